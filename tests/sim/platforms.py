@@ -1,0 +1,47 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+"""Every simulated machine. Each function returns a healthy node that is not presented yet."""
+
+from . import pci
+from .amd.captured import from_kfd_capture, from_port_map_capture, with_metrics_capture
+from .amd.platforms import (
+    mi50,
+    mi100,
+    mi210,
+    mi250x,
+    mi300a,
+    mi300x,
+    mi300x_vf,
+    mi325x,
+    mi355x,
+    radeon,
+)
+from .node import Gpu, Node
+
+__all__ = ["ALL", "from_kfd_capture", "from_port_map_capture", "with_metrics_capture"]
+
+
+def pcie_only():
+    """Four Intel GPUs, each two of which share a PCIe switch and its uplink."""
+    hierarchy = pci.Hierarchy()
+    gpus = []
+    for numa_node, bus in enumerate((0x18, 0x98)):
+        root_port = hierarchy.root_port(bus, 32.0, numa_node)
+        for port in hierarchy.switch(root_port, [bus + 2, bus + 3]):
+            gpus.append(Gpu(hierarchy.endpoint(port, (0x8086, 0x0BDA), 0x038000, "xe")))
+    hierarchy.bmc_display()
+    return Node(hierarchy, gpus)
+
+
+def no_gpus():
+    """A server whose only display device is its management controller's."""
+    hierarchy = pci.Hierarchy()
+    hierarchy.bmc_display()
+    return Node(hierarchy, [])
+
+
+ALL = {
+    platform.__name__: platform
+    for platform in (
+        mi50, mi100, mi210, mi250x, mi300a, mi300x, mi325x, mi355x, mi300x_vf, radeon, pcie_only,
+    )
+}  # fmt: skip
