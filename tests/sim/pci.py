@@ -123,8 +123,8 @@ class Function:
             values = f"{self.speed} GT/s PCIe", self.width
             values += f"{self.max_speed} GT/s PCIe", self.max_width
         else:
-            # The PCI core decodes all ones like any other register value.
-            values = "Unknown", 63, "64.0 GT/s PCIe", 63
+            # The PCI core decodes all ones like any other value; only the best speed is cached.
+            values = "Unknown", 63, f"{self.max_speed} GT/s PCIe", 63
         names = "current_link_speed", "current_link_width", "max_link_speed", "max_link_width"
         return {name: file(KERNEL, value) for name, value in zip(names, values, strict=True)}
 
@@ -146,7 +146,7 @@ class Function:
             "device": file(KERNEL, f"{self.device:#06x}"),
             "class": file(KERNEL, f"{self.class_code:#08x}"),
             "revision": file(KERNEL, "0x00"),
-            "numa_node": file(KERNEL, self.numa_node),
+            "numa_node": file(SIMULATOR, self.numa_node),  # A guest has no NUMA of its own.
             "config": file(KERNEL, self.config()),
             "power/runtime_status": file(KERNEL, "suspended" if self.suspended else "active"),
             "subsystem": link(KERNEL, "sys/bus/pci"),
