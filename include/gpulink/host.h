@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * All that portable code asks of its surroundings. The module, the probe and
+ * the unit tests each implement it. Paths are relative to the root of sysfs.
+ */
+#ifndef GPULINK_HOST_H
+#define GPULINK_HOST_H
+
+#include <gpulink/base.h>
+
+/* One read at offset 0. Returns the length or a negative errno; may block for ever. */
+int gl_host_read(const char *path, void *buf, size_t size);
+
+/* Stores a symlink's text, terminated. Returns 0 or a negative errno. */
+int gl_host_readlink(const char *path, char *buf, size_t size);
+
+/* Returns zeroed memory, or NULL. */
+void *gl_host_alloc(size_t size);
+void gl_host_free(void *ptr);
+
+#endif

@@ -1,0 +1,164 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * A report is what one reader says about one device. Zero and the empty string
+ * mean "not known", except where zero is a value: there GL_ABSENT or
+ * GL_NO_INDEX does. Times are CLOCK_BOOTTIME.
+ */
+#ifndef GPULINK_REPORT_H
+#define GPULINK_REPORT_H
+
+#include <gpulink/base.h>
+#include <uapi/gpulink.h>
+
+#define GL_ID_SIZE (GPULINK_ID_LEN + 1)
+#define GL_NAME_SIZE (GPULINK_NAME_LEN + 1)
+#define GL_TEXT_SIZE (GPULINK_TEXT_LEN + 1)
+
+#define GL_MAX_DEVICES 128
+#define GL_MAX_LINKS 160 /* of one report */
+#define GL_MAX_GAPS 12
+
+#define GL_READER_MAX GPULINK_READER_NVML
+#define GL_KIND_MAX GPULINK_KIND_CPU
+#define GL_DEVICE_STATE_MAX GPULINK_DEVICE_STATE_LOST
+#define GL_LINK_TYPE_MAX GPULINK_LINK_TYPE_NVLINK
+#define GL_LINK_STATE_MAX GPULINK_LINK_STATE_DISABLED
+#define GL_SLOT_ORDER_MAX GPULINK_SLOT_ORDER_FIRMWARE
+#define GL_GAP_CAUSE_MAX GPULINK_GAP_CAUSE_BUSY
+#define GL_REPORT_FLAGS_ALL (2 * GPULINK_REPORT_FLAGS_VIRTUAL - 1)
+#define GL_LINK_FLAGS_ALL (2 * GPULINK_LINK_FLAGS_UNCONFIRMED - 1)
+
+#define GL_ABSENT U64_MAX
+#define GL_NO_INDEX U32_MAX
+
+/* Counters are indexed by their netlink attribute. */
+#define GL_COUNTERS (GPULINK_A_COUNTERS_MAX + 1)
+#define GL_COUNTER(name) GPULINK_A_COUNTERS_##name
+
+struct gl_link {
+	char name[GL_NAME_SIZE];
+	char peer_device[GL_ID_SIZE];
+	char peer_link[GL_NAME_SIZE];
+	u32 peer_kind;
+	u32 type;
+	u32 state;
+	u32 flags;
+	u32 width; /* lanes */
+	u32 speed; /* Mbit/s on each lane */
+	u32 max_width;
+	u32 max_speed;
+	u64 bandwidth; /* bytes a second, one direction */
+	u64 last_down_ns;
+
+	/* A difference from here on does not count as a change. */
+	u64 last_up_ns;
+	u64 counters[GL_COUNTERS];
+};
+
+/* What the driver believes about the way to another GPU. */
+struct gl_route {
+	char peer[GL_ID_SIZE];
+	u32 type;
+	u32 weight;
+	u32 hops;
+	u32 links;
+	u64 bandwidth;
+};
+
+/* Something that the reader could not see, and why. */
+struct gl_gap {
+	char source[GL_ID_SIZE];
+	u32 cause;
+	u32 error;
+	char detail[GL_TEXT_SIZE];
+};
+
+/* The fields of a report whose change is worth a notification. */
+struct gl_device_info {
+	char device[GL_ID_SIZE];
+	u32 reader;
+	u32 flags;
+	u32 kind;
+	u32 state;
+	u32 vendor;
+	u32 product;
+	u32 numa_node;
+	u32 slot_order;
+	u32 pcie_width;
+	u32 pcie_speed;
+	u64 instance;
+	u64 hive;
+	char driver[GL_ID_SIZE];
+	char host_bridge[GL_ID_SIZE];
+	char partition_mode[GL_NAME_SIZE];
+	char metrics_revision[GL_NAME_SIZE];
+	char model[GL_TEXT_SIZE];
+	char serial[GL_TEXT_SIZE];
+	char uuid[GL_TEXT_SIZE];
+};
+
+struct gl_report {
+	struct gl_device_info info;
+	u64 sampled_ns; /* 0 until the first read has ended */
+	u64 restarted_ns;
+	u32 lifetime_ms;
+	u64 counters[GL_COUNTERS];
+
+	unsigned int n_gaps;
+	struct gl_gap gaps[GL_MAX_GAPS];
+
+	unsigned int n_links, links_room;
+	struct gl_link *links;
+	unsigned int n_routes, routes_room;
+	struct gl_route *routes;
+};
+
+#define gl_for_each_link(link, report) \
+	for (unsigned int _l = 0; _l < (report)->n_links && ((link) = &(report)->links[_l]); _l++)
+#define gl_for_each_route(route, report)                                                        \
+	for (unsigned int _r = 0; _r < (report)->n_routes && ((route) = &(report)->routes[_r]); \
+	     _r++)
+
+static inline bool gl_state_works(u32 state)
+{
+	return state == GPULINK_LINK_STATE_UP || state == GPULINK_LINK_STATE_SLEEP;
+}
+
+static inline bool gl_state_broken(u32 state)
+{
+	return state == GPULINK_LINK_STATE_DOWN || state == GPULINK_LINK_STATE_DISABLED;
+}
+
+static inline void gl_counters_clear(u64 *counters)
+{
+	memset(counters, 0xff, GL_COUNTERS * sizeof(*counters));
+}
+
+/* Empties a zeroed or used report, and keeps its memory for the next sample. */
+void gl_report_clear(struct gl_report *report);
+void gl_report_release(struct gl_report *report);
+void gl_report_swap(struct gl_report *a, struct gl_report *b);
+
+/* These return a blank entry, or NULL at the limit or without memory. */
+struct gl_link *gl_report_add_link(struct gl_report *report);
+struct gl_route *gl_report_add_route(struct gl_report *report);
+
+/* Keeps only the first gap of each source. */
+void gl_report_add_gap(struct gl_report *report, const struct gl_gap *gap);
+
+struct gl_link *gl_report_find_link(const struct gl_report *report, const char *name);
+struct gl_route *gl_report_find_route(const struct gl_report *report, const char *peer);
+
+/* Whether two reports differ in more than their counters and times. */
+bool gl_report_differs(const struct gl_report *a, const struct gl_report *b);
+
+/* Turns what a stale report says about its links to unknown. Returns whether anything changed. */
+bool gl_report_expire(struct gl_report *report);
+
+/* Fills in what @merged does not know yet. Merge the PCIe reader's first: its state holds. */
+void gl_info_merge(struct gl_device_info *merged, const struct gl_device_info *info);
+
+/* Returns @items with room for one more than @count, or NULL with @items intact. */
+void *gl_array_grow(void *items, unsigned int count, unsigned int *room, size_t item_size);
+
+#endif

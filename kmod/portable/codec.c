@@ -1,0 +1,411 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <gpulink/codec.h>
+#include <gpulink/names.h>
+
+#define HEADER_SIZE 4
+#define NESTED 0x8000
+#define TYPE_MASK 0x3fff
+
+enum field_type {
+	FIELD_U32,   /* left out when 0 */
+	FIELD_INDEX, /* left out when GL_NO_INDEX */
+	FIELD_STATE, /* always sent, since 0 has a name */
+	FIELD_U64,
+	FIELD_ID,
+	FIELD_TEXT,
+};
+
+struct field {
+	u16 attr;
+	u16 type;
+	u16 offset;
+	u16 size;
+};
+
+#define FIELD(object, attr, type, member)                                                   \
+	{                                                                                   \
+		attr, FIELD_##type, offsetof(object, member), sizeof(((object *)0)->member) \
+	}
+#define REPORT(attr, type, member) FIELD(struct gl_report, GPULINK_A_REPORT_##attr, type, member)
+#define LINK(attr, type, member) FIELD(struct gl_link, GPULINK_A_LINK_##attr, type, member)
+#define ROUTE(attr, type, member) FIELD(struct gl_route, GPULINK_A_ROUTE_##attr, type, member)
+#define GAP(attr, type, member) FIELD(struct gl_gap, GPULINK_A_GAP_##attr, type, member)
+
+static const struct field report_fields[] = {
+	REPORT(DEVICE, ID, info.device),
+	REPORT(READER, U32, info.reader),
+	REPORT(INSTANCE, U64, info.instance),
+	REPORT(SAMPLED_NS, U64, sampled_ns),
+	REPORT(RESTARTED_NS, U64, restarted_ns),
+	REPORT(LIFETIME_MS, U32, lifetime_ms),
+	REPORT(FLAGS, U32, info.flags),
+	REPORT(KIND, U32, info.kind),
+	REPORT(STATE, STATE, info.state),
+	REPORT(VENDOR, U32, info.vendor),
+	REPORT(PRODUCT, U32, info.product),
+	REPORT(DRIVER, TEXT, info.driver),
+	REPORT(MODEL, TEXT, info.model),
+	REPORT(SERIAL, TEXT, info.serial),
+	REPORT(UUID, TEXT, info.uuid),
+	REPORT(NUMA_NODE, INDEX, info.numa_node),
+	REPORT(HOST_BRIDGE, TEXT, info.host_bridge),
+	REPORT(HIVE, U64, info.hive),
+	REPORT(PARTITION_MODE, TEXT, info.partition_mode),
+	REPORT(METRICS_REVISION, TEXT, info.metrics_revision),
+	REPORT(SLOT_ORDER, U32, info.slot_order),
+	REPORT(PCIE_WIDTH, U32, info.pcie_width),
+	REPORT(PCIE_SPEED, U32, info.pcie_speed),
+	{},
+};
+
+static const struct field link_fields[] = {
+	LINK(NAME, ID, name),
+	LINK(TYPE, U32, type),
+	LINK(STATE, STATE, state),
+	LINK(FLAGS, U32, flags),
+	LINK(PEER_DEVICE, ID, peer_device),
+	LINK(PEER_LINK, ID, peer_link),
+	LINK(PEER_KIND, U32, peer_kind),
+	LINK(WIDTH, U32, width),
+	LINK(SPEED, U32, speed),
+	LINK(MAX_WIDTH, U32, max_width),
+	LINK(MAX_SPEED, U32, max_speed),
+	LINK(BANDWIDTH, U64, bandwidth),
+	LINK(LAST_DOWN_NS, U64, last_down_ns),
+	LINK(LAST_UP_NS, U64, last_up_ns),
+	{},
+};
+
+static const struct field route_fields[] = {
+	ROUTE(PEER, ID, peer),
+	ROUTE(TYPE, U32, type),
+	ROUTE(WEIGHT, U32, weight),
+	ROUTE(HOPS, U32, hops),
+	ROUTE(LINKS, U32, links),
+	ROUTE(BANDWIDTH, U64, bandwidth),
+	{},
+};
+
+static const struct field gap_fields[] = {
+	GAP(SOURCE, ID, source),
+	GAP(CAUSE, U32, cause),
+	GAP(ERROR, U32, error),
+	GAP(DETAIL, TEXT, detail),
+	{},
+};
+
+struct writer {
+	u8 *buf;
+	size_t size;
+	size_t len;
+};
+
+struct attr {
+	u16 type;
+	const u8 *data;
+	size_t len;
+};
+
+static size_t padded(size_t len)
+{
+	return (len + 3) & ~(size_t)3;
+}
+
+static void put_header(struct writer *w, size_t at, u16 type, size_t len)
+{
+	const u16 header[] = { (u16)len, type };
+
+	if (w->buf && at + HEADER_SIZE <= w->size)
+		memcpy(w->buf + at, header, HEADER_SIZE);
+}
+
+static void put(struct writer *w, u16 type, const void *data, size_t len)
+{
+	size_t end = w->len + HEADER_SIZE + padded(len);
+
+	if (w->buf && end <= w->size) {
+		u8 *payload = w->buf + w->len + HEADER_SIZE;
+
+		put_header(w, w->len, type, HEADER_SIZE + len);
+		memcpy(payload, data, len);
+		memset(payload + len, 0, padded(len) - len);
+	}
+	w->len = end;
+}
+
+static size_t nest_begin(struct writer *w)
+{
+	w->len += HEADER_SIZE;
+	return w->len - HEADER_SIZE;
+}
+
+static void nest_end(struct writer *w, size_t start, u16 type)
+{
+	if (w->len == start + HEADER_SIZE)
+		w->len = start;
+	else
+		put_header(w, start, type | NESTED, w->len - start);
+}
+
+/* The bytes to send of a field; 0 leaves it out. */
+static size_t wire_length(const struct field *field, const void *value)
+{
+	switch (field->type) {
+	case FIELD_U32:
+		return *(const u32 *)value ? sizeof(u32) : 0;
+	case FIELD_INDEX:
+		return *(const u32 *)value != GL_NO_INDEX ? sizeof(u32) : 0;
+	case FIELD_STATE:
+		return sizeof(u32);
+	case FIELD_U64:
+		return *(const u64 *)value ? sizeof(u64) : 0;
+	default:
+		return *(const char *)value ? strlen(value) + 1 : 0;
+	}
+}
+
+static void put_fields(struct writer *w, const struct field *field, const void *object)
+{
+	for (; field->attr; field++) {
+		const void *value = (const u8 *)object + field->offset;
+		size_t len = wire_length(field, value);
+
+		if (len)
+			put(w, field->attr, value, len);
+	}
+}
+
+static void put_counters(struct writer *w, u16 type, const u64 *counters)
+{
+	size_t start = nest_begin(w);
+
+	for (unsigned int i = 1; i < GL_COUNTERS; i++)
+		if (counters[i] != GL_ABSENT)
+			put(w, i, &counters[i], sizeof(u64));
+	nest_end(w, start, type);
+}
+
+static void put_object(struct writer *w, u16 type, const struct field *fields, const void *object)
+{
+	size_t start = nest_begin(w);
+
+	put_fields(w, fields, object);
+	nest_end(w, start, type);
+}
+
+size_t gl_report_encode(const struct gl_report *report, u64 sequence, void *buf, size_t size)
+{
+	struct writer w = { .buf = buf, .size = size };
+	const struct gl_route *route;
+	const struct gl_link *link;
+
+	if (sequence)
+		put(&w, GPULINK_A_REPORT_SEQUENCE, &sequence, sizeof(sequence));
+	put_fields(&w, report_fields, report);
+	put_counters(&w, GPULINK_A_REPORT_COUNTERS, report->counters);
+
+	gl_for_each_link(link, report) {
+		size_t start = nest_begin(&w);
+
+		put_fields(&w, link_fields, link);
+		put_counters(&w, GPULINK_A_LINK_COUNTERS, link->counters);
+		nest_end(&w, start, GPULINK_A_REPORT_LINK);
+	}
+	gl_for_each_route(route, report)
+		put_object(&w, GPULINK_A_REPORT_ROUTE, route_fields, route);
+	for (unsigned int i = 0; i < report->n_gaps; i++)
+		put_object(&w, GPULINK_A_REPORT_GAP, gap_fields, &report->gaps[i]);
+
+	return w.len;
+}
+
+static int refuse(const char **ret_why, int error, const char *why)
+{
+	*ret_why = why;
+	return error;
+}
+
+/* Takes the first attribute off @rest. Returns 1, 0 at the end, or an error. */
+static int take(struct attr *rest, struct attr *attr, const char **why)
+{
+	u16 header[2];
+	size_t step;
+
+	if (!rest->len)
+		return 0;
+	if (rest->len < HEADER_SIZE)
+		return refuse(why, -EINVAL, "truncated attribute");
+	memcpy(header, rest->data, HEADER_SIZE);
+	if (header[0] < HEADER_SIZE || header[0] > rest->len)
+		return refuse(why, -EINVAL, "truncated attribute");
+
+	attr->type = header[1] & TYPE_MASK;
+	attr->data = rest->data + HEADER_SIZE;
+	attr->len = header[0] - HEADER_SIZE;
+	step = min(padded(header[0]), rest->len);
+	rest->data += step;
+	rest->len -= step;
+	return 1;
+}
+
+static int get_string(const struct field *field, char *to, const struct attr *attr,
+		      const char **why)
+{
+	if (!attr->len || attr->len > field->size || attr->data[attr->len - 1])
+		return refuse(why, -EINVAL, "string is too long or not terminated");
+
+	gl_copy_string(to, field->size, (const char *)attr->data);
+	if (field->type == FIELD_ID && !gl_id_valid(to))
+		return refuse(why, -EINVAL, "an id may hold only a-z, 0-9, ':', '.' and '_'");
+	gl_make_printable(to);
+	return 0;
+}
+
+static int get_number(void *to, size_t size, const struct attr *attr, const char **why)
+{
+	if (attr->len != size)
+		return refuse(why, -EINVAL, "number has the wrong size");
+	memcpy(to, attr->data, size);
+	return 0;
+}
+
+static int get_field(const struct field *field, void *object, const struct attr *attr,
+		     const char **why)
+{
+	char *to;
+
+	while (field->attr && field->attr != attr->type)
+		field++;
+	if (!field->attr)
+		return 0;
+
+	to = (char *)object + field->offset;
+	if (field->type == FIELD_ID || field->type == FIELD_TEXT)
+		return get_string(field, to, attr, why);
+	return get_number(to, field->size, attr, why);
+}
+
+static int get_counters(u64 *counters, struct attr nest, const char **why)
+{
+	struct attr attr;
+	int ret;
+
+	while ((ret = take(&nest, &attr, why)) > 0) {
+		if (!attr.type || attr.type >= GL_COUNTERS)
+			continue;
+		ret = get_number(&counters[attr.type], sizeof(u64), &attr, why);
+		if (ret)
+			break;
+	}
+	return ret;
+}
+
+/* Only links have @counters. */
+static int get_object(const struct field *fields, void *object, u64 *counters, struct attr nest,
+		      const char **why)
+{
+	struct attr attr;
+	int ret;
+
+	while ((ret = take(&nest, &attr, why)) > 0) {
+		if (counters && attr.type == GPULINK_A_LINK_COUNTERS)
+			ret = get_counters(counters, attr, why);
+		else
+			ret = get_field(fields, object, &attr, why);
+		if (ret)
+			break;
+	}
+	return ret;
+}
+
+static int get_link(struct gl_report *report, struct attr nest, const char **why)
+{
+	struct gl_link *link;
+	int ret;
+
+	if (report->n_links == GL_MAX_LINKS)
+		return refuse(why, -E2BIG, "too many links");
+	link = gl_report_add_link(report);
+	if (!link)
+		return refuse(why, -ENOMEM, "out of memory");
+
+	ret = get_object(link_fields, link, link->counters, nest, why);
+	if (ret)
+		return ret;
+	if (!link->name[0] || !link->type)
+		return refuse(why, -EINVAL, "a link needs a name and a type");
+	if (gl_report_find_link(report, link->name) != link)
+		return refuse(why, -EINVAL, "two links have the same name");
+	if (link->state > GL_LINK_STATE_MAX)
+		link->state = GPULINK_LINK_STATE_UNKNOWN;
+	return 0;
+}
+
+static int get_route(struct gl_report *report, struct attr nest, const char **why)
+{
+	struct gl_route *route;
+	int ret;
+
+	if (report->n_routes == GL_MAX_DEVICES)
+		return refuse(why, -E2BIG, "too many routes");
+	route = gl_report_add_route(report);
+	if (!route)
+		return refuse(why, -ENOMEM, "out of memory");
+
+	ret = get_object(route_fields, route, NULL, nest, why);
+	if (!ret && (!route->peer[0] || !route->type))
+		return refuse(why, -EINVAL, "a route needs a peer and a type");
+	return ret;
+}
+
+static int get_gap(struct gl_report *report, struct attr nest, const char **why)
+{
+	struct gl_gap gap = {};
+	int ret = get_object(gap_fields, &gap, NULL, nest, why);
+
+	if (ret)
+		return ret;
+	if (!gap.source[0] || !gap.cause)
+		return refuse(why, -EINVAL, "a gap needs a source and a cause");
+	if (report->n_gaps == GL_MAX_GAPS)
+		return refuse(why, -E2BIG, "too many gaps");
+	gl_report_add_gap(report, &gap);
+	return 0;
+}
+
+static int get_report_attr(struct gl_report *report, struct attr attr, const char **why)
+{
+	switch (attr.type) {
+	case GPULINK_A_REPORT_COUNTERS:
+		return get_counters(report->counters, attr, why);
+	case GPULINK_A_REPORT_LINK:
+		return get_link(report, attr, why);
+	case GPULINK_A_REPORT_ROUTE:
+		return get_route(report, attr, why);
+	case GPULINK_A_REPORT_GAP:
+		return get_gap(report, attr, why);
+	default:
+		return get_field(report_fields, report, &attr, why);
+	}
+}
+
+int gl_report_decode(struct gl_report *report, const void *buf, size_t size, const char **ret_why)
+{
+	struct attr rest = { .data = buf, .len = size }, attr;
+	int ret;
+
+	gl_report_clear(report);
+	while ((ret = take(&rest, &attr, ret_why)) > 0) {
+		ret = get_report_attr(report, attr, ret_why);
+		if (ret)
+			break;
+	}
+	if (ret)
+		return ret;
+
+	if (!report->info.device[0] || !report->info.reader)
+		return refuse(ret_why, -EINVAL, "a report needs a device and a reader");
+	if (report->info.state > GL_DEVICE_STATE_MAX)
+		report->info.state = GPULINK_DEVICE_STATE_UNKNOWN;
+	return 0;
+}

@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <gpulink/names.h>
+
+#include "pci.h"
+
+#define CLASS_VGA 0x0300
+#define CLASS_3D 0x0302
+#define CLASS_OTHER_DISPLAY 0x0380
+#define CLASS_ACCELERATOR 0x1200
+
+bool gl_pci_address_valid(const char *text)
+{
+	struct gl_text rest = { .pos = text, .end = text + strlen(text) };
+	u64 domain, function;
+	u8 bus, slot;
+
+	return rest.end - rest.pos <= GPULINK_ID_LEN && gl_text_number(&rest, 16, &domain) &&
+	       gl_text_take(&rest, ":") && gl_text_hex_byte(&rest, &bus) &&
+	       gl_text_take(&rest, ":") && gl_text_hex_byte(&rest, &slot) &&
+	       gl_text_take(&rest, ".") && gl_text_number(&rest, 8, &function) &&
+	       rest.pos == rest.end;
+}
+
+int gl_pci_driver(struct gl_attr *attr, const char *address, char driver[GL_ID_SIZE])
+{
+	int ret = gl_attr_readlink(attr, GL_PCI_DEVICES "/%s/driver", address);
+
+	gl_copy_string(driver, GL_ID_SIZE, ret ? "" : gl_attr_basename(attr));
+	gl_make_printable(driver);
+	return ret == -ENOENT ? 0 : ret;
+}
+
+/* The consoles of management controllers and hypervisors are display devices, but no GPUs. */
+static bool makes_consoles(u32 vendor)
+{
+	static const u16 vendors[] = {
+		0x1013, /* Cirrus Logic */
+		0x102b, /* Matrox */
+		0x1234, /* QEMU */
+		0x126f, /* Silicon Motion */
+		0x1414, /* Microsoft */
+		0x15ad, /* VMware */
+		0x18ca, /* XGI */
+		0x19e5, /* Huawei */
+		0x1a03, /* ASPEED */
+		0x1af4, /* virtio */
+		0x1b36, /* Red Hat */
+		0x1d0f, /* Amazon */
+		0x80ee, /* VirtualBox */
+	};
+
+	for (unsigned int i = 0; i < ARRAY_SIZE(vendors); i++)
+		if (vendors[i] == vendor)
+			return true;
+	return false;
+}
+
+u32 gl_pci_kind(u32 vendor, u32 class_code, bool has_physical_function, const char *driver)
+{
+	if (gl_streq(driver, "amdgpu"))
+		return GPULINK_KIND_GPU;
+	/* A host's virtual functions come and go at will, and have no links of their own. */
+	if (has_physical_function)
+		return 0;
+
+	switch (class_code >> 8) {
+	case CLASS_3D:
+	case CLASS_ACCELERATOR:
+		return GPULINK_KIND_GPU;
+	case CLASS_VGA:
+	case CLASS_OTHER_DISPLAY:
+		return makes_consoles(vendor) ? 0 : GPULINK_KIND_GPU;
+	default:
+		return 0;
+	}
+}
+
+bool gl_pci_suspended(struct gl_attr *attr, const char *address)
+{
+	struct gl_text text;
+
+	if (gl_attr_read_device(attr, address, "power/runtime_status"))
+		return false;
+	text = gl_attr_text(attr);
+	return gl_text_take(&text, "suspend") || gl_text_take(&text, "resuming");
+}

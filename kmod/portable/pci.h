@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* What several readers, and discovery, need to know about a PCI device. */
+#ifndef GPULINK_PCI_H
+#define GPULINK_PCI_H
+
+#include "attr.h"
+
+/* Whether @text is an address as sysfs spells it: 0000:05:00.0. */
+bool gl_pci_address_valid(const char *text);
+
+/* The name of the bound driver; empty if there is none. */
+int gl_pci_driver(struct gl_attr *attr, const char *address, char driver[GL_ID_SIZE]);
+
+/* The enum gpulink_kind of a device that gpulink watches, or 0. */
+u32 gl_pci_kind(u32 vendor, u32 class_code, bool has_physical_function, const char *driver);
+
+/* Ask this first: most other reads wake a sleeping device, or keep it awake. */
+bool gl_pci_suspended(struct gl_attr *attr, const char *address);
+
+extern const struct gl_reader gl_pcie_reader;
+
+#endif

@@ -1,0 +1,343 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * The PCIe reader: whether a device is there and who drives it, and each link
+ * between it and its root port. All of it comes from the PCI core, so it keeps
+ * working when the vendor's driver hangs or is not loaded.
+ */
+#include <gpulink/host.h>
+
+#include "pci.h"
+#include "sampler.h"
+
+#define MAX_LINKS 8
+#define AER_KINDS 3
+
+/* The class code, since a virtual function's vendor id always reads as all ones. */
+#define CONFIG_CLASS_OFFSET 8
+#define CONFIG_READ_SIZE 12
+#define WIDTH_ALL_ONES 63
+
+struct pcie_link {
+	char lower[GL_ID_SIZE]; /* the end nearer to the device */
+	char upper[GL_ID_SIZE]; /* empty where a hypervisor hides the port */
+	bool exists;
+	u32 state;
+	u32 width, speed, max_width, max_speed;
+	u64 aer[AER_KINDS], upper_aer[AER_KINDS];
+};
+
+struct pcie_state {
+	u32 device_state;
+	u32 vendor, product, numa_node;
+	char driver[GL_ID_SIZE];
+	char host_bridge[GL_ID_SIZE];
+	unsigned int n_links;
+	struct pcie_link links[MAX_LINKS];
+	struct gl_gap device_gap, link_gap, aer_gap;
+};
+
+/* Returns 1 or 0, or a negative errno if there is no telling. */
+static int answers(struct gl_attr *attr, const char *address)
+{
+	static const u8 all_ones[] = { 0xff, 0xff, 0xff, 0xff };
+	u64 width;
+	int ret;
+
+	snprintf(attr->path, sizeof(attr->path), GL_PCI_DEVICES "/%s/config", address);
+	ret = gl_host_read(attr->path, attr->data, CONFIG_READ_SIZE);
+	if (ret == CONFIG_READ_SIZE)
+		return memcmp(attr->data + CONFIG_CLASS_OFFSET, all_ones, sizeof(all_ones)) != 0;
+	if (ret != -ENOENT)
+		return ret < 0 ? ret : -EBADMSG;
+
+	/* A copy of sysfs may leave configuration space out. */
+	ret = gl_attr_number(attr, address, "current_link_width", 10, &width);
+	if (!ret)
+		return width < WIDTH_ALL_ONES;
+	return gl_attr_read_device(attr, address, "vendor") != -ENOENT;
+}
+
+static u32 read_device_state(struct gl_sampler *sampler, struct pcie_state *state)
+{
+	struct gl_attr *attr = &sampler->attr;
+	int ret = gl_pci_driver(attr, sampler->device, state->driver);
+	bool bound = state->driver[0];
+
+	gl_gap_from_error(&state->device_gap, "pci", ret);
+	if (ret)
+		return GPULINK_DEVICE_STATE_UNKNOWN;
+
+	/* A guest resets its device at will, and it then does not answer. */
+	if (strstr(state->driver, "vfio") || gl_streq(state->driver, "pciback"))
+		return GPULINK_DEVICE_STATE_PASSTHROUGH;
+	if (gl_pci_suspended(attr, sampler->device))
+		return bound ? GPULINK_DEVICE_STATE_SUSPENDED : GPULINK_DEVICE_STATE_UNBOUND;
+
+	ret = answers(attr, sampler->device);
+	if (ret < 0) {
+		gl_gap_from_error(&state->device_gap, "pci", ret);
+		return GPULINK_DEVICE_STATE_UNKNOWN;
+	}
+	if (!ret)
+		return GPULINK_DEVICE_STATE_LOST;
+	return bound ? GPULINK_DEVICE_STATE_ACTIVE : GPULINK_DEVICE_STATE_UNBOUND;
+}
+
+/*
+ * The device's place in sysfs lists the ports above it. From the bottom they
+ * pair up into links, since what lies between a switch's two ports is no link.
+ */
+static void read_ancestry(struct gl_sampler *sampler, struct pcie_state *state)
+{
+	struct gl_attr *attr = &sampler->attr;
+	unsigned int ports = 1;
+	char *slash;
+
+	gl_set_string(state->links[0].lower, sampler->device);
+	state->n_links = 1;
+	if (gl_attr_readlink(attr, GL_PCI_DEVICES "/%s", sampler->device))
+		return;
+
+	slash = strrchr(attr->data, '/');
+	while (slash && ports < 2 * MAX_LINKS) {
+		struct pcie_link *link = &state->links[ports / 2];
+		const char *name;
+
+		*slash = '\0';
+		slash = strrchr(attr->data, '/');
+		name = gl_attr_basename(attr);
+		if (!gl_pci_address_valid(name)) {
+			if (strncmp(name, "pci", 3) == 0)
+				gl_set_string(state->host_bridge, name);
+			break;
+		}
+		gl_copy_string(ports % 2 ? link->upper : link->lower, GL_ID_SIZE, name);
+		ports++;
+	}
+	state->n_links = (ports + 1) / 2;
+}
+
+static void read_identity(struct gl_sampler *sampler, struct pcie_state *state)
+{
+	struct gl_attr *attr = &sampler->attr;
+	u64 value;
+
+	if (!gl_attr_number(attr, sampler->device, "vendor", 16, &value))
+		state->vendor = value & U16_MAX;
+	if (!gl_attr_number(attr, sampler->device, "device", 16, &value))
+		state->product = value & U16_MAX;
+	/* It is -1 where there is none, which is no number to the parser. */
+	state->numa_node = GL_NO_INDEX;
+	if (!gl_attr_number(attr, sampler->device, "numa_node", 10, &value))
+		state->numa_node = value & U16_MAX;
+	read_ancestry(sampler, state);
+}
+
+/* Conventional PCI has no link files, and a link without AER no counts. */
+static void note_failure(struct gl_gap *gap, const char *source, int error)
+{
+	if (error != -ENOENT)
+		gl_gap_from_error(gap, source, error);
+}
+
+/* "16.0 GT/s PCIe", or "Unknown". */
+static u32 read_speed(struct gl_attr *attr, const char *address, const char *name,
+		      struct gl_gap *gap)
+{
+	int ret = gl_attr_read_device(attr, address, name);
+	struct gl_text text = gl_attr_text(attr);
+	u64 whole, tenths = 0;
+
+	note_failure(gap, "pcie_link", ret);
+	if (ret || gl_text_take(&text, "Unknown"))
+		return 0;
+	if (!gl_text_number(&text, 10, &whole) || whole > 1024 ||
+	    (gl_text_take(&text, ".") && (!gl_text_number(&text, 10, &tenths) || tenths > 9)) ||
+	    !gl_text_take(&text, " GT/s")) {
+		note_failure(gap, "pcie_link", -EBADMSG);
+		return 0;
+	}
+	return whole * 1000 + tenths * 100;
+}
+
+static u32 read_width(struct gl_attr *attr, const char *address, const char *name,
+		      struct gl_gap *gap)
+{
+	u64 width = 0;
+
+	note_failure(gap, "pcie_link", gl_attr_number(attr, address, name, 10, &width));
+	return width <= 32 ? width : 0;
+}
+
+static u32 lower_known(u32 a, u32 b)
+{
+	return a && b ? min(a, b) : max(a, b);
+}
+
+static void read_ceiling(struct gl_attr *attr, struct pcie_link *link, struct gl_gap *gap)
+{
+	link->exists = gl_attr_read_device(attr, link->lower, "current_link_width") != -ENOENT;
+	link->max_width = read_width(attr, link->lower, "max_link_width", gap);
+	link->max_speed = read_speed(attr, link->lower, "max_link_speed", gap);
+	if (!link->upper[0])
+		return;
+	link->max_width =
+		lower_known(link->max_width, read_width(attr, link->upper, "max_link_width", gap));
+	link->max_speed =
+		lower_known(link->max_speed, read_speed(attr, link->upper, "max_link_speed", gap));
+}
+
+static void read_aer(struct gl_attr *attr, const char *address, u64 *counts, struct gl_gap *gap)
+{
+	static const char *const files[AER_KINDS][2] = {
+		{ "aer_dev_correctable", "TOTAL_ERR_COR " },
+		{ "aer_dev_nonfatal", "TOTAL_ERR_NONFATAL " },
+		{ "aer_dev_fatal", "TOTAL_ERR_FATAL " },
+	};
+
+	for (unsigned int i = 0; i < AER_KINDS; i++) {
+		int ret = address[0] ? gl_attr_read_device(attr, address, files[i][0]) : -ENOENT;
+
+		counts[i] = GL_ABSENT;
+		if (!ret)
+			ret = gl_attr_keyed(attr, files[i][1], &counts[i]);
+		note_failure(gap, "aer", ret);
+	}
+}
+
+static void read_links(struct gl_sampler *sampler, struct pcie_state *state, bool full)
+{
+	struct gl_attr *attr = &sampler->attr;
+
+	state->link_gap.cause = 0;
+	state->aer_gap.cause = 0;
+	for (unsigned int i = 0; i < state->n_links; i++) {
+		struct pcie_link *link = &state->links[i];
+
+		if (full)
+			read_ceiling(attr, link, &state->link_gap);
+		if (!link->exists)
+			continue;
+		/* The device answers, so every link on the way to it is up. */
+		link->state = GPULINK_LINK_STATE_UP;
+		link->width = read_width(attr, link->lower, "current_link_width", &state->link_gap);
+		link->speed = read_speed(attr, link->lower, "current_link_speed", &state->link_gap);
+		read_aer(attr, link->lower, link->aer, &state->aer_gap);
+		read_aer(attr, link->upper, link->upper_aer, &state->aer_gap);
+	}
+}
+
+static void blank_links(struct pcie_state *state)
+{
+	for (unsigned int i = 0; i < state->n_links; i++) {
+		state->links[i].state = GPULINK_LINK_STATE_UNKNOWN;
+		state->links[i].width = 0;
+		state->links[i].speed = 0;
+	}
+}
+
+/* From the root down, the first port that is silent lies behind the broken link. */
+static void locate_break(struct gl_sampler *sampler, struct pcie_state *state)
+{
+	for (unsigned int i = state->n_links; i--;) {
+		struct pcie_link *link = &state->links[i];
+
+		if (!i || answers(&sampler->attr, link->lower) <= 0) {
+			link->state = GPULINK_LINK_STATE_DOWN;
+			return;
+		}
+		link->state = GPULINK_LINK_STATE_UP;
+	}
+}
+
+static void pcie_read(struct gl_sampler *sampler)
+{
+	struct pcie_state *state = sampler->state;
+	u32 was = state->device_state;
+	bool full;
+
+	state->device_gap.cause = 0;
+	state->device_state = read_device_state(sampler, state);
+	full = sampler->full_round || state->device_state != was;
+	if (!state->vendor && full)
+		read_identity(sampler, state);
+
+	switch (state->device_state) {
+	case GPULINK_DEVICE_STATE_LOST:
+		blank_links(state);
+		locate_break(sampler, state);
+		break;
+	case GPULINK_DEVICE_STATE_UNBOUND:
+		if (gl_pci_suspended(&sampler->attr, sampler->device))
+			blank_links(state);
+		else if (full || sampler->slow_round)
+			read_links(sampler, state, full || !state->links[0].state);
+		break;
+	case GPULINK_DEVICE_STATE_ACTIVE:
+		if (full || sampler->slow_round)
+			read_links(sampler, state, full);
+		break;
+	default:
+		blank_links(state);
+	}
+}
+
+/* Less the line code: 8b/10b, then 128b/130b, then flits of 256 bytes that carry 242. */
+static u64 payload_bandwidth(u32 width, u32 speed)
+{
+	u64 raw = (u64)width * speed * (1000000 / 8);
+
+	if (speed <= 5000)
+		return div64_u64(raw * 8, 10);
+	if (speed <= 32000)
+		return div64_u64(raw * 128, 130);
+	return div64_u64(raw * 242, 256);
+}
+
+static void report_link(const struct pcie_link *from, unsigned int index, struct gl_link *link)
+{
+	snprintf(link->name, sizeof(link->name), "pcie%u", index);
+	gl_set_string(link->peer_device, from->upper);
+	link->type = GPULINK_LINK_TYPE_PCIE;
+	link->flags = GPULINK_LINK_FLAGS_CONNECTED;
+	link->state = from->state;
+	link->width = from->width;
+	link->speed = from->speed;
+	link->max_width = from->max_width;
+	link->max_speed = from->max_speed;
+	link->bandwidth = payload_bandwidth(from->width, from->speed);
+	for (unsigned int i = 0; i < AER_KINDS; i++) {
+		link->counters[GL_COUNTER(AER_CORRECTABLE) + i] = from->aer[i];
+		link->counters[GL_COUNTER(PEER_AER_CORRECTABLE) + i] = from->upper_aer[i];
+	}
+}
+
+static void pcie_report(struct gl_sampler *sampler, struct gl_report *report)
+{
+	const struct pcie_state *state = sampler->state;
+	struct gl_device_info *info = &report->info;
+
+	info->state = state->device_state;
+	info->vendor = state->vendor;
+	info->product = state->product;
+	info->numa_node = state->numa_node;
+	gl_set_string(info->driver, state->driver);
+	gl_set_string(info->host_bridge, state->host_bridge);
+
+	for (unsigned int i = 0; i < state->n_links; i++) {
+		struct gl_link *link = state->links[i].exists ? gl_report_add_link(report) : NULL;
+
+		if (link)
+			report_link(&state->links[i], i, link);
+	}
+	gl_report_add_gap(report, &state->device_gap);
+	gl_report_add_gap(report, &state->link_gap);
+	gl_report_add_gap(report, &state->aer_gap);
+}
+
+const struct gl_reader gl_pcie_reader = {
+	.id = GPULINK_READER_PCIE,
+	.state_size = sizeof(struct pcie_state),
+	.read = pcie_read,
+	.report = pcie_report,
+};
