@@ -1,0 +1,104 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * gpulink.ko
+ *
+ *   discovery.c  follows the PCI bus and keeps the roster of samplers
+ *   workers.c    runs each sampler on a workqueue
+ *   mirror.c     holds the reports that user space sends in
+ *   registry.c   holds the latest report of every device and reader
+ *   paths.c      derives the paths between GPUs
+ *   netlink.c, sysfs.c  answer from the registry, and never touch hardware
+ *
+ * gpulink_lock covers the roster, the registry and the paths. It is never held
+ * across a read of a driver's file, and neither the bus notifier nor a sysfs
+ * show function takes it. It nests outside gpulink_view_lock.
+ */
+#ifndef GPULINK_MODULE_H
+#define GPULINK_MODULE_H
+
+#include <linux/list.h>
+#include <linux/mutex.h>
+#include <linux/workqueue.h>
+
+#include <gpulink/fabric.h>
+#include <gpulink/report.h>
+
+#include "portable/sampler.h"
+
+struct gpulink_view;
+
+/**
+ * struct gpulink_device - a device that at least one reader reports on
+ * @node: in gpulink_devices, which is sorted by id
+ * @info: merged from the reports
+ * @reports: by reader; they belong to a sampler or a mirror
+ * @view: its directory in sysfs; NULL if that could not be made yet
+ */
+struct gpulink_device {
+	struct list_head node;
+	struct gl_device_info info;
+	const struct gl_report *reports[GL_READER_MAX + 1];
+	struct gpulink_view *view;
+};
+
+/* @device has the lower id. */
+struct gpulink_path {
+	char device[GL_ID_SIZE];
+	char peer[GL_ID_SIZE];
+	struct gl_path path;
+};
+
+extern struct mutex gpulink_lock;
+extern struct workqueue_struct *gpulink_queue;
+extern struct gl_roster gpulink_roster;
+extern struct list_head gpulink_devices;
+
+/* Rises, skipping 0, when a report or path comes or goes: a dump's cursor is then void. */
+extern u32 gpulink_generation;
+
+int gpulink_host_init(void);
+void gpulink_host_exit(void);
+
+int gpulink_discovery_init(void);
+void gpulink_discovery_exit(void);
+
+int gpulink_workers_init(void);
+void gpulink_workers_exit(void);
+
+int gpulink_netlink_init(void);
+void gpulink_netlink_exit(void);
+
+int gpulink_sysfs_init(void);
+void gpulink_sysfs_exit(void);
+
+/* All that follows needs gpulink_lock. */
+
+struct gpulink_device *gpulink_device_find(const char *id);
+void gpulink_generation_advance(void);
+
+/* @report must stay valid until it is removed. */
+int gpulink_registry_add(const struct gl_report *report);
+void gpulink_registry_update(const struct gl_report *report, bool changed);
+void gpulink_registry_remove(const struct gl_report *report);
+
+/* On success takes over @report's memory, and leaves it with some to release. */
+int gpulink_mirror_set(struct gl_report *report);
+int gpulink_mirror_delete(const char *device, u32 reader);
+void gpulink_mirror_expire(u64 now_ns);
+void gpulink_mirror_delete_all(void);
+
+void gpulink_paths_update(void);
+void gpulink_paths_retry(void);
+const struct gpulink_path *gpulink_path_at(unsigned long index);
+
+void gpulink_notify_report(const struct gl_report *report, u8 command);
+void gpulink_notify_path(const struct gpulink_path *path, u8 command);
+
+void gpulink_sysfs_update(struct gpulink_device *device);
+void gpulink_sysfs_remove(struct gpulink_device *device);
+unsigned int gpulink_sysfs_count_paths(const struct gpulink_device *device);
+/* A NULL @path removes the directory. */
+void gpulink_sysfs_set_path(struct gpulink_device *device, const char *peer,
+			    const struct gl_path *path);
+
+#endif

@@ -1,0 +1,183 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* The path of every pair of GPUs, derived afresh whenever a report changes. */
+#include <gpulink/host.h>
+#include <gpulink/names.h>
+
+#include "module.h"
+
+/* Sorted by device, then peer. */
+static struct gpulink_path *paths;
+static unsigned int n_paths;
+static bool outdated;
+
+static struct gpulink_device *gpus[GL_MAX_DEVICES];
+static unsigned int n_gpus;
+
+const struct gpulink_path *gpulink_path_at(unsigned long index)
+{
+	lockdep_assert_held(&gpulink_lock);
+
+	return index < n_paths ? &paths[index] : NULL;
+}
+
+static void list_gpus(void)
+{
+	struct gpulink_device *device;
+
+	n_gpus = 0;
+	list_for_each_entry(device, &gpulink_devices, node)
+		if (device->info.kind == GPULINK_KIND_GPU)
+			gpus[n_gpus++] = device;
+}
+
+/* Returns n_gpus for anything that is not a GPU. */
+static unsigned int gpu_index(const char *id)
+{
+	unsigned int i = 0;
+
+	while (i < n_gpus && !gl_streq(gpus[i]->info.device, id))
+		i++;
+	return i;
+}
+
+static bool far_end_broken(unsigned int peer, u32 reader, const struct gl_link *link)
+{
+	const struct gl_report *report = gpus[peer]->reports[reader];
+	const struct gl_link *far = report ? gl_report_find_link(report, link->peer_link) : NULL;
+
+	return far && gl_state_broken(far->state);
+}
+
+static void add_report(struct gl_fabric *fabric, unsigned int gpu, const struct gl_report *report)
+{
+	const struct gl_route *route;
+	const struct gl_link *link;
+
+	gl_for_each_link(link, report) {
+		bool usable = !gl_state_broken(link->state);
+		unsigned int peer = GL_FABRIC_SWITCH;
+
+		if (link->type == GPULINK_LINK_TYPE_PCIE)
+			continue;
+		if (link->peer_kind != GPULINK_KIND_SWITCH) {
+			peer = gpu_index(link->peer_device);
+			if (peer == n_gpus || peer == gpu)
+				continue;
+			usable &= !far_end_broken(peer, report->info.reader, link);
+		}
+		gl_fabric_add_link(fabric, gpu, peer, link->type, usable, link->bandwidth);
+	}
+
+	gl_for_each_route(route, report) {
+		unsigned int peer = gpu_index(route->peer);
+
+		if (peer != n_gpus && peer != gpu)
+			gl_fabric_add_route(fabric, gpu, peer, route);
+	}
+}
+
+static int solve(struct gpulink_path *path)
+{
+	struct gl_fabric *fabric = gl_fabric_new(n_gpus);
+
+	if (!fabric)
+		return -ENOMEM;
+
+	for (unsigned int gpu = 0; gpu < n_gpus; gpu++) {
+		if (gpus[gpu]->info.state == GPULINK_DEVICE_STATE_LOST)
+			gl_fabric_cut(fabric, gpu);
+		for (unsigned int reader = 0; reader <= GL_READER_MAX; reader++)
+			if (gpus[gpu]->reports[reader])
+				add_report(fabric, gpu, gpus[gpu]->reports[reader]);
+	}
+	gl_fabric_solve(fabric);
+
+	for (unsigned int a = 0; a < n_gpus; a++) {
+		for (unsigned int b = a + 1; b < n_gpus; b++, path++) {
+			gl_set_string(path->device, gpus[a]->info.device);
+			gl_set_string(path->peer, gpus[b]->info.device);
+			path->path = gl_fabric_path(fabric, a, b);
+		}
+	}
+	gl_host_free(fabric);
+	return 0;
+}
+
+static void show(const struct gpulink_path *path, bool exists)
+{
+	struct gpulink_device *device = gpulink_device_find(path->device);
+	struct gpulink_device *peer = gpulink_device_find(path->peer);
+
+	if (device)
+		gpulink_sysfs_set_path(device, path->peer, exists ? &path->path : NULL);
+	if (peer)
+		gpulink_sysfs_set_path(peer, path->device, exists ? &path->path : NULL);
+}
+
+static int compare_pairs(const struct gpulink_path *a, const struct gpulink_path *b)
+{
+	return gl_id_compare(a->device, b->device) ?: gl_id_compare(a->peer, b->peer);
+}
+
+static void announce_differences(const struct gpulink_path *fresh, unsigned int n_fresh)
+{
+	unsigned int old = 0, new = 0;
+
+	while (old < n_paths || new < n_fresh) {
+		int order = old == n_paths ? 1 : -1;
+
+		if (old < n_paths && new < n_fresh)
+			order = compare_pairs(&paths[old], &fresh[new]);
+		if (order)
+			gpulink_generation_advance();
+
+		if (order < 0) {
+			show(&paths[old], false);
+			gpulink_notify_path(&paths[old], GPULINK_CMD_PATH_DELETE_NTF);
+		} else if (order > 0 || !gl_path_equal(&paths[old].path, &fresh[new].path)) {
+			show(&fresh[new], true);
+			gpulink_notify_path(&fresh[new], GPULINK_CMD_PATH_CHANGE_NTF);
+		} else if (outdated) {
+			show(&fresh[new], true);
+		}
+		old += order <= 0;
+		new += order >= 0;
+	}
+}
+
+void gpulink_paths_update(void)
+{
+	struct gpulink_path *fresh = NULL;
+	unsigned int n_fresh;
+
+	lockdep_assert_held(&gpulink_lock);
+
+	list_gpus();
+	n_fresh = n_gpus * (n_gpus - 1) / 2;
+	if (n_fresh) {
+		fresh = gl_host_alloc(n_fresh * sizeof(*fresh));
+		if (!fresh || solve(fresh)) {
+			gl_host_free(fresh);
+			outdated = true;
+			return;
+		}
+	}
+
+	announce_differences(fresh, n_fresh);
+	gl_host_free(paths);
+	paths = fresh;
+	n_paths = n_fresh;
+	outdated = false;
+}
+
+/* Makes up for a lack of memory, here or in sysfs. */
+void gpulink_paths_retry(void)
+{
+	struct gpulink_device *device;
+
+	list_for_each_entry(device, &gpulink_devices, node)
+		if (device->info.kind == GPULINK_KIND_GPU)
+			outdated |= gpulink_sysfs_count_paths(device) != n_gpus - 1;
+	if (outdated)
+		gpulink_paths_update();
+}

@@ -1,0 +1,347 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <linux/slab.h>
+#include <linux/sysfs.h>
+#include <linux/timekeeping.h>
+
+#include <gpulink/names.h>
+
+#include "sysfs-dirs.h"
+
+DEFINE_SPINLOCK(gpulink_view_lock);
+
+struct gpulink_counters_dir {
+	struct kobject kobj;
+	u64 values[GL_COUNTERS]; /* GL_ABSENT until the file exists */
+};
+
+struct dir {
+	struct kobject kobj;
+	struct list_head node;
+	bool current_round;
+	struct gpulink_counters_dir *counters;
+	union {
+		struct gl_link link;
+		struct gl_path path;
+	};
+};
+
+struct dir_attribute {
+	struct attribute attr;
+	ssize_t (*show)(const struct dir *dir, char *buf);
+};
+
+ssize_t gpulink_emit_number(char *buf, u64 value)
+{
+	return value ? sysfs_emit(buf, "%llu\n", value) : sysfs_emit(buf, "unknown\n");
+}
+
+ssize_t gpulink_emit_string(char *buf, const char *value)
+{
+	return sysfs_emit(buf, "%s\n", value[0] ? value : "unknown");
+}
+
+static struct attribute counter_attrs[GL_COUNTERS];
+
+void gpulink_dirs_init(void)
+{
+	for (unsigned int i = 1; i < GL_COUNTERS; i++) {
+		sysfs_attr_init(&counter_attrs[i]);
+		counter_attrs[i].name = gl_counter_name(i);
+		counter_attrs[i].mode = 0444;
+	}
+}
+
+static ssize_t counter_show(struct kobject *kobj, struct attribute *attr, char *buf)
+{
+	struct gpulink_counters_dir *dir = container_of(kobj, struct gpulink_counters_dir, kobj);
+	u64 value;
+
+	spin_lock(&gpulink_view_lock);
+	value = dir->values[attr - counter_attrs];
+	spin_unlock(&gpulink_view_lock);
+	return sysfs_emit(buf, "%llu\n", value);
+}
+
+static void counters_release(struct kobject *kobj)
+{
+	kfree(container_of(kobj, struct gpulink_counters_dir, kobj));
+}
+
+static const struct sysfs_ops counters_ops = { .show = counter_show };
+static const struct kobj_type counters_type = {
+	.release = counters_release,
+	.sysfs_ops = &counters_ops,
+};
+
+static struct gpulink_counters_dir *add_counters_dir(struct kobject *parent)
+{
+	struct gpulink_counters_dir *dir = kzalloc(sizeof(*dir), GFP_KERNEL);
+
+	if (!dir)
+		return NULL;
+	gl_counters_clear(dir->values);
+	if (kobject_init_and_add(&dir->kobj, &counters_type, parent, "counters")) {
+		kobject_put(&dir->kobj);
+		return NULL;
+	}
+	return dir;
+}
+
+static void store_counter(struct gpulink_counters_dir *dir, unsigned int counter, u64 value)
+{
+	spin_lock(&gpulink_view_lock);
+	dir->values[counter] = value;
+	spin_unlock(&gpulink_view_lock);
+}
+
+void gpulink_counters_dir_set(struct gpulink_counters_dir **dir, struct kobject *parent,
+			      const u64 *values)
+{
+	if (!*dir)
+		*dir = add_counters_dir(parent);
+	if (!*dir)
+		return;
+
+	for (unsigned int i = 1; i < GL_COUNTERS; i++) {
+		u64 shown = (*dir)->values[i];
+
+		if (values[i] == GL_ABSENT || values[i] == shown)
+			continue;
+		store_counter(*dir, i, values[i]);
+		if (shown == GL_ABSENT && sysfs_create_file(&(*dir)->kobj, &counter_attrs[i]))
+			store_counter(*dir, i, GL_ABSENT);
+	}
+}
+
+void gpulink_counters_dir_remove(struct gpulink_counters_dir *dir)
+{
+	if (!dir)
+		return;
+	kobject_del(&dir->kobj);
+	kobject_put(&dir->kobj);
+}
+
+static ssize_t emit_peer(char *buf, const struct gl_link *link)
+{
+	if (!link->peer_device[0] || !link->peer_link[0])
+		return gpulink_emit_string(buf, link->peer_device);
+	return sysfs_emit(buf, "%s/%s\n", link->peer_device, link->peer_link);
+}
+
+static ssize_t emit_wall_clock(char *buf, u64 boottime_ns)
+{
+	struct timespec64 boot;
+
+	if (!boottime_ns)
+		return sysfs_emit(buf, "0\n");
+	getboottime64(&boot);
+	return sysfs_emit(buf, "%llu\n",
+			  div_u64(timespec64_to_ns(&boot) + boottime_ns, NSEC_PER_USEC));
+}
+
+#define DIR_ATTR(kind, file, emit)                                            \
+	static ssize_t kind##_##file##_show(const struct dir *dir, char *buf) \
+	{                                                                     \
+		const struct gl_##kind *kind = &dir->kind;                    \
+                                                                              \
+		return emit;                                                  \
+	}                                                                     \
+	static struct dir_attribute kind##_##file = {                         \
+		.attr = { .name = #file, .mode = 0444 },                      \
+		.show = kind##_##file##_show,                                 \
+	}
+
+DIR_ATTR(link, type, gpulink_emit_string(buf, gl_link_type_name(link->type)));
+DIR_ATTR(link, state, gpulink_emit_string(buf, gl_link_state_name(link->state)));
+DIR_ATTR(link, peer, emit_peer(buf, link));
+DIR_ATTR(link, width, gpulink_emit_number(buf, link->width));
+DIR_ATTR(link, speed, gpulink_emit_number(buf, link->speed));
+DIR_ATTR(link, max_width, gpulink_emit_number(buf, link->max_width));
+DIR_ATTR(link, max_speed, gpulink_emit_number(buf, link->max_speed));
+DIR_ATTR(link, bandwidth, gpulink_emit_number(buf, link->bandwidth));
+DIR_ATTR(link, last_down_usec, emit_wall_clock(buf, link->last_down_ns));
+
+static struct attribute *link_attrs[] = {
+	&link_type.attr,	   &link_state.attr,
+	&link_peer.attr,	   &link_width.attr,
+	&link_speed.attr,	   &link_max_width.attr,
+	&link_max_speed.attr,	   &link_bandwidth.attr,
+	&link_last_down_usec.attr, NULL,
+};
+ATTRIBUTE_GROUPS(link);
+
+DIR_ATTR(path, type, gpulink_emit_string(buf, gl_link_type_name(path->type)));
+DIR_ATTR(path, weight, sysfs_emit(buf, "%u\n", path->weight));
+DIR_ATTR(path, driver_weight, sysfs_emit(buf, "%u\n", path->driver_weight));
+DIR_ATTR(path, hops, sysfs_emit(buf, "%u\n", path->hops));
+DIR_ATTR(path, links, sysfs_emit(buf, "%u\n", path->links));
+DIR_ATTR(path, bandwidth, sysfs_emit(buf, "%llu\n", path->bandwidth));
+
+static struct attribute *path_attrs[] = {
+	&path_type.attr,
+	&path_weight.attr,
+	&path_driver_weight.attr,
+	&path_hops.attr,
+	&path_links.attr,
+	&path_bandwidth.attr,
+	NULL,
+};
+ATTRIBUTE_GROUPS(path);
+
+static ssize_t dir_show(struct kobject *kobj, struct attribute *attr, char *buf)
+{
+	struct dir_attribute *dir_attr = container_of(attr, struct dir_attribute, attr);
+	ssize_t ret;
+
+	spin_lock(&gpulink_view_lock);
+	ret = dir_attr->show(container_of(kobj, struct dir, kobj), buf);
+	spin_unlock(&gpulink_view_lock);
+	return ret;
+}
+
+static void dir_release(struct kobject *kobj)
+{
+	kfree(container_of(kobj, struct dir, kobj));
+}
+
+static const struct sysfs_ops dir_ops = { .show = dir_show };
+
+static const struct kobj_type link_dir_type = {
+	.release = dir_release,
+	.sysfs_ops = &dir_ops,
+	.default_groups = link_groups,
+};
+
+static const struct kobj_type path_dir_type = {
+	.release = dir_release,
+	.sysfs_ops = &dir_ops,
+	.default_groups = path_groups,
+};
+
+static struct dir *find_dir(struct gpulink_folder *folder, const char *name)
+{
+	struct dir *dir;
+
+	list_for_each_entry(dir, &folder->dirs, node)
+		if (gl_streq(kobject_name(&dir->kobj), name))
+			return dir;
+	return NULL;
+}
+
+/* @dir is filled first, since its files can be read from here on. A failure frees it. */
+static int add_dir(struct gpulink_folder *folder, struct dir *dir, const struct kobj_type *type,
+		   const char *name)
+{
+	int ret = kobject_init_and_add(&dir->kobj, type, folder->kobj, "%s", name);
+
+	if (ret)
+		kobject_put(&dir->kobj);
+	else
+		list_add_tail(&dir->node, &folder->dirs);
+	return ret;
+}
+
+static void remove_dir(struct dir *dir)
+{
+	list_del(&dir->node);
+	gpulink_counters_dir_remove(dir->counters);
+	kobject_del(&dir->kobj);
+	kobject_put(&dir->kobj);
+}
+
+void gpulink_folder_set_link(struct gpulink_folder *folder, const struct gl_link *link)
+{
+	struct dir *dir = find_dir(folder, link->name);
+	bool changed = dir && dir->link.state != link->state;
+
+	/* Two readers claim the name; the first keeps it. */
+	if (dir && dir->current_round)
+		return;
+	if (dir) {
+		spin_lock(&gpulink_view_lock);
+		dir->link = *link;
+		spin_unlock(&gpulink_view_lock);
+	} else {
+		dir = kzalloc(sizeof(*dir), GFP_KERNEL);
+		if (!dir)
+			return;
+		dir->link = *link;
+		if (add_dir(folder, dir, &link_dir_type, link->name))
+			return;
+	}
+
+	dir->current_round = true;
+	gpulink_counters_dir_set(&dir->counters, &dir->kobj, link->counters);
+	if (changed)
+		sysfs_notify(&dir->kobj, NULL, "state");
+}
+
+void gpulink_folder_set_path(struct gpulink_folder *folder, const char *peer,
+			     const struct gl_path *path)
+{
+	struct dir *dir = find_dir(folder, peer);
+	bool changed;
+
+	if (!dir) {
+		dir = kzalloc(sizeof(*dir), GFP_KERNEL);
+		if (!dir)
+			return;
+		dir->path = *path;
+		add_dir(folder, dir, &path_dir_type, peer);
+		return;
+	}
+
+	changed = dir->path.weight != path->weight;
+	spin_lock(&gpulink_view_lock);
+	dir->path = *path;
+	spin_unlock(&gpulink_view_lock);
+	if (changed)
+		sysfs_notify(&dir->kobj, NULL, "weight");
+}
+
+void gpulink_folder_remove_dir(struct gpulink_folder *folder, const char *name)
+{
+	struct dir *dir = find_dir(folder, name);
+
+	if (dir)
+		remove_dir(dir);
+}
+
+void gpulink_folder_sweep(struct gpulink_folder *folder)
+{
+	struct dir *dir, *next;
+
+	list_for_each_entry_safe(dir, next, &folder->dirs, node) {
+		if (dir->current_round)
+			dir->current_round = false;
+		else
+			remove_dir(dir);
+	}
+}
+
+unsigned int gpulink_folder_count(const struct gpulink_folder *folder)
+{
+	const struct dir *dir;
+	unsigned int count = 0;
+
+	list_for_each_entry(dir, &folder->dirs, node)
+		count++;
+	return count;
+}
+
+int gpulink_folder_init(struct gpulink_folder *folder, struct kobject *parent, const char *name)
+{
+	INIT_LIST_HEAD(&folder->dirs);
+	folder->kobj = kobject_create_and_add(name, parent);
+	return folder->kobj ? 0 : -ENOMEM;
+}
+
+void gpulink_folder_remove(struct gpulink_folder *folder)
+{
+	struct dir *dir, *next;
+
+	list_for_each_entry_safe(dir, next, &folder->dirs, node)
+		remove_dir(dir);
+	kobject_del(folder->kobj);
+	kobject_put(folder->kobj);
+}

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * The directories below a device in sysfs. Each holds a copy of what it shows,
+ * under gpulink_view_lock, so that a show function never takes gpulink_lock and
+ * directories can be removed while that is held.
+ */
+#ifndef GPULINK_SYSFS_DIRS_H
+#define GPULINK_SYSFS_DIRS_H
+
+#include <linux/kobject.h>
+#include <linux/spinlock.h>
+
+#include <gpulink/fabric.h>
+
+extern spinlock_t gpulink_view_lock;
+
+struct gpulink_counters_dir;
+
+/* "links" or "paths", and the directories in it. */
+struct gpulink_folder {
+	struct kobject *kobj;
+	struct list_head dirs;
+};
+
+void gpulink_dirs_init(void);
+
+/* Makes *@dir under @parent on first use. A counter's file appears with its first value. */
+void gpulink_counters_dir_set(struct gpulink_counters_dir **dir, struct kobject *parent,
+			      const u64 *values);
+void gpulink_counters_dir_remove(struct gpulink_counters_dir *dir);
+
+int gpulink_folder_init(struct gpulink_folder *folder, struct kobject *parent, const char *name);
+void gpulink_folder_remove(struct gpulink_folder *folder);
+unsigned int gpulink_folder_count(const struct gpulink_folder *folder);
+void gpulink_folder_remove_dir(struct gpulink_folder *folder, const char *name);
+
+/* Removes the directories that have not been set since the last call. */
+void gpulink_folder_sweep(struct gpulink_folder *folder);
+
+void gpulink_folder_set_link(struct gpulink_folder *folder, const struct gl_link *link);
+void gpulink_folder_set_path(struct gpulink_folder *folder, const char *peer,
+			     const struct gl_path *path);
+
+/* These print "unknown" for 0 and for the empty string. */
+ssize_t gpulink_emit_number(char *buf, u64 value);
+ssize_t gpulink_emit_string(char *buf, const char *value);
+
+#endif

@@ -1,0 +1,167 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * /sys/class/gpulink, as docs/ABI/sysfs-class-gpulink describes it. What cannot
+ * be created for lack of memory is tried again with the next sample.
+ */
+#include <linux/device.h>
+#include <linux/slab.h>
+
+#include <gpulink/names.h>
+
+#include "module.h"
+#include "sysfs-dirs.h"
+
+/* It has no parent: it is removed after its PCI device, and a switch may have none. */
+struct gpulink_view {
+	struct device dev;
+	struct gl_device_info info; /* under gpulink_view_lock */
+	struct gpulink_counters_dir *counters;
+	struct gpulink_folder links, paths;
+};
+
+#define INFO_ATTR(file, emit)                                                                    \
+	static ssize_t file##_show(struct device *dev, struct device_attribute *attr, char *buf) \
+	{                                                                                        \
+		const struct gl_device_info *info =                                              \
+			&container_of(dev, struct gpulink_view, dev)->info;                      \
+		ssize_t ret;                                                                     \
+                                                                                                 \
+		spin_lock(&gpulink_view_lock);                                                   \
+		ret = emit;                                                                      \
+		spin_unlock(&gpulink_view_lock);                                                 \
+		return ret;                                                                      \
+	}                                                                                        \
+	static DEVICE_ATTR_RO(file)
+
+INFO_ATTR(kind, gpulink_emit_string(buf, gl_kind_name(info->kind)));
+INFO_ATTR(state, gpulink_emit_string(buf, gl_device_state_name(info->state)));
+INFO_ATTR(model, gpulink_emit_string(buf, info->model));
+INFO_ATTR(serial, gpulink_emit_string(buf, info->serial));
+INFO_ATTR(uuid, gpulink_emit_string(buf, info->uuid));
+INFO_ATTR(hive, gpulink_emit_number(buf, info->hive));
+INFO_ATTR(partition_mode, gpulink_emit_string(buf, info->partition_mode));
+
+static struct attribute *view_attrs[] = {
+	&dev_attr_kind.attr,	       &dev_attr_state.attr,
+	&dev_attr_model.attr,	       &dev_attr_serial.attr,
+	&dev_attr_uuid.attr,	       &dev_attr_hive.attr,
+	&dev_attr_partition_mode.attr, NULL,
+};
+ATTRIBUTE_GROUPS(view);
+
+static void release_view(struct device *dev)
+{
+	kfree(container_of(dev, struct gpulink_view, dev));
+}
+
+static struct class gpulink_class = {
+	.name = "gpulink",
+	.dev_groups = view_groups,
+	.dev_release = release_view,
+};
+
+static struct gpulink_view *add_view(const struct gl_device_info *info)
+{
+	struct gpulink_view *view = kzalloc(sizeof(*view), GFP_KERNEL);
+
+	if (!view)
+		return NULL;
+	view->info = *info;
+	device_initialize(&view->dev);
+	view->dev.class = &gpulink_class;
+	device_set_pm_not_required(&view->dev);
+
+	/* udev hears of it once the folders are there. */
+	dev_set_uevent_suppress(&view->dev, true);
+	if (dev_set_name(&view->dev, "%s", info->device) || device_add(&view->dev))
+		goto err_put;
+	if (gpulink_folder_init(&view->links, &view->dev.kobj, "links"))
+		goto err_device;
+	if (gpulink_folder_init(&view->paths, &view->dev.kobj, "paths"))
+		goto err_links;
+	dev_set_uevent_suppress(&view->dev, false);
+	kobject_uevent(&view->dev.kobj, KOBJ_ADD);
+	return view;
+
+err_links:
+	gpulink_folder_remove(&view->links);
+err_device:
+	device_del(&view->dev);
+err_put:
+	put_device(&view->dev);
+	return NULL;
+}
+
+void gpulink_sysfs_update(struct gpulink_device *device)
+{
+	struct gpulink_view *view;
+	bool state_changed;
+
+	lockdep_assert_held(&gpulink_lock);
+
+	if (!device->view)
+		device->view = add_view(&device->info);
+	view = device->view;
+	if (!view)
+		return;
+
+	state_changed = view->info.state != device->info.state;
+	spin_lock(&gpulink_view_lock);
+	view->info = device->info;
+	spin_unlock(&gpulink_view_lock);
+
+	for (unsigned int reader = 0; reader <= GL_READER_MAX; reader++) {
+		const struct gl_report *report = device->reports[reader];
+		const struct gl_link *link;
+
+		if (!report)
+			continue;
+		gpulink_counters_dir_set(&view->counters, &view->dev.kobj, report->counters);
+		gl_for_each_link(link, report)
+			gpulink_folder_set_link(&view->links, link);
+	}
+	gpulink_folder_sweep(&view->links);
+
+	if (state_changed)
+		sysfs_notify(&view->dev.kobj, NULL, "state");
+}
+
+void gpulink_sysfs_set_path(struct gpulink_device *device, const char *peer,
+			    const struct gl_path *path)
+{
+	if (!device->view)
+		return;
+	if (path)
+		gpulink_folder_set_path(&device->view->paths, peer, path);
+	else
+		gpulink_folder_remove_dir(&device->view->paths, peer);
+}
+
+unsigned int gpulink_sysfs_count_paths(const struct gpulink_device *device)
+{
+	return device->view ? gpulink_folder_count(&device->view->paths) : 0;
+}
+
+void gpulink_sysfs_remove(struct gpulink_device *device)
+{
+	struct gpulink_view *view = device->view;
+
+	if (!view)
+		return;
+	gpulink_counters_dir_remove(view->counters);
+	gpulink_folder_remove(&view->paths);
+	gpulink_folder_remove(&view->links);
+	device_unregister(&view->dev);
+	device->view = NULL;
+}
+
+int gpulink_sysfs_init(void)
+{
+	gpulink_dirs_init();
+	return class_register(&gpulink_class);
+}
+
+void gpulink_sysfs_exit(void)
+{
+	class_unregister(&gpulink_class);
+}
