@@ -1,0 +1,91 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+VERSION := 0.1.0
+
+PREFIX ?= /usr/local
+SYSCONFDIR ?= /etc
+BUILD ?= build
+KDIR ?= /lib/modules/$(shell uname -r)/build
+PYTHON ?= /usr/bin/python3
+
+.PHONY: all module install install-module uninstall clean demo test bench lint
+all: $(BUILD)/gpulinkd $(BUILD)/gpulink-probe
+
+# Programs
+
+CFLAGS ?= -O2 -g
+WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wshadow -Wformat=2 -Wstrict-prototypes \
+	-Wmissing-prototypes -Wundef -Wvla
+DAEMON_LIBRARIES := libsystemd libudev libnl-genl-3.0 sqlite3 inih json-c
+DEFINES := -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -DSYSCONFDIR='"$(SYSCONFDIR)"'
+INCLUDES = -Iinclude -Ikmod \
+	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(DAEMON_LIBRARIES)))
+COMPILE_FLAGS = -std=gnu11 -pthread $(WARNINGS) $(DEFINES) $(INCLUDES) $(CPPFLAGS)
+LINK = $(CC) -pthread $(CFLAGS) $(LDFLAGS) -Wl,--as-needed -o $@ $^
+
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
+PORTABLE := $(BUILD)/obj/libportable.a
+
+$(BUILD)/obj/%.o: %.c Makefile
+	@mkdir -p $(@D)
+	$(CC) $(COMPILE_FLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(PORTABLE): $(call objects,$(wildcard kmod/portable/*.c))
+	$(RM) $@ && $(AR) rcs $@ $^
+
+$(BUILD)/gpulinkd: $(call objects,$(wildcard daemon/*.c)) $(PORTABLE)
+	$(LINK) $(shell pkg-config --libs $(DAEMON_LIBRARIES))
+
+$(BUILD)/gpulink-probe: $(call objects,$(wildcard daemon/probe/*.c) daemon/memory.c) $(PORTABLE)
+	$(LINK)
+
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
+
+# Module. Kbuild writes beside the sources, so each kernel gets a tree of symlinks to them.
+
+KERNEL_RELEASE = $(shell sed -n 's/.*UTS_RELEASE "\(.*\)"/\1/p' $(KDIR)/include/generated/utsrelease.h)
+MODULE_DIR = $(abspath $(BUILD))/module/$(KERNEL_RELEASE)
+
+module:
+	@test -f $(KDIR)/include/generated/utsrelease.h || \
+		{ echo "No kernel headers in $(KDIR): install them, or set KDIR." >&2; exit 1; }
+	@mkdir -p $(MODULE_DIR) && cp -rsf $(abspath Kbuild include kmod) $(MODULE_DIR)
+	$(MAKE) -C $(KDIR) M=$(MODULE_DIR) modules
+	cp $(MODULE_DIR)/gpulink.ko $(BUILD)/gpulink.ko
+	@echo $(KERNEL_RELEASE) > $(BUILD)/module/release
+
+# Installation
+
+UNITDIR ?= $(PREFIX)/lib/systemd/system
+UDEVRULESDIR ?= $(PREFIX)/lib/udev/rules.d
+# The bus reads policies from only these two places.
+DBUSPOLICYDIR ?= $(if $(filter /usr,$(PREFIX)),/usr/share,$(SYSCONFDIR))/dbus-1/system.d
+MODULEDIR ?= /lib/modules/$(KERNEL_RELEASE)/updates
+CONFIG := $(DESTDIR)$(SYSCONFDIR)/gpulink/gpulinkd.conf
+
+install: all
+	install -D -m 755 -t $(DESTDIR)$(PREFIX)/sbin $(BUILD)/gpulinkd
+	install -D -m 755 -t $(DESTDIR)$(PREFIX)/libexec/gpulink $(BUILD)/gpulink-probe
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/include/linux include/uapi/gpulink.h
+	install -D -m 644 -t $(DESTDIR)$(UDEVRULESDIR) udev/70-gpulink.rules
+	install -D -m 644 -t $(DESTDIR)$(DBUSPOLICYDIR) systemd/org.gpulink1.conf
+	sed 's|@PREFIX@|$(PREFIX)|' systemd/gpulinkd.service.in | \
+		install -D -m 644 /dev/stdin $(DESTDIR)$(UNITDIR)/gpulinkd.service
+	test -e $(CONFIG) || install -D -m 644 daemon/gpulinkd.conf $(CONFIG)
+	@if test -f $(BUILD)/gpulink.ko; then $(MAKE) --no-print-directory install-module; \
+	else echo "The module is not built (make module), so gpulinkd will read the drivers itself."; fi
+
+# For the kernel that the module was last built for, which need not be the running one.
+install-module: KERNEL_RELEASE = $(file < $(BUILD)/module/release)
+install-module:
+	install -D -m 644 -t $(DESTDIR)$(MODULEDIR) $(BUILD)/gpulink.ko
+	$(if $(DESTDIR),,depmod $(KERNEL_RELEASE))
+
+# Leaves the configuration and the state.
+uninstall:
+	$(RM) $(DESTDIR)$(PREFIX)/sbin/gpulinkd $(DESTDIR)$(PREFIX)/include/linux/gpulink.h \
+		$(DESTDIR)$(UDEVRULESDIR)/70-gpulink.rules $(DESTDIR)$(UNITDIR)/gpulinkd.service \
+		$(DESTDIR)$(DBUSPOLICYDIR)/org.gpulink1.conf $(DESTDIR)/lib/modules/*/updates/gpulink.ko
+	$(RM) -r $(DESTDIR)$(PREFIX)/libexec/gpulink
+
+clean:
+	$(RM) -r $(BUILD)

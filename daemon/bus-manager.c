@@ -1,0 +1,184 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* org.gpulink1.Manager */
+#include <gpulink/names.h>
+
+#include "bus.h"
+#include "describe.h"
+
+#define EVENT "sssstta{sv}"
+
+#define MANAGER_GETTER(name, signature, value) \
+	BUS_GETTER(get_##name, struct manager, manager, signature, value)
+
+MANAGER_GETTER(health, "s", health_name(manager->node.health))
+MANAGER_GETTER(source, "s", source_kind_name(source_current(manager->source)))
+MANAGER_GETTER(baseline, "s", node_baseline_name(&manager->node))
+MANAGER_GETTER(storage, "s", store_state_name(manager->store))
+MANAGER_GETTER(store_id, "s", manager->node.record.store_id)
+MANAGER_GETTER(first_sequence, "t", store_first_sequence(manager->store))
+MANAGER_GETTER(last_sequence, "t", manager->node.record.last_sequence)
+
+static int reply_with_list(sd_bus_message *call, const char *signature, const struct vec *items,
+			   int (*append)(sd_bus_message *reply, const void *item))
+{
+	_cleanup_(sd_bus_message_unrefp) sd_bus_message *reply = NULL;
+	_cleanup_(freep) char *element = format_string("(%s)", signature);
+	int ret = sd_bus_message_new_method_return(call, &reply);
+	const void *item;
+
+	if (ret >= 0)
+		ret = sd_bus_message_open_container(reply, 'a', element);
+	vec_for_each(item, items) {
+		if (ret >= 0)
+			ret = sd_bus_message_open_container(reply, 'r', signature);
+		if (ret >= 0)
+			ret = append(reply, item);
+		if (ret >= 0)
+			ret = sd_bus_message_close_container(reply);
+	}
+	if (ret >= 0)
+		ret = sd_bus_message_close_container(reply);
+	return ret < 0 ? ret : sd_bus_send(NULL, reply, NULL);
+}
+
+static int append_event(sd_bus_message *reply, const void *event)
+{
+	return bus_append_event(reply, event);
+}
+
+static int append_device(sd_bus_message *reply, const void *item)
+{
+	const struct device *device = item;
+	_cleanup_(freep) char *object = bus_object_path(&device_class, device->record.id);
+
+	return sd_bus_message_append(
+		reply, "sssso", device->record.id, gl_kind_name(device->record.kind),
+		gl_device_state_name(device->state), health_name(device->health), object);
+}
+
+static int append_link(sd_bus_message *reply, const void *item)
+{
+	const struct link *link = item;
+	_cleanup_(freep) char *object = bus_object_path(&link_class, link->id);
+
+	return sd_bus_message_append(reply, "ssssso", link->id,
+				     gl_link_type_name(link->record.type),
+				     gl_link_state_name(link->state),
+				     link_health_name(link->health), link->peer_id, object);
+}
+
+static int append_path(sd_bus_message *reply, const void *item)
+{
+	const struct path *path = item;
+	_cleanup_(freep) char *object = bus_object_path(&path_class, path->id);
+
+	return sd_bus_message_append(reply, "ssuuo", path->id,
+				     gl_link_type_name(path->current.type), path->current.weight,
+				     path_baseline_weight(path), object);
+}
+
+static int list_devices(sd_bus_message *call, void *userdata, sd_bus_error *error)
+{
+	const struct manager *manager = userdata;
+
+	return reply_with_list(call, "sssso", &manager->node.devices, append_device);
+}
+
+static int list_links(sd_bus_message *call, void *userdata, sd_bus_error *error)
+{
+	_cleanup_(vec_release) struct vec links = {};
+	const struct manager *manager = userdata;
+
+	link_class.list(&manager->node, &links);
+	return reply_with_list(call, "ssssso", &links, append_link);
+}
+
+static int list_paths(sd_bus_message *call, void *userdata, sd_bus_error *error)
+{
+	const struct manager *manager = userdata;
+
+	return reply_with_list(call, "ssuuo", &manager->node.paths, append_path);
+}
+
+static int list_problems(sd_bus_message *call, void *userdata, sd_bus_error *error)
+{
+	const struct manager *manager = userdata;
+
+	return reply_with_list(call, EVENT, &manager->node.problems, append_event);
+}
+
+static void reply_with_events(const struct vec *events, void *call)
+{
+	int ret = reply_with_list(call, EVENT, events, append_event);
+
+	if (ret < 0)
+		sd_bus_reply_method_errno(call, -ret, NULL);
+	sd_bus_message_unref(call);
+}
+
+static int list_events(sd_bus_message *call, void *userdata, sd_bus_error *error)
+{
+	struct manager *manager = userdata;
+	uint64_t after;
+	uint32_t max;
+	int ret = sd_bus_message_read(call, "tu", &after, &max);
+
+	if (ret < 0)
+		return ret;
+	if (store_list_events(manager->store, after, max, reply_with_events, call) < 0)
+		return sd_bus_error_set(error, SD_BUS_ERROR_LIMITS_EXCEEDED,
+					"Too many calls are waiting for the store; try again.");
+	sd_bus_message_ref(call);
+	return 1;
+}
+
+static int describe(sd_bus_message *call, void *manager, sd_bus_error *error)
+{
+	_cleanup_(json_putp) json_object *description = describe_node(manager);
+
+	return sd_bus_reply_method_return(call, "s", json_text(description));
+}
+
+#define OPEN SD_BUS_VTABLE_UNPRIVILEGED
+
+static const sd_bus_vtable manager_vtable[] = {
+	SD_BUS_VTABLE_START(0),
+	SD_BUS_PROPERTY("Health", "s", get_health, 0, BUS_EMITS),
+	SD_BUS_PROPERTY("Source", "s", get_source, 0, BUS_EMITS),
+	SD_BUS_PROPERTY("Baseline", "s", get_baseline, 0, BUS_EMITS),
+	SD_BUS_PROPERTY("Storage", "s", get_storage, 0, BUS_EMITS),
+	SD_BUS_PROPERTY("StoreId", "s", get_store_id, 0, BUS_CONSTANT),
+	SD_BUS_PROPERTY("FirstSequence", "t", get_first_sequence, 0, 0),
+	SD_BUS_PROPERTY("LastSequence", "t", get_last_sequence, 0, 0),
+	SD_BUS_METHOD_WITH_ARGS("ListDevices", SD_BUS_NO_ARGS, SD_BUS_RESULT("a(sssso)", devices),
+				list_devices, OPEN),
+	SD_BUS_METHOD_WITH_ARGS("ListLinks", SD_BUS_NO_ARGS, SD_BUS_RESULT("a(ssssso)", links),
+				list_links, OPEN),
+	SD_BUS_METHOD_WITH_ARGS("ListPaths", SD_BUS_NO_ARGS, SD_BUS_RESULT("a(ssuuo)", paths),
+				list_paths, OPEN),
+	SD_BUS_METHOD_WITH_ARGS("ListProblems", SD_BUS_NO_ARGS,
+				SD_BUS_RESULT("a(" EVENT ")", problems), list_problems, OPEN),
+	SD_BUS_METHOD_WITH_ARGS("ListEvents", SD_BUS_ARGS("t", after, "u", max),
+				SD_BUS_RESULT("a(" EVENT ")", events), list_events, OPEN),
+	SD_BUS_METHOD_WITH_ARGS("Describe", SD_BUS_NO_ARGS, SD_BUS_RESULT("s", json), describe,
+				OPEN),
+	SD_BUS_SIGNAL_WITH_ARGS("Event",
+				SD_BUS_ARGS("s", kind, "s", subject, "s", severity, "s", message,
+					    "t", sequence, "t", usec, "a{sv}", details),
+				0),
+	SD_BUS_VTABLE_END,
+};
+
+static void print_manager(const void *object, FILE *stream)
+{
+	const struct manager *manager = object;
+
+	fprintf(stream, "%u\n%u\n%s\n%s\n", manager->node.health, source_current(manager->source),
+		node_baseline_name(&manager->node), store_state_name(manager->store));
+}
+
+const struct object_class manager_class = {
+	.interface = MANAGER_INTERFACE,
+	.vtable = manager_vtable,
+	.print_state = print_manager,
+};

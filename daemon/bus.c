@@ -1,0 +1,297 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* The connection, the objects' registration, and their signals. */
+#include "bus.h"
+#include "json-util.h"
+#include "log.h"
+
+static const struct object_class *const classes[] = { &device_class, &link_class, &path_class };
+
+/* What listeners were last told of one object. */
+struct announced {
+	char id[SUBJECT_SIZE];
+	char *state;
+};
+
+struct exported_class {
+	const struct object_class *class;
+	const struct node *node;
+	struct vec announced;
+};
+
+struct bus {
+	sd_bus *connection;
+	struct manager *manager;
+	struct exported_class exported[ARRAY_SIZE(classes)];
+	char *manager_state; /* NULL until the first announcement */
+};
+
+char *bus_object_path(const struct object_class *class, const char *id)
+{
+	char *path = NULL;
+
+	sd_bus_path_encode(class->prefix, id, &path);
+	return must(path);
+}
+
+static int find_object(sd_bus *connection, const char *path, const char *interface, void *userdata,
+		       void **ret_object, sd_bus_error *error)
+{
+	const struct exported_class *exported = userdata;
+	_cleanup_(freep) char *id = NULL;
+	int ret = sd_bus_path_decode(path, exported->class->prefix, &id);
+
+	if (ret <= 0)
+		return ret;
+	*ret_object = exported->class->find(exported->node, id);
+	return *ret_object != NULL;
+}
+
+static int enumerate_objects(sd_bus *connection, const char *prefix, void *userdata,
+			     char ***ret_paths, sd_bus_error *error)
+{
+	const struct exported_class *exported = userdata;
+	const struct object_class *class = exported->class;
+	struct vec paths = {};
+
+	class->list(exported->node, &paths);
+	for (unsigned int i = 0; i < paths.count; i++)
+		paths.items[i] = bus_object_path(class, class->id(paths.items[i]));
+	vec_append(&paths, NULL);
+	*ret_paths = (char **)paths.items;
+	return 1;
+}
+
+static int append_detail(sd_bus_message *message, const char *key, json_object *value)
+{
+	if (json_object_is_type(value, json_type_boolean))
+		return sd_bus_message_append(message, "{sv}", key, "b",
+					     json_object_get_boolean(value));
+	if (!json_object_is_type(value, json_type_int))
+		return sd_bus_message_append(message, "{sv}", key, "s",
+					     json_object_get_string(value) ?: "");
+	/* Weights have the type that they have everywhere else on the bus. */
+	if (strstr(key, "_weight"))
+		return sd_bus_message_append(message, "{sv}", key, "u", json_object_get_int(value));
+	return sd_bus_message_append(message, "{sv}", key, "t", json_object_get_uint64(value));
+}
+
+int bus_append_event(sd_bus_message *message, const struct event *event)
+{
+	_cleanup_(json_putp) json_object *details = event_details(event);
+	int ret = sd_bus_message_append(message, "sssstt", event->kind, event->subject,
+					event->severity, event->message, event->sequence,
+					event->usec);
+
+	if (ret >= 0)
+		ret = sd_bus_message_open_container(message, 'a', "{sv}");
+	json_object_object_foreach(details, key, value)
+		if (ret >= 0)
+			ret = append_detail(message, key, value);
+	return ret < 0 ? ret : sd_bus_message_close_container(message);
+}
+
+void bus_announce_event(struct bus *bus, const struct event *event)
+{
+	_cleanup_(sd_bus_message_unrefp) sd_bus_message *signal = NULL;
+	int ret = sd_bus_message_new_signal(bus->connection, &signal, BUS_ROOT, MANAGER_INTERFACE,
+					    "Event");
+
+	if (ret >= 0)
+		ret = bus_append_event(signal, event);
+	if (ret >= 0)
+		ret = sd_bus_send(bus->connection, signal, NULL);
+	if (ret < 0)
+		log_warning_errno(ret, "Cannot signal event %llu: %m", event->sequence);
+}
+
+static char *state_of(const struct object_class *class, const void *object)
+{
+	char *text = NULL;
+	size_t size;
+	FILE *stream = must(open_memstream(&text, &size));
+
+	class->print_state(object, stream);
+	fclose(stream);
+	return must(text);
+}
+
+/* Takes over @state, and signals the properties whose lines in it differ from *@announced. */
+static void announce_state(struct bus *bus, const struct object_class *class, const char *id,
+			   char **announced, char *state)
+{
+	const char *old = *announced, *new = state;
+	struct vec names = {};
+
+	for (const sd_bus_vtable *entry = class->vtable; old && *new; entry++) {
+		size_t old_len = strcspn(old, "\n") + 1, new_len = strcspn(new, "\n") + 1;
+
+		if (entry->type != _SD_BUS_VTABLE_PROPERTY ||
+		    !(entry->flags & SD_BUS_VTABLE_PROPERTY_EMITS_CHANGE))
+			continue;
+		if (old_len != new_len || memcmp(old, new, new_len) != 0)
+			vec_append(&names, (void *)entry->x.property.member);
+		old += old_len;
+		new += new_len;
+	}
+
+	if (names.count) {
+		_cleanup_(freep) char *path = id ? bus_object_path(class, id) : NULL;
+
+		vec_append(&names, NULL);
+		sd_bus_emit_properties_changed_strv(bus->connection, path ?: BUS_ROOT,
+						    class->interface, (char **)names.items);
+	}
+	vec_release(&names);
+	free(*announced);
+	*announced = state;
+}
+
+/* Objects keep their order, so the next one is nearly always the first that is left. */
+static struct announced *take_announced(struct vec *list, unsigned int *first, const char *id)
+{
+	for (unsigned int i = *first; i < list->count; i++) {
+		struct announced *announced = list->items[i];
+
+		if (announced && gl_streq(announced->id, id)) {
+			list->items[i] = NULL;
+			*first += i == *first;
+			return announced;
+		}
+	}
+	return NULL;
+}
+
+static void announced_free(struct announced *announced)
+{
+	if (announced)
+		free(announced->state);
+	free(announced);
+}
+
+static void announce_class(struct bus *bus, struct exported_class *exported, bool first_time)
+{
+	const struct object_class *class = exported->class;
+	struct vec objects = {}, before = exported->announced;
+	unsigned int first = 0;
+	const void *object;
+
+	exported->announced = (struct vec){};
+	class->list(exported->node, &objects);
+	vec_for_each(object, &objects) {
+		const char *id = class->id(object);
+		struct announced *announced = take_announced(&before, &first, id);
+
+		if (!announced) {
+			_cleanup_(freep) char *path = bus_object_path(class, id);
+
+			announced = new0(struct announced);
+			gl_set_string(announced->id, id);
+			if (!first_time)
+				sd_bus_emit_object_added(bus->connection, path);
+		}
+		announce_state(bus, class, id, &announced->state, state_of(class, object));
+		vec_append(&exported->announced, announced);
+	}
+
+	vec_release(&before);
+	vec_release(&objects);
+}
+
+void bus_announce_changes(struct bus *bus)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(classes); i++)
+		announce_class(bus, &bus->exported[i], !bus->manager_state);
+	announce_state(bus, &manager_class, NULL, &bus->manager_state,
+		       state_of(&manager_class, bus->manager));
+}
+
+static int export_class(struct bus *bus, struct exported_class *exported)
+{
+	const struct object_class *class = exported->class;
+	int ret = sd_bus_add_fallback_vtable(bus->connection, NULL, class->prefix, class->interface,
+					     class->vtable, find_object, exported);
+
+	if (ret < 0)
+		return ret;
+	return sd_bus_add_node_enumerator(bus->connection, NULL, class->prefix, enumerate_objects,
+					  exported);
+}
+
+/* The service manager starts the daemon again, and the store carries the state over. */
+static int disconnected(sd_bus_message *message, void *userdata, sd_bus_error *error)
+{
+	struct bus *bus = userdata;
+
+	return sd_event_exit(bus->manager->loop,
+			     log_error_errno(-ECONNRESET, "The connection to the bus is lost."));
+}
+
+static int export_objects(struct bus *bus)
+{
+	sd_bus *connection = bus->connection;
+	int ret = sd_bus_add_object_vtable(connection, NULL, BUS_ROOT, MANAGER_INTERFACE,
+					   manager_class.vtable, bus->manager);
+
+	if (ret >= 0)
+		ret = sd_bus_add_object_manager(connection, NULL, BUS_ROOT);
+	for (size_t i = 0; i < ARRAY_SIZE(classes) && ret >= 0; i++) {
+		bus->exported[i].class = classes[i];
+		bus->exported[i].node = &bus->manager->node;
+		ret = export_class(bus, &bus->exported[i]);
+	}
+	if (ret >= 0)
+		ret = sd_bus_match_signal(connection, NULL, "org.freedesktop.DBus.Local", NULL,
+					  "org.freedesktop.DBus.Local", "Disconnected",
+					  disconnected, bus);
+	if (ret >= 0)
+		ret = sd_bus_attach_event(connection, bus->manager->loop, SD_EVENT_PRIORITY_NORMAL);
+	/* The store's last events are signalled after the loop has ended. */
+	return ret < 0 ? ret : sd_bus_set_close_on_exit(connection, false);
+}
+
+int bus_new(struct manager *manager, struct bus **ret_bus)
+{
+	bool user = manager->node.config->user_bus;
+	struct bus *bus = new0(struct bus);
+	int ret;
+
+	bus->manager = manager;
+	ret = user ? sd_bus_open_user(&bus->connection) : sd_bus_open_system(&bus->connection);
+	if (ret >= 0)
+		ret = export_objects(bus);
+	if (ret < 0) {
+		bus_free(bus);
+		return log_error_errno(ret, "Cannot connect to the %s bus: %m",
+				       user ? "session" : "system");
+	}
+	*ret_bus = bus;
+	return 0;
+}
+
+int bus_take_name(struct bus *bus)
+{
+	int ret = sd_bus_request_name(bus->connection, BUS_NAME, 0);
+
+	if (ret == -EEXIST)
+		return log_error_errno(ret, "Another gpulinkd already has the name " BUS_NAME ".");
+	if (ret == -EACCES)
+		return log_error_errno(ret, "The bus refuses the name " BUS_NAME
+					    ". Install its policy and run as root, or use --user.");
+	return ret < 0 ? log_error_errno(ret, "Cannot take the name " BUS_NAME ": %m") : 0;
+}
+
+void bus_free(struct bus *bus)
+{
+	struct announced *announced;
+
+	if (!bus)
+		return;
+	sd_bus_flush_close_unref(bus->connection);
+	for (size_t i = 0; i < ARRAY_SIZE(classes); i++) {
+		vec_for_each(announced, &bus->exported[i].announced)
+			announced_free(announced);
+		vec_release(&bus->exported[i].announced);
+	}
+	free(bus->manager_state);
+	free(bus);
+}

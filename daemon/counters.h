@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Folds raw counters, which restart at their owner's whim, into totals that never fall. */
+#ifndef GPULINK_COUNTERS_H
+#define GPULINK_COUNTERS_H
+
+#include <gpulink/report.h>
+
+struct counters {
+	u64 total[GL_COUNTERS]; /* GL_ABSENT if it has never been provided */
+	u64 raw[GL_COUNTERS];	/* the reading that the total includes */
+	bool unsaved;
+};
+
+enum fold {
+	FOLD_CONTINUE, /* the same counter as last time; a lower value is a restart */
+	FOLD_RESTART,  /* it has started from zero since */
+	FOLD_REBASE,   /* another counter, whose past is already in the total or not ours */
+};
+
+void counters_init(struct counters *counters);
+
+/* Returns how much the total grew. */
+u64 counters_fold(struct counters *counters, unsigned int counter, u64 raw, enum fold how);
+
+/* After a reboot every raw counter has started from zero. */
+void counters_restart(struct counters *counters);
+
+#define for_each_counter(counter, counters)                                  \
+	for (unsigned int counter = 1; (counter) < GL_COUNTERS; (counter)++) \
+		if ((counters)->total[counter] != GL_ABSENT)
+
+#endif

@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <gpulink/names.h>
+
+#include "describe.h"
+
+static void add_known_string(json_object *object, const char *key, const char *value)
+{
+	if (value[0])
+		json_add_string(object, key, value);
+}
+
+static void add_known_number(json_object *object, const char *key, u64 value)
+{
+	if (value)
+		json_add_number(object, key, value);
+}
+
+static json_object *add_array(json_object *object, const char *key)
+{
+	return json_add(object, key, json_object_new_array());
+}
+
+static void add_counters(json_object *object, const struct counters *counters)
+{
+	json_object *values = json_add(object, "counters", json_new());
+
+	for_each_counter(counter, counters)
+		json_add_number(values, gl_counter_name(counter), counters->total[counter]);
+}
+
+static void add_gaps(json_object *array, const struct gl_report *report)
+{
+	for (unsigned int i = 0; i < report->n_gaps; i++) {
+		_cleanup_(freep) char *text = gap_text(&report->gaps[i]);
+		json_object *object = json_append(array, json_new());
+
+		json_add_string(object, "reader", gl_reader_name(report->info.reader));
+		json_add_string(object, "source", report->gaps[i].source);
+		json_add_string(object, "cause", gl_gap_cause_name(report->gaps[i].cause));
+		json_add_string(object, "detail", text);
+	}
+}
+
+static void add_driver_facts(json_object *object, const struct gl_device_info *info)
+{
+	/* As text, since many parsers would round a number of 64 bits. */
+	_cleanup_(freep) char *hive = format_string("%.0llu", info->hive);
+
+	add_known_string(object, "driver", info->driver);
+	add_known_string(object, "hive", hive);
+	add_known_string(object, "partition_mode", info->partition_mode);
+	add_known_string(object, "metrics_revision", info->metrics_revision);
+	if (info->slot_order && info->hive)
+		json_add_string(object, "slot_order", gl_slot_order_name(info->slot_order));
+	add_known_number(object, "pcie_width", info->pcie_width);
+	add_known_number(object, "pcie_speed", info->pcie_speed);
+	if (info->numa_node != GL_NO_INDEX)
+		json_add_number(object, "numa_node", info->numa_node);
+	json_add_bool(object, "virtual_function", info->flags & GPULINK_REPORT_FLAGS_VIRTUAL);
+}
+
+static json_object *describe_device(const struct node *node, const struct device *device)
+{
+	const struct device_record *record = &device->record;
+	json_object *object = json_new(), *gaps;
+	char model[GL_TEXT_SIZE];
+
+	json_add_string(object, "id", record->id);
+	json_add_string(object, "kind", gl_kind_name(record->kind));
+	json_add_string(object, "model", device_model(device, model));
+	json_add_string(object, "state", gl_device_state_name(device->state));
+	json_add_string(object, "health", health_name(device->health));
+	add_known_string(object, "serial", record->serial);
+	add_known_string(object, "uuid", record->uuid);
+	add_known_number(object, "vendor", record->vendor);
+	add_known_number(object, "product", record->product);
+	add_driver_facts(object, &device->info);
+	add_known_number(object, "sampled_usec", device_sampled_usec(node, device));
+	add_counters(object, &device->counters);
+
+	gaps = add_array(object, "unobserved");
+	for (unsigned int reader = 0; reader <= GL_READER_MAX; reader++)
+		add_gaps(gaps, &device->feeds[reader].report);
+	return object;
+}
+
+static json_object *describe_link(const struct link *link)
+{
+	json_object *object = json_new();
+
+	json_add_string(object, "id", link->id);
+	json_add_string(object, "type", gl_link_type_name(link->record.type));
+	json_add_string(object, "state", gl_link_state_name(link->state));
+	json_add_string(object, "health", link_health_name(link->health));
+	json_add_string(object, "peer", link->peer_id);
+	json_add_bool(object, "expected", link->record.expected);
+	add_known_number(object, "width", link->seen.width);
+	add_known_number(object, "speed", link->seen.speed);
+	add_known_number(object, "max_width", link->seen.max_width);
+	add_known_number(object, "max_speed", link->seen.max_speed);
+	add_known_number(object, "bandwidth", link->seen.bandwidth);
+	add_known_number(object, "last_down_usec", link->record.last_down_usec);
+	add_counters(object, &link->counters);
+	return object;
+}
+
+static json_object *describe_path(const struct path *path)
+{
+	json_object *object = json_new();
+
+	json_add_string(object, "id", path->id);
+	json_add_string(object, "type", gl_link_type_name(path->current.type));
+	json_add_number(object, "weight", path->current.weight);
+	json_add_number(object, "baseline_weight", path_baseline_weight(path));
+	json_add_number(object, "driver_weight", path->current.driver_weight);
+	json_add_number(object, "hops", path->current.hops);
+	json_add_number(object, "links", path->current.links);
+	add_known_number(object, "bandwidth", path->current.bandwidth);
+	return object;
+}
+
+static json_object *describe_problem(const struct event *problem)
+{
+	json_object *object = json_new();
+
+	json_add_number(object, "id", problem->sequence);
+	json_add_string(object, "kind", problem->kind);
+	json_add_string(object, "subject", problem->subject);
+	json_add_string(object, "severity", problem->severity);
+	json_add_string(object, "message", problem->message);
+	json_add_number(object, "usec", problem->usec);
+	json_add(object, "details", event_details(problem));
+	return object;
+}
+
+json_object *describe_node(const struct manager *manager)
+{
+	const struct node *node = &manager->node;
+	json_object *object = json_new(), *array;
+	const struct event *problem;
+	const struct device *device;
+	const struct link *link;
+	const struct path *path;
+
+	json_add_string(object, "health", health_name(node->health));
+	json_add_string(object, "source", source_kind_name(source_current(manager->source)));
+	json_add_string(object, "baseline", node_baseline_name(node));
+	json_add_string(object, "storage", store_state_name(manager->store));
+
+	array = add_array(object, "devices");
+	vec_for_each(device, &node->devices)
+		json_append(array, describe_device(node, device));
+	array = add_array(object, "links");
+	node_for_each_link(link, node)
+		json_append(array, describe_link(link));
+	array = add_array(object, "paths");
+	vec_for_each(path, &node->paths)
+		json_append(array, describe_path(path));
+	array = add_array(object, "problems");
+	vec_for_each(problem, &node->problems)
+		json_append(array, describe_problem(problem));
+	return object;
+}

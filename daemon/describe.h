@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* The node as JSON. What is not known is left out. The caller puts the results. */
+#ifndef GPULINK_DESCRIBE_H
+#define GPULINK_DESCRIBE_H
+
+#include "json-util.h"
+#include "manager.h"
+
+json_object *describe_node(const struct manager *manager);
+
+#endif

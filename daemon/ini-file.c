@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <ini.h>
+
+#include "ini-file.h"
+#include "util.h"
+
+struct parser {
+	FILE *file;
+	ini_file_handler handler;
+	void *userdata;
+	int line;
+	int error_line;
+	char *cause;
+};
+
+static void refuse(struct parser *parser, char *cause)
+{
+	parser->cause = cause;
+	parser->error_line = parser->line;
+}
+
+/* inih would take an indented line for a continuation, and a long one for several. */
+static char *read_line(char *to, int size, void *userdata)
+{
+	_cleanup_(freep) char *line = NULL;
+	struct parser *parser = userdata;
+	size_t room = 0;
+	const char *text;
+	char *comment;
+	ssize_t len;
+
+	if (parser->cause)
+		return NULL;
+	len = getline(&line, &room, parser->file);
+	if (len < 0)
+		return NULL;
+	parser->line++;
+
+	if (strlen(line) != (size_t)len) {
+		refuse(parser, format_string("not plain text; save the file as UTF-8"));
+		return NULL;
+	}
+	text = line + (strncmp(line, "\xef\xbb\xbf", 3) == 0 ? 3 : 0);
+	text += strspn(text, " \t");
+	if (*text == '#' || *text == ';')
+		text = "";
+	if ((comment = strstr(text, " #")) || (comment = strstr(text, "\t#")))
+		*comment = '\0';
+
+	if (strlen(text) >= (size_t)size) {
+		refuse(parser, format_string("line is longer than %d characters", size - 3));
+		return NULL;
+	}
+	gl_copy_string(to, size, text);
+	return to;
+}
+
+static char *trimmed(const char *text, const char *junk)
+{
+	size_t len;
+
+	text += strspn(text, junk);
+	len = strlen(text);
+	while (len && strchr(junk, text[len - 1]))
+		len--;
+	return must(strndup(text, len));
+}
+
+static int handle(void *userdata, const char *section, const char *key, const char *value)
+{
+	_cleanup_(freep) char *bare_section = trimmed(section, " \t");
+	_cleanup_(freep) char *bare_value = trimmed(value, "\"'");
+	struct parser *parser = userdata;
+	char *cause = parser->handler(parser->userdata, bare_section, key, bare_value);
+
+	if (cause)
+		refuse(parser, cause);
+	return 1;
+}
+
+int ini_file_parse(const char *path, ini_file_handler handler, void *userdata, char **ret_message)
+{
+	struct parser parser = { .handler = handler, .userdata = userdata };
+	int syntax_line, error = 0;
+
+	parser.file = fopen(path, "re");
+	if (!parser.file) {
+		error = errno;
+		*ret_message = format_string("%s: %s", path, strerror(error));
+		return -error;
+	}
+	syntax_line = ini_parse_stream(read_line, &parser, handle, &parser);
+	if (ferror(parser.file))
+		error = errno;
+	fclose(parser.file);
+
+	if (error)
+		*ret_message = format_string("%s: %s", path, strerror(error));
+	else if (syntax_line)
+		*ret_message =
+			format_string("%s:%d: expected [Section] or Key=value", path, syntax_line);
+	else if (parser.cause)
+		*ret_message = format_string("%s:%d: %s", path, parser.error_line, parser.cause);
+	else
+		return 0;
+	free(parser.cause);
+	return error ? -error : -EINVAL;
+}

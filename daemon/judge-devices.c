@@ -1,0 +1,208 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Whether each device is there, in use, and joined to the fabric. */
+#include <gpulink/names.h>
+
+#include "judge.h"
+
+/* A GPU does not answer on the bus during part of its reset, which takes about 5 s in all. */
+#define RESET_SILENCE_NS (10 * NSEC_PER_SEC)
+
+/* The links of a GPU that comes back are not all seen to in the same instant. */
+#define RESTORED_SETTLE_NS (1 * NSEC_PER_SEC)
+
+bool device_in_grace(const struct node *node, const struct device *device)
+{
+	s64 grace_ns = node->config->grace_ns;
+
+	return node->time.uptime_ns < grace_ns ||
+	       (device->record.restarted_ns &&
+		node->time.now_ns - device->record.restarted_ns < grace_ns);
+}
+
+bool device_unbound_too_long(const struct node *node, const struct device *device)
+{
+	s64 bound_ns = device->record.bound_ns;
+
+	return (bound_ns ? node->time.now_ns - bound_ns : node->time.uptime_ns) >=
+	       node->config->grace_ns;
+}
+
+bool device_covers_faults(const struct node *node, const struct device *device)
+{
+	return device->state == GPULINK_DEVICE_STATE_LOST || device->isolated ||
+	       (device->restored_ns &&
+		node->time.now_ns - device->restored_ns < RESTORED_SETTLE_NS);
+}
+
+bool devices_detached(const struct device *a, const struct device *b)
+{
+	return a->info.flags & b->info.flags & GPULINK_REPORT_FLAGS_HIVE_KNOWN &&
+	       (!a->info.hive || a->info.hive != b->info.hive);
+}
+
+static bool same_hive(const struct device *a, const struct device *b)
+{
+	return a == b || (a->record.hive && a->record.hive == b->record.hive);
+}
+
+/* A driver's bind or reset retrains the links of the whole hive. */
+static void note_restarts(struct node *node, struct device *device)
+{
+	s64 *restarted_ns = &device->record.restarted_ns;
+	const struct device *other;
+
+	vec_for_each(other, &node->devices) {
+		if (!same_hive(device, other))
+			continue;
+		for (unsigned int reader = 0; reader <= GL_READER_MAX; reader++)
+			if (other == device || reader != GPULINK_READER_PCIE)
+				*restarted_ns = max(*restarted_ns,
+						    (s64)other->feeds[reader].report.restarted_ns);
+	}
+	if (!device->judged)
+		*restarted_ns = node->time.now_ns;
+}
+
+static bool silence_is_excused(struct node *node, struct device *device)
+{
+	if (!device->silent_since_ns)
+		device->silent_since_ns = node->time.now_ns;
+	return device->info.flags & GPULINK_REPORT_FLAGS_RESETTING &&
+	       node->time.now_ns - device->silent_since_ns < RESET_SILENCE_NS &&
+	       !problem_find(node, FAULT_DEVICE_LOST, device->record.id);
+}
+
+static void find_state(struct node *node, struct device *device)
+{
+	const struct feed *bus = &device->feeds[GPULINK_READER_PCIE];
+	bool excused = false;
+
+	if (device->record.kind == GPULINK_KIND_CPU)
+		device->state = GPULINK_DEVICE_STATE_ACTIVE;
+	else if (!bus->exists)
+		device->state = GPULINK_DEVICE_STATE_LOST;
+	else
+		device->state = bus->report.info.state;
+
+	if (bus->report.info.state == GPULINK_DEVICE_STATE_LOST)
+		excused = silence_is_excused(node, device);
+	else
+		device->silent_since_ns = 0;
+	if (excused)
+		device->state = GPULINK_DEVICE_STATE_ACTIVE;
+
+	device->judged = device->state <= GPULINK_DEVICE_STATE_ACTIVE && !excused;
+	if (device->state != GPULINK_DEVICE_STATE_UNBOUND &&
+	    device->state != GPULINK_DEVICE_STATE_UNKNOWN)
+		device->record.bound_ns = node->time.now_ns;
+}
+
+static void judge_presence(struct node *node, struct device *device)
+{
+	const char *id = device->record.id;
+
+	if (device->state == GPULINK_DEVICE_STATE_UNKNOWN)
+		return;
+	if (device->state != GPULINK_DEVICE_STATE_LOST)
+		problem_close(node, FAULT_DEVICE_LOST, id, NULL, "%s is back on the bus", id);
+	else if (device->feeds[GPULINK_READER_PCIE].exists)
+		problem_open(node, REASON_DEVICE_SILENT, id, NULL, "%s does not answer on the bus",
+			     id);
+	else
+		problem_open(node, REASON_DEVICE_REMOVED, id, NULL, "%s is gone from the bus", id);
+}
+
+static void judge_stall(struct node *node, struct device *device)
+{
+	const char *id = device->record.id;
+	bool all_fresh = true;
+
+	if (device->state == GPULINK_DEVICE_STATE_LOST)
+		return;
+
+	for (unsigned int reader = 0; reader <= GL_READER_MAX; reader++) {
+		const struct feed *feed = &device->feeds[reader];
+
+		if (feed->report.info.flags & GPULINK_REPORT_FLAGS_STALLED)
+			problem_open(node, REASON_READ_HANGS, id, NULL,
+				     "%s does not answer the %s reader; its links cannot be seen",
+				     id, gl_reader_name(reader));
+		all_fresh &= !feed->exists || feed_is_fresh(node, feed);
+	}
+	if (all_fresh)
+		problem_close(node, FAULT_DEVICE_STALLED, id, NULL, "%s answers again", id);
+}
+
+void judge_devices(struct node *node)
+{
+	struct device *device;
+
+	vec_for_each(device, &node->devices) {
+		find_state(node, device);
+		note_restarts(node, device);
+		judge_presence(node, device);
+		judge_stall(node, device);
+	}
+}
+
+/* A GPU's ways into the fabric. Those to a device that is away say nothing about it. */
+struct ways {
+	unsigned int all, working, failed;
+	bool several_peers;
+	const struct device *first_peer;
+};
+
+static void count_way(struct ways *ways, const struct device *peer, bool working, bool failed)
+{
+	if (peer && !peer->judged)
+		return;
+	ways->several_peers |= ways->all && (!peer || peer != ways->first_peer);
+	ways->first_peer = peer;
+	ways->all++;
+	ways->working += working;
+	ways->failed += failed;
+}
+
+static struct ways count_ways(const struct node *node, const struct device *device)
+{
+	struct ways ways = {};
+	const struct link *link;
+	const struct path *path;
+
+	vec_for_each(link, &device->links)
+		if (link_is_fabric(link) && link->health != LINK_UNUSED)
+			count_way(&ways, link->peer, link->health == LINK_OK,
+				  link->health == LINK_FAILED);
+	if (ways.all)
+		return ways;
+
+	/* Where the driver lists no ports, its routes tell who the neighbours are. */
+	vec_for_each(path, &node->paths)
+		if (path->record.hops == 1 && (path->ends[0] == device || path->ends[1] == device))
+			count_way(&ways, path->ends[path->ends[0] == device],
+				  path->record.route_hops == 1, path->record.route_hops != 1);
+	return ways;
+}
+
+void judge_isolation(struct node *node)
+{
+	struct device *device;
+
+	vec_for_each(device, &node->devices) {
+		const char *id = device->record.id;
+		struct ways ways = {};
+
+		if (device->judged && device->record.kind == GPULINK_KIND_GPU)
+			ways = count_ways(node, device);
+
+		if (ways.several_peers && ways.failed == ways.all) {
+			problem_open(node, REASON_ALL_LINKS_DOWN, id, NULL,
+				     "%s has lost every link to the fabric", id);
+		} else if (ways.working && problem_find(node, FAULT_DEVICE_ISOLATED, id)) {
+			problem_close(node, FAULT_DEVICE_ISOLATED, id, NULL,
+				      "%s has joined the fabric again", id);
+			device->restored_ns = node->time.now_ns;
+		}
+		device->isolated = problem_find(node, FAULT_DEVICE_ISOLATED, id);
+	}
+}

@@ -1,0 +1,325 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * A cable has a link at each end, is down when either end says so, and is one
+ * problem, on the GPU end with the lower address.
+ *
+ * After a boot, bind or reset a cable that is down is training, until it has
+ * been up or the grace has run out. The deadline is fixed when it is first seen
+ * down, so that further resets do not extend it.
+ */
+#include <gpulink/names.h>
+
+#include "judge.h"
+
+/* What one end says, from best to worst. */
+enum reading {
+	READS_UP,
+	READS_NO_STATE,
+	READS_UNKNOWN,
+	READS_BROKEN
+};
+
+bool link_is_fabric(const struct link *link)
+{
+	return link->record.type != GPULINK_LINK_TYPE_PCIE &&
+	       link->record.peer_kind != GPULINK_KIND_CPU;
+}
+
+static void find_far_end(const struct node *node, struct link *link)
+{
+	const struct link_record *record = &link->record;
+	struct link *far;
+
+	snprintf(link->peer_id, sizeof(link->peer_id), "%s%s%s", record->peer_device,
+		 record->peer_link[0] ? "/" : "", record->peer_link);
+	link->peer = record->peer_kind ? node_find_device(node, record->peer_device) : NULL;
+	far = link->peer ? device_find_link(link->peer, record->peer_link) : NULL;
+	link->far = far != link ? far : NULL;
+}
+
+/* An end that could not tell its peer learns it from the other. */
+static void complete_cable(struct link *link)
+{
+	struct link *far = link->far;
+
+	if (!far || far->far == link)
+		return;
+	if (far->record.peer_device[0]) {
+		link->far = NULL;
+		return;
+	}
+	far->far = link;
+	far->peer = link->device;
+	gl_set_string(far->peer_id, link->id);
+}
+
+static bool owns_cable(const struct link *link)
+{
+	const struct link *far = link->far;
+	bool is_gpu = link->device->record.kind == GPULINK_KIND_GPU;
+
+	if (!far)
+		return true;
+	if (is_gpu != (far->device->record.kind == GPULINK_KIND_GPU))
+		return is_gpu;
+	return (gl_id_compare(link->record.device, far->record.device) ?:
+			gl_id_compare(link->record.name, far->record.name)) < 0;
+}
+
+/* Without live state, a link that failed at load shows only by its absence. */
+static bool is_missing(const struct link *link)
+{
+	const struct gl_report *report = &link->device->feeds[link->record.reader].report;
+
+	if (link->record.peer_kind != GPULINK_KIND_GPU || gl_state_works(link->seen.state) ||
+	    link->seen.flags & GPULINK_LINK_FLAGS_CONNECTED)
+		return false;
+	if (link->listed && !(link->seen.flags & GPULINK_LINK_FLAGS_STATELESS))
+		return false;
+	if (link->peer && !link->peer->judged)
+		return false;
+	return report->info.flags & GPULINK_REPORT_FLAGS_PORTS_KNOWN ||
+	       (link->peer && devices_detached(link->device, link->peer));
+}
+
+/* The second read failed; or it hangs, since the judge has given up waiting for it. */
+static bool is_unconfirmed(const struct node *node, const struct link *link)
+{
+	const struct gl_link *seen = &link->seen;
+	s64 sampled_ns = (s64)link->device->feeds[link->record.reader].report.sampled_ns;
+
+	return seen->flags & GPULINK_LINK_FLAGS_UNCONFIRMED ||
+	       (seen->flags & GPULINK_LINK_FLAGS_SUSPECT && gl_state_works(seen->state) &&
+		node->time.now_ns - sampled_ns >= MAX_SETTLING_NS);
+}
+
+static void find_state(const struct node *node, struct link *link)
+{
+	if (link->device->state == GPULINK_DEVICE_STATE_LOST)
+		link->state = GPULINK_LINK_STATE_DOWN;
+	else if (!feed_is_fresh(node, &link->device->feeds[link->record.reader]) ||
+		 is_unconfirmed(node, link))
+		link->state = GPULINK_LINK_STATE_UNKNOWN;
+	else
+		link->state = is_missing(link) ? GPULINK_LINK_STATE_DOWN : link->seen.state;
+
+	/* The links above a silent device still say where the break is. */
+	if (link->record.type == GPULINK_LINK_TYPE_PCIE && link->listed && link->seen.state &&
+	    link->device->state == GPULINK_DEVICE_STATE_LOST)
+		link->state = link->seen.state;
+}
+
+static enum reading read_end(const struct node *node, const struct link *link)
+{
+	const struct feed *feed = &link->device->feeds[link->record.reader];
+
+	if (gl_state_broken(link->state) || is_unconfirmed(node, link))
+		return READS_BROKEN;
+	if (gl_state_works(link->state))
+		return READS_UP;
+	if (!feed_is_fresh(node, feed))
+		return READS_UNKNOWN;
+	/* An older driver lists fewer links, which is no fault of theirs. */
+	if (link->listed ? link->seen.flags & GPULINK_LINK_FLAGS_STATELESS : !feed->report.n_gaps)
+		return READS_NO_STATE;
+	return READS_UNKNOWN;
+}
+
+/* A cable seen from the end that owns it. With no far end known, both ends are that one. */
+struct cable {
+	struct link *near, *far;
+	struct device *peer;
+	enum reading reading;
+	s64 restarted_ns;
+	bool trained, unconfirmed;
+};
+
+static struct cable read_cable(const struct node *node, struct link *link)
+{
+	struct cable cable = {
+		.near = link,
+		.far = link->far ?: link,
+		.peer = link->peer ?: link->device,
+	};
+
+	cable.reading = max(read_end(node, link), read_end(node, cable.far));
+	cable.restarted_ns =
+		max(link->device->record.restarted_ns, cable.peer->record.restarted_ns);
+	cable.trained =
+		min(link->record.last_up_ns, cable.far->record.last_up_ns) > cable.restarted_ns;
+	cable.unconfirmed = is_unconfirmed(node, link) || is_unconfirmed(node, cable.far);
+	return cable;
+}
+
+static bool is_training(struct node *node, const struct cable *cable)
+{
+	s64 *until_ns = &cable->near->record.training_until_ns;
+
+	if (cable->trained || cable->unconfirmed)
+		return false;
+	if (!*until_ns && cable->restarted_ns) {
+		*until_ns = cable->restarted_ns + node->config->grace_ns;
+		node->save_soon = true;
+	}
+	return node->time.uptime_ns < node->config->grace_ns || node->time.now_ns < *until_ns;
+}
+
+static enum link_health health_while_away(const struct node *node, const struct device *device)
+{
+	switch (device->state) {
+	case GPULINK_DEVICE_STATE_LOST:
+		return LINK_FAILED;
+	case GPULINK_DEVICE_STATE_UNBOUND:
+		return device_unbound_too_long(node, device) ? LINK_UNKNOWN : LINK_TRAINING;
+	case GPULINK_DEVICE_STATE_ACTIVE:
+		return LINK_TRAINING;
+	default:
+		return LINK_UNUSED;
+	}
+}
+
+static enum link_health cable_health(struct node *node, const struct cable *cable)
+{
+	struct link *link = cable->near;
+	const struct device *away = link->device;
+
+	if (!link->record.expected && !cable->far->record.expected)
+		return LINK_UNUSED;
+
+	if (away->judged || cable->peer->state == GPULINK_DEVICE_STATE_LOST)
+		away = cable->peer;
+	if (!away->judged || cable->reading <= READS_NO_STATE)
+		link->record.training_until_ns = 0;
+	if (away->judged && cable->reading <= READS_NO_STATE)
+		return LINK_OK;
+
+	/* Neither grace nor a failed read closes a problem. */
+	if (problem_find(node, FAULT_LINK_DOWN, link->id))
+		return LINK_FAILED;
+	if (!away->judged)
+		return health_while_away(node, away);
+	if (cable->reading == READS_UNKNOWN)
+		return LINK_UNKNOWN;
+	return is_training(node, cable) ? LINK_TRAINING : LINK_FAILED;
+}
+
+/* A PCIe link that is down is a lost device, which has its own event. */
+static enum link_health pcie_health(const struct node *node, const struct link *link)
+{
+	const struct device *device = link->device;
+
+	if (read_end(node, link) <= READS_NO_STATE)
+		return LINK_OK;
+	if (device->state == GPULINK_DEVICE_STATE_UNBOUND)
+		return LINK_UNUSED;
+	return device->judged ? LINK_UNKNOWN : health_while_away(node, device);
+}
+
+static void judge_cable(struct node *node, struct link *link)
+{
+	struct cable cable = read_cable(node, link);
+
+	link->health = cable_health(node, &cable);
+	cable.far->health = link->health;
+}
+
+void judge_links(struct node *node)
+{
+	struct link *link;
+
+	node_for_each_link(link, node)
+		find_far_end(node, link);
+	node_for_each_link(link, node) {
+		complete_cable(link);
+		find_state(node, link);
+	}
+	node_for_each_link(link, node) {
+		if (link->record.type == GPULINK_LINK_TYPE_PCIE)
+			link->health = pcie_health(node, link);
+		else if (owns_cable(link))
+			judge_cable(node, link);
+	}
+}
+
+static json_object *cable_details(const struct link *link)
+{
+	json_object *details = json_new();
+
+	json_add_string(details, "peer", link->peer_id);
+	return details;
+}
+
+static const char *far_end_name(const struct link *link)
+{
+	return link->peer_id[0] ? link->peer_id : "an unknown peer";
+}
+
+static void raise_down(struct node *node, const struct cable *cable)
+{
+	const struct link *link = cable->near;
+	json_object *details = cable_details(link);
+	enum reason reason = REASON_LINK_DROPPED;
+	const char *what = "is down";
+
+	if (cable->unconfirmed) {
+		what = "went down, and can no longer be read";
+	} else if (is_missing(link) || is_missing(cable->far)) {
+		reason = REASON_LINK_MISSING;
+		what = "is missing from the driver's topology";
+	} else if (link->state != GPULINK_LINK_STATE_DOWN &&
+		   cable->far->state != GPULINK_LINK_STATE_DOWN) {
+		reason = REASON_LINK_DISABLED;
+		what = "is disabled";
+	} else if (!cable->trained) {
+		reason = REASON_LINK_NOT_TRAINED;
+		what = "is down, and has not been seen up since the last boot or reset";
+	}
+
+	json_add_bool(details, "confirmed", !cable->unconfirmed);
+	problem_open(node, reason, link->id, details, "Link %s to %s %s", link->id,
+		     far_end_name(link), what);
+}
+
+static void raise_past_drop(struct node *node, const struct cable *cable)
+{
+	const struct link *link = cable->near;
+	json_object *details = cable_details(link);
+
+	json_add_bool(details, "confirmed", true);
+	json_add_number(details, "down_usec",
+			max(link->record.last_down_usec, cable->far->record.last_down_usec));
+	problem_open(node, REASON_LINK_DROPPED_UNWATCHED, link->id, details,
+		     "Link %s to %s was down while gpulinkd was not listening", link->id,
+		     far_end_name(link));
+}
+
+static void raise_events(struct node *node, struct link *link)
+{
+	struct cable cable = read_cable(node, link);
+	s64 drop_ns = max(link->record.untold_drop_ns, cable.far->record.untold_drop_ns);
+	bool covered =
+		device_covers_faults(node, link->device) || device_covers_faults(node, cable.peer);
+	bool open = problem_find(node, FAULT_LINK_DOWN, link->id);
+
+	if (link->health == LINK_FAILED && !covered && !open)
+		raise_down(node, &cable);
+	if (link->health == LINK_OK && !covered && drop_ns > cable.restarted_ns)
+		raise_past_drop(node, &cable);
+	if (link->health == LINK_OK && problem_find(node, FAULT_LINK_DOWN, link->id))
+		problem_close(node, FAULT_LINK_DOWN, link->id, cable_details(link),
+			      "Link %s to %s is up", link->id, far_end_name(link));
+
+	if (link->health != LINK_UNKNOWN) {
+		link->record.untold_drop_ns = 0;
+		cable.far->record.untold_drop_ns = 0;
+	}
+}
+
+void judge_link_events(struct node *node)
+{
+	struct link *link;
+
+	node_for_each_link(link, node)
+		if (link->record.type != GPULINK_LINK_TYPE_PCIE && owns_cable(link))
+			raise_events(node, link);
+}

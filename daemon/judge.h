@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * The judge turns the model's reports into states, health and events. It does
+ * no I/O, and takes the time from node->time. It works from the root cause
+ * outwards, so that a fault replaces the events of what follows from it.
+ */
+#ifndef GPULINK_JUDGE_H
+#define GPULINK_JUDGE_H
+
+#include "problems.h"
+
+/* Readers settle a drop within about 20 ms; this is for one whose second read hangs. */
+#define MAX_SETTLING_NS (500 * NSEC_PER_MSEC)
+
+/* Run it after each change, and once a second. Returns false if it has to wait for more reports. */
+bool judge(struct node *node);
+
+/* Its steps, in order */
+void judge_devices(struct node *node);
+void judge_routes(struct node *node);
+void judge_links(struct node *node);
+void judge_isolation(struct node *node);
+void judge_link_events(struct node *node);
+void judge_paths(struct node *node);
+
+/* Within the grace after boot, or after the device's last bind or reset. */
+bool device_in_grace(const struct node *node, const struct device *device);
+bool device_unbound_too_long(const struct node *node, const struct device *device);
+
+/* New problems of its links and paths would only repeat what is said of the device. */
+bool device_covers_faults(const struct node *node, const struct device *device);
+
+/* Both drivers have finished loading, and did not put the two GPUs in one hive. */
+bool devices_detached(const struct device *a, const struct device *b);
+
+/* A link of the GPU fabric: neither PCIe nor to a CPU. */
+bool link_is_fabric(const struct link *link);
+
+#endif

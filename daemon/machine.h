@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Which boot this is and how old, from /proc or from a sysroot's copy of it. */
+#ifndef GPULINK_MACHINE_H
+#define GPULINK_MACHINE_H
+
+#include "model.h"
+
+struct machine {
+	bool known;
+	char uptime[GL_TEXT_SIZE]; /* as the sysroot's file last had it */
+};
+
+/* Call at the start, and then once a second. */
+void machine_update(struct machine *machine, struct node *node);
+
+#endif

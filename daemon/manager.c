@@ -1,0 +1,210 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <signal.h>
+
+#include <systemd/sd-daemon.h>
+
+#include "bus.h"
+#include "clock.h"
+#include "judge.h"
+#include "log.h"
+#include "manager.h"
+
+#define FIRST_SWEEP_USEC (2 * USEC_PER_SEC)
+#define TICKS_PER_EXPORT 10
+
+/* Just after the readers' slow round, which falls on the full second. */
+#define TICK_PHASE_USEC (50 * USEC_PER_MSEC)
+
+static void read_clocks(struct manager *manager)
+{
+	node_set_clocks(&manager->node, clock_ns(CLOCK_BOOTTIME), clock_ns(CLOCK_REALTIME));
+}
+
+static void run_judge(struct manager *manager)
+{
+	struct node *node = &manager->node;
+	enum health health = node->health;
+
+	read_clocks(manager);
+	if (!judge(node))
+		return;
+	gap_log_update(&manager->gap_log, node);
+	bus_announce_changes(manager->bus);
+
+	if (node->new_events.count || node->health != health) {
+		textfile_update(manager->textfile);
+		sd_notifyf(0, "STATUS=Node health: %s; open problems: %u",
+			   health_name(node->health), node->problems.count);
+	}
+	if (node->new_events.count || node->save_soon)
+		store_save(manager->store);
+}
+
+/* The name comes first, so that whoever follows it hears the first events. */
+static void become_ready(struct manager *manager)
+{
+	int ret = bus_take_name(manager->bus);
+
+	if (ret < 0) {
+		sd_event_exit(manager->loop, ret);
+		return;
+	}
+	manager->ready = true;
+	run_judge(manager);
+	textfile_update(manager->textfile);
+	sd_notify(0, "READY=1");
+}
+
+static void reports_changed(void *userdata)
+{
+	struct manager *manager = userdata;
+
+	if (!manager->ready && node_is_swept(&manager->node))
+		become_ready(manager);
+	else if (manager->ready && manager->node.news)
+		run_judge(manager);
+}
+
+static int stop_waiting_for_sweep(sd_event_source *source, uint64_t usec, void *userdata)
+{
+	struct manager *manager = userdata;
+
+	if (!manager->ready)
+		become_ready(manager);
+	return 0;
+}
+
+static void announce_event(const struct event *event, void *userdata)
+{
+	struct manager *manager = userdata;
+
+	bus_announce_event(manager->bus, event);
+	event_log(event);
+}
+
+static u64 next_tick_usec(void)
+{
+	u64 now_usec = clock_ns(CLOCK_BOOTTIME) / NSEC_PER_USEC;
+
+	return (now_usec / USEC_PER_SEC + 1) * USEC_PER_SEC + TICK_PHASE_USEC;
+}
+
+static int tick(sd_event_source *source, uint64_t usec, void *userdata)
+{
+	struct manager *manager = userdata;
+
+	sd_event_source_set_time(source, next_tick_usec());
+	read_clocks(manager);
+	machine_update(&manager->machine, &manager->node);
+	source_poll(manager->source);
+	if (!manager->ready)
+		return 0;
+
+	run_judge(manager);
+	/* Saved together, so that a crash takes back no total that has been exported. */
+	if (++manager->ticks % TICKS_PER_EXPORT == 0) {
+		store_save(manager->store);
+		textfile_update(manager->textfile);
+	}
+	return 0;
+}
+
+static int set_up_loop(struct manager *manager)
+{
+	sigset_t signals;
+	int ret;
+
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGTERM);
+	sigaddset(&signals, SIGINT);
+	sigaddset(&signals, SIGCHLD);
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+	signal(SIGPIPE, SIG_IGN);
+	/* A write past a file size limit is then an error like any full disk. */
+	signal(SIGXFSZ, SIG_IGN);
+
+	ret = sd_event_new(&manager->loop);
+	if (ret >= 0)
+		ret = sd_event_add_signal(manager->loop, NULL, SIGTERM, NULL, NULL);
+	if (ret >= 0)
+		ret = sd_event_add_signal(manager->loop, NULL, SIGINT, NULL, NULL);
+	if (ret >= 0)
+		ret = sd_event_set_watchdog(manager->loop, true);
+	if (ret >= 0)
+		ret = sd_event_add_time(manager->loop, &manager->tick, CLOCK_BOOTTIME,
+					next_tick_usec(), 10 * USEC_PER_MSEC, tick, manager);
+	if (ret >= 0)
+		ret = sd_event_source_set_enabled(manager->tick, SD_EVENT_ON);
+	if (ret >= 0)
+		ret = sd_event_add_time_relative(manager->loop, &manager->sweep_deadline,
+						 CLOCK_MONOTONIC, FIRST_SWEEP_USEC, USEC_PER_MSEC,
+						 stop_waiting_for_sweep, manager);
+	return ret < 0 ? log_error_errno(ret, "Cannot set up the event loop: %m") : 0;
+}
+
+/* A sysroot is another machine, whose state must not mix with this one's. */
+static char *find_state_directory(const struct config *config)
+{
+	const char *from_unit = getenv("STATE_DIRECTORY");
+	const char *user_state = getenv("XDG_STATE_HOME");
+
+	if (config->state_dir)
+		return config->state_dir[0] ? format_string("%s", config->state_dir) : NULL;
+	if (config->sysroot)
+		return NULL;
+	if (from_unit)
+		return format_string("%s", from_unit);
+	if (!config->user_bus)
+		return format_string("/var/lib/gpulink");
+	if (user_state)
+		return format_string("%s/gpulink", user_state);
+	return getenv("HOME") ? format_string("%s/.local/state/gpulink", getenv("HOME")) : NULL;
+}
+
+static int start(struct manager *manager, const struct config *config)
+{
+	_cleanup_(freep) char *state_directory = find_state_directory(config);
+	int ret;
+
+	ret = set_up_loop(manager);
+	if (ret >= 0)
+		ret = bus_new(manager, &manager->bus);
+	if (ret >= 0)
+		ret = store_new(manager->loop, state_directory, &manager->node, announce_event,
+				manager, &manager->store);
+	if (ret < 0)
+		return ret;
+
+	read_clocks(manager);
+	machine_update(&manager->machine, &manager->node);
+	ret = textfile_new(manager, &manager->textfile);
+	if (ret >= 0)
+		ret = source_new(manager->loop, &manager->node, reports_changed, manager,
+				 &manager->source);
+	if (ret >= 0)
+		reports_changed(manager);
+	return ret;
+}
+
+int manager_run(const struct config *config)
+{
+	struct manager manager = {};
+	int ret;
+
+	node_init(&manager.node, config);
+	ret = start(&manager, config);
+	if (ret >= 0)
+		ret = sd_event_loop(manager.loop);
+	sd_notify(0, "STOPPING=1");
+
+	source_free(manager.source);
+	store_free(manager.store);
+	textfile_free(manager.textfile, ret >= 0 && manager.ready);
+	bus_free(manager.bus);
+	gap_log_release(&manager.gap_log);
+	node_release(&manager.node);
+	sd_event_source_unref(manager.tick);
+	sd_event_source_unref(manager.sweep_deadline);
+	sd_event_unref(manager.loop);
+	return ret;
+}

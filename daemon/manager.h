@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Joins the parts: reports go through the model and the judge to the store and the outputs. */
+#ifndef GPULINK_MANAGER_H
+#define GPULINK_MANAGER_H
+
+#include "gap-log.h"
+#include "machine.h"
+#include "source.h"
+#include "store.h"
+#include "textfile.h"
+
+struct bus;
+
+struct manager {
+	sd_event *loop;
+	struct node node;
+	struct store *store;
+	struct source *source;
+	struct bus *bus;
+	struct textfile *textfile;
+	struct gap_log gap_log;
+
+	sd_event_source *tick, *sweep_deadline;
+	unsigned int ticks;
+	bool ready; /* the first sweep is in, and the bus name is taken */
+	struct machine machine;
+};
+
+/* Runs until SIGTERM or SIGINT. Returns 0 or a negative errno, which has been logged. */
+int manager_run(const struct config *config);
+
+#endif

@@ -1,0 +1,237 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <gpulink/names.h>
+
+#include "json-util.h"
+#include "manager.h"
+#include "metrics.h"
+
+struct output {
+	FILE *stream;
+	char *text;
+	size_t size;
+	/* The family under way. Its header waits for its first series. */
+	const char *name, *type, *help;
+};
+
+#define LABELS(...) ((const char *const[]){ __VA_ARGS__, NULL })
+#define DEVICE_LABELS(d) "device", (d)->record.id
+#define LINK_LABELS(l) "device", (l)->record.device, "link", (l)->record.name
+#define PATH_LABELS(p) "device", (p)->record.device, "peer", (p)->record.peer
+
+static void family(struct output *out, const char *name, const char *type, const char *help)
+{
+	out->name = name;
+	out->type = type;
+	out->help = help;
+}
+
+static void put_label(FILE *stream, const char *name, const char *value)
+{
+	fprintf(stream, "%s=\"", name);
+	for (; *value; value++) {
+		if (*value == '"' || *value == '\\' || *value == '\n')
+			fputc('\\', stream);
+		fputc(*value == '\n' ? 'n' : *value, stream);
+	}
+	fputc('"', stream);
+}
+
+static void put_name(struct output *out, const char *const *labels)
+{
+	if (out->help)
+		fprintf(out->stream, "# HELP gpulink_%s %s\n# TYPE gpulink_%s %s\n", out->name,
+			out->help, out->name, out->type);
+	out->help = NULL;
+
+	fprintf(out->stream, "gpulink_%s", out->name);
+	for (size_t i = 0; labels && labels[i]; i += 2) {
+		fputc(i ? ',' : '{', out->stream);
+		put_label(out->stream, labels[i], labels[i + 1]);
+	}
+	if (labels)
+		fputc('}', out->stream);
+}
+
+static void series(struct output *out, const char *const *labels, u64 value)
+{
+	if (value == GL_ABSENT)
+		return;
+	put_name(out, labels);
+	fprintf(out->stream, " %llu\n", value);
+}
+
+static void put_running(struct output *out, bool running)
+{
+	family(out, "running", "gauge", "1 while gpulinkd runs, 0 after a clean stop.");
+	series(out, NULL, running);
+}
+
+static void put_node(struct output *out, const struct manager *manager)
+{
+	const struct node *node = &manager->node;
+	const struct event *problem;
+
+	put_running(out, true);
+	family(out, "info", "gauge", "The daemon's version, source, baseline and storage.");
+	series(out,
+	       LABELS("version", VERSION, "source",
+		      source_kind_name(source_current(manager->source)), "baseline",
+		      node_baseline_name(node), "storage", store_state_name(manager->store)),
+	       1);
+
+	family(out, "node_health", "gauge", "1 for the node's present health.");
+	for (enum health health = HEALTH_OK; health <= HEALTH_CRITICAL; health++)
+		series(out, LABELS("state", health_name(health)), node->health == health);
+
+	family(out, "problem", "gauge", "One series for each open problem.");
+	vec_for_each(problem, &node->problems) {
+		_cleanup_(json_putp) json_object *details = event_details(problem);
+
+		series(out,
+		       LABELS("kind", problem->kind, "subject", problem->subject, "severity",
+			      problem->severity, "reason", json_get_string(details, "reason"),
+			      "silenced", "false"),
+		       1);
+	}
+}
+
+static void put_devices(struct output *out, const struct node *node)
+{
+	const struct device *device;
+	char model[GL_TEXT_SIZE];
+
+	family(out, "device_info", "gauge", "What each device is.");
+	vec_for_each(device, &node->devices)
+		series(out,
+		       LABELS(DEVICE_LABELS(device), "kind", gl_kind_name(device->record.kind),
+			      "model", device_model(device, model), "serial", device->record.serial,
+			      "uuid", device->record.uuid),
+		       1);
+
+	family(out, "device_present", "gauge", "0 if the device is gone or does not answer.");
+	vec_for_each(device, &node->devices)
+		series(out, LABELS(DEVICE_LABELS(device)),
+		       device->state != GPULINK_DEVICE_STATE_LOST);
+
+	family(out, "last_sample_timestamp_seconds", "gauge",
+	       "When the slowest reader of the device last sampled it.");
+	vec_for_each(device, &node->devices) {
+		u64 usec = device_sampled_usec(node, device);
+
+		if (!usec)
+			continue;
+		put_name(out, LABELS(DEVICE_LABELS(device)));
+		fprintf(out->stream, " %llu.%03llu\n", usec / 1000000, usec / 1000 % 1000);
+	}
+
+	family(out, "device_errors_total", "counter",
+	       "Errors that the driver counts for a whole device.");
+	vec_for_each(device, &node->devices)
+		for_each_counter(counter, &device->counters)
+			series(out, LABELS(DEVICE_LABELS(device), "kind", gl_counter_name(counter)),
+			       device->counters.total[counter]);
+}
+
+static void put_link_counter(struct output *out, const struct node *node, unsigned int counter,
+			     const char *name, const char *help)
+{
+	const struct link *link;
+
+	family(out, name, "counter", help);
+	node_for_each_link(link, node)
+		if (link->record.expected)
+			series(out, LABELS(LINK_LABELS(link)), link->counters.total[counter]);
+}
+
+static void put_links(struct output *out, const struct node *node)
+{
+	const struct link *link;
+
+	family(out, "link_info", "gauge", "What each expected link is, and where it leads.");
+	node_for_each_link(link, node)
+		if (link->record.expected)
+			series(out,
+			       LABELS(LINK_LABELS(link), "type",
+				      gl_link_type_name(link->record.type), "peer", link->peer_id),
+			       1);
+
+	family(out, "link_up", "gauge",
+	       "1 if an expected link is up or asleep; absent if unknown.");
+	node_for_each_link(link, node)
+		if (link->health != LINK_UNUSED && link->state != GPULINK_LINK_STATE_UNKNOWN)
+			series(out, LABELS(LINK_LABELS(link)), gl_state_works(link->state));
+
+	family(out, "link_bandwidth_bytes_per_second", "gauge",
+	       "What the link can carry now, in one direction.");
+	node_for_each_link(link, node)
+		if (link->record.expected && link->seen.bandwidth)
+			series(out, LABELS(LINK_LABELS(link)), link->seen.bandwidth);
+
+	put_link_counter(out, node, GL_COUNTER(DOWN_EVENTS), "link_down_events_total",
+			 "Times that the link went down, however briefly.");
+	put_link_counter(out, node, GL_COUNTER(TRANSMIT_BYTES), "link_transmit_bytes_total",
+			 "Bytes sent over the link.");
+	put_link_counter(out, node, GL_COUNTER(RECEIVE_BYTES), "link_receive_bytes_total",
+			 "Bytes received over the link.");
+
+	family(out, "link_errors_total", "counter", "Errors on the link, by kind.");
+	node_for_each_link(link, node)
+		for_each_counter(counter, &link->counters)
+			if (link->record.expected && gl_counter_class(counter) == GL_CLASS_ERRORS)
+				series(out,
+				       LABELS(LINK_LABELS(link), "kind", gl_counter_name(counter)),
+				       link->counters.total[counter]);
+}
+
+static void put_paths(struct output *out, const struct node *node)
+{
+	const struct path *path;
+
+	family(out, "path_info", "gauge", "What joins each pair of GPUs.");
+	vec_for_each(path, &node->paths)
+		series(out,
+		       LABELS(PATH_LABELS(path), "type", gl_link_type_name(path->current.type)), 1);
+
+	family(out, "path_weight", "gauge",
+	       "The path's weight; absent if unknown or without a route.");
+	vec_for_each(path, &node->paths)
+		series(out, LABELS(PATH_LABELS(path)), path->current.weight ?: GL_ABSENT);
+
+	family(out, "path_baseline_weight", "gauge",
+	       "The weight that the path is expected to have.");
+	vec_for_each(path, &node->paths)
+		series(out, LABELS(PATH_LABELS(path)),
+		       (u64)path_baseline_weight(path) ?: GL_ABSENT);
+}
+
+static void output_open(struct output *out)
+{
+	*out = (struct output){};
+	out->stream = must(open_memstream(&out->text, &out->size));
+}
+
+static char *output_close(struct output *out)
+{
+	return must(fclose(out->stream) == 0 ? out->text : NULL);
+}
+
+char *metrics_render(const struct manager *manager)
+{
+	struct output out;
+
+	output_open(&out);
+	put_node(&out, manager);
+	put_devices(&out, &manager->node);
+	put_links(&out, &manager->node);
+	put_paths(&out, &manager->node);
+	return output_close(&out);
+}
+
+char *metrics_render_stopped(void)
+{
+	struct output out;
+
+	output_open(&out);
+	put_running(&out, false);
+	return output_close(&out);
+}

@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* The node in Prometheus's text format. The caller frees the result. */
+#ifndef GPULINK_METRICS_H
+#define GPULINK_METRICS_H
+
+struct manager;
+
+char *metrics_render(const struct manager *manager);
+char *metrics_render_stopped(void);
+
+#endif

@@ -1,0 +1,231 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Takes reports into the model: what they show to work joins the baseline. */
+#include <gpulink/names.h>
+
+#include "model.h"
+
+static void learn_text(char to[GL_TEXT_SIZE], const char *from)
+{
+	if (from[0])
+		gl_copy_string(to, GL_TEXT_SIZE, from);
+}
+
+static void learn_device(struct node *node, struct device *device)
+{
+	struct device_record *record = &device->record, before = *record;
+	const struct gl_device_info *info = &device->info;
+
+	memset(&device->info, 0, sizeof(device->info));
+	device->info.numa_node = GL_NO_INDEX;
+	for (unsigned int reader = 0; reader <= GL_READER_MAX; reader++)
+		if (device->feeds[reader].report.info.reader)
+			gl_info_merge(&device->info, &device->feeds[reader].report.info);
+
+	record->vendor = info->vendor ?: record->vendor;
+	record->product = info->product ?: record->product;
+	record->hive = info->hive ?: record->hive;
+	learn_text(record->model, info->model);
+	learn_text(record->serial, info->serial);
+	learn_text(record->uuid, info->uuid);
+	node->save_soon |= memcmp(&before, record, sizeof(before)) != 0;
+}
+
+static void learn_link(struct node *node, struct link *link, u32 reader)
+{
+	struct link_record *record = &link->record, before = *record;
+	const struct gl_link *seen = &link->seen;
+
+	record->reader = reader;
+	record->type = seen->type;
+	if (seen->flags & GPULINK_LINK_FLAGS_CONNECTED || seen->last_up_ns)
+		record->expected = true;
+	if (seen->peer_device[0]) {
+		gl_set_string(record->peer_device, seen->peer_device);
+		gl_set_string(record->peer_link, seen->peer_link);
+		record->peer_kind = seen->peer_kind;
+	}
+	record->best_width = max(record->best_width, seen->width);
+	record->best_speed = max(record->best_speed, seen->speed);
+	node->save_soon |= memcmp(&before, record, sizeof(before)) != 0;
+
+	/* That it has trained must survive a restart of the daemon; the exact time need not. */
+	node->save_soon |= record->last_up_ns <= link->device->record.restarted_ns &&
+			   (s64)seen->last_up_ns > link->device->record.restarted_ns;
+	record->last_up_ns = max(record->last_up_ns, (s64)seen->last_up_ns);
+
+	/* No reader reports on a CPU: it exists by being a link's far end. */
+	if (seen->peer_kind == GPULINK_KIND_CPU && seen->peer_device[0])
+		node_get_device(node, seen->peer_device, seen->peer_kind);
+}
+
+/*
+ * Drops are counted from zero by each sampler. When one takes over from another
+ * they may both have seen the same drop, so only those count that are later than
+ * the last that the daemon knows it was watching.
+ */
+static enum fold how_to_fold_drops(const struct node *node, const struct link *link, u64 instance)
+{
+	if (link->record.instance == instance)
+		return FOLD_CONTINUE;
+	if (link->followed || (s64)link->seen.last_down_ns <= node->record.watched_until_ns)
+		return FOLD_REBASE;
+	return FOLD_RESTART;
+}
+
+static void note_drop(struct node *node, struct link *link, bool outage)
+{
+	s64 down_ns = (s64)link->seen.last_down_ns;
+
+	link->record.last_down_usec = node_wall_usec(node, down_ns);
+	if (outage)
+		link->record.untold_drop_ns = down_ns;
+	node->save_soon = true;
+}
+
+static void fold_link(struct node *node, struct link *link, const struct gl_device_info *info)
+{
+	struct link_record *record = &link->record;
+	enum fold drops = how_to_fold_drops(node, link, info->instance);
+	/* Under another slot order the port's counters are other counters. */
+	bool reordered =
+		info->slot_order && record->slot_order && info->slot_order != record->slot_order;
+
+	for (unsigned int i = 1; i < GL_COUNTERS; i++) {
+		u64 raw = link->seen.counters[i];
+
+		if (gl_counter_class(i) != GL_CLASS_DROPS)
+			counters_fold(&link->counters, i, raw,
+				      reordered ? FOLD_REBASE : FOLD_CONTINUE);
+		else if (counters_fold(&link->counters, i, raw, drops))
+			note_drop(node, link, i == GL_COUNTER(OUTAGES));
+	}
+	record->instance = info->instance;
+	record->slot_order = info->slot_order ?: record->slot_order;
+	link->followed = true;
+}
+
+static void unlist_links(struct device *device, u32 reader)
+{
+	struct link *link;
+
+	vec_for_each(link, &device->links) {
+		if (link->record.reader == reader) {
+			link->listed = false;
+			memset(&link->seen, 0, sizeof(link->seen));
+		}
+	}
+}
+
+static void take_links(struct node *node, struct device *device, const struct gl_report *report)
+{
+	const struct gl_link *seen;
+
+	unlist_links(device, report->info.reader);
+	gl_for_each_link(seen, report) {
+		struct link *link = device_get_link(device, seen->name);
+
+		if (!link)
+			continue;
+		link->seen = *seen;
+		link->listed = true;
+		learn_link(node, link, report->info.reader);
+		fold_link(node, link, &report->info);
+	}
+}
+
+void node_take_report(struct node *node, struct gl_report *report)
+{
+	const struct gl_device_info *info = &report->info;
+	struct device *device;
+	struct feed *feed;
+
+	if (info->reader > GL_READER_MAX || !info->kind || info->kind > GL_KIND_MAX)
+		return;
+	device = node_get_device(node, info->device, info->kind);
+	if (!device)
+		return;
+
+	feed = &device->feeds[info->reader];
+	/* A notification can be older than the dump that overtook it. */
+	if (info->instance == feed->report.info.instance &&
+	    report->sampled_ns < feed->report.sampled_ns) {
+		feed->listed = true;
+		return;
+	}
+
+	node->news |= !feed->exists;
+	feed->exists = true;
+	feed->listed = true;
+	feed->awaited = !report->sampled_ns && !(info->flags & GPULINK_REPORT_FLAGS_STALLED);
+	feed->report.restarted_ns = max(feed->report.restarted_ns, report->restarted_ns);
+	if (feed->awaited)
+		return;
+
+	node->news |= gl_report_differs(&feed->report, report);
+	take_links(node, device, report);
+	for (unsigned int i = 1; i < GL_COUNTERS; i++)
+		counters_fold(&device->counters, i, report->counters[i], FOLD_CONTINUE);
+	gl_report_swap(&feed->report, report);
+	learn_device(node, device);
+}
+
+static void drop_feed(struct node *node, struct device *device, u32 reader)
+{
+	struct feed *feed = &device->feeds[reader];
+
+	gl_report_release(&feed->report);
+	*feed = (struct feed){};
+	unlist_links(device, reader);
+	learn_device(node, device);
+	node->news = true;
+}
+
+void node_drop_report(struct node *node, const char *id, u32 reader)
+{
+	struct device *device = node_find_device(node, id);
+
+	if (device && reader <= GL_READER_MAX)
+		drop_feed(node, device, reader);
+}
+
+void node_begin_listing(struct node *node, unsigned long reader_mask)
+{
+	struct device *device;
+
+	vec_for_each(device, &node->devices)
+		for (unsigned int reader = 0; reader <= GL_READER_MAX; reader++)
+			if (reader_mask & BIT(reader))
+				device->feeds[reader].listed = false;
+}
+
+void node_end_listing(struct node *node, unsigned long reader_mask)
+{
+	struct device *device;
+
+	vec_for_each(device, &node->devices) {
+		for (unsigned int reader = 0; reader <= GL_READER_MAX; reader++) {
+			const struct feed *feed = &device->feeds[reader];
+
+			if (reader_mask & BIT(reader) && feed->exists && !feed->listed)
+				drop_feed(node, device, reader);
+		}
+	}
+	if (reader_mask & BIT(GPULINK_READER_PCIE) && !node->listed) {
+		node->listed = true;
+		node->news = true;
+	}
+}
+
+bool node_is_swept(const struct node *node)
+{
+	const struct device *device;
+
+	vec_for_each(device, &node->devices) {
+		if (device->info.flags & GPULINK_REPORT_FLAGS_SETTLING)
+			return false;
+		for (unsigned int reader = 0; reader <= GL_READER_MAX; reader++)
+			if (device->feeds[reader].awaited)
+				return false;
+	}
+	return node->listed;
+}

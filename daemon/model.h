@@ -1,0 +1,192 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * The node as the daemon knows it. Every object has three parts: what the
+ * readers last said, a record that the store keeps, and the judge's findings.
+ * The outputs read the findings and never the reports' states.
+ *
+ * Times that end in _ns are CLOCK_BOOTTIME, and mean nothing after a reboot.
+ */
+#ifndef GPULINK_MODEL_H
+#define GPULINK_MODEL_H
+
+#include <gpulink/fabric.h>
+
+#include "config.h"
+#include "counters.h"
+#include "event.h"
+
+enum link_health {
+	LINK_UNKNOWN,
+	LINK_OK,
+	LINK_UNUSED,
+	LINK_TRAINING,
+	LINK_FAILED,
+};
+
+/* One reader's word on one device. */
+struct feed {
+	bool exists;
+	bool listed;		 /* in the listing that is under way */
+	bool awaited;		 /* the sampler has not finished its first read */
+	struct gl_report report; /* blank until then, or its predecessor's */
+};
+
+struct device_record {
+	char id[GL_ID_SIZE];
+	u32 kind;
+	u32 vendor, product;
+	char model[GL_TEXT_SIZE], serial[GL_TEXT_SIZE], uuid[GL_TEXT_SIZE];
+	u64 hive;
+	s64 bound_ns;	  /* when it last had a driver; 0 if not in this boot */
+	s64 restarted_ns; /* when its cables last had cause to retrain */
+};
+
+struct device {
+	struct device_record record, saved;
+	struct feed feeds[GL_READER_MAX + 1];
+	struct gl_device_info info; /* merged from the feeds */
+	struct counters counters;
+	struct vec links; /* by name */
+
+	u32 state;
+	enum health health;
+	unsigned int gpu_index;
+	bool judged; /* its cables are expected to work */
+	bool isolated;
+	s64 silent_since_ns;
+	s64 restored_ns;
+};
+
+struct link_record {
+	char device[GL_ID_SIZE], name[GL_NAME_SIZE];
+	u32 reader, type;
+	u32 expected;
+	char peer_device[GL_ID_SIZE], peer_link[GL_NAME_SIZE];
+	u32 peer_kind;
+	u32 best_width, best_speed;
+	u64 last_down_usec; /* wall clock */
+
+	/* Whose raw counters the totals include */
+	u64 instance;
+	u32 slot_order;
+
+	s64 last_up_ns;
+	s64 training_until_ns;
+	s64 untold_drop_ns; /* an outage that no event has accounted for yet */
+};
+
+struct link {
+	struct link_record record, saved;
+	char id[SUBJECT_SIZE], peer_id[SUBJECT_SIZE];
+	struct device *device;
+	struct gl_link seen; /* blank unless @listed */
+	bool listed;	     /* in its reader's latest report */
+	bool followed;	     /* in any report of this run */
+	struct counters counters;
+
+	struct device *peer;
+	struct link *far;
+	u32 state;
+	enum link_health health;
+};
+
+struct path_record {
+	char device[GL_ID_SIZE], peer[GL_ID_SIZE];
+	/* The best that has been seen */
+	u32 type, hops, links, driver_weight;
+	/* What the driver last said, which holds while it says nothing */
+	u32 route_type, route_weight, route_hops, route_links;
+	u64 route_bandwidth;
+};
+
+struct path {
+	struct path_record record, saved;
+	char id[SUBJECT_SIZE];
+	struct device *ends[2];
+
+	struct gl_path current;
+	bool route_reported;
+};
+
+struct node_record {
+	char store_id[GL_TEXT_SIZE];
+	char boot_id[GL_TEXT_SIZE];
+	u64 last_sequence;
+	s64 watched_until_ns;
+};
+
+/* The judge's sense of time. */
+struct moment {
+	s64 now_ns;
+	s64 uptime_ns; /* the same, except under a sysroot */
+	u64 wall_usec;
+};
+
+struct node {
+	const struct config *config;
+	struct node_record record;
+	struct moment time;
+	struct vec devices;  /* by id */
+	struct vec paths;    /* by their ends */
+	struct vec problems; /* the events that opened them, oldest first */
+	struct vec new_events;
+
+	bool listed;	/* a source has told which devices there are */
+	bool news;	/* a report has changed since the judge last ran */
+	bool save_soon; /* a record has changed that a crash must not take back */
+	s64 settling_since_ns;
+	u64 incident; /* of the last fault in this round of the judge */
+	enum health health;
+};
+
+#define node_for_each_link(link, node)                              \
+	for (unsigned int _d = 0; _d < (node)->devices.count; _d++) \
+		vec_for_each(link, &((struct device *)(node)->devices.items[_d])->links)
+
+const char *link_health_name(enum link_health health);
+
+void node_init(struct node *node, const struct config *config);
+void node_release(struct node *node);
+
+/* Moves the time on; the uptime keeps its distance from it. */
+void node_set_clocks(struct node *node, s64 boottime_ns, s64 realtime_ns);
+u64 node_wall_usec(const struct node *node, s64 boottime_ns);
+
+/* Drops all that was valid for one boot only, if @boot_id is another. */
+void node_set_boot(struct node *node, const char *boot_id);
+void node_forget_times(struct node *node);
+
+/* "learned", or "unverified" while there is nothing to compare some GPU's fabric with. */
+const char *node_baseline_name(const struct node *node);
+
+struct device *node_find_device(const struct node *node, const char *id);
+struct link *node_find_link(const struct node *node, const char *id);
+struct path *node_find_path(const struct node *node, const char *id);
+struct link *device_find_link(const struct device *device, const char *name);
+
+/* These find or create. A GPU comes with its paths. NULL at the limits. */
+struct device *node_get_device(struct node *node, const char *id, u32 kind);
+struct link *device_get_link(struct device *device, const char *name);
+
+const char *device_model(const struct device *device, char buffer[GL_TEXT_SIZE]);
+/* Wall-clock time of the oldest of its readers' latest samples; 0 if there is none. */
+u64 device_sampled_usec(const struct node *node, const struct device *device);
+u32 path_baseline_weight(const struct path *path);
+
+/* The feed has a report that is recent enough to go by. */
+bool feed_is_fresh(const struct node *node, const struct feed *feed);
+
+/*
+ * Takes a report in, and leaves @report with memory to reuse. Between
+ * node_begin_listing() and node_end_listing() a source sends all that it has;
+ * what it leaves out, of the readers in @reader_mask, is gone.
+ */
+void node_take_report(struct node *node, struct gl_report *report);
+void node_drop_report(struct node *node, const char *device, u32 reader);
+void node_begin_listing(struct node *node, unsigned long reader_mask);
+void node_end_listing(struct node *node, unsigned long reader_mask);
+
+/* Every reader that has been announced has reported, and none is making sure of a drop. */
+bool node_is_swept(const struct node *node);
+
+#endif

@@ -1,0 +1,281 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * A probe whose thread is stuck in a driver cannot die. The next one starts only
+ * when it has been reaped, so that stuck probes do not pile up.
+ */
+#include <libgen.h>
+#include <limits.h>
+#include <spawn.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <gpulink/codec.h>
+#include <gpulink/names.h>
+
+#include "clock.h"
+#include "log.h"
+#include "probe-child.h"
+#include "probe/protocol.h"
+
+#define MIN_BACKOFF_USEC (250 * USEC_PER_MSEC)
+#define MAX_BACKOFF_USEC (60 * USEC_PER_SEC)
+#define MESSAGES_PER_TURN 256
+
+struct probe_child {
+	sd_event *loop;
+	const struct config *config;
+	unsigned long reader_mask;
+	const struct source_events *events;
+	void *userdata;
+
+	bool wanted, killed;
+	pid_t pid;
+	int fd;
+	sd_event_source *io, *exit, *retry;
+	s64 started_ns;
+	u64 backoff_usec;
+	struct gl_report report;
+};
+
+static void close_socket(struct probe_child *probe)
+{
+	probe->io = sd_event_source_disable_unref(probe->io);
+	if (probe->fd >= 0)
+		close(probe->fd);
+	probe->fd = -1;
+}
+
+/* Returns the cause if the message is no good. */
+static const char *take_message(struct probe_child *probe, struct nlmsghdr *header, size_t len)
+{
+	const struct genlmsghdr *genl = NLMSG_DATA(header);
+	const char *why;
+
+	if (len >= NLMSG_HDRLEN && header->nlmsg_type == NLMSG_DONE) {
+		probe->events->end_listing(probe->userdata);
+		return NULL;
+	}
+	if (len < PROBE_HEADER_SIZE)
+		return "truncated message";
+	if (gl_report_decode(&probe->report, (char *)header + PROBE_HEADER_SIZE,
+			     len - PROBE_HEADER_SIZE, &why))
+		return why;
+	if (probe->report.info.reader > GL_READER_MAX ||
+	    !(probe->reader_mask & BIT(probe->report.info.reader)))
+		return "not from one of its readers";
+
+	probe->events->report(probe->userdata, &probe->report,
+			      genl->cmd == GPULINK_CMD_REPORT_DELETE_NTF);
+	return NULL;
+}
+
+static bool receive(struct probe_child *probe)
+{
+	ssize_t len = recv(probe->fd, NULL, 0, MSG_PEEK | MSG_TRUNC | MSG_DONTWAIT);
+	_cleanup_(freep) struct nlmsghdr *header = NULL;
+	const char *why;
+
+	if (len < 0 && errno == EAGAIN)
+		return false;
+	if (len > 0) {
+		header = must(malloc(len));
+		len = recv(probe->fd, header, len, MSG_DONTWAIT);
+	}
+	if (len > 0) {
+		why = take_message(probe, header, len);
+		if (!why)
+			return true;
+		log_error("Bad report from gpulink-probe: %s.", why);
+		kill(probe->pid, SIGKILL);
+	}
+	close_socket(probe);
+	return false;
+}
+
+static int take_messages(sd_event_source *source, int fd, uint32_t revents, void *userdata)
+{
+	struct probe_child *probe = userdata;
+
+	for (int i = 0; i < MESSAGES_PER_TURN && probe->fd >= 0 && receive(probe); i++)
+		;
+	probe->events->idle(probe->userdata);
+	return 0;
+}
+
+/* Beside the daemon in a build tree, and in libexec once installed. */
+static char *find_program(void)
+{
+	char self[PATH_MAX] = {};
+	const char *directory =
+		readlink("/proc/self/exe", self, sizeof(self) - 1) > 0 ? dirname(self) : ".";
+	char *path = format_string("%s/gpulink-probe", directory);
+
+	if (access(path, X_OK) == 0)
+		return path;
+	free(path);
+	return format_string("%s/../libexec/gpulink/gpulink-probe", directory);
+}
+
+static void make_arguments(const struct probe_child *probe, struct vec *argv)
+{
+	const struct config *config = probe->config;
+
+	vec_append(argv, find_program());
+	for (u32 reader = 1; reader <= GL_READER_MAX; reader++)
+		if (probe->reader_mask & BIT(reader))
+			vec_append(argv, format_string("--reader=%s", gl_reader_name(reader)));
+	vec_append(argv, format_string("--interval-ms=%lld", config->interval_ns / NSEC_PER_MSEC));
+	vec_append(argv, format_string("--slot-order=%u", config->slot_order));
+	if (config->sysroot)
+		vec_append(argv, format_string("--sysroot=%s", config->sysroot));
+	vec_append(argv, NULL);
+}
+
+/* SIGINT and SIGTERM stay blocked in it: it ends with its socket, after the daemon. */
+static int spawn(struct probe_child *probe, int child_fd)
+{
+	posix_spawn_file_actions_t actions;
+	struct vec argv = {};
+	char *argument;
+	int ret;
+
+	make_arguments(probe, &argv);
+	posix_spawn_file_actions_init(&actions);
+	posix_spawn_file_actions_adddup2(&actions, child_fd, PROBE_FD);
+	ret = -posix_spawn(&probe->pid, argv.items[0], &actions, NULL, (char **)argv.items,
+			   environ);
+	posix_spawn_file_actions_destroy(&actions);
+	if (ret < 0) {
+		probe->pid = 0;
+		log_error_errno(ret, "Cannot start %s: %m", (char *)argv.items[0]);
+	}
+
+	vec_for_each(argument, &argv)
+		free(argument);
+	vec_release(&argv);
+	return ret;
+}
+
+static void launch(struct probe_child *probe);
+
+static int retry(sd_event_source *source, uint64_t usec, void *probe)
+{
+	launch(probe);
+	return 0;
+}
+
+static void back_off(struct probe_child *probe)
+{
+	if ((u64)(clock_ns(CLOCK_MONOTONIC) - probe->started_ns) / NSEC_PER_USEC > MAX_BACKOFF_USEC)
+		probe->backoff_usec = 0;
+	probe->backoff_usec = min(max(2 * probe->backoff_usec, MIN_BACKOFF_USEC), MAX_BACKOFF_USEC);
+	sd_event_add_time_relative(probe->loop, &probe->retry, CLOCK_MONOTONIC, probe->backoff_usec,
+				   USEC_PER_MSEC, retry, probe);
+}
+
+static int reap(sd_event_source *source, const siginfo_t *info, void *userdata)
+{
+	struct probe_child *probe = userdata;
+
+	probe->exit = sd_event_source_unref(probe->exit);
+	probe->pid = 0;
+	close_socket(probe);
+
+	if (probe->killed) {
+		launch(probe);
+		return 0;
+	}
+	back_off(probe);
+	log_warning("gpulink-probe %s %d; restarting it in %llu ms.",
+		    info->si_code == CLD_EXITED ? "exited with status" : "was killed by signal",
+		    info->si_status, probe->backoff_usec / USEC_PER_MSEC);
+	return 0;
+}
+
+static void launch(struct probe_child *probe)
+{
+	int fds[2], ret;
+
+	probe->retry = sd_event_source_disable_unref(probe->retry);
+	if (!probe->wanted || probe->pid)
+		return;
+	probe->started_ns = clock_ns(CLOCK_MONOTONIC);
+	probe->killed = false;
+
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, fds) < 0) {
+		log_error_errno(-errno, "Cannot make a socket for gpulink-probe: %m");
+		back_off(probe);
+		return;
+	}
+	probe->fd = fds[0];
+	ret = spawn(probe, fds[1]);
+	close(fds[1]);
+	if (ret < 0) {
+		close_socket(probe);
+		back_off(probe);
+		return;
+	}
+
+	ret = sd_event_add_child(probe->loop, &probe->exit, probe->pid, WEXITED, reap, probe);
+	if (ret >= 0)
+		ret = sd_event_add_io(probe->loop, &probe->io, probe->fd, EPOLLIN, take_messages,
+				      probe);
+	if (ret < 0)
+		sd_event_exit(probe->loop, log_error_errno(ret, "Cannot watch gpulink-probe: %m"));
+	probe->events->begin_listing(probe->userdata);
+}
+
+void probe_child_start(struct probe_child *probe)
+{
+	probe->wanted = true;
+	launch(probe);
+}
+
+void probe_child_stop(struct probe_child *probe)
+{
+	probe->wanted = false;
+	close_socket(probe);
+	if (probe->pid) {
+		kill(probe->pid, SIGKILL);
+		probe->killed = true;
+	}
+}
+
+void probe_child_rescan(struct probe_child *probe, const char *rebound)
+{
+	_cleanup_(freep) char *request =
+		rebound ? format_string(PROBE_REBOUND "%s", rebound) : format_string(PROBE_RESCAN);
+
+	/* If its queue is full, it is about to scan anyway. */
+	if (probe->fd >= 0)
+		send(probe->fd, request, strlen(request), MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+struct probe_child *probe_child_new(sd_event *loop, const struct config *config,
+				    unsigned long reader_mask, const struct source_events *events,
+				    void *userdata)
+{
+	struct probe_child *probe = new0(struct probe_child);
+
+	*probe = (struct probe_child){
+		.loop = loop,
+		.config = config,
+		.reader_mask = reader_mask,
+		.events = events,
+		.userdata = userdata,
+		.fd = -1,
+	};
+	return probe;
+}
+
+void probe_child_free(struct probe_child *probe)
+{
+	if (!probe)
+		return;
+	probe_child_stop(probe);
+	sd_event_source_disable_unref(probe->exit);
+	sd_event_source_disable_unref(probe->retry);
+	gl_report_release(&probe->report);
+	free(probe);
+}

@@ -1,0 +1,46 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* The readers' way to sysfs, or to a copy of it. */
+#include <fcntl.h>
+#include <limits.h>
+#include <unistd.h>
+
+#include <gpulink/host.h>
+
+#include "probe.h"
+
+static int sysfs_fd = -1;
+
+int sysfs_open(const char *sysroot)
+{
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/sys", sysroot);
+	sysfs_fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	return sysfs_fd < 0 ? -errno : sysfs_fd;
+}
+
+int gl_host_read(const char *path, void *buf, size_t size)
+{
+	int fd = openat(sysfs_fd, path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	ssize_t len;
+
+	if (fd < 0)
+		return -errno;
+	len = read(fd, buf, size);
+	if (len < 0)
+		len = -errno;
+	close(fd);
+	return (int)len;
+}
+
+int gl_host_readlink(const char *path, char *buf, size_t size)
+{
+	ssize_t len = readlinkat(sysfs_fd, path, buf, size);
+
+	if (len < 0)
+		return -errno;
+	if ((size_t)len == size)
+		return -ENAMETOOLONG;
+	buf[len] = '\0';
+	return 0;
+}

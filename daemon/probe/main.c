@@ -1,0 +1,171 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* gpulink-probe: runs readers in user space, as the daemon's child. */
+#include <err.h>
+#include <getopt.h>
+#include <linux/capability.h>
+#include <malloc.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <sys/prctl.h>
+#include <sys/random.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <gpulink/names.h>
+
+#include "../clock.h"
+#include "portable/amdgpu.h"
+#include "portable/pci.h"
+#include "probe.h"
+#include "protocol.h"
+
+#define TICK_MS 1000
+/* udev tells of changes on a real bus, and nothing does in a copy. */
+#define RESCAN_NS (30 * NSEC_PER_SEC)
+#define SYSROOT_RESCAN_NS (NSEC_PER_SEC / 2)
+
+int rescan_fd;
+
+static const struct gl_reader *const known_readers[] = { &gl_pcie_reader, &gl_amdgpu_reader };
+static const struct gl_reader *readers[ARRAY_SIZE(known_readers) + 1];
+static const char *sysroot = "";
+
+static void add_reader(const char *name)
+{
+	size_t count = 0;
+
+	while (readers[count])
+		count++;
+	for (size_t i = 0; i < ARRAY_SIZE(known_readers) && count < ARRAY_SIZE(known_readers);
+	     i++) {
+		if (gl_streq(gl_reader_name(known_readers[i]->id), name)) {
+			readers[count] = known_readers[i];
+			return;
+		}
+	}
+	errx(EXIT_FAILURE, "unknown or repeated reader '%s'", name);
+}
+
+static void parse_arguments(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "reader", required_argument, NULL, 'r' },
+		{ "interval-ms", required_argument, NULL, 'i' },
+		{ "slot-order", required_argument, NULL, 'o' },
+		{ "sysroot", required_argument, NULL, 's' },
+		{},
+	};
+	socklen_t size = sizeof(int);
+	int option, type = 0;
+
+	if (getsockopt(PROBE_FD, SOL_SOCKET, SO_TYPE, &type, &size) < 0 || type != SOCK_SEQPACKET)
+		errx(EXIT_FAILURE, "this program is started by gpulinkd, not by hand");
+
+	while ((option = getopt_long(argc, argv, "", options, NULL)) >= 0) {
+		if (option == 'r')
+			add_reader(optarg);
+		else if (option == 'i')
+			roster.interval_ms = strtoul(optarg, NULL, 10);
+		else if (option == 'o')
+			roster.slot_order = strtoul(optarg, NULL, 10);
+		else if (option == 's')
+			sysroot = optarg;
+		else
+			exit(EXIT_FAILURE);
+	}
+	if (roster.interval_ms < GPULINK_MIN_INTERVAL_MS || roster.slot_order > GL_SLOT_ORDER_MAX)
+		errx(EXIT_FAILURE, "bad interval or slot order");
+	roster.readers = readers;
+}
+
+static void drop_capabilities(void)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {};
+
+	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 || syscall(SYS_capset, &header, none) < 0)
+		err(EXIT_FAILURE, "cannot drop capabilities");
+}
+
+/* Not exit(): a sampler's thread may be inside a vendor's library. */
+static void __attribute__((noreturn)) fail(int error, const char *what)
+{
+	errno = -error;
+	warn("%s", what);
+	_exit(EXIT_FAILURE);
+}
+
+static void take_request(void)
+{
+	char request[64] = {};
+	ssize_t len = recv(PROBE_FD, request, sizeof(request) - 1, 0);
+	const char *address = request + strlen(PROBE_REBOUND);
+
+	if (len <= 0)
+		_exit(EXIT_SUCCESS);
+	if (strncmp(request, PROBE_REBOUND, strlen(PROBE_REBOUND)) != 0)
+		return;
+
+	pthread_mutex_lock(&roster_lock);
+	gl_roster_forget(&roster, address, true);
+	gl_roster_sample_now(&roster, address, clock_ns(CLOCK_BOOTTIME));
+	pthread_mutex_unlock(&roster_lock);
+}
+
+/* Returns whether the bus should be scanned. */
+static bool wait_for_news(void)
+{
+	struct pollfd fds[] = { { PROBE_FD, POLLIN, 0 }, { rescan_fd, POLLIN, 0 } };
+	eventfd_t count;
+
+	poll(fds, ARRAY_SIZE(fds), TICK_MS);
+	if (fds[0].revents)
+		take_request();
+	if (fds[1].revents)
+		eventfd_read(rescan_fd, &count);
+
+	pthread_mutex_lock(&roster_lock);
+	gl_roster_check_stalls(&roster, clock_ns(CLOCK_BOOTTIME));
+	pthread_mutex_unlock(&roster_lock);
+	return fds[0].revents || fds[1].revents;
+}
+
+static s64 rescan(int sysfs_fd)
+{
+	int ret = scan_bus(sysfs_fd);
+
+	/* A partial list would pass for lost devices; the daemon starts another probe. */
+	if (ret < 0)
+		fail(ret, "cannot scan the PCI bus");
+	return clock_ns(CLOCK_MONOTONIC) + (sysroot[0] ? SYSROOT_RESCAN_NS : RESCAN_NS);
+}
+
+int main(int argc, char **argv)
+{
+	s64 rescan_due_ns;
+	int sysfs_fd;
+
+	parse_arguments(argc, argv);
+	drop_capabilities();
+	/* The threads seldom allocate, and an arena each would only cost memory. */
+	mallopt(M_ARENA_MAX, 1);
+
+	sysfs_fd = sysfs_open(sysroot);
+	if (sysfs_fd < 0)
+		fail(sysfs_fd, "cannot open sysfs");
+	rescan_fd = eventfd(0, EFD_CLOEXEC);
+	if (rescan_fd < 0 || getrandom(&roster.next_instance, sizeof(u64), GRND_INSECURE) < 0)
+		fail(-errno, "cannot start");
+	roster.next_instance >>= 1;
+
+	rescan_due_ns = rescan(sysfs_fd);
+	pthread_mutex_lock(&roster_lock);
+	send_done();
+	pthread_mutex_unlock(&roster_lock);
+
+	for (;;)
+		if (wait_for_news() || clock_ns(CLOCK_MONOTONIC) >= rescan_due_ns)
+			rescan_due_ns = rescan(sysfs_fd);
+}

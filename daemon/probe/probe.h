@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+#ifndef GPULINK_PROBE_H
+#define GPULINK_PROBE_H
+
+#include <pthread.h>
+
+#include "portable/sampler.h"
+
+/* Covers the roster, and sending. */
+extern pthread_mutex_t roster_lock;
+extern struct gl_roster roster;
+
+/* Becomes readable when a sampler has seen a reason to scan the bus. */
+extern int rescan_fd;
+
+/* Opens @sysroot/sys for the readers. Returns the descriptor or a negative errno. */
+int sysfs_open(const char *sysroot);
+
+/* Brings the roster up to date with the PCI bus. Takes the lock. */
+int scan_bus(int sysfs_fd);
+
+/* These need the lock, and exit if the daemon is gone. */
+void send_report(const struct gl_report *report, u8 command);
+void send_done(void);
+
+#endif

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * Between the daemon and a probe runs one SOCK_SEQPACKET socket. The probe sends
+ * the module's own netlink messages, report-change-ntf and report-delete-ntf,
+ * and NLMSG_DONE once it has announced every device. It exits when the socket
+ * closes. The daemon sends a word, or a word and a PCI address.
+ */
+#ifndef GPULINK_PROBE_PROTOCOL_H
+#define GPULINK_PROBE_PROTOCOL_H
+
+#include <linux/genetlink.h>
+
+#define PROBE_FD 3
+#define PROBE_MESSAGE_TYPE NLMSG_MIN_TYPE
+#define PROBE_HEADER_SIZE NLMSG_SPACE(GENL_HDRLEN)
+
+#define PROBE_RESCAN "rescan"
+#define PROBE_REBOUND "rebound " /* the device's driver has come or gone */
+
+#endif

@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include "problems.h"
+
+#define CHECK_LINK "Drain the node and reboot it. If the link stays down, have both ends serviced."
+
+static const struct reason_info {
+	enum fault fault;
+	const char *code;
+	const char *action;
+	bool follows; /* from a fault of a link or device, whose incident it then shares */
+} reasons[] = {
+	[REASON_LINK_DROPPED] = { FAULT_LINK_DOWN, "link-dropped", CHECK_LINK },
+	[REASON_LINK_DISABLED] = { FAULT_LINK_DOWN, "link-disabled", CHECK_LINK },
+	[REASON_LINK_NOT_TRAINED] = { FAULT_LINK_DOWN, "link-not-trained", CHECK_LINK },
+	[REASON_LINK_MISSING] = { FAULT_LINK_DOWN, "link-missing", CHECK_LINK },
+	[REASON_LINK_DROPPED_UNWATCHED] = { FAULT_LINK_DOWN, "link-dropped-unwatched",
+					    "Check the jobs that ran at the time, and watch the link." },
+	[REASON_DETOUR] = { FAULT_PATH_WEIGHT_INCREASED, "detour",
+			    "Repair the failed link or GPU; until then, do not give one job both GPUs.",
+			    true },
+	[REASON_DRIVER_WEIGHT] = { FAULT_PATH_WEIGHT_INCREASED, "driver-weight",
+				   "A link failed to train when the driver loaded. Power-cycle the node.",
+				   true },
+	[REASON_NO_ROUTE] = { FAULT_PATH_LOST, "no-route",
+			      "Drain the node and repair the links between the two GPUs.", true },
+	[REASON_DEVICE_REMOVED] = { FAULT_DEVICE_LOST, "device-removed",
+				    "Drain and power-cycle the node. If the device stays away, have it serviced." },
+	[REASON_DEVICE_SILENT] = { FAULT_DEVICE_LOST, "device-not-answering",
+				   "Drain and power-cycle the node. If it recurs, have the device serviced." },
+	[REASON_ALL_LINKS_DOWN] = { FAULT_DEVICE_ISOLATED, "all-links-down",
+				    "Drain the node and reset the GPU. If it stays cut off, have it serviced." },
+	[REASON_READ_HANGS] = { FAULT_DEVICE_STALLED, "read-hangs",
+				"Look for firmware timeouts in the kernel log, and reset the GPU." },
+};
+
+struct event *problem_find(const struct node *node, enum fault fault, const char *subject)
+{
+	struct event *problem;
+
+	vec_for_each(problem, &node->problems)
+		if (problem->fault == fault && gl_streq(problem->subject, subject))
+			return problem;
+	return NULL;
+}
+
+static __printf(6, 0) struct event *add_event(struct node *node, const char *kind,
+					      const char *subject, const char *severity,
+					      json_object *details, const char *format,
+					      va_list args)
+{
+	struct event *event;
+	char message[512];
+
+	vsnprintf(message, sizeof(message), format, args);
+	event = event_new(kind, subject, severity, message, json_text(details));
+	event->sequence = ++node->record.last_sequence;
+	event->usec = node->time.wall_usec;
+	vec_append(&node->new_events, event);
+	return event;
+}
+
+void problem_open(struct node *node, enum reason reason, const char *subject, json_object *details,
+		  const char *format, ...)
+{
+	_cleanup_(json_putp) json_object *all = details ?: json_new();
+	const struct reason_info *info = &reasons[reason];
+	const struct fault_kind *kind = &fault_kinds[info->fault];
+	struct event *event;
+	va_list args;
+
+	if (problem_find(node, info->fault, subject))
+		return;
+
+	if (!info->follows || !node->incident)
+		node->incident = node->record.last_sequence + 1;
+	json_add_string(all, "reason", info->code);
+	json_add_string(all, "action", info->action);
+	json_add_number(all, "incident", node->incident);
+
+	va_start(args, format);
+	event = add_event(node, kind->name, subject, health_name(kind->severity), all, format,
+			  args);
+	va_end(args);
+	vec_append(&node->problems, event_ref(event));
+}
+
+void problem_close(struct node *node, enum fault fault, const char *subject, json_object *details,
+		   const char *format, ...)
+{
+	struct event *problem = problem_find(node, fault, subject);
+	va_list args;
+
+	if (!problem) {
+		json_object_put(details);
+		return;
+	}
+	details = details ?: json_new();
+	json_add_number(details, "closes", problem->sequence);
+
+	va_start(args, format);
+	add_event(node, fault_kinds[fault].recovery, subject, "info", details, format, args);
+	va_end(args);
+
+	json_object_put(details);
+	vec_remove(&node->problems, problem);
+	event_unref(problem);
+}
+
+enum health problems_health(const struct node *node, const char *subject)
+{
+	enum health health = HEALTH_OK;
+	const struct event *problem;
+
+	vec_for_each(problem, &node->problems)
+		if (!subject || gl_streq(problem->subject, subject))
+			health = max(health, fault_kinds[problem->fault].severity);
+	return health;
+}

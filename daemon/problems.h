@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Opening and closing problems: the only way in which the judge makes events. */
+#ifndef GPULINK_PROBLEMS_H
+#define GPULINK_PROBLEMS_H
+
+#include "json-util.h"
+#include "model.h"
+
+/* Why a problem was opened. Each has a kind of fault, a stable code and a suggested action. */
+enum reason {
+	REASON_LINK_DROPPED,
+	REASON_LINK_DISABLED,
+	REASON_LINK_NOT_TRAINED,
+	REASON_LINK_MISSING,
+	REASON_LINK_DROPPED_UNWATCHED,
+	REASON_DETOUR,
+	REASON_DRIVER_WEIGHT,
+	REASON_NO_ROUTE,
+	REASON_DEVICE_REMOVED,
+	REASON_DEVICE_SILENT,
+	REASON_ALL_LINKS_DOWN,
+	REASON_READ_HANGS,
+};
+
+struct event *problem_find(const struct node *node, enum fault fault, const char *subject);
+
+/* Both take over @details, which may be NULL, and do nothing if there is nothing to do. */
+__printf(5, 6) void problem_open(struct node *node, enum reason reason, const char *subject,
+				 json_object *details, const char *format, ...);
+__printf(5, 6) void problem_close(struct node *node, enum fault fault, const char *subject,
+				  json_object *details, const char *format, ...);
+
+/* The worst severity among the subject's open problems; of the whole node for NULL. */
+enum health problems_health(const struct node *node, const char *subject);
+
+#endif

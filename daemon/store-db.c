@@ -1,0 +1,267 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <sys/stat.h>
+#include <time.h>
+
+#include <systemd/sd-id128.h>
+
+#include <gpulink/names.h>
+
+#include "log.h"
+#include "store-db.h"
+
+#define DB_NAME "gpulink.db"
+#define TOO_NEW (-1)
+
+/* Step n takes a database from version n to n + 1. A step that has been released never changes. */
+static const char *const migrations[] = {
+	"CREATE TABLE node (one INTEGER UNIQUE DEFAULT 1, store_id TEXT, boot_id TEXT,"
+	" last_sequence INTEGER, watched_until_ns INTEGER);"
+
+	"CREATE TABLE devices (id TEXT PRIMARY KEY, kind INTEGER, vendor INTEGER, product INTEGER,"
+	" model TEXT, serial TEXT, uuid TEXT, hive INTEGER, bound_ns INTEGER,"
+	" restarted_ns INTEGER) WITHOUT ROWID;"
+
+	"CREATE TABLE links (device TEXT, name TEXT, reader INTEGER, type INTEGER,"
+	" expected INTEGER, peer_device TEXT, peer_link TEXT, peer_kind INTEGER,"
+	" best_width INTEGER, best_speed INTEGER, last_down_usec INTEGER, instance INTEGER,"
+	" slot_order INTEGER, last_up_ns INTEGER, training_until_ns INTEGER,"
+	" untold_drop_ns INTEGER, PRIMARY KEY (device, name)) WITHOUT ROWID;"
+
+	"CREATE TABLE paths (device TEXT, peer TEXT, type INTEGER, hops INTEGER, links INTEGER,"
+	" driver_weight INTEGER, route_type INTEGER, route_weight INTEGER, route_hops INTEGER,"
+	" route_links INTEGER, route_bandwidth INTEGER, PRIMARY KEY (device, peer)) WITHOUT ROWID;"
+
+	"CREATE TABLE counters (subject TEXT, name TEXT, total INTEGER, raw INTEGER,"
+	" PRIMARY KEY (subject, name)) WITHOUT ROWID;"
+
+	"CREATE TABLE events (sequence INTEGER PRIMARY KEY, usec INTEGER, kind TEXT, subject TEXT,"
+	" severity TEXT, message TEXT, details TEXT);"
+
+	"CREATE TABLE problems (sequence INTEGER PRIMARY KEY, usec INTEGER, kind TEXT,"
+	" subject TEXT, severity TEXT, message TEXT, details TEXT);",
+};
+
+#define SCHEMA_VERSION ((int)ARRAY_SIZE(migrations))
+#define EVENT_COLUMNS "sequence, usec, kind, subject, severity, message, details"
+
+static __printf(2, 3) int run(sqlite3 *db, const char *format, ...)
+{
+	va_list args;
+	char *sql;
+	int ret;
+
+	va_start(args, format);
+	sql = must(sqlite3_vmprintf(format, args));
+	va_end(args);
+	ret = sqlite3_exec(db, sql, NULL, NULL, NULL);
+	sqlite3_free(sql);
+	return ret;
+}
+
+static int finish_transaction(sqlite3 *db, int ret)
+{
+	ret = ret ?: run(db, "COMMIT");
+	if (ret)
+		run(db, "ROLLBACK");
+	return ret;
+}
+
+static int query_number(sqlite3 *db, const char *sql, int *ret_number)
+{
+	sqlite3_stmt *stmt;
+	int ret = sqlite3_prepare_v2(db, sql, -1, &stmt, NULL);
+
+	if (ret)
+		return ret;
+	if (sqlite3_step(stmt) == SQLITE_ROW)
+		*ret_number = sqlite3_column_int(stmt, 0);
+	return sqlite3_finalize(stmt);
+}
+
+static const char *text_at(sqlite3_stmt *stmt, int column)
+{
+	return (const char *)sqlite3_column_text(stmt, column) ?: "";
+}
+
+static int read_events(sqlite3 *db, const char *table, u64 after, int max, struct vec *events)
+{
+	_cleanup_(freep) char *sql = format_string(
+		"SELECT " EVENT_COLUMNS " FROM %s WHERE sequence > %llu ORDER BY sequence LIMIT %d",
+		table, after, max);
+	sqlite3_stmt *stmt;
+	int ret = sqlite3_prepare_v2(db, sql, -1, &stmt, NULL);
+
+	if (ret)
+		return ret;
+	while (sqlite3_step(stmt) == SQLITE_ROW) {
+		struct event *event =
+			event_new(text_at(stmt, 2), text_at(stmt, 3), text_at(stmt, 4),
+				  text_at(stmt, 5), text_at(stmt, 6));
+
+		event->sequence = sqlite3_column_int64(stmt, 0);
+		event->usec = sqlite3_column_int64(stmt, 1);
+		vec_append(events, event);
+	}
+	return sqlite3_finalize(stmt);
+}
+
+int db_read_events(sqlite3 *db, u64 after, unsigned int max, struct vec *events)
+{
+	return read_events(db, "events", after, (int)max, events);
+}
+
+static int insert_event(sqlite3 *db, const char *table, const struct event *event)
+{
+	_cleanup_(freep) char *sql =
+		format_string("REPLACE INTO %s (" EVENT_COLUMNS ") VALUES (?,?,?,?,?,?,?)", table);
+	const char *texts[] = { event->kind, event->subject, event->severity, event->message,
+				event->details };
+	sqlite3_stmt *stmt;
+	int ret = sqlite3_prepare_v2(db, sql, -1, &stmt, NULL);
+
+	if (ret)
+		return ret;
+	sqlite3_bind_int64(stmt, 1, (s64)event->sequence);
+	sqlite3_bind_int64(stmt, 2, (s64)event->usec);
+	for (int i = 0; i < (int)ARRAY_SIZE(texts); i++)
+		sqlite3_bind_text(stmt, 3 + i, texts[i], -1, SQLITE_STATIC);
+	sqlite3_step(stmt);
+	return sqlite3_finalize(stmt);
+}
+
+static int write_events(sqlite3 *db, const struct vec *events, const struct vec *problems)
+{
+	const struct event *event;
+	int ret;
+
+	if (!events->count)
+		return SQLITE_OK;
+
+	/* The problems are written whole, so that they are right even if events were lost. */
+	ret = run(db, "DELETE FROM problems");
+	vec_for_each(event, problems)
+		ret = ret ?: insert_event(db, "problems", event);
+	vec_for_each(event, events)
+		ret = ret ?: insert_event(db, "events", event);
+	return ret   ?:
+		       run(db,
+			   "DELETE FROM events WHERE sequence <= (SELECT max(sequence) FROM events) - %d",
+			   EVENTS_KEPT);
+}
+
+int db_write(sqlite3 *db, const struct vec *rows, const struct vec *events,
+	     const struct vec *problems)
+{
+	int ret = run(db, "BEGIN IMMEDIATE");
+
+	if (ret)
+		return ret;
+	return finish_transaction(db, tables_write(db, rows) ?: write_events(db, events, problems));
+}
+
+static int migrate(sqlite3 *db, int version)
+{
+	int ret = run(db, "BEGIN IMMEDIATE");
+
+	if (ret)
+		return ret;
+	for (; version < SCHEMA_VERSION && !ret; version++)
+		ret = sqlite3_exec(db, migrations[version], NULL, NULL, NULL);
+	return finish_transaction(db, ret ?: run(db, "PRAGMA user_version = %d", SCHEMA_VERSION));
+}
+
+static int load(sqlite3 *db, struct node *node)
+{
+	int version = 0, intact = 0, ret;
+
+	/* A database that turns out to be someone else's must stay as it is, its log included. */
+	sqlite3_db_config(db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+	sqlite3_busy_timeout(db, 1000);
+	ret = query_number(db, "PRAGMA user_version", &version);
+	if (ret)
+		return ret;
+	if (version > SCHEMA_VERSION || version < 0)
+		return TOO_NEW;
+	ret = query_number(db, "SELECT quick_check = 'ok' FROM pragma_quick_check", &intact);
+	if (ret || !intact)
+		return ret ?: SQLITE_CORRUPT;
+	sqlite3_db_config(db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
+
+	ret = run(db,
+		  "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -256;"
+		  "PRAGMA wal_autocheckpoint = 256; PRAGMA journal_size_limit = 2097152");
+	if (!ret && version < SCHEMA_VERSION)
+		ret = migrate(db, version);
+	return ret ?: tables_load(db, node) ?: read_events(db, "problems", 0, -1, &node->problems);
+}
+
+static int open_and_load(const char *path, struct node *node, sqlite3 **ret_db)
+{
+	const struct config *config = node->config;
+	int ret = sqlite3_open(path, ret_db) ?: load(*ret_db, node);
+
+	if (ret) {
+		sqlite3_close(*ret_db);
+		*ret_db = NULL;
+		node_release(node);
+		node_init(node, config);
+	}
+	return ret;
+}
+
+static bool move_aside(const char *path, int cause)
+{
+	static const char *const suffixes[] = { "", "-wal", "-shm" };
+	_cleanup_(freep) char *aside = format_string("%s.damaged-%lld", path, (s64)time(NULL));
+
+	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
+		_cleanup_(freep) char *from = format_string("%s%s", path, suffixes[i]);
+		_cleanup_(freep) char *to = format_string("%s%s", aside, suffixes[i]);
+
+		if (rename(from, to) < 0 && errno != ENOENT) {
+			log_error_errno(-errno, "Cannot move the damaged %s aside: %m", from);
+			return false;
+		}
+	}
+	log_error("%s is damaged (%s) and was kept as %s. The baseline and the history start anew.",
+		  path, sqlite3_errstr(cause), aside);
+	return true;
+}
+
+static sqlite3 *open_file(const char *directory, struct node *node)
+{
+	_cleanup_(freep) char *path = format_string("%s/" DB_NAME, directory);
+	sqlite3 *db;
+	int ret = open_and_load(path, node, &db);
+
+	/* SQLITE_ERROR here is a table or column that the version promises and the file lacks. */
+	if ((ret == SQLITE_CORRUPT || ret == SQLITE_NOTADB || ret == SQLITE_ERROR) &&
+	    move_aside(path, ret))
+		ret = open_and_load(path, node, &db);
+
+	if (ret == TOO_NEW)
+		log_error(
+			"%s is from a newer gpulink and is left alone. State is kept in memory only.",
+			path);
+	else if (ret)
+		log_error("Cannot use %s: %s. State is kept in memory only.", path,
+			  sqlite3_errstr(ret));
+	return db;
+}
+
+sqlite3 *db_open(const char *directory, struct node *node, bool *ret_durable)
+{
+	sqlite3 *db = directory ? open_file(directory, node) : NULL;
+	sd_id128_t id = {};
+
+	*ret_durable = db;
+	if (!db)
+		open_and_load(":memory:", node, &db);
+
+	if (!node->record.store_id[0]) {
+		sd_id128_randomize(&id);
+		sd_id128_to_string(id, node->record.store_id);
+		node->save_soon = true;
+	}
+	return must(db);
+}

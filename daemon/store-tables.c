@@ -1,0 +1,321 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <gpulink/names.h>
+
+#include "store-tables.h"
+
+struct column {
+	const char *name;
+	bool is_text;
+	size_t offset, size;
+};
+
+struct table {
+	const char *name;
+	size_t record_size;
+	const struct column *columns;
+	void (*load)(struct node *node, const void *record);
+};
+
+struct counter_record {
+	char subject[SUBJECT_SIZE];
+	char name[SUBJECT_SIZE];
+	u64 total, raw;
+};
+
+#define COLUMN(type, member, text)                                     \
+	{                                                              \
+#member, text, offsetof(struct type##_record, member), \
+			sizeof(((struct type##_record *)0)->member)    \
+	}
+#define NUMBER(type, member) COLUMN(type, member, false)
+#define TEXT(type, member) COLUMN(type, member, true)
+
+static const struct column node_columns[] = {
+	TEXT(node, store_id),
+	TEXT(node, boot_id),
+	NUMBER(node, last_sequence),
+	NUMBER(node, watched_until_ns),
+	{},
+};
+
+static const struct column device_columns[] = {
+	TEXT(device, id),
+	NUMBER(device, kind),
+	NUMBER(device, vendor),
+	NUMBER(device, product),
+	TEXT(device, model),
+	TEXT(device, serial),
+	TEXT(device, uuid),
+	NUMBER(device, hive),
+	NUMBER(device, bound_ns),
+	NUMBER(device, restarted_ns),
+	{},
+};
+
+static const struct column link_columns[] = {
+	TEXT(link, device),
+	TEXT(link, name),
+	NUMBER(link, reader),
+	NUMBER(link, type),
+	NUMBER(link, expected),
+	TEXT(link, peer_device),
+	TEXT(link, peer_link),
+	NUMBER(link, peer_kind),
+	NUMBER(link, best_width),
+	NUMBER(link, best_speed),
+	NUMBER(link, last_down_usec),
+	NUMBER(link, instance),
+	NUMBER(link, slot_order),
+	NUMBER(link, last_up_ns),
+	NUMBER(link, training_until_ns),
+	NUMBER(link, untold_drop_ns),
+	{},
+};
+
+static const struct column path_columns[] = {
+	TEXT(path, device),
+	TEXT(path, peer),
+	NUMBER(path, type),
+	NUMBER(path, hops),
+	NUMBER(path, links),
+	NUMBER(path, driver_weight),
+	NUMBER(path, route_type),
+	NUMBER(path, route_weight),
+	NUMBER(path, route_hops),
+	NUMBER(path, route_links),
+	NUMBER(path, route_bandwidth),
+	{},
+};
+
+static const struct column counter_columns[] = {
+	TEXT(counter, subject),
+	TEXT(counter, name),
+	NUMBER(counter, total),
+	NUMBER(counter, raw),
+	{},
+};
+
+static void load_node(struct node *node, const void *record)
+{
+	node->record = *(const struct node_record *)record;
+}
+
+static void load_device(struct node *node, const void *data)
+{
+	const struct device_record *record = data;
+	struct device *device =
+		gl_id_valid(record->id) ? node_get_device(node, record->id, record->kind) : NULL;
+
+	if (device)
+		device->record = device->saved = *record;
+}
+
+static void load_link(struct node *node, const void *data)
+{
+	const struct link_record *record = data;
+	struct device *device = node_find_device(node, record->device);
+	struct link *link = NULL;
+
+	if (device && gl_id_valid(record->name) && record->reader <= GL_READER_MAX)
+		link = device_get_link(device, record->name);
+	if (link)
+		link->record = link->saved = *record;
+}
+
+static void load_path(struct node *node, const void *data)
+{
+	const struct path_record *record = data;
+	_cleanup_(freep) char *id = format_string("%s-%s", record->device, record->peer);
+	struct path *path = node_find_path(node, id);
+
+	if (path)
+		path->record = path->saved = *record;
+}
+
+static void load_counter(struct node *node, const void *data)
+{
+	const struct counter_record *record = data;
+	int counter = gl_value_named(gl_counter_name, GPULINK_A_COUNTERS_MAX, record->name);
+	struct device *device = node_find_device(node, record->subject);
+	struct link *link = node_find_link(node, record->subject);
+	struct counters *counters;
+
+	if (counter <= 0 || (!device && !link))
+		return;
+	counters = device ? &device->counters : &link->counters;
+	counters->total[counter] = record->total;
+	counters->raw[counter] = record->raw;
+}
+
+/* In the order in which they can be loaded. */
+enum {
+	NODE,
+	DEVICES,
+	LINKS,
+	PATHS,
+	COUNTERS,
+	TABLES
+};
+
+static const struct table tables[TABLES] = {
+	[NODE] = { "node", sizeof(struct node_record), node_columns, load_node },
+	[DEVICES] = { "devices", sizeof(struct device_record), device_columns, load_device },
+	[LINKS] = { "links", sizeof(struct link_record), link_columns, load_link },
+	[PATHS] = { "paths", sizeof(struct path_record), path_columns, load_path },
+	[COUNTERS] = { "counters", sizeof(struct counter_record), counter_columns, load_counter },
+};
+
+static int prepare(sqlite3 *db, const struct table *table, bool for_writing,
+		   sqlite3_stmt **ret_stmt)
+{
+	sqlite3_str *sql = sqlite3_str_new(db);
+	const struct column *column;
+	char *text;
+	int ret;
+
+	sqlite3_str_appendf(sql, for_writing ? "REPLACE INTO %s (" : "SELECT ", table->name);
+	for (column = table->columns; column->name; column++)
+		sqlite3_str_appendf(sql, "%s%s", column->name, column[1].name ? "," : "");
+	sqlite3_str_appendf(sql, for_writing ? ") VALUES (" : " FROM %s", table->name);
+	for (column = table->columns; for_writing && column->name; column++)
+		sqlite3_str_appendall(sql, column[1].name ? "?," : "?)");
+
+	text = must(sqlite3_str_finish(sql));
+	ret = sqlite3_prepare_v2(db, text, -1, ret_stmt, NULL);
+	sqlite3_free(text);
+	return ret;
+}
+
+/* SQLite's integers are signed; one above 2^63 keeps its bits. */
+static void read_record(sqlite3_stmt *stmt, const struct column *column, char *record)
+{
+	for (int i = 0; column->name; i++, column++) {
+		void *value = record + column->offset;
+
+		if (column->is_text) {
+			gl_copy_string(value, column->size,
+				       (const char *)sqlite3_column_text(stmt, i) ?: "");
+			gl_make_printable(value);
+		} else if (column->size == sizeof(u32)) {
+			*(u32 *)value = sqlite3_column_int64(stmt, i);
+		} else {
+			*(s64 *)value = sqlite3_column_int64(stmt, i);
+		}
+	}
+}
+
+static int write_record(sqlite3_stmt *stmt, const struct column *column, const char *record)
+{
+	for (int i = 1; column->name; i++, column++) {
+		const void *value = record + column->offset;
+
+		if (column->is_text)
+			sqlite3_bind_text(stmt, i, value, -1, SQLITE_STATIC);
+		else if (column->size == sizeof(u32))
+			sqlite3_bind_int64(stmt, i, *(const u32 *)value);
+		else
+			sqlite3_bind_int64(stmt, i, *(const s64 *)value);
+	}
+	sqlite3_step(stmt);
+	return sqlite3_reset(stmt);
+}
+
+static int load_table(sqlite3 *db, const struct table *table, struct node *node)
+{
+	_cleanup_(freep) char *record = must(calloc(1, table->record_size));
+	sqlite3_stmt *stmt;
+	int ret = prepare(db, table, false, &stmt);
+
+	if (ret)
+		return ret;
+	while (sqlite3_step(stmt) == SQLITE_ROW) {
+		read_record(stmt, table->columns, record);
+		table->load(node, record);
+	}
+	return sqlite3_finalize(stmt);
+}
+
+int tables_load(sqlite3 *db, struct node *node)
+{
+	int ret = SQLITE_OK;
+
+	for (unsigned int i = 0; i < TABLES && !ret; i++)
+		ret = load_table(db, &tables[i], node);
+	return ret;
+}
+
+int tables_write(sqlite3 *db, const struct vec *rows)
+{
+	sqlite3_stmt *stmts[TABLES] = {};
+	const struct row *row;
+	int ret = SQLITE_OK;
+
+	vec_for_each(row, rows) {
+		sqlite3_stmt **stmt = &stmts[row->table - tables];
+
+		if (!*stmt)
+			ret = prepare(db, row->table, true, stmt);
+		ret = ret ?: write_record(*stmt, row->table->columns, row->record);
+		if (ret)
+			break;
+	}
+	for (unsigned int i = 0; i < TABLES; i++)
+		sqlite3_finalize(stmts[i]);
+	return ret;
+}
+
+static void add_row(struct vec *rows, const struct table *table, const void *record)
+{
+	struct row *row = must(malloc(sizeof(*row) + table->record_size));
+
+	row->table = table;
+	memcpy(row->record, record, table->record_size);
+	vec_append(rows, row);
+}
+
+static void collect(struct vec *rows, const struct table *table, const void *record, void *saved,
+		    bool all)
+{
+	if (!all && memcmp(record, saved, table->record_size) == 0)
+		return;
+	memcpy(saved, record, table->record_size);
+	add_row(rows, table, record);
+}
+
+static void collect_counters(struct vec *rows, const char *subject, struct counters *counters,
+			     bool all)
+{
+	if (!all && !counters->unsaved)
+		return;
+	counters->unsaved = false;
+
+	for_each_counter(counter, counters) {
+		struct counter_record record = {
+			.total = counters->total[counter],
+			.raw = counters->raw[counter],
+		};
+
+		gl_set_string(record.subject, subject);
+		gl_set_string(record.name, gl_counter_name(counter));
+		add_row(rows, &tables[COUNTERS], &record);
+	}
+}
+
+void tables_collect(struct node *node, bool all, struct vec *rows)
+{
+	struct device *device;
+	struct link *link;
+	struct path *path;
+
+	add_row(rows, &tables[NODE], &node->record);
+	vec_for_each(device, &node->devices) {
+		collect(rows, &tables[DEVICES], &device->record, &device->saved, all);
+		collect_counters(rows, device->record.id, &device->counters, all);
+	}
+	node_for_each_link(link, node) {
+		collect(rows, &tables[LINKS], &link->record, &link->saved, all);
+		collect_counters(rows, link->id, &link->counters, all);
+	}
+	vec_for_each(path, &node->paths)
+		collect(rows, &tables[PATHS], &path->record, &path->saved, all);
+}

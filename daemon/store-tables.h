@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* How the model's records map to rows. */
+#ifndef GPULINK_STORE_TABLES_H
+#define GPULINK_STORE_TABLES_H
+
+#include <sqlite3.h>
+
+#include "model.h"
+
+struct table;
+
+/* A copy of one record, which the store's thread may use. */
+struct row {
+	const struct table *table;
+	char record[] __attribute__((aligned(8)));
+};
+
+/* These return an SQLite result code. */
+int tables_load(sqlite3 *db, struct node *node);
+int tables_write(sqlite3 *db, const struct vec *rows);
+
+/* Appends a row for each record that differs from its last copy, or for @all. */
+void tables_collect(struct node *node, bool all, struct vec *rows);
+
+#endif

@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <gpulink/report.h>
+
+#include "log.h"
+#include "util.h"
+
+void *must(void *allocated)
+{
+	if (!allocated) {
+		log_error("Out of memory.");
+		abort();
+	}
+	return allocated;
+}
+
+char *format_string(const char *format, ...)
+{
+	va_list args;
+	char *text;
+
+	va_start(args, format);
+	if (vasprintf(&text, format, args) < 0)
+		text = NULL;
+	va_end(args);
+	return must(text);
+}
+
+void vec_insert(struct vec *vec, unsigned int index, void *item)
+{
+	vec->items = must(gl_array_grow(vec->items, vec->count, &vec->room, sizeof(void *)));
+	memmove(&vec->items[index + 1], &vec->items[index], (vec->count - index) * sizeof(void *));
+	vec->items[index] = item;
+	vec->count++;
+}
+
+void vec_append(struct vec *vec, void *item)
+{
+	vec_insert(vec, vec->count, item);
+}
+
+void vec_remove(struct vec *vec, const void *item)
+{
+	for (unsigned int i = 0; i < vec->count; i++) {
+		if (vec->items[i] != item)
+			continue;
+		vec->count--;
+		memmove(&vec->items[i], &vec->items[i + 1], (vec->count - i) * sizeof(void *));
+		return;
+	}
+}
+
+void vec_release(struct vec *vec)
+{
+	free(vec->items);
+	*vec = (struct vec){};
+}

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+#ifndef GPULINK_UTIL_H
+#define GPULINK_UTIL_H
+
+#include <stdlib.h>
+
+#include <gpulink/base.h>
+
+#define _cleanup_(function) __attribute__((cleanup(function)))
+
+static inline void freep(void *pointer)
+{
+	free(*(void **)pointer);
+}
+
+/*
+ * For allocations. They are all small, so after a failure there is nothing
+ * better to do than to exit and be restarted from the store.
+ */
+void *must(void *allocated) __attribute__((returns_nonnull));
+
+#define new0(type) ((type *)must(calloc(1, sizeof(type))))
+
+__printf(1, 2) char *format_string(const char *format, ...);
+
+/* A list of pointers. */
+struct vec {
+	void **items;
+	unsigned int count, room;
+};
+
+#define vec_for_each(item, vec)          \
+	for (unsigned int _i_##item = 0; \
+	     _i_##item < (vec)->count && ((item) = (vec)->items[_i_##item]); _i_##item++)
+
+void vec_insert(struct vec *vec, unsigned int index, void *item);
+void vec_append(struct vec *vec, void *item);
+void vec_remove(struct vec *vec, const void *item);
+void vec_release(struct vec *vec);
+
+#endif
