@@ -15,8 +15,7 @@ static void learn_device(struct node *node, struct device *device)
 	struct device_record *record = &device->record, before = *record;
 	const struct gl_device_info *info = &device->info;
 
-	memset(&device->info, 0, sizeof(device->info));
-	device->info.numa_node = GL_NO_INDEX;
+	gl_info_clear(&device->info);
 	for (unsigned int reader = 0; reader <= GL_READER_MAX; reader++)
 		if (device->feeds[reader].report.info.reader)
 			gl_info_merge(&device->info, &device->feeds[reader].report.info);

@@ -211,7 +211,7 @@ struct device *node_get_device(struct node *node, const char *id, u32 kind)
 	device = new0(struct device);
 	gl_set_string(device->record.id, id);
 	device->record.kind = kind;
-	device->info.numa_node = GL_NO_INDEX;
+	gl_info_clear(&device->info);
 	device->health = HEALTH_UNKNOWN;
 	counters_init(&device->counters);
 

@@ -32,7 +32,7 @@ static int consider(struct pci_dev *pdev)
 
 	/* Not pdev->driver, which would need the device lock that a probe holds for minutes. */
 	driver_error = gl_pci_driver(&scratch, pci_name(pdev), driver);
-	kind = gl_pci_kind(pdev->vendor, pdev->class, pdev->is_virtfn, driver);
+	kind = gl_pci_kind(pdev->vendor, pdev->device, pdev->class, pdev->is_virtfn, driver);
 
 	mutex_lock(&gpulink_lock);
 	ret = gl_roster_found(&gpulink_roster, pci_name(pdev), kind, driver,

@@ -60,7 +60,7 @@ static bool merge_reports(struct gpulink_device *device)
 {
 	bool any = false;
 
-	memset(&device->info, 0, sizeof(device->info));
+	gl_info_clear(&device->info);
 	for (unsigned int reader = 0; reader <= GL_READER_MAX; reader++) {
 		if (device->reports[reader]) {
 			gl_info_merge(&device->info, &device->reports[reader]->info);

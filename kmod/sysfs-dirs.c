@@ -128,6 +128,13 @@ static ssize_t emit_peer(char *buf, const struct gl_link *link)
 	return sysfs_emit(buf, "%s/%s\n", link->peer_device, link->peer_link);
 }
 
+static ssize_t emit_version(char *buf, u32 tenths)
+{
+	if (!tenths)
+		return gpulink_emit_number(buf, 0);
+	return sysfs_emit(buf, "%u.%u\n", tenths / 10, tenths % 10);
+}
+
 static ssize_t emit_wall_clock(char *buf, u64 boottime_ns)
 {
 	struct timespec64 boot;
@@ -154,6 +161,7 @@ static ssize_t emit_wall_clock(char *buf, u64 boottime_ns)
 DIR_ATTR(link, type, gpulink_emit_string(buf, gl_link_type_name(link->type)));
 DIR_ATTR(link, state, gpulink_emit_string(buf, gl_link_state_name(link->state)));
 DIR_ATTR(link, peer, emit_peer(buf, link));
+DIR_ATTR(link, version, emit_version(buf, link->version));
 DIR_ATTR(link, width, gpulink_emit_number(buf, link->width));
 DIR_ATTR(link, speed, gpulink_emit_number(buf, link->speed));
 DIR_ATTR(link, max_width, gpulink_emit_number(buf, link->max_width));
@@ -162,11 +170,17 @@ DIR_ATTR(link, bandwidth, gpulink_emit_number(buf, link->bandwidth));
 DIR_ATTR(link, last_down_usec, emit_wall_clock(buf, link->last_down_ns));
 
 static struct attribute *link_attrs[] = {
-	&link_type.attr,	   &link_state.attr,
-	&link_peer.attr,	   &link_width.attr,
-	&link_speed.attr,	   &link_max_width.attr,
-	&link_max_speed.attr,	   &link_bandwidth.attr,
-	&link_last_down_usec.attr, NULL,
+	&link_type.attr,
+	&link_version.attr,
+	&link_state.attr,
+	&link_peer.attr,
+	&link_width.attr,
+	&link_speed.attr,
+	&link_max_width.attr,
+	&link_max_speed.attr,
+	&link_bandwidth.attr,
+	&link_last_down_usec.attr,
+	NULL,
 };
 ATTRIBUTE_GROUPS(link);
 

@@ -10,7 +10,7 @@
 static int consider(const char *address)
 {
 	static struct gl_attr attr;
-	u64 vendor = 0, class_code = 0;
+	u64 vendor = 0, product = 0, class_code = 0;
 	char driver[GL_ID_SIZE];
 	bool is_virtual;
 	u32 kind;
@@ -18,9 +18,10 @@ static int consider(const char *address)
 
 	gl_pci_driver(&attr, address, driver);
 	gl_attr_number(&attr, address, "vendor", 16, &vendor);
+	gl_attr_number(&attr, address, "device", 16, &product);
 	gl_attr_number(&attr, address, "class", 16, &class_code);
 	is_virtual = !gl_attr_readlink(&attr, GL_PCI_DEVICES "/%s/physfn", address);
-	kind = gl_pci_kind(vendor, class_code, is_virtual, driver);
+	kind = gl_pci_kind(vendor, product, class_code, is_virtual, driver);
 
 	pthread_mutex_lock(&roster_lock);
 	ret = gl_roster_found(&roster, address, kind, driver, clock_ns(CLOCK_BOOTTIME));

@@ -107,7 +107,9 @@ static void publish(struct gl_sampler *sampler, bool changed)
 	thread->sent_ns = report->sampled_ns;
 
 	/* The previous report is in the draft. This is how hotplug is noticed without udev. */
-	if (changed && sampler->draft.sampled_ns && sampler->draft.info.state != report->info.state)
+	if (changed && !sampler->reader->driver && sampler->draft.sampled_ns &&
+	    (sampler->draft.info.state != report->info.state ||
+	     report->info.flags & GPULINK_REPORT_FLAGS_SETTLING))
 		eventfd_write(rescan_fd, 1);
 }
 

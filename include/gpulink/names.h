@@ -13,6 +13,7 @@ const char *gl_link_type_name(u32 type);
 const char *gl_link_state_name(u32 state);
 const char *gl_slot_order_name(u32 order);
 const char *gl_gap_cause_name(u32 cause);
+const char *gl_fabric_state_name(u32 state);
 const char *gl_counter_name(u32 counter);
 
 /* The value in 0..@max that @name_of calls @name, or -EINVAL. */
@@ -21,6 +22,7 @@ int gl_value_named(const char *(*name_of)(u32), u32 max, const char *name);
 enum gl_counter_class {
 	GL_CLASS_ERRORS,
 	GL_CLASS_TRAFFIC,
+	GL_CLASS_HISTOGRAM,
 	GL_CLASS_DROPS, /* counted by gpulink, from zero in each instance */
 };
 

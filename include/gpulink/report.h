@@ -20,13 +20,14 @@
 
 #define GL_READER_MAX GPULINK_READER_NVML
 #define GL_KIND_MAX GPULINK_KIND_CPU
-#define GL_DEVICE_STATE_MAX GPULINK_DEVICE_STATE_LOST
-#define GL_LINK_TYPE_MAX GPULINK_LINK_TYPE_NVLINK
+#define GL_DEVICE_STATE_MAX GPULINK_DEVICE_STATE_RELEASED
+#define GL_LINK_TYPE_MAX GPULINK_LINK_TYPE_C2C
 #define GL_LINK_STATE_MAX GPULINK_LINK_STATE_DISABLED
 #define GL_SLOT_ORDER_MAX GPULINK_SLOT_ORDER_FIRMWARE
 #define GL_GAP_CAUSE_MAX GPULINK_GAP_CAUSE_BUSY
-#define GL_REPORT_FLAGS_ALL (2 * GPULINK_REPORT_FLAGS_VIRTUAL - 1)
-#define GL_LINK_FLAGS_ALL (2 * GPULINK_LINK_FLAGS_UNCONFIRMED - 1)
+#define GL_REPORT_FLAGS_ALL (2 * GPULINK_REPORT_FLAGS_BLIND - 1)
+#define GL_LINK_FLAGS_ALL (2 * GPULINK_LINK_FLAGS_EXCUSED - 1)
+#define GL_FABRIC_FAULTS_ALL (2 * GPULINK_FABRIC_FAULTS_MISCONFIGURED - 1)
 
 #define GL_ABSENT U64_MAX
 #define GL_NO_INDEX U32_MAX
@@ -34,6 +35,11 @@
 /* Counters are indexed by their netlink attribute. */
 #define GL_COUNTERS (GPULINK_A_COUNTERS_MAX + 1)
 #define GL_COUNTER(name) GPULINK_A_COUNTERS_##name
+
+/* A bit error rate of @mantissa * 10^-@exponent. It is a gauge; 0 means not provided. */
+#define GL_BER(mantissa, exponent) ((mantissa) << 8 | (exponent))
+#define GL_BER_MANTISSA(ber) ((ber) >> 8 & 0xf)
+#define GL_BER_EXPONENT(ber) (0xff & (ber))
 
 struct gl_link {
 	char name[GL_NAME_SIZE];
@@ -47,11 +53,13 @@ struct gl_link {
 	u32 speed; /* Mbit/s on each lane */
 	u32 max_width;
 	u32 max_speed;
+	u32 version;   /* of the protocol, in tenths */
 	u64 bandwidth; /* bytes a second, one direction */
 	u64 last_down_ns;
 
 	/* A difference from here on does not count as a change. */
 	u64 last_up_ns;
+	u32 raw_ber, effective_ber, symbol_ber; /* see GL_BER() */
 	u64 counters[GL_COUNTERS];
 };
 
@@ -71,6 +79,16 @@ struct gl_gap {
 	u32 cause;
 	u32 error;
 	char detail[GL_TEXT_SIZE];
+};
+
+/* A GPU's place in a fabric that may span nodes. Without a @state there is none. */
+struct gl_fabric_info {
+	u32 state;
+	u32 status;	 /* the vendor's error code, once the state is "completed" */
+	u32 health_mask; /* the vendor's own */
+	u32 faults;	 /* what the mask and the vendor's summary amount to */
+	u32 clique, bandwidth_mode, tray, slot; /* or GL_NO_INDEX */
+	char cluster_uuid[GL_TEXT_SIZE];	/* empty on a node that stands alone */
 };
 
 /* The fields of a report whose change is worth a notification. */
@@ -95,6 +113,7 @@ struct gl_device_info {
 	char model[GL_TEXT_SIZE];
 	char serial[GL_TEXT_SIZE];
 	char uuid[GL_TEXT_SIZE];
+	struct gl_fabric_info fabric;
 };
 
 struct gl_report {
@@ -133,6 +152,8 @@ static inline void gl_counters_clear(u64 *counters)
 {
 	memset(counters, 0xff, GL_COUNTERS * sizeof(*counters));
 }
+
+void gl_info_clear(struct gl_device_info *info);
 
 /* Empties a zeroed or used report, and keeps its memory for the next sample. */
 void gl_report_clear(struct gl_report *report);

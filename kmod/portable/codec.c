@@ -55,6 +55,15 @@ static const struct field report_fields[] = {
 	REPORT(SLOT_ORDER, U32, info.slot_order),
 	REPORT(PCIE_WIDTH, U32, info.pcie_width),
 	REPORT(PCIE_SPEED, U32, info.pcie_speed),
+	REPORT(CLUSTER_UUID, TEXT, info.fabric.cluster_uuid),
+	REPORT(CLIQUE, INDEX, info.fabric.clique),
+	REPORT(FABRIC_STATE, U32, info.fabric.state),
+	REPORT(FABRIC_STATUS, U32, info.fabric.status),
+	REPORT(FABRIC_HEALTH_MASK, U32, info.fabric.health_mask),
+	REPORT(FABRIC_FAULTS, U32, info.fabric.faults),
+	REPORT(BANDWIDTH_MODE, INDEX, info.fabric.bandwidth_mode),
+	REPORT(TRAY, INDEX, info.fabric.tray),
+	REPORT(SLOT, INDEX, info.fabric.slot),
 	{},
 };
 
@@ -73,6 +82,10 @@ static const struct field link_fields[] = {
 	LINK(BANDWIDTH, U64, bandwidth),
 	LINK(LAST_DOWN_NS, U64, last_down_ns),
 	LINK(LAST_UP_NS, U64, last_up_ns),
+	LINK(VERSION, U32, version),
+	LINK(RAW_BER, U32, raw_ber),
+	LINK(EFFECTIVE_BER, U32, effective_ber),
+	LINK(SYMBOL_BER, U32, symbol_ber),
 	{},
 };
 

@@ -34,6 +34,7 @@ const char *gl_device_state_name(u32 state)
 		[GPULINK_DEVICE_STATE_PASSTHROUGH] = "passthrough",
 		[GPULINK_DEVICE_STATE_UNBOUND] = "unbound",
 		[GPULINK_DEVICE_STATE_LOST] = "lost",
+		[GPULINK_DEVICE_STATE_RELEASED] = "released",
 	};
 
 	return NAME_OF(names, state);
@@ -45,6 +46,7 @@ const char *gl_link_type_name(u32 type)
 		[GPULINK_LINK_TYPE_PCIE] = "pcie",
 		[GPULINK_LINK_TYPE_XGMI] = "xgmi",
 		[GPULINK_LINK_TYPE_NVLINK] = "nvlink",
+		[GPULINK_LINK_TYPE_C2C] = "c2c",
 	};
 
 	return NAME_OF(names, type);
@@ -86,6 +88,17 @@ const char *gl_gap_cause_name(u32 cause)
 	return NAME_OF(names, cause);
 }
 
+const char *gl_fabric_state_name(u32 state)
+{
+	static const char *const names[] = {
+		[GPULINK_FABRIC_STATE_NOT_STARTED] = "not-started",
+		[GPULINK_FABRIC_STATE_IN_PROGRESS] = "in-progress",
+		[GPULINK_FABRIC_STATE_COMPLETED] = "completed",
+	};
+
+	return NAME_OF(names, state);
+}
+
 const char *gl_counter_name(u32 counter)
 {
 	static const char *const names[GL_COUNTERS] = {
@@ -108,6 +121,40 @@ const char *gl_counter_name(u32 counter)
 		[GL_COUNTER(XGMI_CORRECTABLE)] = "xgmi_correctable",
 		[GL_COUNTER(XGMI_UNCORRECTABLE)] = "xgmi_uncorrectable",
 		[GL_COUNTER(XGMI_DEFERRED)] = "xgmi_deferred",
+		[GL_COUNTER(TRANSMIT_PACKETS)] = "transmit_packets",
+		[GL_COUNTER(RECEIVE_PACKETS)] = "receive_packets",
+		[GL_COUNTER(REPLAYS)] = "replays",
+		[GL_COUNTER(BACK_TO_BACK_REPLAYS)] = "back_to_back_replays",
+		[GL_COUNTER(RECOVERIES)] = "recoveries",
+		[GL_COUNTER(RECOVERY_FAILURES)] = "recovery_failures",
+		[GL_COUNTER(CRC_ERRORS)] = "crc_errors",
+		[GL_COUNTER(DATA_CRC_ERRORS)] = "data_crc_errors",
+		[GL_COUNTER(ECC_ERRORS)] = "ecc_errors",
+		[GL_COUNTER(MALFORMED_PACKETS)] = "malformed_packets",
+		[GL_COUNTER(BUFFER_OVERRUNS)] = "buffer_overruns",
+		[GL_COUNTER(RECEIVE_ERRORS)] = "receive_errors",
+		[GL_COUNTER(RECEIVE_REMOTE_ERRORS)] = "receive_remote_errors",
+		[GL_COUNTER(RECEIVE_GENERAL_ERRORS)] = "receive_general_errors",
+		[GL_COUNTER(INTEGRITY_ERRORS)] = "integrity_errors",
+		[GL_COUNTER(TRANSMIT_DISCARDS)] = "transmit_discards",
+		[GL_COUNTER(EFFECTIVE_ERRORS)] = "effective_errors",
+		[GL_COUNTER(SYMBOL_ERRORS)] = "symbol_errors",
+		[GL_COUNTER(FEC_BIN0)] = "fec_bin0",
+		[GL_COUNTER(FEC_BIN1)] = "fec_bin1",
+		[GL_COUNTER(FEC_BIN2)] = "fec_bin2",
+		[GL_COUNTER(FEC_BIN3)] = "fec_bin3",
+		[GL_COUNTER(FEC_BIN4)] = "fec_bin4",
+		[GL_COUNTER(FEC_BIN5)] = "fec_bin5",
+		[GL_COUNTER(FEC_BIN6)] = "fec_bin6",
+		[GL_COUNTER(FEC_BIN7)] = "fec_bin7",
+		[GL_COUNTER(FEC_BIN8)] = "fec_bin8",
+		[GL_COUNTER(FEC_BIN9)] = "fec_bin9",
+		[GL_COUNTER(FEC_BIN10)] = "fec_bin10",
+		[GL_COUNTER(FEC_BIN11)] = "fec_bin11",
+		[GL_COUNTER(FEC_BIN12)] = "fec_bin12",
+		[GL_COUNTER(FEC_BIN13)] = "fec_bin13",
+		[GL_COUNTER(FEC_BIN14)] = "fec_bin14",
+		[GL_COUNTER(FEC_BIN15)] = "fec_bin15",
 	};
 
 	return NAME_OF(names, counter);
@@ -118,10 +165,14 @@ enum gl_counter_class gl_counter_class(u32 counter)
 	switch (counter) {
 	case GL_COUNTER(TRANSMIT_BYTES):
 	case GL_COUNTER(RECEIVE_BYTES):
+	case GL_COUNTER(TRANSMIT_PACKETS):
+	case GL_COUNTER(RECEIVE_PACKETS):
 		return GL_CLASS_TRAFFIC;
 	case GL_COUNTER(DOWN_EVENTS):
 	case GL_COUNTER(OUTAGES):
 		return GL_CLASS_DROPS;
+	case GL_COUNTER(FEC_BIN0)... GL_COUNTER(FEC_BIN15):
+		return GL_CLASS_HISTOGRAM;
 	default:
 		return GL_CLASS_ERRORS;
 	}

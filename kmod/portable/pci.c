@@ -3,6 +3,8 @@
 
 #include "pci.h"
 
+#define VENDOR_NVIDIA 0x10de
+
 #define CLASS_VGA 0x0300
 #define CLASS_3D 0x0302
 #define CLASS_OTHER_DISPLAY 0x0380
@@ -55,10 +57,21 @@ static bool makes_consoles(u32 vendor)
 	return false;
 }
 
-u32 gl_pci_kind(u32 vendor, u32 class_code, bool has_physical_function, const char *driver)
+/* The ids that NVIDIA's switch driver accepts. */
+static bool is_nvswitch(u32 vendor, u32 product)
 {
-	if (gl_streq(driver, "amdgpu"))
+	return vendor == VENDOR_NVIDIA && (product == 0x1ac2 || product == 0x1ae8 ||
+					   (product >= 0x1af0 && product <= 0x1aff) ||
+					   (product >= 0x22a0 && product <= 0x22a7));
+}
+
+u32 gl_pci_kind(u32 vendor, u32 product, u32 class_code, bool has_physical_function,
+		const char *driver)
+{
+	if (gl_streq(driver, "amdgpu") || gl_streq(driver, "nvidia"))
 		return GPULINK_KIND_GPU;
+	if (is_nvswitch(vendor, product) || gl_streq(driver, "nvidia-nvswitch"))
+		return GPULINK_KIND_SWITCH;
 	/* A host's virtual functions come and go at will, and have no links of their own. */
 	if (has_physical_function)
 		return 0;

@@ -12,7 +12,8 @@ bool gl_pci_address_valid(const char *text);
 int gl_pci_driver(struct gl_attr *attr, const char *address, char driver[GL_ID_SIZE]);
 
 /* The enum gpulink_kind of a device that gpulink watches, or 0. */
-u32 gl_pci_kind(u32 vendor, u32 class_code, bool has_physical_function, const char *driver);
+u32 gl_pci_kind(u32 vendor, u32 product, u32 class_code, bool has_physical_function,
+		const char *driver);
 
 /* Ask this first: most other reads wake a sleeping device, or keep it awake. */
 bool gl_pci_suspended(struct gl_attr *attr, const char *address);

@@ -20,10 +20,19 @@ void *gl_array_grow(void *items, unsigned int count, unsigned int *room, size_t 
 	return grown;
 }
 
+void gl_info_clear(struct gl_device_info *info)
+{
+	memset(info, 0, sizeof(*info));
+	info->numa_node = GL_NO_INDEX;
+	info->fabric.clique = GL_NO_INDEX;
+	info->fabric.bandwidth_mode = GL_NO_INDEX;
+	info->fabric.tray = GL_NO_INDEX;
+	info->fabric.slot = GL_NO_INDEX;
+}
+
 void gl_report_clear(struct gl_report *report)
 {
-	memset(&report->info, 0, sizeof(report->info));
-	report->info.numa_node = GL_NO_INDEX;
+	gl_info_clear(&report->info);
 	report->sampled_ns = 0;
 	report->restarted_ns = 0;
 	report->lifetime_ms = 0;
@@ -150,8 +159,10 @@ bool gl_report_expire(struct gl_report *report)
 
 void gl_info_merge(struct gl_device_info *merged, const struct gl_device_info *info)
 {
-	if (!merged->device[0] || merged->numa_node == GL_NO_INDEX)
+	if (merged->numa_node == GL_NO_INDEX)
 		merged->numa_node = info->numa_node;
+	if (!merged->fabric.state)
+		merged->fabric = info->fabric;
 	merged->flags |= info->flags;
 	MERGE_STRING(device);
 	MERGE_NUMBER(kind);

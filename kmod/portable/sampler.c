@@ -28,6 +28,11 @@ static u64 before(u64 time_ns, u64 span_ns)
 	return time_ns > span_ns ? time_ns - span_ns : 0;
 }
 
+static u32 interval_ms(const struct gl_sampler *sampler)
+{
+	return max(sampler->roster->interval_ms, sampler->min_interval_ms);
+}
+
 static void hasten(struct gl_sampler *sampler, u64 due_ns)
 {
 	if (due_ns >= sampler->due_ns)
@@ -87,8 +92,8 @@ static void draft_report(struct gl_sampler *sampler, u64 now_ns)
 	info->kind = sampler->kind;
 	info->instance = sampler->instance;
 	draft->sampled_ns = sampler->reading_since_ns;
-	draft->lifetime_ms = STALL_NS / NSEC_PER_MSEC + 2 * sampler->roster->interval_ms;
 	sampler->reader->report(sampler, draft);
+	draft->lifetime_ms = STALL_NS / NSEC_PER_MSEC + 2 * interval_ms(sampler);
 
 	/* A driver's restart concerns its whole hive; a device's absence, only its own cables. */
 	if (sampler->reader->driver ? info->flags & GPULINK_REPORT_FLAGS_RESETTING :
@@ -114,7 +119,7 @@ void gl_sampler_commit(struct gl_sampler *sampler, u64 now_ns)
 	changed = gl_report_differs(&sampler->report, &sampler->draft);
 	gl_report_swap(&sampler->report, &sampler->draft);
 
-	hasten(sampler, next_tick(now_ns, (u64)roster->interval_ms * NSEC_PER_MSEC));
+	hasten(sampler, next_tick(now_ns, (u64)interval_ms(sampler) * NSEC_PER_MSEC));
 	if (sampler->report.info.flags & GPULINK_REPORT_FLAGS_SETTLING)
 		hasten(sampler, now_ns + CONFIRM_DELAY_NS);
 	sampler->reading_since_ns = 0;

@@ -8,7 +8,8 @@
  *   unreadable,  it is an outage, flagged unconfirmed until a read succeeds.
  *
  * A link that is down when first seen, or first seen after a reset, is
- * confirmed in the same way but did not drop, and is not counted.
+ * confirmed in the same way but did not drop, and is not counted. Nor is one
+ * that its reader excuses, as switched off on purpose.
  */
 #include <gpulink/host.h>
 
@@ -61,6 +62,13 @@ static bool follow_link(struct gl_track *track, struct gl_link *link, u64 now_ns
 {
 	bool broken = gl_state_broken(link->state);
 	bool news = false;
+
+	if (link->flags & GPULINK_LINK_FLAGS_EXCUSED) {
+		track->state = GPULINK_LINK_STATE_UNKNOWN;
+		track->suspect_since_ns = 0;
+		track->unconfirmed = false;
+		return false;
+	}
 
 	if (!track->suspect_since_ns && broken && !gl_state_broken(track->state)) {
 		track->suspect_since_ns = now_ns;
