@@ -12,6 +12,8 @@
 #include "module-client.h"
 
 #define RECEIVE_BUFFER_SIZE (512 * 1024)
+/* A request must fit whole, and a report with every link and counter takes 140 KiB. */
+#define SEND_BUFFER_SIZE (192 * 1024)
 #define DUMP_ATTEMPTS 5
 
 struct module_client {
@@ -22,9 +24,11 @@ struct module_client {
 	sd_event_source *io;
 	int family; /* 0 while the module is not loaded */
 
-	u64 sequence;	   /* the notifications up to this one are accounted for */
-	u64 dump_sequence; /* the same, once the dump under way has succeeded */
-	bool must_dump, must_resolve, complained;
+	u64 sequence;		       /* the notifications up to this one are accounted for */
+	u64 first_dumped, last_dumped; /* the sequence at each end of the dump under way */
+	bool must_dump, must_resolve;
+	bool complained_of_report, complained_of_mirror;
+	char refusal[GL_TEXT_SIZE]; /* the kernel's words for why the last request failed */
 	struct gl_report report;
 };
 
@@ -44,9 +48,9 @@ static void deliver(struct module_client *client, struct nlmsghdr *header, bool 
 	if (!gl_report_decode(&client->report, nlmsg_attrdata(header, GENL_HDRLEN),
 			      nlmsg_attrlen(header, GENL_HDRLEN), &why)) {
 		client->events->report(client->userdata, &client->report, deleted);
-	} else if (!client->complained) {
+	} else if (!client->complained_of_report) {
 		log_warning("Ignoring a report from the module: %s.", why);
-		client->complained = true;
+		client->complained_of_report = true;
 	}
 }
 
@@ -54,15 +58,51 @@ static int take_dumped(struct nl_msg *message, void *userdata)
 {
 	struct module_client *client = userdata;
 
-	if (!client->dump_sequence)
-		client->dump_sequence = sequence_of(nlmsg_hdr(message));
+	client->last_dumped = sequence_of(nlmsg_hdr(message));
+	if (!client->first_dumped)
+		client->first_dumped = client->last_dumped;
 	deliver(client, nlmsg_hdr(message), false);
 	return NL_OK;
 }
 
-static struct nl_msg *new_request(const struct module_client *client, u8 command, int flags)
+static int take_error(struct sockaddr_nl *sender, struct nlmsgerr *error, void *userdata)
 {
-	struct nl_msg *message = must(nlmsg_alloc());
+	struct nlmsghdr *header = (struct nlmsghdr *)((char *)error - NLMSG_HDRLEN);
+	struct module_client *client = userdata;
+	struct nlattr *words = NULL;
+
+	if (header->nlmsg_flags & NLM_F_CAPPED)
+		words = nlmsg_find_attr(header, sizeof(*error), NLMSGERR_ATTR_MSG);
+	if (words)
+		nla_strlcpy(client->refusal, words, sizeof(client->refusal));
+	return NL_STOP;
+}
+
+static int connect_requests(struct module_client *client)
+{
+	struct nl_sock *socket = must(nl_socket_alloc());
+	const int on = 1;
+	int ret;
+
+	nl_socket_free(client->requests);
+	client->requests = socket;
+	nl_socket_modify_cb(socket, NL_CB_VALID, NL_CB_CUSTOM, take_dumped, client);
+	nl_socket_modify_err_cb(socket, NL_CB_CUSTOM, take_error, client);
+	ret = genl_connect(socket);
+	if (ret < 0)
+		return ret;
+
+	/* Without these a refusal only lacks its words. */
+	setsockopt(nl_socket_get_fd(socket), SOL_NETLINK, NETLINK_CAP_ACK, &on, sizeof(on));
+	setsockopt(nl_socket_get_fd(socket), SOL_NETLINK, NETLINK_EXT_ACK, &on, sizeof(on));
+	return nl_socket_set_buffer_size(socket, 0, SEND_BUFFER_SIZE);
+}
+
+/* @room is for attributes. */
+static struct nl_msg *new_request(const struct module_client *client, u8 command, int flags,
+				  size_t room)
+{
+	struct nl_msg *message = must(nlmsg_alloc_size(nlmsg_total_size(GENL_HDRLEN + room)));
 
 	must(genlmsg_put(message, NL_AUTO_PORT, NL_AUTO_SEQ, client->family, 0, flags, command,
 			 GPULINK_FAMILY_VERSION));
@@ -75,73 +115,141 @@ static int request(struct module_client *client, struct nl_msg *message)
 	int ret = nl_send_auto(client->requests, message);
 
 	nlmsg_free(message);
-	return ret < 0 ? ret : nl_recvmsgs_default(client->requests);
+	client->refusal[0] = '\0';
+	if (ret >= 0)
+		ret = nl_recvmsgs_default(client->requests);
+	/* What a failed request leaves unread would be taken for the next answer. */
+	if (ret < 0)
+		connect_requests(client);
+	return ret;
 }
 
-static int connect_requests(struct module_client *client)
+/* The module may have gone a moment ago, with the news still on its way. */
+static bool refused(int ret)
 {
-	nl_socket_free(client->requests);
-	client->requests = must(nl_socket_alloc());
-	nl_socket_modify_cb(client->requests, NL_CB_VALID, NL_CB_CUSTOM, take_dumped, client);
-	return genl_connect(client->requests);
+	return ret < 0 && ret != -NLE_OBJ_NOTFOUND;
 }
 
-static int dump(struct module_client *client)
+static const char *refusal(const struct module_client *client, int ret)
+{
+	return client->refusal[0] ? client->refusal : nl_geterror(ret);
+}
+
+/* One that fails is made again with the next notification or poll. */
+static void dump(struct module_client *client)
 {
 	int ret = -NLE_DUMP_INTR;
 
-	for (int attempt = 0; ret < 0 && attempt < DUMP_ATTEMPTS; attempt++) {
-		client->dump_sequence = 0;
+	client->must_dump = true;
+	for (int attempt = 0; refused(ret) && attempt < DUMP_ATTEMPTS; attempt++) {
+		client->first_dumped = client->last_dumped = 0;
 		client->events->begin_listing(client->userdata);
-		ret = request(client, new_request(client, GPULINK_CMD_REPORT_GET, NLM_F_DUMP));
-		/* What a failed dump leaves unread would be taken for the next answer. */
-		if (ret < 0)
-			connect_requests(client);
+		ret = request(client, new_request(client, GPULINK_CMD_REPORT_GET, NLM_F_DUMP, 0));
 	}
 	if (ret < 0)
-		return ret;
+		return;
 
-	client->sequence = max(client->sequence, client->dump_sequence);
-	client->must_dump = false;
+	/*
+	 * A notification sent between two buffers is newer than the first and older
+	 * than the second, so it can be neither skipped nor applied.
+	 */
+	client->must_dump = client->first_dumped != client->last_dumped;
+	client->sequence = max(client->sequence, client->last_dumped);
 	client->events->end_listing(client->userdata);
-	return 0;
 }
 
-static void configure(struct module_client *client)
+void module_client_configure(struct module_client *client)
 {
-	struct nl_msg *message = new_request(client, GPULINK_CMD_CONFIG_SET, NLM_F_ACK);
+	struct nl_msg *message;
 	int ret;
 
+	if (!client || !client->family)
+		return;
+
+	message = new_request(client, GPULINK_CMD_CONFIG_SET, NLM_F_ACK,
+			      2 * nla_total_size(sizeof(u32)));
 	nla_put_u32(message, GPULINK_A_CONFIG_INTERVAL_MS,
 		    client->config->interval_ns / NSEC_PER_MSEC);
 	nla_put_u32(message, GPULINK_A_CONFIG_SLOT_ORDER, client->config->slot_order);
 	ret = request(client, message);
-	if (ret < 0) {
+	if (refused(ret))
 		log_warning(
 			"Cannot set the module's interval and slot order, so its own apply: %s.",
-			nl_geterror(ret));
-		connect_requests(client);
+			refusal(client, ret));
+}
+
+static struct nl_msg *new_report_set(const struct module_client *client,
+				     const struct gl_report *report)
+{
+	size_t size = gl_report_encode(report, 0, NULL, 0);
+	struct nl_msg *message = new_request(client, GPULINK_CMD_REPORT_SET, NLM_F_ACK, size);
+
+	gl_report_encode(report, 0, must(nlmsg_reserve(message, size, NLMSG_ALIGNTO)), size);
+	return message;
+}
+
+static struct nl_msg *new_report_delete(const struct module_client *client,
+					const struct gl_report *report)
+{
+	struct nl_msg *message =
+		new_request(client, GPULINK_CMD_REPORT_DELETE, NLM_F_ACK,
+			    nla_total_size(GL_ID_SIZE) + nla_total_size(sizeof(u32)));
+
+	nla_put_string(message, GPULINK_A_REPORT_DEVICE, report->info.device);
+	nla_put_u32(message, GPULINK_A_REPORT_READER, report->info.reader);
+	return message;
+}
+
+void module_client_mirror(struct module_client *client, const struct gl_report *report,
+			  bool deleted)
+{
+	int ret;
+
+	/* A report has no lifetime, and nothing to show, until its first read has ended. */
+	if (!client || !client->family || (!deleted && !report->lifetime_ms))
+		return;
+
+	ret = request(client,
+		      deleted ? new_report_delete(client, report) : new_report_set(client, report));
+	if (refused(ret) && !client->complained_of_mirror) {
+		log_warning("The module refuses the report on %s, so sysfs will lack it: %s.",
+			    report->info.device, refusal(client, ret));
+		client->complained_of_mirror = true;
 	}
 }
 
-/* Ids are handed out anew, and memberships dropped, each time the module loads. */
-static void resolve(struct module_client *client)
+/* Returns the family's id, or 0. Memberships are dropped when the module unloads. */
+static int join_family(struct module_client *client)
 {
 	int family = genl_ctrl_resolve(client->requests, GPULINK_FAMILY_NAME);
 	int group = family < 0 ? family :
 				 genl_ctrl_resolve_grp(client->requests, GPULINK_FAMILY_NAME,
 						       GPULINK_MCGRP_MONITOR);
-	bool present = group >= 0 && nl_socket_add_membership(client->notifications, group) >= 0;
+
+	if (group >= 0 && nl_socket_add_membership(client->notifications, group) >= 0)
+		return family;
+	connect_requests(client);
+	return 0;
+}
+
+static void follow_family(struct module_client *client, int family)
+{
+	client->family = family;
+	client->complained_of_mirror = false;
+	client->events->presence(client->userdata, family);
+	module_client_configure(client);
+}
+
+/* Ids are handed out in turn, so the same id is the same load of the module. */
+static void resolve(struct module_client *client)
+{
+	int family = join_family(client);
 
 	client->must_resolve = false;
-	client->must_dump = present;
-	client->family = present ? family : 0;
+	client->must_dump = true;
 	client->sequence = 0;
-	if (!present)
-		connect_requests(client);
-	client->events->presence(client->userdata, present);
-	if (present)
-		configure(client);
+	if (family != client->family)
+		follow_family(client, family);
 }
 
 static bool concerns_the_family(struct nlmsghdr *header)
@@ -261,7 +369,7 @@ int module_client_new(sd_event *loop, const struct config *config,
 	}
 
 	*ret_client = client;
-	resolve(client);
+	follow_family(client, join_family(client));
 	if (client->family)
 		dump(client);
 	return 0;
