@@ -139,6 +139,8 @@ static int describe(sd_bus_message *call, void *manager, sd_bus_error *error)
 	return sd_bus_reply_method_return(call, "s", json_text(description));
 }
 
+/* Methods that change anything check the caller's user themselves; no capability stands in for
+ * root. */
 #define OPEN SD_BUS_VTABLE_UNPRIVILEGED
 
 static const sd_bus_vtable manager_vtable[] = {
@@ -161,6 +163,10 @@ static const sd_bus_vtable manager_vtable[] = {
 	SD_BUS_METHOD_WITH_ARGS("ListEvents", SD_BUS_ARGS("t", after, "u", max),
 				SD_BUS_RESULT("a(" EVENT ")", events), list_events, OPEN),
 	SD_BUS_METHOD_WITH_ARGS("Describe", SD_BUS_NO_ARGS, SD_BUS_RESULT("s", json), describe,
+				OPEN),
+	SD_BUS_METHOD_WITH_ARGS("Release", SD_BUS_ARGS("t", usec), SD_BUS_NO_RESULT,
+				bus_method_release, OPEN),
+	SD_BUS_METHOD_WITH_ARGS("Resume", SD_BUS_NO_ARGS, SD_BUS_NO_RESULT, bus_method_resume,
 				OPEN),
 	SD_BUS_SIGNAL_WITH_ARGS("Event",
 				SD_BUS_ARGS("s", kind, "s", subject, "s", severity, "s", message,

@@ -31,6 +31,8 @@ DEVICE_GETTER(kind, "s", gl_kind_name(device->record.kind))
 DEVICE_GETTER(state, "s", gl_device_state_name(device->state))
 DEVICE_GETTER(health, "s", health_name(device->health))
 DEVICE_GETTER(model, "s", device_model(device, (char[GL_TEXT_SIZE]){}))
+DEVICE_GETTER(fabric_state, "s",
+	      device->info.fabric.state ? gl_fabric_state_name(device->info.fabric.state) : "")
 
 #define DEVICE(member) offsetof(struct device, member)
 
@@ -47,6 +49,9 @@ static const sd_bus_vtable device_vtable[] = {
 	SD_BUS_PROPERTY("PartitionMode", "s", get_text, DEVICE(info.partition_mode), BUS_EMITS),
 	SD_BUS_PROPERTY("Hive", "t", NULL, DEVICE(info.hive), BUS_EMITS),
 	SD_BUS_PROPERTY("NUMANode", "i", NULL, DEVICE(info.numa_node), BUS_EMITS),
+	SD_BUS_PROPERTY("FabricState", "s", get_device_fabric_state, 0, BUS_EMITS),
+	SD_BUS_PROPERTY("ClusterUUID", "s", get_text, DEVICE(info.fabric.cluster_uuid), BUS_EMITS),
+	SD_BUS_PROPERTY("Clique", "u", NULL, DEVICE(info.fabric.clique), BUS_EMITS),
 	SD_BUS_PROPERTY("Counters", "a{st}", get_counters, DEVICE(counters), 0),
 	SD_BUS_VTABLE_END,
 };
@@ -60,6 +65,8 @@ static void print_device(const void *object, FILE *stream)
 		device_model(device, model), device->record.serial, device->record.uuid,
 		device->info.driver, device->info.partition_mode, device->info.hive,
 		device->info.numa_node);
+	fprintf(stream, "%u\n%s\n%u\n", device->info.fabric.state, device->info.fabric.cluster_uuid,
+		device->info.fabric.clique);
 }
 
 static void *find_device(const struct node *node, const char *id)
@@ -93,6 +100,7 @@ const struct object_class device_class = {
 LINK_GETTER(type, "s", gl_link_type_name(link->record.type))
 LINK_GETTER(state, "s", gl_link_state_name(link->state))
 LINK_GETTER(health, "s", link_health_name(link->health))
+LINK_GETTER(version, "s", link_version(link, (char[GL_NAME_SIZE]){}))
 
 #define LINK(member) offsetof(struct link, member)
 
@@ -107,6 +115,7 @@ static const sd_bus_vtable link_vtable[] = {
 	SD_BUS_PROPERTY("Peer", "s", get_text, LINK(peer_id), BUS_EMITS),
 	SD_BUS_PROPERTY("Width", "u", NULL, LINK(seen.width), BUS_EMITS),
 	SD_BUS_PROPERTY("LastDownUSec", "t", NULL, LINK(record.last_down_usec), BUS_EMITS),
+	SD_BUS_PROPERTY("Version", "s", get_link_version, 0, 0),
 	SD_BUS_PROPERTY("Speed", "u", NULL, LINK(seen.speed), 0),
 	SD_BUS_PROPERTY("MaxWidth", "u", NULL, LINK(seen.max_width), 0),
 	SD_BUS_PROPERTY("MaxSpeed", "u", NULL, LINK(seen.max_speed), 0),
@@ -154,6 +163,8 @@ const struct object_class link_class = {
 PATH_GETTER(type, "s", gl_link_type_name(path->current.type))
 PATH_GETTER(baseline_weight, "u", path_baseline_weight(path))
 
+PATH_GETTER(distance, "s", path_pcie_distance(path))
+
 #define PATH(member) offsetof(struct path, member)
 
 static const sd_bus_vtable path_vtable[] = {
@@ -166,6 +177,7 @@ static const sd_bus_vtable path_vtable[] = {
 	SD_BUS_PROPERTY("Hops", "u", NULL, PATH(current.hops), BUS_EMITS),
 	SD_BUS_PROPERTY("Links", "u", NULL, PATH(current.links), BUS_EMITS),
 	SD_BUS_PROPERTY("Bandwidth", "t", NULL, PATH(current.bandwidth), BUS_EMITS),
+	SD_BUS_PROPERTY("Distance", "s", get_path_distance, 0, 0),
 	SD_BUS_VTABLE_END,
 };
 

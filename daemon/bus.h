@@ -20,7 +20,14 @@ void bus_announce_event(struct bus *bus, const struct event *event);
 /* Signals the objects and properties that differ from the last call. */
 void bus_announce_changes(struct bus *bus);
 
+/* Replies to the callers of Release(), if the drivers are free or it has taken too long. */
+void bus_answer_releases(struct manager *manager);
+void bus_drop_releases(struct manager *manager);
+
 /* Between the bus-*.c files */
+
+int bus_method_release(sd_bus_message *call, void *manager, sd_bus_error *error);
+int bus_method_resume(sd_bus_message *call, void *manager, sd_bus_error *error);
 
 int bus_append_event(sd_bus_message *message, const struct event *event);
 

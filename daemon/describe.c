@@ -15,6 +15,12 @@ static void add_known_number(json_object *object, const char *key, u64 value)
 		json_add_number(object, key, value);
 }
 
+static void add_index(json_object *object, const char *key, u32 value)
+{
+	if (value != GL_NO_INDEX)
+		json_add_number(object, key, value);
+}
+
 static json_object *add_array(json_object *object, const char *key)
 {
 	return json_add(object, key, json_object_new_array());
@@ -54,9 +60,23 @@ static void add_driver_facts(json_object *object, const struct gl_device_info *i
 		json_add_string(object, "slot_order", gl_slot_order_name(info->slot_order));
 	add_known_number(object, "pcie_width", info->pcie_width);
 	add_known_number(object, "pcie_speed", info->pcie_speed);
-	if (info->numa_node != GL_NO_INDEX)
-		json_add_number(object, "numa_node", info->numa_node);
+	add_index(object, "numa_node", info->numa_node);
 	json_add_bool(object, "virtual_function", info->flags & GPULINK_REPORT_FLAGS_VIRTUAL);
+}
+
+static void add_fabric(json_object *device, const struct gl_fabric_info *fabric)
+{
+	json_object *object = json_add(device, "fabric", json_new());
+
+	json_add_string(object, "state", gl_fabric_state_name(fabric->state));
+	json_add_number(object, "status", fabric->status);
+	json_add_number(object, "health_mask", fabric->health_mask);
+	json_add_number(object, "faults", fabric->faults);
+	add_known_string(object, "cluster_uuid", fabric->cluster_uuid);
+	add_index(object, "clique", fabric->clique);
+	add_index(object, "bandwidth_mode", fabric->bandwidth_mode);
+	add_index(object, "tray", fabric->tray);
+	add_index(object, "slot", fabric->slot);
 }
 
 static json_object *describe_device(const struct node *node, const struct device *device)
@@ -75,6 +95,8 @@ static json_object *describe_device(const struct node *node, const struct device
 	add_known_number(object, "vendor", record->vendor);
 	add_known_number(object, "product", record->product);
 	add_driver_facts(object, &device->info);
+	if (device->info.fabric.state)
+		add_fabric(object, &device->info.fabric);
 	add_known_number(object, "sampled_usec", device_sampled_usec(node, device));
 	add_counters(object, &device->counters);
 
@@ -82,6 +104,15 @@ static json_object *describe_device(const struct node *node, const struct device
 	for (unsigned int reader = 0; reader <= GL_READER_MAX; reader++)
 		add_gaps(gaps, &device->feeds[reader].report);
 	return object;
+}
+
+static void add_ber(json_object *rates, const char *key, u32 ber)
+{
+	char text[BER_TEXT_SIZE];
+
+	if (ber)
+		json_add(rates, key,
+			 json_object_new_double_s(strtod(ber_text(ber, text), NULL), text));
 }
 
 static json_object *describe_link(const struct link *link)
@@ -94,6 +125,7 @@ static json_object *describe_link(const struct link *link)
 	json_add_string(object, "health", link_health_name(link->health));
 	json_add_string(object, "peer", link->peer_id);
 	json_add_bool(object, "expected", link->record.expected);
+	add_known_string(object, "version", link_version(link, (char[GL_NAME_SIZE]){}));
 	add_known_number(object, "width", link->seen.width);
 	add_known_number(object, "speed", link->seen.speed);
 	add_known_number(object, "max_width", link->seen.max_width);
@@ -101,6 +133,13 @@ static json_object *describe_link(const struct link *link)
 	add_known_number(object, "bandwidth", link->seen.bandwidth);
 	add_known_number(object, "last_down_usec", link->record.last_down_usec);
 	add_counters(object, &link->counters);
+	if (link->seen.raw_ber || link->seen.effective_ber || link->seen.symbol_ber) {
+		json_object *rates = json_add(object, "ber", json_new());
+
+		add_ber(rates, "raw", link->seen.raw_ber);
+		add_ber(rates, "effective", link->seen.effective_ber);
+		add_ber(rates, "symbol", link->seen.symbol_ber);
+	}
 	return object;
 }
 
@@ -116,6 +155,7 @@ static json_object *describe_path(const struct path *path)
 	json_add_number(object, "hops", path->current.hops);
 	json_add_number(object, "links", path->current.links);
 	add_known_number(object, "bandwidth", path->current.bandwidth);
+	add_known_string(object, "distance", path_pcie_distance(path));
 	return object;
 }
 

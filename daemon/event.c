@@ -15,6 +15,8 @@ const struct fault_kind fault_kinds[FAULT_KINDS] = {
 	[FAULT_DEVICE_LOST] = { "device-lost", "device-restored", HEALTH_CRITICAL },
 	[FAULT_DEVICE_ISOLATED] = { "device-isolated", "device-restored", HEALTH_CRITICAL },
 	[FAULT_DEVICE_STALLED] = { "device-stalled", "device-restored", HEALTH_WARNING },
+	[FAULT_FABRIC_REDUCED] = { "fabric-degraded", "fabric-restored", HEALTH_WARNING },
+	[FAULT_FABRIC_FAILED] = { "fabric-degraded", "fabric-restored", HEALTH_CRITICAL },
 };
 
 const char *health_name(enum health health)
@@ -36,7 +38,8 @@ struct event *event_new(const char *kind, const char *subject, const char *sever
 	event->message = must(strdup(message));
 	event->details = must(strdup(details));
 	for (enum fault fault = FAULT_NONE + 1; fault < FAULT_KINDS; fault++)
-		if (gl_streq(fault_kinds[fault].name, kind))
+		if (gl_streq(fault_kinds[fault].name, kind) &&
+		    gl_streq(health_name(fault_kinds[fault].severity), severity))
 			event->fault = fault;
 	return event;
 }

@@ -55,7 +55,8 @@ static void note_restarts(struct node *node, struct device *device)
 		if (!same_hive(device, other))
 			continue;
 		for (unsigned int reader = 0; reader <= GL_READER_MAX; reader++)
-			if (other == device || reader != GPULINK_READER_PCIE)
+			if (reader != GPULINK_READER_PCIE ||
+			    (other == device && device->record.kind == GPULINK_KIND_GPU))
 				*restarted_ns = max(*restarted_ns,
 						    (s64)other->feeds[reader].report.restarted_ns);
 	}
@@ -72,26 +73,39 @@ static bool silence_is_excused(struct node *node, struct device *device)
 	       !problem_find(node, FAULT_DEVICE_LOST, device->record.id);
 }
 
-static void find_state(struct node *node, struct device *device)
+/* The PCIe reader's word, unless a vendor's driver has given the device up. */
+static u32 reported_state(const struct device *device)
 {
 	const struct feed *bus = &device->feeds[GPULINK_READER_PCIE];
+
+	if (!bus->exists)
+		return device->record.on_bus ? GPULINK_DEVICE_STATE_LOST :
+					       GPULINK_DEVICE_STATE_ACTIVE;
+	for (unsigned int reader = 0; reader <= GL_READER_MAX; reader++)
+		if (device->feeds[reader].report.info.state == GPULINK_DEVICE_STATE_LOST)
+			return GPULINK_DEVICE_STATE_LOST;
+	return bus->report.info.state;
+}
+
+static void find_state(struct node *node, struct device *device)
+{
+	bool is_gpu = device->record.kind == GPULINK_KIND_GPU;
 	bool excused = false;
 
-	if (device->record.kind == GPULINK_KIND_CPU)
-		device->state = GPULINK_DEVICE_STATE_ACTIVE;
-	else if (!bus->exists)
-		device->state = GPULINK_DEVICE_STATE_LOST;
-	else
-		device->state = bus->report.info.state;
-
-	if (bus->report.info.state == GPULINK_DEVICE_STATE_LOST)
+	device->state = reported_state(device);
+	if (device->state == GPULINK_DEVICE_STATE_LOST)
 		excused = silence_is_excused(node, device);
 	else
 		device->silent_since_ns = 0;
 	if (excused)
 		device->state = GPULINK_DEVICE_STATE_ACTIVE;
+	if (device->record.on_bus && node_is_released(node) &&
+	    !problem_find(node, FAULT_DEVICE_LOST, device->record.id))
+		device->state = GPULINK_DEVICE_STATE_RELEASED;
 
-	device->judged = device->state <= GPULINK_DEVICE_STATE_ACTIVE && !excused;
+	/* A switch forwards whether its driver is here, in a service guest or nowhere. */
+	device->judged = is_gpu ? device->state <= GPULINK_DEVICE_STATE_ACTIVE && !excused :
+				  device->state != GPULINK_DEVICE_STATE_LOST;
 	if (device->state != GPULINK_DEVICE_STATE_UNBOUND &&
 	    device->state != GPULINK_DEVICE_STATE_UNKNOWN)
 		device->record.bound_ns = node->time.now_ns;
@@ -117,7 +131,8 @@ static void judge_stall(struct node *node, struct device *device)
 	const char *id = device->record.id;
 	bool all_fresh = true;
 
-	if (device->state == GPULINK_DEVICE_STATE_LOST)
+	if (device->state == GPULINK_DEVICE_STATE_LOST ||
+	    device->state == GPULINK_DEVICE_STATE_RELEASED)
 		return;
 
 	for (unsigned int reader = 0; reader <= GL_READER_MAX; reader++) {
@@ -156,7 +171,9 @@ static void count_way(struct ways *ways, const struct device *peer, bool working
 {
 	if (peer && !peer->judged)
 		return;
-	ways->several_peers |= ways->all && (!peer || peer != ways->first_peer);
+	/* Hidden switches show as one. */
+	ways->several_peers |= ways->all && (!peer || peer != ways->first_peer ||
+					     peer->record.kind == GPULINK_KIND_SWITCH);
 	ways->first_peer = peer;
 	ways->all++;
 	ways->working += working;

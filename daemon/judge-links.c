@@ -93,15 +93,27 @@ static bool is_unconfirmed(const struct node *node, const struct link *link)
 		node->time.now_ns - sampled_ns >= MAX_SETTLING_NS);
 }
 
+/* Switched off on purpose, at either end. */
+static bool is_excused(const struct link *link)
+{
+	return (link->seen.flags | (link->far ? link->far->seen.flags : 0)) &
+	       GPULINK_LINK_FLAGS_EXCUSED;
+}
+
 static void find_state(const struct node *node, struct link *link)
 {
 	if (link->device->state == GPULINK_DEVICE_STATE_LOST)
 		link->state = GPULINK_LINK_STATE_DOWN;
 	else if (!feed_is_fresh(node, &link->device->feeds[link->record.reader]) ||
+		 (link->device->state == GPULINK_DEVICE_STATE_RELEASED &&
+		  link->record.reader == GPULINK_READER_NVML) ||
 		 is_unconfirmed(node, link))
 		link->state = GPULINK_LINK_STATE_UNKNOWN;
 	else
 		link->state = is_missing(link) ? GPULINK_LINK_STATE_DOWN : link->seen.state;
+
+	if (gl_state_broken(link->state) && is_excused(link) && link->device->judged)
+		link->state = GPULINK_LINK_STATE_DISABLED;
 
 	/* The links above a silent device still say where the break is. */
 	if (link->record.type == GPULINK_LINK_TYPE_PCIE && link->listed && link->seen.state &&
@@ -138,13 +150,15 @@ static struct cable read_cable(const struct node *node, struct link *link)
 {
 	struct cable cable = {
 		.near = link,
-		.far = link->far ?: link,
+		/* A switch's port only repeats what the GPU says. */
+		.far = link->far && link->peer->record.kind == GPULINK_KIND_GPU ? link->far : link,
 		.peer = link->peer ?: link->device,
 	};
 
 	cable.reading = max(read_end(node, link), read_end(node, cable.far));
 	cable.restarted_ns =
 		max(link->device->record.restarted_ns, cable.peer->record.restarted_ns);
+	cable.restarted_ns = max(cable.restarted_ns, link->record.excused_ns);
 	cable.trained =
 		min(link->record.last_up_ns, cable.far->record.last_up_ns) > cable.restarted_ns;
 	cable.unconfirmed = is_unconfirmed(node, link) || is_unconfirmed(node, cable.far);
@@ -188,7 +202,7 @@ static enum link_health cable_health(struct node *node, const struct cable *cabl
 
 	if (away->judged || cable->peer->state == GPULINK_DEVICE_STATE_LOST)
 		away = cable->peer;
-	if (!away->judged || cable->reading <= READS_NO_STATE)
+	if (!away->judged || cable->reading <= READS_NO_STATE || is_excused(link))
 		link->record.training_until_ns = 0;
 	if (away->judged && cable->reading <= READS_NO_STATE)
 		return LINK_OK;
@@ -198,6 +212,8 @@ static enum link_health cable_health(struct node *node, const struct cable *cabl
 		return LINK_FAILED;
 	if (!away->judged)
 		return health_while_away(node, away);
+	if (is_excused(link))
+		return LINK_UNUSED;
 	if (cable->reading == READS_UNKNOWN)
 		return LINK_UNKNOWN;
 	return is_training(node, cable) ? LINK_TRAINING : LINK_FAILED;
@@ -208,19 +224,24 @@ static enum link_health pcie_health(const struct node *node, const struct link *
 {
 	const struct device *device = link->device;
 
-	if (read_end(node, link) <= READS_NO_STATE)
+	if (read_end(node, link) <= READS_NO_STATE && (link->listed || device->judged))
 		return LINK_OK;
-	if (device->state == GPULINK_DEVICE_STATE_UNBOUND)
+	if (device->state != GPULINK_DEVICE_STATE_LOST &&
+	    device->state > GPULINK_DEVICE_STATE_ACTIVE)
 		return LINK_UNUSED;
 	return device->judged ? LINK_UNKNOWN : health_while_away(node, device);
 }
 
 static void judge_cable(struct node *node, struct link *link)
 {
-	struct cable cable = read_cable(node, link);
+	struct cable cable;
 
+	if (is_excused(link))
+		link->record.excused_ns = node->time.now_ns;
+	cable = read_cable(node, link);
 	link->health = cable_health(node, &cable);
-	cable.far->health = link->health;
+	if (link->far)
+		link->far->health = link->health;
 }
 
 void judge_links(struct node *node)

@@ -35,9 +35,14 @@ static enum health health_from_link(const struct link *link)
 
 static bool is_unseen(const struct node *node, const struct device *device)
 {
+	/* A switch's ports are seen from the GPUs, whoever drives it. */
+	if (device->record.kind == GPULINK_KIND_SWITCH ||
+	    device->state == GPULINK_DEVICE_STATE_RELEASED)
+		return false;
 	if (device->state == GPULINK_DEVICE_STATE_UNBOUND)
 		return device_unbound_too_long(node, device);
-	if (device->state == GPULINK_DEVICE_STATE_UNKNOWN)
+	if (device->state == GPULINK_DEVICE_STATE_UNKNOWN || device->joining ||
+	    device->info.flags & GPULINK_REPORT_FLAGS_BLIND)
 		return true;
 
 	for (unsigned int reader = 0; reader <= GL_READER_MAX; reader++)
@@ -81,6 +86,7 @@ bool judge(struct node *node)
 	judge_isolation(node);
 	judge_link_events(node);
 	judge_paths(node);
+	judge_fabric(node);
 	judge_health(node);
 	node->record.watched_until_ns = node->time.now_ns;
 	return true;

@@ -22,6 +22,7 @@ void judge_links(struct node *node);
 void judge_isolation(struct node *node);
 void judge_link_events(struct node *node);
 void judge_paths(struct node *node);
+void judge_fabric(struct node *node);
 
 /* Within the grace after boot, or after the device's last bind or reset. */
 bool device_in_grace(const struct node *node, const struct device *device);

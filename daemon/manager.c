@@ -59,10 +59,19 @@ static void reports_changed(void *userdata)
 {
 	struct manager *manager = userdata;
 
+	bus_answer_releases(manager);
 	if (!manager->ready && node_is_swept(&manager->node))
 		become_ready(manager);
 	else if (manager->ready && manager->node.news)
 		run_judge(manager);
+}
+
+void manager_apply(struct manager *manager)
+{
+	manager->node.save_soon = true;
+	source_poll(manager->source);
+	run_judge(manager);
+	textfile_update(manager->textfile);
 }
 
 static int stop_waiting_for_sweep(sd_event_source *source, uint64_t usec, void *userdata)
@@ -101,6 +110,7 @@ static int tick(sd_event_source *source, uint64_t usec, void *userdata)
 		return 0;
 
 	run_judge(manager);
+	bus_answer_releases(manager);
 	/* Saved together, so that a crash takes back no total that has been exported. */
 	if (++manager->ticks % TICKS_PER_EXPORT == 0) {
 		store_save(manager->store);
@@ -200,6 +210,7 @@ int manager_run(const struct config *config)
 	source_free(manager.source);
 	store_free(manager.store);
 	textfile_free(manager.textfile, ret >= 0 && manager.ready);
+	bus_drop_releases(&manager);
 	bus_free(manager.bus);
 	gap_log_release(&manager.gap_log);
 	node_release(&manager.node);

@@ -20,11 +20,17 @@ struct manager {
 	struct textfile *textfile;
 	struct gap_log gap_log;
 
+	struct vec release_calls; /* waiting for the probe to die */
+	s64 release_deadline_ns;
+
 	sd_event_source *tick, *sweep_deadline;
 	unsigned int ticks;
 	bool ready; /* the first sweep is in, and the bus name is taken */
 	struct machine machine;
 };
+
+/* Acts on what an administrator has just changed in the node. */
+void manager_apply(struct manager *manager);
 
 /* Runs until SIGTERM or SIGINT. Returns 0 or a negative errno, which has been logged. */
 int manager_run(const struct config *config);

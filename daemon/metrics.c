@@ -132,6 +132,56 @@ static void put_devices(struct output *out, const struct node *node)
 			       device->counters.total[counter]);
 }
 
+#define INDEX_TEXT(value) index_text(value, (char[GL_NAME_SIZE]){})
+#define DOMAIN_LABELS(d)                                                           \
+	DEVICE_LABELS(d), "cluster_uuid", (d)->info.fabric.cluster_uuid, "clique", \
+		INDEX_TEXT((d)->info.fabric.clique)
+
+static const char *index_text(u32 value, char buffer[GL_NAME_SIZE])
+{
+	if (value != GL_NO_INDEX)
+		snprintf(buffer, GL_NAME_SIZE, "%u", value);
+	return buffer;
+}
+
+static void put_fabric(struct output *out, const struct node *node)
+{
+	const struct device *device;
+
+	family(out, "fabric_info", "gauge", "The GPU's place in a switched fabric.");
+	vec_for_each(device, &node->devices) {
+		const struct gl_fabric_info *fabric = &device->info.fabric;
+
+		if (fabric->state)
+			series(out,
+			       LABELS(DOMAIN_LABELS(device), "state",
+				      gl_fabric_state_name(fabric->state), "tray",
+				      INDEX_TEXT(fabric->tray), "slot", INDEX_TEXT(fabric->slot),
+				      "bandwidth_mode", INDEX_TEXT(fabric->bandwidth_mode)),
+			       1);
+	}
+
+	family(out, "fabric_status", "gauge",
+	       "The vendor's error code for joining the fabric; 0 is success.");
+	vec_for_each(device, &node->devices)
+		if (device->info.fabric.state == GPULINK_FABRIC_STATE_COMPLETED)
+			series(out, LABELS(DEVICE_LABELS(device)), device->info.fabric.status);
+
+	family(out, "fabric_health_mask", "gauge",
+	       "The vendor's health mask; a healthy one is not 0.");
+	vec_for_each(device, &node->devices)
+		if (device->info.fabric.state)
+			series(out, LABELS(DEVICE_LABELS(device)), device->info.fabric.health_mask);
+
+	family(out, "fabric_healthy", "gauge",
+	       "1 if the GPU has joined its domain and is healthy.");
+	vec_for_each(device, &node->devices)
+		if (device->info.fabric.state)
+			series(out, LABELS(DOMAIN_LABELS(device)),
+			       fabric_is_joined(&device->info.fabric) && device->judged &&
+				       device->health == HEALTH_OK);
+}
+
 static void put_link_counter(struct output *out, const struct node *node, unsigned int counter,
 			     const char *name, const char *help)
 {
@@ -167,6 +217,16 @@ static void put_links(struct output *out, const struct node *node)
 		if (link->record.expected && link->seen.bandwidth)
 			series(out, LABELS(LINK_LABELS(link)), link->seen.bandwidth);
 
+	family(out, "link_bit_error_ratio", "gauge",
+	       "Bit errors that error correction let through, per bit.");
+	node_for_each_link(link, node) {
+		if (!link->record.expected || !link->seen.effective_ber)
+			continue;
+		put_name(out, LABELS(LINK_LABELS(link)));
+		fprintf(out->stream, " %s\n",
+			ber_text(link->seen.effective_ber, (char[BER_TEXT_SIZE]){}));
+	}
+
 	put_link_counter(out, node, GL_COUNTER(DOWN_EVENTS), "link_down_events_total",
 			 "Times that the link went down, however briefly.");
 	put_link_counter(out, node, GL_COUNTER(TRANSMIT_BYTES), "link_transmit_bytes_total",
@@ -190,12 +250,26 @@ static void put_paths(struct output *out, const struct node *node)
 	family(out, "path_info", "gauge", "What joins each pair of GPUs.");
 	vec_for_each(path, &node->paths)
 		series(out,
-		       LABELS(PATH_LABELS(path), "type", gl_link_type_name(path->current.type)), 1);
+		       LABELS(PATH_LABELS(path), "type", gl_link_type_name(path->current.type),
+			      "distance", path_pcie_distance(path)),
+		       1);
 
 	family(out, "path_weight", "gauge",
 	       "The path's weight; absent if unknown or without a route.");
 	vec_for_each(path, &node->paths)
 		series(out, LABELS(PATH_LABELS(path)), path->current.weight ?: GL_ABSENT);
+
+	family(out, "path_links", "gauge",
+	       "Usable fabric links that join the pair, directly or through switches.");
+	vec_for_each(path, &node->paths)
+		if (path->record.links)
+			series(out, LABELS(PATH_LABELS(path)), path->current.links);
+
+	family(out, "path_bandwidth_bytes_per_second", "gauge",
+	       "What those links can carry, in one direction.");
+	vec_for_each(path, &node->paths)
+		if (path->current.bandwidth)
+			series(out, LABELS(PATH_LABELS(path)), path->current.bandwidth);
 
 	family(out, "path_baseline_weight", "gauge",
 	       "The weight that the path is expected to have.");
@@ -222,6 +296,7 @@ char *metrics_render(const struct manager *manager)
 	output_open(&out);
 	put_node(&out, manager);
 	put_devices(&out, &manager->node);
+	put_fabric(&out, &manager->node);
 	put_links(&out, &manager->node);
 	put_paths(&out, &manager->node);
 	return output_close(&out);

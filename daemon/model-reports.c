@@ -20,6 +20,7 @@ static void learn_device(struct node *node, struct device *device)
 		if (device->feeds[reader].report.info.reader)
 			gl_info_merge(&device->info, &device->feeds[reader].report.info);
 
+	record->on_bus |= device->feeds[GPULINK_READER_PCIE].exists;
 	record->vendor = info->vendor ?: record->vendor;
 	record->product = info->product ?: record->product;
 	record->hive = info->hive ?: record->hive;
@@ -52,8 +53,9 @@ static void learn_link(struct node *node, struct link *link, u32 reader)
 			   (s64)seen->last_up_ns > link->device->record.restarted_ns;
 	record->last_up_ns = max(record->last_up_ns, (s64)seen->last_up_ns);
 
-	/* No reader reports on a CPU: it exists by being a link's far end. */
-	if (seen->peer_kind == GPULINK_KIND_CPU && seen->peer_device[0])
+	/* A CPU, or a switch that a guest cannot see, exists by being a link's far end. */
+	if (seen->peer_kind > GPULINK_KIND_GPU && seen->peer_kind <= GL_KIND_MAX &&
+	    seen->peer_device[0])
 		node_get_device(node, seen->peer_device, seen->peer_kind);
 }
 

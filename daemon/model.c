@@ -64,12 +64,14 @@ void node_forget_times(struct node *node)
 	struct link *link;
 
 	node->record.watched_until_ns = 0;
+	node->record.released_until_ns = 0;
 	vec_for_each(device, &node->devices) {
 		device->record.bound_ns = 0;
 		device->record.restarted_ns = 0;
 	}
 	node_for_each_link(link, node) {
 		link->record.last_up_ns = 0;
+		link->record.excused_ns = 0;
 		link->record.training_until_ns = 0;
 		link->record.untold_drop_ns = 0;
 	}
@@ -94,13 +96,19 @@ void node_set_boot(struct node *node, const char *boot_id)
 	}
 }
 
+bool node_is_released(const struct node *node)
+{
+	return node->time.now_ns < node->record.released_until_ns;
+}
+
 static bool has_only_unused_ports(const struct device *device)
 {
 	const struct link *link;
 	bool has_ports = false;
 
 	vec_for_each(link, &device->links) {
-		if (link->record.type == GPULINK_LINK_TYPE_PCIE)
+		if (link->record.type == GPULINK_LINK_TYPE_PCIE ||
+		    link->record.type == GPULINK_LINK_TYPE_C2C)
 			continue;
 		if (link->record.expected)
 			return false;
@@ -249,6 +257,20 @@ const char *device_model(const struct device *device, char buffer[GL_TEXT_SIZE])
 	return buffer;
 }
 
+const char *link_version(const struct link *link, char buffer[GL_NAME_SIZE])
+{
+	if (!link->seen.version)
+		return "";
+	snprintf(buffer, GL_NAME_SIZE, "%u.%u", link->seen.version / 10, link->seen.version % 10);
+	return buffer;
+}
+
+const char *ber_text(u32 ber, char buffer[BER_TEXT_SIZE])
+{
+	snprintf(buffer, BER_TEXT_SIZE, "%ue-%u", GL_BER_MANTISSA(ber), GL_BER_EXPONENT(ber));
+	return buffer;
+}
+
 u64 device_sampled_usec(const struct node *node, const struct device *device)
 {
 	u64 oldest_ns = U64_MAX;
@@ -261,6 +283,11 @@ u64 device_sampled_usec(const struct node *node, const struct device *device)
 u32 path_baseline_weight(const struct path *path)
 {
 	return max(path->record.driver_weight, path->record.hops * GL_HOP_WEIGHT);
+}
+
+bool fabric_is_joined(const struct gl_fabric_info *fabric)
+{
+	return fabric->state == GPULINK_FABRIC_STATE_COMPLETED && !fabric->status;
 }
 
 bool feed_is_fresh(const struct node *node, const struct feed *feed)

@@ -34,6 +34,7 @@ struct feed {
 struct device_record {
 	char id[GL_ID_SIZE];
 	u32 kind;
+	u32 on_bus; /* not so a CPU, or a switch that is known only from the GPUs' side */
 	u32 vendor, product;
 	char model[GL_TEXT_SIZE], serial[GL_TEXT_SIZE], uuid[GL_TEXT_SIZE];
 	u64 hive;
@@ -53,6 +54,8 @@ struct device {
 	unsigned int gpu_index;
 	bool judged; /* its cables are expected to work */
 	bool isolated;
+	bool joining; /* the fabric has not finished taking it in */
+	s64 odd_since_ns;
 	s64 silent_since_ns;
 	s64 restored_ns;
 };
@@ -71,6 +74,7 @@ struct link_record {
 	u32 slot_order;
 
 	s64 last_up_ns;
+	s64 excused_ns; /* when it was last switched off on purpose */
 	s64 training_until_ns;
 	s64 untold_drop_ns; /* an outage that no event has accounted for yet */
 };
@@ -113,6 +117,7 @@ struct node_record {
 	char boot_id[GL_TEXT_SIZE];
 	u64 last_sequence;
 	s64 watched_until_ns;
+	s64 released_until_ns;
 };
 
 /* The judge's sense of time. */
@@ -156,6 +161,9 @@ u64 node_wall_usec(const struct node *node, s64 boottime_ns);
 void node_set_boot(struct node *node, const char *boot_id);
 void node_forget_times(struct node *node);
 
+/* An administrator has asked for the vendors' drivers to be left alone. */
+bool node_is_released(const struct node *node);
+
 /* "learned", or "unverified" while there is nothing to compare some GPU's fabric with. */
 const char *node_baseline_name(const struct node *node);
 
@@ -169,9 +177,20 @@ struct device *node_get_device(struct node *node, const char *id, u32 kind);
 struct link *device_get_link(struct device *device, const char *name);
 
 const char *device_model(const struct device *device, char buffer[GL_TEXT_SIZE]);
+/* "4.0"; empty if it is not known. */
+const char *link_version(const struct link *link, char buffer[GL_NAME_SIZE]);
+
+#define BER_TEXT_SIZE 16
+const char *ber_text(u32 ber, char buffer[BER_TEXT_SIZE]);
+
 /* Wall-clock time of the oldest of its readers' latest samples; 0 if there is none. */
 u64 device_sampled_usec(const struct node *node, const struct device *device);
 u32 path_baseline_weight(const struct path *path);
+
+/* As nvidia-smi names it: PIX, PXB, PHB, NODE or SYS. Empty if it is not known. */
+const char *path_pcie_distance(const struct path *path);
+
+bool fabric_is_joined(const struct gl_fabric_info *fabric);
 
 /* The feed has a report that is recent enough to go by. */
 bool feed_is_fresh(const struct node *node, const struct feed *feed);

@@ -21,6 +21,8 @@
 #define MIN_BACKOFF_USEC (250 * USEC_PER_MSEC)
 #define MAX_BACKOFF_USEC (60 * USEC_PER_SEC)
 #define MESSAGES_PER_TURN 256
+/* Each query is a call into the GPU's firmware. */
+#define MIN_NVML_INTERVAL_NS NSEC_PER_SEC
 
 struct probe_child {
 	sd_event *loop;
@@ -53,7 +55,8 @@ static const char *take_message(struct probe_child *probe, struct nlmsghdr *head
 	const char *why;
 
 	if (len >= NLMSG_HDRLEN && header->nlmsg_type == NLMSG_DONE) {
-		probe->events->end_listing(probe->userdata);
+		if (probe->events->end_listing)
+			probe->events->end_listing(probe->userdata);
 		return NULL;
 	}
 	if (len < PROBE_HEADER_SIZE)
@@ -120,12 +123,16 @@ static char *find_program(void)
 static void make_arguments(const struct probe_child *probe, struct vec *argv)
 {
 	const struct config *config = probe->config;
+	s64 interval_ns = config->interval_ns;
+
+	if (probe->reader_mask & BIT(GPULINK_READER_NVML))
+		interval_ns = max(interval_ns, MIN_NVML_INTERVAL_NS);
 
 	vec_append(argv, find_program());
 	for (u32 reader = 1; reader <= GL_READER_MAX; reader++)
 		if (probe->reader_mask & BIT(reader))
 			vec_append(argv, format_string("--reader=%s", gl_reader_name(reader)));
-	vec_append(argv, format_string("--interval-ms=%lld", config->interval_ns / NSEC_PER_MSEC));
+	vec_append(argv, format_string("--interval-ms=%lld", interval_ns / NSEC_PER_MSEC));
 	vec_append(argv, format_string("--slot-order=%u", config->slot_order));
 	if (config->sysroot)
 		vec_append(argv, format_string("--sysroot=%s", config->sysroot));
@@ -184,6 +191,7 @@ static int reap(sd_event_source *source, const siginfo_t *info, void *userdata)
 
 	if (probe->killed) {
 		launch(probe);
+		probe->events->idle(probe->userdata);
 		return 0;
 	}
 	back_off(probe);
@@ -223,7 +231,8 @@ static void launch(struct probe_child *probe)
 				      probe);
 	if (ret < 0)
 		sd_event_exit(probe->loop, log_error_errno(ret, "Cannot watch gpulink-probe: %m"));
-	probe->events->begin_listing(probe->userdata);
+	if (probe->events->begin_listing)
+		probe->events->begin_listing(probe->userdata);
 }
 
 void probe_child_start(struct probe_child *probe)
@@ -240,6 +249,11 @@ void probe_child_stop(struct probe_child *probe)
 		kill(probe->pid, SIGKILL);
 		probe->killed = true;
 	}
+}
+
+bool probe_child_exists(const struct probe_child *probe)
+{
+	return probe->pid;
 }
 
 void probe_child_rescan(struct probe_child *probe, const char *rebound)

@@ -16,6 +16,9 @@ void probe_child_free(struct probe_child *probe);
 void probe_child_start(struct probe_child *probe);
 void probe_child_stop(struct probe_child *probe);
 
+/* True also while one that has been stopped is not yet dead. */
+bool probe_child_exists(const struct probe_child *probe);
+
 /* The bus has changed. @rebound, unless NULL, is a device whose driver has come or gone. */
 void probe_child_rescan(struct probe_child *probe, const char *rebound);
 

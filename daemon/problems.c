@@ -2,6 +2,7 @@
 #include "problems.h"
 
 #define CHECK_LINK "Drain the node and reboot it. If the link stays down, have both ends serviced."
+#define CHECK_FABRIC "Drain the node, and look for the cause in the fabric manager's log."
 
 static const struct reason_info {
 	enum fault fault;
@@ -31,6 +32,16 @@ static const struct reason_info {
 				    "Drain the node and reset the GPU. If it stays cut off, have it serviced." },
 	[REASON_READ_HANGS] = { FAULT_DEVICE_STALLED, "read-hangs",
 				"Look for firmware timeouts in the kernel log, and reset the GPU." },
+	[REASON_FABRIC_NOT_JOINED] = { FAULT_FABRIC_FAILED, "fabric-not-joined",
+				       "Check that the fabric manager runs, and matches the driver." },
+	[REASON_FABRIC_REFUSED] = { FAULT_FABRIC_FAILED, "fabric-status", CHECK_FABRIC },
+	[REASON_FABRIC_MISCONFIGURED] = { FAULT_FABRIC_FAILED, "fabric-misconfigured",
+					  CHECK_FABRIC },
+	[REASON_FABRIC_UNHEALTHY] = { FAULT_FABRIC_FAILED, "fabric-unhealthy", CHECK_FABRIC },
+	[REASON_FABRIC_REDUCED] = { FAULT_FABRIC_REDUCED, "fabric-bandwidth",
+				    "Look for failed links and switches in the fabric manager's log." },
+	[REASON_FABRIC_ODD_CLIQUE] = { FAULT_FABRIC_REDUCED, "fabric-clique",
+				       "Check the fabric's partitions, then reset the GPU." },
 };
 
 struct event *problem_find(const struct node *node, enum fault fault, const char *subject)

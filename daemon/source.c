@@ -4,6 +4,7 @@
 #include "clock.h"
 #include "log.h"
 #include "module-client.h"
+#include "nvml-source.h"
 #include "probe-child.h"
 
 struct source {
@@ -14,6 +15,7 @@ struct source {
 	enum source_kind current;
 	struct module_client *module;
 	struct probe_child *probe;
+	struct nvml_source *nvml;
 
 	struct udev_monitor *monitor;
 	sd_event_source *monitor_source;
@@ -38,21 +40,27 @@ static void end_listing(void *userdata)
 	node_end_listing(source->node, MODULE_READERS);
 }
 
+void source_take_report(struct node *node, struct gl_report *report, bool deleted)
+{
+	node_set_clocks(node, clock_ns(CLOCK_BOOTTIME), clock_ns(CLOCK_REALTIME));
+	if (deleted)
+		node_drop_report(node, report->info.device, report->info.reader);
+	else
+		node_take_report(node, report);
+}
+
 static void take_report(void *userdata, struct gl_report *report, bool deleted)
 {
 	struct source *source = userdata;
 
-	node_set_clocks(source->node, clock_ns(CLOCK_BOOTTIME), clock_ns(CLOCK_REALTIME));
-	if (deleted)
-		node_drop_report(source->node, report->info.device, report->info.reader);
-	else
-		node_take_report(source->node, report);
+	source_take_report(source->node, report, deleted);
 }
 
 static void tell_owner(void *userdata)
 {
 	struct source *source = userdata;
 
+	nvml_source_sync(source->nvml);
 	source->changed(source->userdata);
 }
 
@@ -194,11 +202,13 @@ int source_new(sd_event *loop, struct node *node, void (*changed)(void *userdata
 
 	*source = (struct source){ .node = node, .changed = changed, .userdata = userdata };
 	source->probe = probe_child_new(loop, node->config, MODULE_READERS, &probe_events, source);
+	source->nvml = nvml_source_new(loop, node, &source->module, tell_owner, source);
 	ret = start(source, loop);
 	if (ret < 0) {
 		source_free(source);
 		return ret;
 	}
+	nvml_source_sync(source->nvml);
 	*ret_source = source;
 	return 0;
 }
@@ -207,12 +217,19 @@ void source_poll(struct source *source)
 {
 	if (source->current == SOURCE_KERNEL)
 		module_client_poll(source->module);
+	nvml_source_sync(source->nvml);
+}
+
+bool source_holds_drivers(const struct source *source)
+{
+	return nvml_source_holds_driver(source->nvml);
 }
 
 void source_free(struct source *source)
 {
 	if (!source)
 		return;
+	nvml_source_free(source->nvml);
 	module_client_free(source->module);
 	probe_child_free(source->probe);
 	sd_event_source_disable_unref(source->monitor_source);

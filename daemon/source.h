@@ -15,11 +15,12 @@
 
 /* What a probe or the module's client tells its owner. */
 struct source_events {
+	/* These two are optional for a probe. */
 	void (*begin_listing)(void *userdata);
 	void (*end_listing)(void *userdata);
 	/* May keep @report's contents, and leave other memory in their place. */
 	void (*report)(void *userdata, struct gl_report *report, bool deleted);
-	/* Nothing more is waiting to be read. */
+	/* Nothing more is waiting to be read, or the probe has ended. */
 	void (*idle)(void *userdata);
 	/* The module has come or gone. */
 	void (*presence)(void *userdata, bool present);
@@ -32,8 +33,13 @@ int source_new(sd_event *loop, struct node *node, void (*changed)(void *userdata
 	       struct source **ret_source);
 void source_free(struct source *source);
 
-/* Call once a second. */
+/* Call once a second, and when the drivers have been released or resumed. */
 void source_poll(struct source *source);
+
+/* Whether any process of ours may still have a vendor's driver open. */
+bool source_holds_drivers(const struct source *source);
+
+void source_take_report(struct node *node, struct gl_report *report, bool deleted);
 
 enum source_kind source_current(const struct source *source);
 

@@ -15,17 +15,17 @@
 /* Step n takes a database from version n to n + 1. A step that has been released never changes. */
 static const char *const migrations[] = {
 	"CREATE TABLE node (one INTEGER UNIQUE DEFAULT 1, store_id TEXT, boot_id TEXT,"
-	" last_sequence INTEGER, watched_until_ns INTEGER);"
+	" last_sequence INTEGER, watched_until_ns INTEGER, released_until_ns INTEGER);"
 
 	"CREATE TABLE devices (id TEXT PRIMARY KEY, kind INTEGER, vendor INTEGER, product INTEGER,"
-	" model TEXT, serial TEXT, uuid TEXT, hive INTEGER, bound_ns INTEGER,"
+	" on_bus INTEGER, model TEXT, serial TEXT, uuid TEXT, hive INTEGER, bound_ns INTEGER,"
 	" restarted_ns INTEGER) WITHOUT ROWID;"
 
 	"CREATE TABLE links (device TEXT, name TEXT, reader INTEGER, type INTEGER,"
 	" expected INTEGER, peer_device TEXT, peer_link TEXT, peer_kind INTEGER,"
 	" best_width INTEGER, best_speed INTEGER, last_down_usec INTEGER, instance INTEGER,"
 	" slot_order INTEGER, last_up_ns INTEGER, training_until_ns INTEGER,"
-	" untold_drop_ns INTEGER, PRIMARY KEY (device, name)) WITHOUT ROWID;"
+	" excused_ns INTEGER, untold_drop_ns INTEGER, PRIMARY KEY (device, name)) WITHOUT ROWID;"
 
 	"CREATE TABLE paths (device TEXT, peer TEXT, type INTEGER, hops INTEGER, links INTEGER,"
 	" driver_weight INTEGER, route_type INTEGER, route_weight INTEGER, route_hops INTEGER,"

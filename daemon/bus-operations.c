@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* The methods of org.gpulink1.Manager that change something. */
+#include <unistd.h>
+
+#include "bus.h"
+#include "clock.h"
+#include "log.h"
+
+#define MAX_RELEASE_USEC (24ULL * 3600 * USEC_PER_SEC)
+#define RELEASE_PATIENCE_NS (10 * NSEC_PER_SEC)
+
+/* Root, or the user that the daemon runs as, which matters on a session bus. */
+static int authorize(sd_bus_message *call, sd_bus_error *error)
+{
+	_cleanup_(sd_bus_creds_unrefp) sd_bus_creds *creds = NULL;
+	uid_t uid;
+
+	if (sd_bus_query_sender_creds(call, SD_BUS_CREDS_EUID, &creds) >= 0 &&
+	    sd_bus_creds_get_euid(creds, &uid) >= 0 && (uid == 0 || uid == geteuid()))
+		return 0;
+	return sd_bus_error_set(error, SD_BUS_ERROR_ACCESS_DENIED,
+				"Only root may change anything.");
+}
+
+void bus_answer_releases(struct manager *manager)
+{
+	bool held = manager->release_calls.count && source_holds_drivers(manager->source);
+	sd_bus_message *call;
+
+	if (held && clock_ns(CLOCK_BOOTTIME) < manager->release_deadline_ns)
+		return;
+
+	vec_for_each(call, &manager->release_calls) {
+		if (held)
+			sd_bus_reply_method_errorf(
+				call, SD_BUS_ERROR_TIMEOUT,
+				"gpulink-probe is stuck in the driver, and still holds it.");
+		else
+			sd_bus_reply_method_return(call, "");
+	}
+	bus_drop_releases(manager);
+}
+
+void bus_drop_releases(struct manager *manager)
+{
+	sd_bus_message *call;
+
+	vec_for_each(call, &manager->release_calls)
+		sd_bus_message_unref(call);
+	vec_release(&manager->release_calls);
+}
+
+int bus_method_release(sd_bus_message *call, void *userdata, sd_bus_error *error)
+{
+	struct manager *manager = userdata;
+	s64 now_ns = clock_ns(CLOCK_BOOTTIME);
+	uint64_t usec;
+	int ret = authorize(call, error);
+
+	if (ret >= 0)
+		ret = sd_bus_message_read(call, "t", &usec);
+	if (ret < 0)
+		return ret;
+	if (!usec || usec > MAX_RELEASE_USEC)
+		return sd_bus_error_set(
+			error, SD_BUS_ERROR_INVALID_ARGS,
+			"A release needs a time limit of at most a day, in microseconds.");
+
+	log_info("Leaving the vendors' drivers alone for %llu s; the GPUs are not judged.",
+		 usec / USEC_PER_SEC);
+	manager->node.record.released_until_ns = now_ns + (s64)usec * NSEC_PER_USEC;
+	manager->release_deadline_ns = now_ns + RELEASE_PATIENCE_NS;
+	manager_apply(manager);
+
+	vec_append(&manager->release_calls, sd_bus_message_ref(call));
+	bus_answer_releases(manager);
+	return 1;
+}
+
+int bus_method_resume(sd_bus_message *call, void *userdata, sd_bus_error *error)
+{
+	struct manager *manager = userdata;
+	int ret = authorize(call, error);
+
+	if (ret < 0)
+		return ret;
+	if (node_is_released(&manager->node))
+		log_info("Watching the GPUs again.");
+	manager->node.record.released_until_ns = 0;
+	manager_apply(manager);
+	return sd_bus_reply_method_return(call, "");
+}

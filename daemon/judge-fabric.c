@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* A GPU's membership of a switched fabric, which can fail while all its links are up. */
+#include <gpulink/names.h>
+
+#include "judge.h"
+
+/* When a tray moves to another clique, its GPUs are not all read in the same instant. */
+#define ODD_CLIQUE_NS (5 * NSEC_PER_SEC)
+
+static bool is_switched(const struct device *gpu)
+{
+	const struct link *link;
+
+	vec_for_each(link, &gpu->links)
+		if (link->record.peer_kind == GPULINK_KIND_SWITCH)
+			return true;
+	return false;
+}
+
+static bool same_domain(const struct gl_fabric_info *a, const struct gl_fabric_info *b)
+{
+	return a->clique == b->clique && gl_streq(a->cluster_uuid, b->cluster_uuid);
+}
+
+/* An administrator may split a tray, but hardly so as to leave one GPU alone. */
+static bool is_odd_one_out(const struct node *node, const struct device *gpu)
+{
+	const struct gl_fabric_info *common = NULL;
+	const struct device *sibling;
+	unsigned int siblings = 0;
+
+	vec_for_each(sibling, &node->devices) {
+		const struct gl_fabric_info *fabric = &sibling->info.fabric;
+
+		if (sibling == gpu || !fabric_is_joined(fabric))
+			continue;
+		if (same_domain(fabric, &gpu->info.fabric) ||
+		    (common && !same_domain(fabric, common)))
+			return false;
+		common = fabric;
+		siblings++;
+	}
+	return siblings >= 2;
+}
+
+static void fail(struct node *node, const struct device *gpu, enum reason reason, const char *what)
+{
+	const struct gl_fabric_info *fabric = &gpu->info.fabric;
+	_cleanup_(freep) char *cause = format_string("fabric state %s, status %u, health mask 0x%x",
+						     gl_fabric_state_name(fabric->state),
+						     fabric->status, fabric->health_mask);
+	json_object *details = json_new();
+
+	json_add_string(details, "cause", cause);
+	problem_open(node, reason, gpu->record.id, details, "%s %s", gpu->record.id, what);
+}
+
+static void restore(struct node *node, const struct device *gpu, enum fault fault)
+{
+	problem_close(node, fault, gpu->record.id, NULL, "%s has its place in the fabric again",
+		      gpu->record.id);
+}
+
+static void judge_gpu(struct node *node, struct device *gpu)
+{
+	const struct gl_fabric_info *fabric = &gpu->info.fabric;
+
+	if (fabric->state != GPULINK_FABRIC_STATE_COMPLETED) {
+		gpu->joining = is_switched(gpu);
+		if (gpu->joining && !device_in_grace(node, gpu))
+			fail(node, gpu, REASON_FABRIC_NOT_JOINED, "has not joined the fabric");
+		return;
+	}
+
+	if (fabric->status)
+		fail(node, gpu, REASON_FABRIC_REFUSED, "was refused by the fabric");
+	else if (fabric->faults & GPULINK_FABRIC_FAULTS_MISCONFIGURED)
+		fail(node, gpu, REASON_FABRIC_MISCONFIGURED, "is misconfigured in the fabric");
+	else if (fabric->faults & GPULINK_FABRIC_FAULTS_UNHEALTHY)
+		fail(node, gpu, REASON_FABRIC_UNHEALTHY, "has unhealthy routes in the fabric");
+	else
+		restore(node, gpu, FAULT_FABRIC_FAILED);
+
+	if (problem_find(node, FAULT_FABRIC_FAILED, gpu->record.id))
+		return;
+	if (fabric->faults & GPULINK_FABRIC_FAULTS_REDUCED_BANDWIDTH)
+		fail(node, gpu, REASON_FABRIC_REDUCED, "has reduced bandwidth into the fabric");
+	else if (!gpu->odd_since_ns)
+		restore(node, gpu, FAULT_FABRIC_REDUCED);
+	else if (node->time.now_ns - gpu->odd_since_ns >= ODD_CLIQUE_NS)
+		fail(node, gpu, REASON_FABRIC_ODD_CLIQUE, "is not in the clique of its siblings");
+}
+
+void judge_fabric(struct node *node)
+{
+	struct device *device;
+
+	vec_for_each(device, &node->devices) {
+		device->joining = false;
+		if (!device->info.fabric.state || !is_odd_one_out(node, device))
+			device->odd_since_ns = 0;
+		else if (!device->odd_since_ns)
+			device->odd_since_ns = node->time.now_ns;
+
+		if (device->info.fabric.state && device->judged && !device->isolated)
+			judge_gpu(node, device);
+	}
+}
