@@ -78,6 +78,17 @@ static int take_error(struct sockaddr_nl *sender, struct nlmsgerr *error, void *
 	return NL_STOP;
 }
 
+/* libnl takes a dump that ends in an error for complete, and what it lacks would pass for lost. */
+static int take_end_of_dump(struct nl_msg *message, void *userdata)
+{
+	struct nlmsghdr *header = nlmsg_hdr(message);
+	const int *error = nlmsg_data(header);
+
+	if (nlmsg_datalen(header) >= (int)sizeof(*error) && *error < 0)
+		return -nl_syserr2nlerr(*error);
+	return NL_STOP;
+}
+
 static int connect_requests(struct module_client *client)
 {
 	struct nl_sock *socket = must(nl_socket_alloc());
@@ -87,6 +98,7 @@ static int connect_requests(struct module_client *client)
 	nl_socket_free(client->requests);
 	client->requests = socket;
 	nl_socket_modify_cb(socket, NL_CB_VALID, NL_CB_CUSTOM, take_dumped, client);
+	nl_socket_modify_cb(socket, NL_CB_FINISH, NL_CB_CUSTOM, take_end_of_dump, NULL);
 	nl_socket_modify_err_cb(socket, NL_CB_CUSTOM, take_error, client);
 	ret = genl_connect(socket);
 	if (ret < 0)

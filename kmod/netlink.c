@@ -13,7 +13,11 @@
 static struct genl_family family;
 
 /* Under gpulink_lock. The sequence counts notifications, also those that could not be built. */
-static bool registered;
+static enum phase {
+	STARTING,
+	REGISTERED,
+	EXITING
+} phase;
 static u64 sequence = 1;
 
 static size_t report_size(const struct gl_report *report)
@@ -85,7 +89,8 @@ typedef int (*put_fn)(struct sk_buff *skb, const void *object);
 static struct sk_buff *new_message(const struct genl_info *info, u8 command, size_t size,
 				   put_fn put, const void *object)
 {
-	struct sk_buff *skb = genlmsg_new(size, GFP_KERNEL);
+	/* A large report is a high-order allocation, and anyone may ask for one. */
+	struct sk_buff *skb = genlmsg_new(size, GFP_KERNEL | __GFP_NOWARN);
 	void *header;
 
 	if (!skb)
@@ -107,11 +112,13 @@ static void notify(u8 command, size_t size, put_fn put, const void *object)
 	lockdep_assert_held(&gpulink_lock);
 
 	sequence++;
-	if (!registered || !genl_has_listeners(&family, &init_net, 0))
+	if (phase != REGISTERED || !genl_has_listeners(&family, &init_net, 0))
 		return;
 	skb = new_message(NULL, command, size, put, object);
 	if (skb)
 		genlmsg_multicast(&family, skb, 0, 0, GFP_KERNEL);
+	else
+		genl_set_err(&family, &init_net, 0, 0, -ENOBUFS);
 }
 
 void gpulink_notify_report(const struct gl_report *report, u8 command)
@@ -172,6 +179,9 @@ static int dump(struct sk_buff *skb, struct netlink_callback *cb, u8 command, pu
 	}
 
 	mutex_lock(&gpulink_lock);
+	/* Listeners hear of the family, and dump, before its registration has returned. */
+	if (phase == STARTING)
+		phase = REGISTERED;
 	cb->seq = gpulink_generation;
 	while ((object = object_at(cb->args[0]))) {
 		ret = dump_one(skb, cb, command, put, object);
@@ -422,10 +432,10 @@ static struct genl_family family __ro_after_init = {
 	.n_mcgrps = ARRAY_SIZE(groups),
 };
 
-static void set_registered(bool value)
+static void set_phase(enum phase value)
 {
 	mutex_lock(&gpulink_lock);
-	registered = value;
+	phase = value;
 	mutex_unlock(&gpulink_lock);
 }
 
@@ -433,13 +443,14 @@ int __init gpulink_netlink_init(void)
 {
 	int ret = genl_register_family(&family);
 
-	set_registered(!ret);
+	if (!ret)
+		set_phase(REGISTERED);
 	return ret;
 }
 
 void gpulink_netlink_exit(void)
 {
 	/* The devices that the exit goes on to remove are not lost, so nobody is told. */
-	set_registered(false);
+	set_phase(EXITING);
 	genl_unregister_family(&family);
 }
