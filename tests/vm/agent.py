@@ -6,12 +6,14 @@ thread, so one that is stuck in the kernel holds up no other. The host imports t
 """
 
 import contextlib
+import ctypes
 import functools
 import glob
 import itertools
 import marshal
 import os
 import pwd
+import select
 import signal
 import socket
 import struct
@@ -22,6 +24,9 @@ import time
 DEVICES = "/sys/bus/pci/devices"
 LENGTH = struct.Struct("=I")
 MARSHAL_VERSION = 4
+NETLINK_GENERIC = 16
+SYS_SETGROUPS, SYS_SETRESUID, SYS_SETRESGID = 116, 117, 119
+sockets = {}
 processes = {}
 process_numbers = itertools.count()
 kernel_records = []
@@ -131,6 +136,86 @@ def inspect(paths):
             return error.errno
 
     return {path: describe(path) for path in paths}
+
+
+def walk(top):
+    """Every file below a directory. Links are not followed."""
+    return [f"{parent}/{name}" for parent, _, names in os.walk(top) for name in names]
+
+
+def writable(paths):
+    """Those that can be opened for writing. Nothing is written."""
+
+    def opens(path):
+        try:
+            os.close(os.open(path, os.O_WRONLY))
+        except PermissionError:
+            return False
+        return True
+
+    return list(filter(opens, paths))
+
+
+def as_user(user, name, *arguments):
+    """Call another function. Unlike libc's wrappers, these change only this request's thread."""
+    account, libc = pwd.getpwnam(user), ctypes.CDLL(None, use_errno=True)
+    for call in (
+        (SYS_SETGROUPS, 0, None),
+        (SYS_SETRESGID, *[account.pw_gid] * 3),
+        (SYS_SETRESUID, *[account.pw_uid] * 3),
+    ):
+        if libc.syscall(*call):
+            raise OSError(ctypes.get_errno(), f"cannot become {user}")
+    return globals()[name](*arguments)
+
+
+def wall_usec():
+    return time.time_ns() // 1000
+
+
+def watch_open(path):
+    descriptor = os.open(path, os.O_RDONLY)
+    os.read(descriptor, 4096)
+    return descriptor
+
+
+def watch_wait(descriptor, timeout):
+    """What a sysfs file holds once poll() wakes, or None if it does not."""
+    poller = select.poll()
+    poller.register(descriptor, select.POLLPRI)
+    return os.pread(descriptor, 4096, 0) if poller.poll(timeout * 1000) else None
+
+
+def watch_close(descriptor):
+    os.close(descriptor)
+
+
+def netlink_open():
+    new = socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, NETLINK_GENERIC)
+    new.bind((0, 0))
+    sockets[new.fileno()] = new
+    return new.fileno()
+
+
+def netlink_option(number, level, option, value):
+    sockets[number].setsockopt(level, option, value)
+
+
+def netlink_send(number, datagrams):
+    for datagram in datagrams:
+        sockets[number].send(datagram)
+
+
+def netlink_receive(number, timeout):
+    """One datagram, or None if none comes."""
+    if not select.select([sockets[number]], [], [], timeout)[0]:
+        return None
+    size = sockets[number].recv_into(bytearray(1), 1, socket.MSG_PEEK | socket.MSG_TRUNC)
+    return sockets[number].recv(size)
+
+
+def netlink_close(number):
+    sockets.pop(number).close()
 
 
 def http_get(port, path, timeout):

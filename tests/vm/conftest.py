@@ -1,14 +1,19 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 """One booted guest for each kernel. `-k "not 6.12"` or `-k 6.12` picks one."""
 
+import os
 from pathlib import Path
 
 import pytest
+from sim import platforms
 
 from vm import kernels
 from vm.guest import Guest
+from vm.netlink import Client
+from vm.product import Product
 
 BUILD = Path(__file__).resolve().parents[2] / "build"
+PRODUCT_BUILD = Path(os.environ.get("GPULINK_BUILD_VM") or BUILD / "vm/product").resolve()
 
 
 @pytest.fixture(scope="session", params=kernels.SERIES)
@@ -22,6 +27,54 @@ def guest(kernel):
     guest = Guest(kernel, BUILD / "vm" / kernel.series)
     yield guest
     guest.machine.stop()
+
+
+@pytest.fixture(scope="session")
+def _installed(guest):
+    return Product(guest, PRODUCT_BUILD)
+
+
+@pytest.fixture
+def product(_installed, request):
+    """The installed product, on whatever hardware is there. The kernel may not warn at all."""
+    guest = _installed.guest
+    mark, failures = guest.log_mark(), request.session.testsfailed
+    yield _installed
+    if request.session.testsfailed > failures:
+        print(*_installed.log(), sep="\n")
+        _installed.discard_node()
+    warnings = [text for text in guest.kernel_warnings(mark) if not _installed.expects(text)]
+    assert warnings == []
+
+
+@pytest.fixture
+def node(product):
+    """Eight MI300X under a module and a daemon that have no past. Mend what you break."""
+    node = product.share(platforms.mi300x)
+    product.start_afresh()
+    return node
+
+
+@pytest.fixture
+def module_node(product):
+    """The same, for tests of the module alone: the daemon is stopped."""
+    node = product.share(platforms.mi300x)
+    product.load_afresh()
+    return node
+
+
+@pytest.fixture
+def netlink(product):
+    """Opens clients of the module's family, optionally as another user."""
+    clients = []
+
+    def connect(user=None):
+        clients.append(Client(product.guest, user))
+        return clients[-1]
+
+    yield connect
+    for client in clients:
+        client.close()
 
 
 @pytest.fixture(autouse=True)

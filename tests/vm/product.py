@@ -1,0 +1,261 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+"""gpulink as `make install` leaves it in a guest, seen through its public interfaces only."""
+
+import contextlib
+import json
+import os
+import re
+import shutil
+from pathlib import Path
+from typing import NamedTuple
+
+from .guest import wait_for
+from .kernels import run
+
+SOURCE = Path(__file__).resolve().parents[2]
+UNIT = "gpulinkd.service"
+NAME, OBJECT, MANAGER = "org.gpulink1", "/org/gpulink1", "org.gpulink1.Manager"
+CLASS = "/sys/class/gpulink"
+CONFIG = "/etc/gpulink/gpulinkd.conf"
+TEXTFILE = "/var/lib/prometheus/node-exporter/gpulink.prom"
+# A dump pins the module while it runs, and the daemon asks for one every second.
+UNLOAD = "while test -e /sys/module/gpulink; do rmmod gpulink || sleep 0.1; done"
+
+
+class Event(NamedTuple):
+    kind: str
+    subject: str
+    severity: str
+    message: str
+    sequence: int
+    usec: int
+    details: dict
+
+    @classmethod
+    def from_bus(cls, fields):
+        return cls(*fields[:6], {key: value["data"] for key, value in fields[6].items()})
+
+
+def summary(events):
+    """The kind and subject of each, in an order that is fit to compare."""
+    return sorted((event.kind, event.subject) for event in events)
+
+
+def by_id(objects):
+    return {each["id"]: each for each in objects}
+
+
+def link_directory(link_id):
+    return f"{CLASS}/{link_id.replace('/', '/links/')}"
+
+
+def build(kernel, directory):
+    """Returns the tree that `make install` fills for this kernel."""
+    tree = directory / f"root-{kernel.series}"
+    shutil.rmtree(tree, ignore_errors=True)
+    # A make that runs the tests must not pass its options and its variables on to this one.
+    environment = {"PATH": os.environ["PATH"]}
+    make = "make", f"-j{os.cpu_count()}", "-C", SOURCE, f"BUILD={directory}", "PREFIX=/usr"
+    run(*make, "module", f"KDIR={kernel.kdir}", env=environment)
+    run(*make, "install", f"DESTDIR={tree}", env=environment)
+    return tree
+
+
+class Product:
+    def __init__(self, guest, directory):
+        self.guest = guest
+        self._shared = None, None
+        self._expected_warnings = []
+        self._invocation = None
+        guest.unplug()
+        guest.install(build(guest.kernel, directory))
+
+    # Hardware
+
+    def share(self, platform):
+        """A node that is plugged in only if the previous test did not leave one like it."""
+        if self._shared != (platform, self.guest.node):
+            self.discard_node()
+            self._shared = platform, self.guest.present(platform())
+        return self.guest.node
+
+    def discard_node(self):
+        """Leaves no simulated device, no daemon and no module."""
+        self._shared = None, None
+        self.guest.run(f"systemctl kill -s CONT {UNIT}; systemctl stop {UNIT}")
+        self.guest.unplug()
+        self.guest.run(f"udevadm settle; {UNLOAD}")
+
+    def expect_kernel_warnings(self, pattern):
+        """For what a test makes another driver say."""
+        self._expected_warnings.append(re.compile(pattern))
+
+    def expects(self, text):
+        return any(pattern.search(text) for pattern in self._expected_warnings)
+
+    # The module
+
+    @property
+    def loaded(self):
+        return self.guest.exists("/sys/module/gpulink")
+
+    def load(self):
+        self.guest.run("modprobe gpulink")
+
+    def unload(self):
+        self.guest.run(UNLOAD)
+
+    def load_afresh(self):
+        """Stop the daemon, load the module anew, and wait until it has read every GPU."""
+        self.guest.run(f"systemctl stop {UNIT} && {UNLOAD} && modprobe gpulink")
+        for gpu in self.guest.node.gpus if self.guest.node else []:
+            self.wait_for_file(f"{CLASS}/{gpu.address}/links/pcie0/state", "up")
+            for port in getattr(gpu, "ports", {}).values():
+                wait_for(lambda port=port: self.guest.exists(f"{link_directory(port.id)}/state"))
+
+    def value(self, path):
+        """A sysfs file's line, or None if there is no such file."""
+        content = self.guest.inspect([path])[path]
+        return content.decode().removesuffix("\n") if isinstance(content, bytes) else None
+
+    def wait_for_file(self, path, value):
+        wait_for(lambda: self.value(path) == str(value), what=f"{value} in {path}")
+
+    @contextlib.contextmanager
+    def polling(self, path):
+        """Yields a function that waits in poll(), and returns the new line or else None."""
+
+        def wait(timeout=30):
+            content = self.guest.call("watch_wait", descriptor, timeout)
+            return content and content.decode().strip()
+
+        descriptor = self.guest.call("as_user", self.guest.user, "watch_open", path)
+        try:
+            yield wait
+        finally:
+            self.guest.call("watch_close", descriptor)
+
+    # The service
+
+    def unit(self, name):
+        return self.guest.run(["systemctl", "show", "-P", name, UNIT]).stdout.strip()
+
+    def start(self):
+        self._start("true")
+
+    def _start(self, preparation):
+        script = f"{preparation} && systemctl start {UNIT} && systemctl show -P InvocationID {UNIT}"
+        self._invocation = self.guest.run(script).stdout.strip()
+
+    def stop(self):
+        self.guest.run(["systemctl", "stop", UNIT])
+
+    def signal(self, name):
+        self.guest.run(["systemctl", "kill", "--kill-whom=main", "-s", name, UNIT])
+
+    def forget(self, config=""):
+        """Stop the daemon, and take away its state and its metrics."""
+        self.guest.run(f"systemctl stop {UNIT} && rm -rf /var/lib/gpulink {TEXTFILE}")
+        self.guest.write(CONFIG, config)
+
+    def start_afresh(self, config="", *, healthy=True):
+        """Start with no state, under a module that has counted nothing yet."""
+        self.forget(config)
+        self._start(f"{UNLOAD} && modprobe gpulink")
+        if healthy:
+            self.wait_until_healthy()
+
+    # The bus
+
+    def call(self, method, *arguments, user=None):
+        command = ["busctl", "--json=short", "call", NAME, OBJECT, MANAGER, method, *arguments]
+        output = self.guest.run(command, user=user).stdout
+        return json.loads(output)["data"] if output else None
+
+    def property(self, name, user=None):
+        command = ["busctl", "--json=short", "get-property", NAME, OBJECT, MANAGER, name]
+        return json.loads(self.guest.run(command, user=user).stdout)["data"]
+
+    def describe(self):
+        return json.loads(self.call("Describe")[0])
+
+    def device(self, address):
+        return by_id(self.describe()["devices"])[address]
+
+    def link(self, link_id):
+        return by_id(self.describe()["links"])[link_id]
+
+    def events(self, after=0):
+        return [Event.from_bus(each) for each in self.call("ListEvents", "tu", after, 1000)[0]]
+
+    def wait_for_event(self, kind, subject, after=0):
+        def find():
+            found = (e for e in self.events(after) if (e.kind, e.subject) == (kind, subject))
+            return next(found, None)
+
+        return wait_for(find, interval=0.2, what=f"{kind} on {subject}")
+
+    def wait_until(self, condition, what=None):
+        """Returns the first description that satisfies the condition."""
+        return wait_for(
+            lambda: condition(seen := self.describe()) and seen,
+            interval=0.2,
+            what=what or f"{condition.__code__.co_filename}:{condition.__code__.co_firstlineno}",
+        )
+
+    def wait_until_healthy(self):
+        expected = self.guest.node.peers() if hasattr(self.guest.node, "peers") else {}
+
+        def healthy(seen):
+            working = {link["id"] for link in seen["links"] if link["health"] == "ok"}
+            return seen["health"] == "ok" and working >= expected.keys()
+
+        return self.wait_until(healthy, "a healthy node")
+
+    def wait_for_source(self, source):
+        wait_for(lambda: self.property("Source") == source, interval=0.2, what=f"Source={source}")
+
+    def settle(self, but=()):
+        """Wait until the daemon has judged a sample of every GPU that was begun after this call.
+
+        What it has not raised by then, it has decided not to.
+        """
+        now = self.guest.call("wall_usec")
+
+        def sampled(seen):
+            return all(
+                device.get("sampled_usec", 0) > now
+                for device in seen["devices"]
+                if device["kind"] != "cpu" and device["id"] not in but
+            )
+
+        return self.wait_until(sampled, "new samples")
+
+    @contextlib.contextmanager
+    def monitoring(self):
+        """Yields a function that returns the events that `busctl monitor` has printed."""
+
+        def heard():
+            messages = map(json.loads, monitor.output().split("\n")[:-1])
+            return [Event.from_bus(m["payload"]["data"]) for m in messages]
+
+        match = f"type='signal',interface='{MANAGER}',member='Event'"
+        with self.guest.spawn(["busctl", "--json=short", "monitor", "--match", match]) as monitor:
+            wait_for(lambda: "Monitoring" in monitor.poll().stderr, what="busctl monitor")
+            yield heard
+
+    # The journal and the metrics
+
+    def journal(self):
+        """The entries of the daemon and its probes since start() or start_afresh()."""
+        script = f"journalctl --sync; journalctl -o json _SYSTEMD_INVOCATION_ID={self._invocation}"
+        return [json.loads(line) for line in self.guest.run(script).stdout.splitlines()]
+
+    def log(self):
+        return [entry["MESSAGE"] for entry in self.journal()]
+
+    def metrics(self):
+        """What node-exporter serves from text files, by series as it prints them."""
+        lines = self.guest.http_get("/metrics?collect[]=textfile").splitlines()
+        pairs = (line.rpartition(" ") for line in lines if not line.startswith("#"))
+        return {series: float(value) for series, _, value in pairs}

@@ -1,0 +1,111 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+"""/sys/class/gpulink, with no daemon running."""
+
+import re
+
+import pytest
+
+from vm.product import CLASS, SOURCE, link_directory
+from vm.reports import mirrored
+
+DEVICES = "/sys/devices/virtual/gpulink"
+
+
+def values(guest, directory):
+    paths = guest.call("walk", directory)
+    contents = guest.inspect(paths)
+    return {path.removeprefix(f"{directory}/"): contents[path].decode().strip() for path in paths}
+
+
+def test_the_abi_page_lists_exactly_the_files_there_are(guest, product, module_node, netlink):
+    report = mirrored()
+    netlink().do("report-set", report | {"counters": report["link"][0]["counters"]})
+    page = (SOURCE / "docs/ABI/sysfs-class-gpulink").read_text()
+    documented = set(re.findall(rf"^What:\s+{CLASS}/(\S+[^/\s])$", page, re.MULTILINE))
+    counter_names = set(re.findall(r"^\t\t  ([a-z_0-9]+)(?:  |$)", page, re.MULTILINE))
+
+    shown, counters_shown = set(), set()
+    for path in guest.call("walk", DEVICES):
+        name = re.sub(rf"^{DEVICES}/[^/]+", "<device>", path)
+        name = re.sub(r"/links/[^/]+", "/links/<link>", name)
+        name = re.sub(r"/paths/[^/]+", "/paths/<peer>", name)
+        if "/counters/" in name:
+            directory, _, counter = name.rpartition("/")
+            name = f"{directory}/<counter>"
+            counters_shown.add(counter)
+        shown.add(name)
+    assert shown - {"<device>/uevent"} == documented
+    assert counters_shown == counter_names
+
+
+def test_the_files_describe_the_node(guest, product, module_node):
+    node = module_node
+    (near, far), (a, b) = node.link_ids(0, 1), node.addresses[:2]
+    assert guest.run(["ls", CLASS]).stdout.split() == node.addresses
+    for link, peer in node.peers().items():
+        product.wait_for_file(f"{link_directory(link)}/peer", peer)
+    node.send(0, 1, 3)
+    sent = node.cable(0, 1).sent_kb * 1024
+    product.wait_for_file(f"{link_directory(near)}/counters/transmit_bytes", sent)
+    product.wait_for_file(f"{link_directory(far)}/counters/receive_bytes", sent)
+
+    shown, port = values(guest, f"{DEVICES}/{a}"), near.partition("/")[2]
+    expected = {
+        "kind": "gpu",
+        "state": "active",
+        "model": node.gpu(0).part.product_name,
+        "uuid": f"GPU-{node.gpu(0).unique_id:016x}",
+        "partition_mode": "SPX",
+        f"links/{port}/type": "xgmi",
+        f"links/{port}/state": "up",
+        f"links/{port}/width": "16",
+        f"links/{port}/speed": "32000",
+        f"links/{port}/bandwidth": "64000000000",
+        f"links/{port}/max_width": "unknown",
+        "links/pcie0/peer": node.function(0).parent.address,
+        "links/pcie0/max_speed": "32000",
+        f"paths/{b}/type": "xgmi",
+        f"paths/{b}/weight": "15",
+        f"paths/{b}/driver_weight": "15",
+        f"paths/{b}/hops": "1",
+        f"paths/{b}/links": "1",
+    }
+    assert {name: shown[name] for name in expected} == expected
+    assert f"links/{port}/counters/aer_fatal" not in shown
+
+
+def test_drops_are_counted_and_dated(guest, product, module_node):
+    node = module_node
+    ends = [link_directory(end) for end in node.link_ids(5, 6)]
+
+    def wait_for_state(state):
+        for end in ends:
+            product.wait_for_file(f"{end}/state", state)
+
+    wait_for_state("up")
+    assert [product.value(f"{end}/last_down_usec") for end in ends] == ["0", "0"]
+    for count in "1", "2":
+        before = guest.call("wall_usec")
+        node.drop_cable(5, 6)
+        wait_for_state("down")
+        after = guest.call("wall_usec")
+        node.mend_cable(5, 6)
+        wait_for_state("up")
+        for end in ends:
+            shown = values(guest, end)
+            assert (shown["counters/down_events"], shown["counters/outages"]) == (count, count)
+            assert before < int(shown["last_down_usec"]) < after
+    assert product.value(f"{link_directory(node.link_ids(5, 7)[0])}/counters/down_events") == "0"
+
+
+def test_the_module_unloads_under_readers_and_open_files(guest, product, module_node):
+    state = f"{link_directory(module_node.link_ids(0, 1)[0])}/state"
+    reader = f"while :; do cat {CLASS}/*/state {CLASS}/*/links/*/state {CLASS}/*/paths/*/*; done"
+    with guest.spawn(reader, user=guest.user) as readers, product.polling(state) as wait:
+        guest.wait_for(readers.output)
+        for _ in range(3):
+            product.unload()
+            product.load()
+        with pytest.raises(OSError, match="No such device"):
+            wait()
+    product.wait_for_file(state, "up")
