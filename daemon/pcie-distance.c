@@ -39,7 +39,7 @@ const char *path_pcie_distance(const struct path *path)
 		return "";
 	if (above_a.root[0] && gl_streq(above_a.root, above_b.root))
 		return same_bus(above_a.nearest, above_b.nearest) ? "PIX" : "PXB";
-	if (gl_streq(a->host_bridge, b->host_bridge))
-		return "PHB";
-	return a->numa_node == b->numa_node ? "NODE" : "SYS";
+	if (a->numa_node != b->numa_node)
+		return "SYS";
+	return gl_streq(a->host_bridge, b->host_bridge) ? "PHB" : "NODE";
 }

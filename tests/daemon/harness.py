@@ -207,6 +207,13 @@ class Daemon:
 
     # Waiting
 
+    def next_signal(self, kind):
+        """Block until such an event arrives. What comes before it is discarded."""
+        while True:
+            message = self._listener.receive(timeout=TIMEOUT)
+            if message.body[:1] == (kind,):
+                return to_event(message.body)
+
     def wait_for(self, condition, what="the condition"):
         def check():
             assert self.process.poll() is None, f"gpulinkd has exited:\n{self.log()}"
