@@ -5,9 +5,8 @@ PREFIX ?= /usr/local
 SYSCONFDIR ?= /etc
 BUILD ?= build
 KDIR ?= /lib/modules/$(shell uname -r)/build
-PYTHON ?= /usr/bin/python3
 
-.PHONY: all module install install-module uninstall clean demo test bench lint
+.PHONY: all module install install-module uninstall clean
 all: $(BUILD)/gpulinkd $(BUILD)/gpulink-probe
 
 # Programs
@@ -86,6 +85,8 @@ uninstall:
 		$(DESTDIR)$(UDEVRULESDIR)/70-gpulink.rules $(DESTDIR)$(UNITDIR)/gpulinkd.service \
 		$(DESTDIR)$(DBUSPOLICYDIR)/org.gpulink1.conf $(DESTDIR)/lib/modules/*/updates/gpulink.ko
 	$(RM) -r $(DESTDIR)$(PREFIX)/libexec/gpulink
+
+include tests/tests.mk
 
 clean:
 	$(RM) -r $(BUILD)

@@ -1,0 +1,44 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+"""Runs the named suites, and closes with one count over them all."""
+
+import os
+import pathlib
+import subprocess
+import sys
+import xml.etree.ElementTree
+
+BUILD = pathlib.Path(os.environ.get("GPULINK_BUILD", "build"))
+# These tests mostly wait, so there are more workers than processors.
+PARALLEL = ["-n", str(min(3 * os.cpu_count(), 12))]
+SUITES = {
+    "userspace": (BUILD, [*PARALLEL, "tests", "--ignore=tests/vm"]),
+    "sanitized": (BUILD / "sanitized", [*PARALLEL, "tests/unit", "tests/daemon"]),
+    "guest": (BUILD, ["tests/vm"]),
+}
+
+
+def run(suite):
+    """Returns how many tests passed, failed and were skipped."""
+    build, arguments = SUITES[suite]
+    report = BUILD / f"{suite}.xml"
+    report.unlink(missing_ok=True)
+    print(f"== {suite}", flush=True)
+    command = [sys.executable, "-m", "pytest", "-q", f"--junitxml={report}", *arguments]
+    status = subprocess.run(command, env=os.environ | {"GPULINK_BUILD": str(build)}).returncode
+    if not report.exists():
+        return 0, 1, 0
+    cases = xml.etree.ElementTree.parse(report).iter("testcase")
+    outcomes = [{child.tag for child in case} for case in cases]
+    failed = sum(bool(outcome & {"failure", "error"}) for outcome in outcomes)
+    skipped = sum(outcome == {"skipped"} for outcome in outcomes)
+    return len(outcomes) - failed - skipped, failed or int(status != 0), skipped
+
+
+def main():
+    passed, failed, skipped = map(sum, zip(*map(run, sys.argv[1:]), strict=True))
+    print(f"{passed} passed, {failed} failed" + (f", {skipped} skipped" if skipped else ""))
+    return 1 if failed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,47 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# Tests, linters, the demonstration and the benchmarks. Included by the top Makefile.
+
+# Debian's, which has Debian's pytest, whatever else is first on the path.
+PYTHON ?= /usr/bin/python3
+RUN_PYTHON = GPULINK_BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON)
+JOBS := -j$(shell nproc)
+SANITIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
+
+.PHONY: test-programs test test-userspace test-hardware demo bench lint
+
+# The daemon's objects as an archive, of which a test takes what it needs.
+DAEMON_ARCHIVE := $(BUILD)/obj/libdaemon.a
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test-*.c))
+
+$(DAEMON_ARCHIVE): $(call objects,$(filter-out daemon/main.c,$(wildcard daemon/*.c)))
+	$(RM) $@ && $(AR) rcs $@ $^
+
+$(UNIT_TESTS): $(BUILD)/%: $(call objects,%.c daemon/memory.c) $(DAEMON_ARCHIVE) $(PORTABLE)
+	@mkdir -p $(@D)
+	$(LINK) $(shell pkg-config --libs cmocka $(DAEMON_LIBRARIES))
+
+test-programs: all $(UNIT_TESTS)
+
+test: SUITES := guest
+test test-userspace:
+	@tests/install-packages build userspace $(SUITES)
+	$(MAKE) $(JOBS) test-programs
+	$(MAKE) $(JOBS) test-programs BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)'
+	$(RUN_PYTHON) tests/run.py userspace sanitized $(SUITES)
+
+demo:
+	@tests/install-packages build demo
+	@$(MAKE) -s $(JOBS) all
+	@$(RUN_PYTHON) tests/demo.py
+
+bench:
+	@tests/install-packages build userspace
+	@$(MAKE) -s $(JOBS) all
+	@$(RUN_PYTHON) -m bench
+
+test-hardware: all
+	@$(RUN_PYTHON) tests/hardware/compare.py
+
+lint:
+	@tests/install-packages build userspace guest lint
+	@COMPILE_FLAGS='$(subst ',,$(COMPILE_FLAGS))' PYTHON=$(PYTHON) tests/lint $(BUILD)/lint
