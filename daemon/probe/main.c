@@ -16,6 +16,7 @@
 #include <gpulink/names.h>
 
 #include "../clock.h"
+#include "nvml-reader.h"
 #include "portable/amdgpu.h"
 #include "portable/pci.h"
 #include "probe.h"
@@ -28,7 +29,8 @@
 
 int rescan_fd;
 
-static const struct gl_reader *const known_readers[] = { &gl_pcie_reader, &gl_amdgpu_reader };
+static const struct gl_reader *const known_readers[] = { &gl_pcie_reader, &gl_amdgpu_reader,
+							 &gl_nvml_reader };
 static const struct gl_reader *readers[ARRAY_SIZE(known_readers) + 1];
 static const char *sysroot = "";
 

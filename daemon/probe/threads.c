@@ -7,6 +7,7 @@
 #include <sys/eventfd.h>
 
 #include "../clock.h"
+#include "nvml-reader.h"
 #include "probe.h"
 
 /* Counters alone are sent at the rate at which the daemon polls the module. */
@@ -105,6 +106,8 @@ static void publish(struct gl_sampler *sampler, bool changed)
 		return;
 	send_report(report, GPULINK_CMD_REPORT_CHANGE_NTF);
 	thread->sent_ns = report->sampled_ns;
+	if (sampler->reader == &gl_nvml_reader)
+		nvml_send_switches(sampler, changed);
 
 	/* The previous report is in the draft. This is how hotplug is noticed without udev. */
 	if (changed && !sampler->reader->driver && sampler->draft.sampled_ns &&

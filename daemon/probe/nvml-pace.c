@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Stretches the interval so that reading all GPUs takes under 1% of a core. */
+#include "../clock.h"
+#include "nvml-reader.h"
+
+#define SHARE_OF_CORE 100 /* one in so many */
+#define MSEC_PER_SEC 1000
+
+/*
+ * All that the GPU's thread has done since its last sweep, reporting included.
+ * Loading the library and opening the GPU happen once, and do not count.
+ */
+static void measure(struct nvml_gpu *gpu)
+{
+	u64 cpu_time_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+
+	if (gpu->cpu_time_ns)
+		gpu->sweep_cost_ns = (gpu->sweep_cost_ns + cpu_time_ns - gpu->cpu_time_ns) / 2;
+	gpu->cpu_time_ns = gpu->handle ? cpu_time_ns : 0;
+}
+
+static u64 node_cost_ns(const struct gl_roster *roster)
+{
+	const struct gl_sampler *sampler;
+	u64 cost_ns = 0;
+
+	gl_for_each_sampler(sampler, roster)
+		if (sampler->reader == &gl_nvml_reader)
+			cost_ns += ((const struct nvml_gpu *)sampler->state)->sweep_cost_ns;
+	return cost_ns;
+}
+
+/* Whole seconds, so that the GPUs keep sharing their wake-ups. */
+static u32 interval_for(u64 cost_ns)
+{
+	u64 seconds = cost_ns * SHARE_OF_CORE / NSEC_PER_SEC + 1;
+
+	return min(seconds * MSEC_PER_SEC, (u64)GPULINK_MAX_INTERVAL_MS);
+}
+
+void nvml_pace(struct gl_sampler *sampler, struct gl_report *report)
+{
+	struct gl_gap gap = {};
+	u64 cost_ns;
+
+	if (sampler->slow_round)
+		measure(sampler->state);
+
+	/* Speeding up needs a margin, or a cost near a step would change the pace each round. */
+	cost_ns = node_cost_ns(sampler->roster);
+	sampler->min_interval_ms = min(sampler->min_interval_ms, interval_for(cost_ns * 5 / 4));
+	sampler->min_interval_ms = max(sampler->min_interval_ms, interval_for(cost_ns));
+
+	if (sampler->min_interval_ms <= max(sampler->roster->interval_ms, (u32)MSEC_PER_SEC))
+		return;
+	gl_gap_explain(&gap, "nvml_pace", GPULINK_GAP_CAUSE_BUSY,
+		       "reading only every %u s, to stay under 1%% of a core",
+		       sampler->min_interval_ms / MSEC_PER_SEC);
+	gl_report_add_gap(report, &gap);
+}

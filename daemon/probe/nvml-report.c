@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Turns what was read from NVML into a GPU's report. */
+#include <gpulink/names.h>
+
+#include "nvml-reader.h"
+
+static u32 error_rate(u64 word)
+{
+	if (word == GL_ABSENT)
+		return 0;
+	return GL_BER(word >> NV_NVLINK_BER_MANTISSA_SHIFT & NV_NVLINK_BER_MANTISSA_WIDTH,
+		      word >> NV_NVLINK_BER_EXP_SHIFT & NV_NVLINK_BER_EXP_WIDTH);
+}
+
+static void report_link(const struct nvml_link *from, struct gl_link *link)
+{
+	link->state = from->state;
+	link->flags = from->seen_up ? GPULINK_LINK_FLAGS_CONNECTED : 0;
+	link->version = from->version;
+	link->peer_kind = from->peer_kind;
+	gl_set_string(link->peer_device, from->peer_device);
+	if (from->peer_port != GL_NO_INDEX)
+		snprintf(link->peer_link, sizeof(link->peer_link), "nvlink%u",
+			 (u16)from->peer_port);
+
+	if (gl_state_works(from->state) && from->values[NVML_SPEED] != GL_ABSENT)
+		link->bandwidth = from->values[NVML_SPEED];
+	link->raw_ber = error_rate(from->values[NVML_RAW_BER]);
+	link->effective_ber = error_rate(from->values[NVML_EFFECTIVE_BER]);
+	link->symbol_ber = error_rate(from->values[NVML_SYMBOL_BER]);
+	memcpy(link->counters, from->values, sizeof(link->counters));
+}
+
+static void report_links(const struct nvml_links *links, struct gl_report *report)
+{
+	for (unsigned int number = 0; number < links->count; number++) {
+		const struct nvml_link *from = &links->items[number];
+		struct gl_link *link = from->listed ? gl_report_add_link(report) : NULL;
+
+		if (!link)
+			continue;
+		link->type = links->type;
+		snprintf(link->name, sizeof(link->name), "%s%u", gl_link_type_name(links->type),
+			 number);
+		report_link(from, link);
+	}
+}
+
+static bool is_switched(const struct gl_report *report)
+{
+	const struct gl_link *link;
+
+	gl_for_each_link(link, report)
+		if (link->peer_kind == GPULINK_KIND_SWITCH)
+			return true;
+	return report->info.fabric.state;
+}
+
+/*
+ * A link to a GPU in MIG mode is inactive at both ends. One that was never up
+ * has no known peer, and may lead to any such GPU unless the node has switches.
+ */
+static bool leads_to_mig(const struct gl_roster *roster, const struct gl_link *link)
+{
+	const struct gl_sampler *other;
+	bool found = false;
+
+	gl_for_each_sampler(other, roster) {
+		bool mig = gl_streq(other->report.info.partition_mode, NVML_MIG_MODE);
+
+		if (gl_streq(other->device, link->peer_device))
+			return mig;
+		if (!link->peer_device[0] && is_switched(&other->report))
+			return false;
+		found |= mig;
+	}
+	return found && !link->peer_device[0];
+}
+
+static void excuse_links(struct gl_sampler *sampler, struct gl_report *report)
+{
+	struct nvml_gpu *gpu = sampler->state;
+	bool has_excuse = gpu->mig || gpu->reduced_bandwidth;
+	struct gl_link *link;
+
+	gl_for_each_link(link, report) {
+		if (link->type != GPULINK_LINK_TYPE_NVLINK ||
+		    link->state != GPULINK_LINK_STATE_DOWN ||
+		    !(has_excuse || leads_to_mig(sampler->roster, link)))
+			continue;
+		link->state = GPULINK_LINK_STATE_DISABLED;
+		link->flags |= GPULINK_LINK_FLAGS_EXCUSED;
+	}
+
+	/* When the mode ends, its links need time to train. */
+	if (gpu->had_excuse && !has_excuse)
+		sampler->restarted_ns = report->sampled_ns;
+	gpu->had_excuse = has_excuse;
+}
+
+static u32 device_state(const struct nvml_gpu *gpu)
+{
+	if (gpu->suspended)
+		return GPULINK_DEVICE_STATE_SUSPENDED;
+	return gpu->lost ? GPULINK_DEVICE_STATE_LOST : GPULINK_DEVICE_STATE_ACTIVE;
+}
+
+void nvml_report(struct gl_sampler *sampler, struct gl_report *report)
+{
+	const struct nvml_gpu *gpu = sampler->state;
+	struct gl_device_info *info = &report->info;
+
+	info->state = device_state(gpu);
+	gl_set_string(info->model, gpu->model);
+	gl_set_string(info->serial, gpu->serial);
+	gl_set_string(info->uuid, gpu->uuid);
+	if (gpu->mig)
+		memcpy(info->partition_mode, NVML_MIG_MODE, sizeof(NVML_MIG_MODE));
+	if (gpu->fabric.state)
+		info->fabric = gpu->fabric;
+	memcpy(report->counters, gpu->counters, sizeof(report->counters));
+
+	report_links(&gpu->nvlinks, report);
+	report_links(&gpu->c2c_links, report);
+	excuse_links(sampler, report);
+
+	if (!gpu->suspended) {
+		info->flags |= gpu->blind ? GPULINK_REPORT_FLAGS_BLIND : 0;
+		gl_report_add_gap(report, &gpu->gap);
+	}
+	nvml_pace(sampler, report);
+}
