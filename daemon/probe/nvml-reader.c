@@ -11,6 +11,7 @@ static void set_up(struct nvml_gpu *gpu)
 
 	gl_info_clear(&blank);
 	gpu->fabric = blank.fabric;
+	gl_counters_clear(gpu->counters);
 	gpu->nvlinks.type = GPULINK_LINK_TYPE_NVLINK;
 	gpu->c2c_links.type = GPULINK_LINK_TYPE_C2C;
 }
