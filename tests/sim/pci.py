@@ -8,7 +8,6 @@ import struct
 
 from .entries import KERNEL, SIMULATOR, directory, file, link, table, under
 
-ROOT_BUS = "sys/devices/pci0000:00"
 # QEMU's own devices use the slots below this one, and the buses above the BMC's.
 FIRST_ROOT_PORT_SLOT = 8
 BMC_BUS = 0xFA
@@ -58,10 +57,12 @@ class Function:
     secondary_bus: int = 0
     subordinate_bus: int = 0
     native_driver: str | None = None
+    domain: int = 0  # Each has its own host bridge. A guest has only the first.
 
     def __post_init__(self):
-        self.address = f"0000:{self.bus:02x}:{self.slot:02x}.0"
-        self.path = f"{self.parent.path if self.parent else ROOT_BUS}/{self.address}"
+        self.address = f"{self.domain:04x}:{self.bus:02x}:{self.slot:02x}.0"
+        above = self.parent.path if self.parent else f"sys/devices/pci{self.domain:04x}:00"
+        self.path = f"{above}/{self.address}"
         for bridge in self.ancestors():
             bridge.subordinate_bus = max(bridge.subordinate_bus, self.bus)
         self.power_on()
@@ -172,7 +173,8 @@ class Hierarchy:
 
     def _add(self, parent, slot, ids, class_code, port_type, speed, width, **fields):
         bus = parent.secondary_bus if parent else 0
-        if any((other.bus, other.slot) == (bus, slot) for other in self.functions):
+        place = fields.setdefault("domain", parent.domain if parent else 0), bus, slot
+        if any((other.domain, other.bus, other.slot) == place for other in self.functions):
             raise ValueError(f"two functions at {bus:02x}:{slot:02x}.0")
         fields.setdefault("numa_node", parent.numa_node if parent else 0)
         function = Function(bus, slot, *ids, class_code, port_type, parent, speed, width, **fields)
@@ -183,12 +185,11 @@ class Hierarchy:
         fields |= {"secondary_bus": to_bus, "subordinate_bus": to_bus}
         return self._add(parent, slot, ids, BRIDGE_CLASS, port_type, speed, width, **fields)
 
-    def root_port(self, to_bus, speed, numa_node=0, width=16):
-        slot = FIRST_ROOT_PORT_SLOT + sum(not function.parent for function in self.functions)
-        ids = 0x1022, 0x14A5
-        return self._bridge(
-            None, slot, ids, PortType.ROOT, to_bus, speed, width, numa_node=numa_node
-        )
+    def root_port(self, to_bus, speed, numa_node=0, width=16, domain=0):
+        taken = sum(not each.parent and each.domain == domain for each in self.functions)
+        slot, ids = FIRST_ROOT_PORT_SLOT + taken, (0x1022, 0x14A5)
+        fields = {"numa_node": numa_node, "domain": domain}
+        return self._bridge(None, slot, ids, PortType.ROOT, to_bus, speed, width, **fields)
 
     def switch(self, port, to_buses, ids=((0x1000, 0xC030), (0x1000, 0xC030))):
         """A switch below `port`, taking two buses. Returns a downstream port for each bus given."""
@@ -204,6 +205,11 @@ class Hierarchy:
         return self._add(
             port, 0, ids, class_code, PortType.ENDPOINT, *link_limits, native_driver=driver
         )
+
+    def passed_through(self, domain, ids, class_code, driver, speed):
+        """A device that a hypervisor puts alone in a domain, hiding the port above it."""
+        fields = {"domain": domain, "native_driver": driver}
+        return self._add(None, 0, ids, class_code, PortType.ENDPOINT, speed, 16, **fields)
 
     def bmc_display(self):
         """The VGA device of a server's management controller, which is no GPU."""

@@ -16,6 +16,19 @@ from .amd.platforms import (
     radeon,
 )
 from .node import Gpu, Node
+from .nvidia.platforms import (
+    a100_mesh,
+    a100_pcie,
+    both_vendors,
+    dgx2,
+    gb200_tray,
+    h100_pcie_bridged,
+    hgx_a100,
+    hgx_b200,
+    hgx_h200,
+    p100_power8,
+    rubin_tray,
+)
 
 __all__ = ["ALL", "from_kfd_capture", "from_port_map_capture", "with_metrics_capture"]
 
@@ -43,5 +56,7 @@ ALL = {
     platform.__name__: platform
     for platform in (
         mi50, mi100, mi210, mi250x, mi300a, mi300x, mi325x, mi355x, mi300x_vf, radeon, pcie_only,
+        p100_power8, dgx2, a100_mesh, a100_pcie, hgx_a100, h100_pcie_bridged, hgx_h200, hgx_b200,
+        gb200_tray, rubin_tray, both_vendors,
     )
 }  # fmt: skip

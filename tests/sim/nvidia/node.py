@@ -1,0 +1,301 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+"""A node of NVIDIA GPUs, and the faults of its links, its fabric and its library.
+
+A link is named by its GPU and its number, or a name such as "c2c0". A cable is named as on an AMD
+node: by a GPU and the far GPU (or a switch's address), with `index` to pick one of several.
+"""
+
+import contextlib
+import dataclasses
+import os
+import uuid
+from pathlib import Path
+
+from ..entries import KERNEL, directory, file
+from ..node import Node
+from . import answers, parts, standin
+from .parts import ACTIVE, INACTIVE, SLEEP, Error
+
+LIBRARY_DIRECTORY = "run/nvml/lib"
+
+
+class Library:
+    """The files of the stand-in. They are no part of sysfs, so a guest's test copies them."""
+
+    def __init__(self, node):
+        self.node = node
+
+    def entries(self):
+        node = self.node
+        entries = {
+            LIBRARY_DIRECTORY: directory(KERNEL),
+            "run/nvml/answers": file(KERNEL, answers.table(node)),
+            "run/nvml/trace": file(KERNEL, b""),
+            "dev/nvidiactl": file(KERNEL, b""),
+            **{f"dev/nvidia{minor}": file(KERNEL, b"") for minor in range(len(node.gpus))},
+        }
+        if node.library_branch:
+            library = standin.library(node.library_branch)
+            entries[f"{LIBRARY_DIRECTORY}/{standin.NAME}"] = file(KERNEL, library)
+        return entries
+
+
+def environment(root):
+    return {"LD_LIBRARY_PATH": f"{root}/{LIBRARY_DIRECTORY}", "NVML_STANDIN_ROOT": str(root)}
+
+
+class NvidiaNode(Node):
+    def __init__(self, hierarchy, gpus, switches, branch):
+        super().__init__(hierarchy, gpus)
+        self.switches = [function.address for function in switches]
+        self.branch = self.library_branch = branch
+        self.init_error = 0
+        self.library = Library(self)
+
+    @property
+    def environment(self):
+        return environment(self.root)
+
+    def _parts(self):
+        return [self.library, *super()._parts()]
+
+    def _changed(self, *parts):
+        super()._changed(*(parts and (self.library, *parts)))
+
+    def _answers_changed(self):
+        self._changed(self.library)
+
+    def _chosen(self, gpu):
+        return self.gpus if gpu is None else [self.gpu(gpu)]
+
+    def _set(self, targets, **values):
+        for target in targets:
+            vars(target).update(values)
+        self._answers_changed()
+
+    # The truth, for tests to compare with
+
+    def port(self, gpu, link):
+        gpu = self.gpu(gpu)
+        if isinstance(link, int):
+            return gpu.ports[link]
+        return {port.id: port for port in gpu.ports + gpu.c2c_ports}[f"{gpu.address}/{link}"]
+
+    def ports(self):
+        return [port for gpu in self.gpus for port in gpu.ports + gpu.c2c_ports]
+
+    def link_id(self, gpu, link):
+        return self.port(gpu, link).id
+
+    def cable(self, a, b, index=0):
+        far = b if isinstance(b, str) else self.gpu(b).address
+        return [port for port in self.gpu(a).ports if port.far and port.far.device == far][index]
+
+    def link_ids(self, a, b, index=0):
+        """The ids of the cable's ends: on `a`, then on `b`."""
+        port = self.cable(a, b, index)
+        return port.id, port.peer_id
+
+    def peers(self):
+        """The id of the far end of every GPU's cabled link, by id."""
+        return {port.id: port.peer_id for port in self.ports() if port.far}
+
+    def open_handles(self):
+        """The names of the device nodes that any process holds open, once for each time."""
+        names = []
+        for path in Path("/proc").glob("[0-9]*/fd"):
+            with contextlib.suppress(OSError):
+                for fd in os.listdir(path):
+                    with contextlib.suppress(OSError):
+                        names.append(os.readlink(path / fd))
+        ours = f"{self.root}/dev/nvidia"
+        return sorted(os.path.basename(name) for name in names if name.startswith(ours))
+
+    def traced(self, what):
+        """The GPU of each call that "hung", "crashed" or "woke" it, or -1 for each "init"."""
+        lines = map(str.split, (self.root / "run/nvml/trace").read_text().splitlines())
+        return [int(gpu) for word, gpu in lines if word == what]
+
+    # Links
+
+    def set_link_state(self, gpu, link, state, *, one_end=False):
+        """With `one_end`, only this GPU notices."""
+        self._set(self.port(gpu, link).ends[: 1 if one_end else 2], status=state)
+
+    def drop_link(self, gpu, link, **options):
+        self.set_link_state(gpu, link, INACTIVE, **options)
+
+    def mend_link(self, gpu, link, **options):
+        self.set_link_state(gpu, link, ACTIVE, **options)
+
+    def sleep_link(self, gpu, link):
+        """mend_link() wakes it."""
+        self.set_link_state(gpu, link, SLEEP)
+
+    def drop_cable(self, a, b, index=0, **options):
+        self.drop_link(a, self.cable(a, b, index).number, **options)
+
+    def mend_cable(self, a, b, index=0, **options):
+        self.mend_link(a, self.cable(a, b, index).number, **options)
+
+    def isolate(self, gpu):
+        self._set([end for port in self.gpu(gpu).ports for end in port.ends], status=INACTIVE)
+
+    def reconnect(self, gpu):
+        self._set([end for port in self.gpu(gpu).ports for end in port.ends], status=ACTIVE)
+
+    def set_link_speed(self, gpu, link, megabytes_per_second=None):
+        """Before Hopper a GPU has one speed, which is then that of its slowest link."""
+        port = self.port(gpu, link)
+        best = port.gpu.part.speed if port.type == "nvlink" else parts.C2C_SPEED
+        self._set(port.ends, speed=megabytes_per_second or best)
+
+    def _set_switch(self, address, status):
+        with self.batch():
+            (self.answer_again if status == ACTIVE else self.stop_answering)(address)
+            ports = [port for port in self.ports() if port.far and port.far.device == address]
+            self._set(ports, status=status)
+
+    def lose_switch(self, index):
+        self._set_switch(self.switches[index], INACTIVE)
+
+    def restore_switch(self, index):
+        self._set_switch(self.switches[index], ACTIVE)
+
+    # Counters
+
+    def add_link_counts(self, gpu, link, **counts):
+        """The keywords are gpulink's names of the counters that this link has."""
+        port = self.port(gpu, link)
+        if unknown := counts.keys() - port.counter_names:
+            raise TypeError(f"{port.id} has no counter {unknown}")
+        port.counts.update(counts)
+        self._answers_changed()
+
+    def send(self, a, b, kilobytes, index=0):
+        """Traffic from `a` to `b`, in KiB."""
+        port = self.cable(a, b, index)
+        for end, name in zip(port.ends, ("transmit_bytes", "receive_bytes"), strict=False):
+            end.counts[name] += 1024 * kilobytes
+        self._answers_changed()
+
+    def set_ber(self, gpu, link, **rates):
+        """raw, effective or symbol, each as (4, 13) for 4e-13."""
+        self.port(gpu, link).ber.update(rates)
+        self._answers_changed()
+
+    def add_pcie_errors(self, gpu, **counts):
+        if unknown := counts.keys() - parts.pcie_fields(self.gpu(gpu).part).keys():
+            raise TypeError(f"no such PCIe counter: {unknown}")
+        self.gpu(gpu).pcie_counts.update(counts)
+        self._answers_changed()
+
+    def clear_counters(self, gpu=None):
+        for each in self._chosen(gpu):
+            each.pcie_counts.clear()
+            for port in each.ports + each.c2c_ports:
+                port.counts.clear()
+        self._answers_changed()
+
+    # Modes and the fabric
+
+    def set_mig(self, gpu, enabled=True):
+        """It lasts across a reboot."""
+        self._set([self.gpu(gpu)], mig=enabled)
+
+    def set_bandwidth_mode(self, mode, inactive=()):
+        """On every GPU. The links numbered in `inactive` go off, and all others come on."""
+        for gpu in self.gpus:
+            for port in gpu.ports:
+                port.status = INACTIVE if port.number in inactive else ACTIVE
+        self._set(self.gpus, bandwidth_mode=mode)
+
+    def set_fabric(self, gpu=None, **fields):
+        """The keywords are those of gpu.Fabric. What is left out is healthy."""
+        for each in self._chosen(gpu):
+            each.fabric = dataclasses.replace(each.healthy_fabric, **fields)
+        self._answers_changed()
+
+    def replace_gpu(self, gpu):
+        self._set([self.gpu(gpu)], uuid=uuid.uuid4())
+
+    # The library
+
+    def hang(self, gpu):
+        self._set([self.gpu(gpu)], hangs=True)
+
+    def crash(self, gpu):
+        """Any process that asks about this GPU dies."""
+        self._set([self.gpu(gpu)], crashes=True)
+
+    def burn(self, seconds, gpu=None):
+        """Each batch of fields takes this much CPU time."""
+        self._set(self._chosen(gpu), burn_usec=round(seconds * 1e6))
+
+    def fail_calls(self, gpu, error=Error.UNKNOWN):
+        self._set([self.gpu(gpu)], error=error)
+
+    def answer(self, gpu, call, answer, first=0, second=0):
+        """Replace one answer with bytes or an error."""
+        self.gpu(gpu).overrides[call, first, second] = answer
+        self._answers_changed()
+
+    def answer_field(self, gpu, field, answer, scope=0):
+        self.answer(gpu, answers.FIELDS, answer, field, scope)
+
+    def refuse_batches_with(self, gpu, field):
+        self.answer(gpu, "spoils the batch", 0, field)
+
+    def behave(self, gpu=None):
+        """Undo all of the above."""
+        for each in self._chosen(gpu):
+            each.overrides = {}
+        self._set(self._chosen(gpu), hangs=False, crashes=False, burn_usec=0, error=0)
+
+    def fail_init(self, error):
+        """0 undoes it."""
+        self._set([self], init_error=error)
+
+    def install_library(self, branch):
+        """None removes it. Unless it is the kernel driver's branch, it cannot start."""
+        self._set([self], library_branch=branch)
+
+    def reboot(self, *, dead_links=(), dead_gpus=(), **options):
+        """The (gpu, link) pairs of `dead_links`, and all NVLinks of `dead_gpus`, do not train."""
+        with self.batch():
+            super().reboot(**options)
+            for gpu, link in dead_links:
+                self.drop_link(gpu, link)
+            for gpu in dead_gpus:
+                self.isolate(gpu)
+
+    def _powered_on(self):
+        self.branch = self.library_branch or self.branch
+        for gpu in self.gpus:
+            gpu.power_on()
+
+
+class MixedNode(Node):
+    """Two vendors' nodes on one host. Make each vendor's faults through `amd` and `nvidia`."""
+
+    def __init__(self, amd, nvidia):
+        super().__init__(amd.hierarchy, amd.gpus + nvidia.gpus)
+        self.amd, self.nvidia = amd, nvidia
+        for half in amd, nvidia:
+            half.host, half.batch, half._changed = self.host, self.batch, self._changed
+
+    @property
+    def environment(self):
+        return environment(self.root)
+
+    def entries(self):
+        return {}
+
+    def _parts(self):
+        return list(dict.fromkeys(self.nvidia._parts() + self.amd._parts()))
+
+    def _changed(self, *parts):
+        super()._changed(*(parts and (self.nvidia.library, *parts)))
+
+    def peers(self):
+        return self.amd.peers() | self.nvidia.peers()

@@ -1,0 +1,193 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+"""Machines with NVIDIA GPUs. Each takes `branch`, the driver's, as a keyword."""
+
+import itertools
+import uuid
+
+from .. import pci
+from ..amd.platforms import mi100
+from . import parts
+from .gpu import HIDDEN, Fabric, Far, NvidiaGpu, connect
+from .node import MixedNode, NvidiaNode
+
+CLUSTER_UUID = uuid.UUID("7b3c9e52-0a41-4d86-b1f7-c2d5e8a90364")
+# In a health mask 2 means "false". A board of eight knows only about access timeouts.
+RACK_HEALTH, BOARD_HEALTH = 0xAA, 0x80
+
+
+class Builder:
+    def __init__(self, part, hierarchy=None):
+        self.part = part
+        self.hierarchy = hierarchy or pci.Hierarchy()
+        self.gpus = []
+        self.switches = []
+
+    def root_port(self, bus, numa_node=0, domain=0):
+        return self.hierarchy.root_port(bus, self.part.pcie_speed, numa_node, domain=domain)
+
+    def gpu_below(self, port):
+        ids = parts.VENDOR, self.part.device
+        function = self.hierarchy.endpoint(port, ids, parts.GPU_CLASS, parts.DRIVER_NAME)
+        self.gpus.append(NvidiaGpu(function, self.part))
+        return self.gpus[-1]
+
+    def gpu(self, bus, numa_node=0, domain=0):
+        return self.gpu_below(self.root_port(bus, numa_node, domain))
+
+    def switches_below(self, port, buses, device):
+        identity = (parts.VENDOR, device), parts.SWITCH_CLASS, parts.SWITCH_DRIVER_NAME
+        ports = self.hierarchy.switch(port, buses)
+        self.switches += [self.hierarchy.endpoint(each, *identity) for each in ports]
+
+    @staticmethod
+    def mesh(gpus, cables):
+        for a, b in itertools.combinations(gpus, 2):
+            for _ in range(cables):
+                connect(a.free_port(), b.free_port())
+
+    @staticmethod
+    def wire(gpus, switches, cables):
+        """Each GPU gets as many links to each switch as `cables` says."""
+        for switch, count in zip(switches, cables, strict=True):
+            numbers = itertools.count(len(gpus) * count - 1, -1)
+            for gpu, _ in itertools.product(gpus, range(count)):
+                gpu.free_port().far = Far("switch", switch.address, next(numbers))
+
+    def hide_switches(self):
+        for gpu in self.gpus:
+            for port in gpu.ports:
+                port.far = Far("switch", HIDDEN)
+
+    def register(self, place=None, **fabric):
+        for gpu in self.gpus:
+            gpu.healthy_fabric, gpu.place = Fabric(**fabric), place
+            gpu.power_on()
+
+    def node(self, branch):
+        return NvidiaNode(self.hierarchy, self.gpus, self.switches, branch)
+
+
+def p100_power8(branch=470):
+    """Two pairs. Each GPU has two links to its partner and two to its CPU."""
+    builder = Builder(parts.P100)
+    for numa_node, domains in enumerate([(0x2, 0x3), (0xA, 0xB)]):
+        pair = [builder.gpu(1, numa_node, domain) for domain in domains]
+        builder.mesh(pair, 2)
+        for gpu in pair * 2:
+            gpu.free_port().far = Far("cpu", f"cpu{numa_node}")
+    return builder.node(branch)
+
+
+def dgx2(branch=535):
+    """Two boards, each of eight V100 and six switches."""
+    builder = Builder(parts.V100)
+    for numa_node, bus, gpu_buses, switch_bus in (
+        (0, 0x2C, (0x34, 0x39), None),
+        (0, 0x4F, (0x57, 0x5C), 0x5F),
+        (1, 0xAF, (0xB7, 0xBC), 0xBF),
+        (1, 0xD8, (0xE0, 0xE5), None),
+    ):
+        branches = [first - 2 for first in gpu_buses] + ([switch_bus] if switch_bus else [])
+        ports = builder.hierarchy.switch(builder.root_port(bus, numa_node), branches)
+        for port, first in zip(ports, gpu_buses, strict=False):
+            for below in builder.hierarchy.switch(port, [first, first + 2]):
+                builder.gpu_below(below)
+        if switch_bus:
+            buses = [switch_bus + offset for offset in (2, 3, 4, 6, 7, 8)]
+            builder.switches_below(ports[-1], buses, 0x1AC2)
+    builder.wire(builder.gpus[:8], builder.switches[:6], [1] * 6)
+    builder.wire(builder.gpus[8:], builder.switches[6:], [1] * 6)
+    return builder.node(branch)
+
+
+def a100_mesh(branch=580, hierarchy=None):
+    """Four GPUs, with four links between each two."""
+    builder = Builder(parts.A100_40GB, hierarchy)
+    buses = 0x03, 0x41, 0x82, 0xC1
+    builder.mesh([builder.gpu(bus, 3 - index) for index, bus in enumerate(buses)], 4)
+    return builder.node(branch)
+
+
+def a100_pcie(branch=570):
+    """Six cards without bridges, at every PCIe distance from the first: PIX to SYS."""
+    builder = Builder(parts.A100_PCIE)
+    *near, further = builder.hierarchy.switch(builder.root_port(0x10), [0x12, 0x13, 0x14])
+    for port in *near, *builder.hierarchy.switch(further, [0x16]):
+        builder.gpu_below(port)
+    builder.gpu(0x20)
+    builder.gpu(0x30, domain=1)
+    builder.gpu(0x40, numa_node=1, domain=2)
+    return builder.node(branch)
+
+
+def hgx_a100(branch=550):
+    """In a virtual machine, where each device has a PCI domain to itself."""
+    builder = Builder(parts.A100_80GB)
+    add = builder.hierarchy.passed_through
+    for domain in 0x1, 0x2, 0x3, 0x4, 0xB, 0xC, 0xD, 0xE:
+        identity = (parts.VENDOR, builder.part.device), parts.GPU_CLASS, parts.DRIVER_NAME
+        builder.gpus.append(NvidiaGpu(add(domain, *identity, 16.0), builder.part))
+    for domain in range(0x5, 0xB):
+        identity = (parts.VENDOR, 0x1AF1), parts.SWITCH_CLASS, parts.SWITCH_DRIVER_NAME
+        builder.switches.append(add(domain, *identity, 8.0))
+    builder.wire(builder.gpus, builder.switches, [2] * 6)
+    return builder.node(branch)
+
+
+def h100_pcie_bridged(branch=555):
+    """Three bridges carry four links each. The other six links are never used."""
+    builder = Builder(parts.H100_PCIE)
+    a, b = builder.gpu(0xC2, 1), builder.gpu(0xD5, 1)
+    for near, far in zip(a.ports, b.ports, strict=True):
+        if near.number % 6 < 4:
+            connect(near, far)
+    return builder.node(branch)
+
+
+def hgx_h200(branch=580, wiring=None):
+    """`wiring` gives a real board's: for each GPU, the (switch, port) of each link."""
+    builder = Builder(parts.H200)
+    for index in range(8):
+        builder.gpu(0x83 + 8 * index, index // 4)
+    builder.switches_below(builder.root_port(0xC1), range(0xC3, 0xC7), 0x22A3)
+    builder.wire(builder.gpus, builder.switches, [4, 5, 5, 4])
+    for gpu, ends in zip(builder.gpus, wiring or [], strict=False):
+        for port, end in zip(gpu.ports, ends, strict=True):
+            port.far = Far("switch", *end)
+    builder.register()
+    return builder.node(branch)
+
+
+def hgx_b200(branch=595):
+    builder = Builder(parts.B200)
+    for index, bus in enumerate((0x51, 0x52, 0x62, 0x63, 0x75, 0x76, 0x86, 0x87)):
+        builder.gpu(bus, index // 4)
+    builder.hide_switches()
+    builder.register(health_mask=BOARD_HEALTH, summary=1)
+    return builder.node(branch)
+
+
+def _tray(part, places, branch):
+    builder = Builder(part)
+    for index, (domain, bus) in enumerate(places):
+        builder.gpu(bus, index // 2, domain)
+    builder.hide_switches()
+    fabric = {"cluster_uuid": CLUSTER_UUID, "clique": 2, "health_mask": RACK_HEALTH, "summary": 1}
+    builder.register(place=(14, 4), **fabric)
+    return builder.node(branch)
+
+
+def gb200_tray(branch=580):
+    """Four of the 72 GPUs of a rack."""
+    return _tray(parts.GB200, [(0, 0x29), (0, 0x3F), (0, 0x9C), (0, 0xB2)], branch)
+
+
+def rubin_tray(branch=615, links=36):
+    places = (0x2, 0x81), (0x2, 0xC1), (0xA, 0x81), (0xA, 0xE1)
+    return _tray(parts.VR200._replace(links=links), places, branch)
+
+
+def both_vendors(branch=580):
+    """A hive of four MI100 beside a mesh of four A100."""
+    amd = mi100()
+    return MixedNode(amd, a100_mesh(branch, amd.hierarchy))
