@@ -101,6 +101,7 @@ const struct nla_policy gpulink_report_set_policy[GPULINK_A_REPORT_MAX + 1] = {
 	[GPULINK_A_REPORT_BANDWIDTH_MODE] = U32,
 	[GPULINK_A_REPORT_TRAY] = U32,
 	[GPULINK_A_REPORT_SLOT] = U32,
+	[GPULINK_A_REPORT_BUSY_PERCENT] = NLA_POLICY_MAX(NLA_U32, 100),
 };
 
 /* The upper bound does not fit in a policy's own 16 bits. */

@@ -121,6 +121,7 @@ struct gl_report {
 	u64 sampled_ns; /* 0 until the first read has ended */
 	u64 restarted_ns;
 	u32 lifetime_ms;
+	u32 busy_percent; /* how much of the time the GPU is computing, or GL_NO_INDEX */
 	u64 counters[GL_COUNTERS];
 
 	unsigned int n_gaps;

@@ -449,6 +449,14 @@ attribute-sets:
         name: slot
         type: u32
         doc: The slot of that tray, counting switch trays too. 0 is sent.
+      -
+        name: busy-percent
+        type: u32
+        checks:
+          max: 100
+        doc: |
+          How much of the time the GPU is computing, in percent. 0 is sent. A change in it causes no
+          notification.
   -
     name: link
     doc: One port of one device.
@@ -950,6 +958,7 @@ operations:
             - bandwidth-mode
             - tray
             - slot
+            - busy-percent
       dump:
         reply: *report
     -
@@ -1016,6 +1025,7 @@ operations:
             - bandwidth-mode
             - tray
             - slot
+            - busy-percent
     -
       name: report-delete
       doc: Remove a mirrored report. ENOENT if there is none.

@@ -99,6 +99,9 @@ static void read_identity(struct gl_amdgpu *gpu, struct gl_attr *attr, const cha
 	gl_attr_line(attr, address, "product_name", gpu->model, sizeof(gpu->model));
 	gl_attr_line(attr, address, "serial_number", gpu->serial, sizeof(gpu->serial));
 	gl_attr_line(attr, address, "unique_id", gpu->unique_id, sizeof(gpu->unique_id));
+	/* History follows this id, so a damaged one must not pass for another board's. */
+	if (strlen(gpu->unique_id) != 16 || strspn(gpu->unique_id, "0123456789abcdef") != 16)
+		gpu->unique_id[0] = '\0';
 	gpu->virtual_function = is_virtual_function(attr, address);
 }
 
@@ -128,6 +131,7 @@ static void blank_counts(struct gl_amdgpu *gpu)
 {
 	memset(gpu->ras, 0xff, sizeof(gpu->ras));
 	gpu->pcie_replays = GL_ABSENT;
+	gpu->busy_percent = GL_ABSENT;
 	gpu->ras_gap.cause = 0;
 }
 
@@ -169,6 +173,8 @@ static void amdgpu_read(struct gl_sampler *sampler)
 	} else if (full || needs_polling(gpu)) {
 		read_ras(gpu, attr, sampler->device);
 		read_replays(gpu, attr, sampler->device);
+		gpu->busy_percent = GL_ABSENT;
+		gl_attr_number(attr, sampler->device, "gpu_busy_percent", 10, &gpu->busy_percent);
 	}
 }
 

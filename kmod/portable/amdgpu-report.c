@@ -212,6 +212,8 @@ void gl_amdgpu_report(struct gl_sampler *sampler, struct gl_report *report)
 	report->info.slot_order = gl_amdgpu_slot_order(sampler);
 	report_identity(gpu, &report->info);
 	report_counters(gpu, report->counters);
+	if (gpu->busy_percent <= 100)
+		report->busy_percent = gpu->busy_percent;
 	report_ports(gpu, report);
 	report_cpu_links(gpu, report);
 	report_routes(gpu, report);

@@ -70,6 +70,7 @@ struct gl_amdgpu {
 	struct gl_gap metrics_gap, ras_gap;
 	u64 ras[GL_RAS_COUNTS];
 	u64 pcie_replays;
+	u64 busy_percent;
 
 	bool identified;
 	char model[GL_TEXT_SIZE], serial[GL_TEXT_SIZE], unique_id[GL_ID_SIZE];

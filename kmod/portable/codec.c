@@ -38,6 +38,7 @@ static const struct field report_fields[] = {
 	REPORT(SAMPLED_NS, U64, sampled_ns),
 	REPORT(RESTARTED_NS, U64, restarted_ns),
 	REPORT(LIFETIME_MS, U32, lifetime_ms),
+	REPORT(BUSY_PERCENT, INDEX, busy_percent),
 	REPORT(FLAGS, U32, info.flags),
 	REPORT(KIND, U32, info.kind),
 	REPORT(STATE, STATE, info.state),

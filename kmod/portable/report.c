@@ -36,6 +36,7 @@ void gl_report_clear(struct gl_report *report)
 	report->sampled_ns = 0;
 	report->restarted_ns = 0;
 	report->lifetime_ms = 0;
+	report->busy_percent = GL_NO_INDEX;
 	gl_counters_clear(report->counters);
 	report->n_gaps = 0;
 	report->n_links = 0;
