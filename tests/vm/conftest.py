@@ -43,8 +43,7 @@ def product(_installed, request):
     if request.session.testsfailed > failures:
         print(*_installed.log(), sep="\n")
         _installed.discard_node()
-    warnings = [text for text in guest.kernel_warnings(mark) if not _installed.expects(text)]
-    assert warnings == []
+    assert _installed.unexpected(guest.kernel_warnings(mark)) == []
 
 
 @pytest.fixture

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from .guest import wait_for
 from .kernels import run
+from .netlink import Client
 
 SOURCE = Path(__file__).resolve().parents[2]
 UNIT = "gpulinkd.service"
@@ -86,12 +87,20 @@ class Product:
         self.guest.unplug()
         self.guest.run(f"udevadm settle; {UNLOAD}")
 
+    def mend_hive(self):
+        """Once a single GPU has left its hive, amdgpu's port map is of no use until a reload."""
+        self.guest.node.unload_driver()
+        self.guest.node.load_driver()
+        self.guest.run("udevadm settle")
+
     def expect_kernel_warnings(self, pattern):
         """For what a test makes another driver say."""
         self._expected_warnings.append(re.compile(pattern))
 
-    def expects(self, text):
-        return any(pattern.search(text) for pattern in self._expected_warnings)
+    def unexpected(self, warnings):
+        """Ends the expectations, which are for one test."""
+        patterns, self._expected_warnings = self._expected_warnings, []
+        return [text for text in warnings if not any(each.search(text) for each in patterns)]
 
     # The module
 
@@ -108,10 +117,8 @@ class Product:
     def load_afresh(self):
         """Stop the daemon, load the module anew, and wait until it has read every GPU."""
         self.guest.run(f"systemctl stop {UNIT} && {UNLOAD} && modprobe gpulink")
-        for gpu in self.guest.node.gpus if self.guest.node else []:
-            self.wait_for_file(f"{CLASS}/{gpu.address}/links/pcie0/state", "up")
-            for port in getattr(gpu, "ports", {}).values():
-                wait_for(lambda port=port: self.guest.exists(f"{link_directory(port.id)}/state"))
+        with contextlib.closing(Client(self.guest)) as client:
+            wait_for(lambda: all("sampled-ns" in report for report in client.dump("report-get")))
 
     def value(self, path):
         """A sysfs file's line, or None if there is no such file."""
@@ -141,10 +148,7 @@ class Product:
         return self.guest.run(["systemctl", "show", "-P", name, UNIT]).stdout.strip()
 
     def start(self):
-        self._start("true")
-
-    def _start(self, preparation):
-        script = f"{preparation} && systemctl start {UNIT} && systemctl show -P InvocationID {UNIT}"
+        script = f"systemctl start {UNIT} && systemctl show -P InvocationID {UNIT}"
         self._invocation = self.guest.run(script).stdout.strip()
 
     def stop(self):
@@ -161,7 +165,8 @@ class Product:
     def start_afresh(self, config="", *, healthy=True):
         """Start with no state, under a module that has counted nothing yet."""
         self.forget(config)
-        self._start(f"{UNLOAD} && modprobe gpulink")
+        self.guest.run(f"{UNLOAD} && modprobe gpulink")
+        self.start()
         if healthy:
             self.wait_until_healthy()
 
