@@ -5,7 +5,7 @@ import itertools
 import uuid
 
 from .. import pci
-from ..amd.platforms import mi100
+from ..amd.platforms import mi300a
 from . import parts
 from .gpu import HIDDEN, Fabric, Far, NvidiaGpu, connect
 from .node import MixedNode, NvidiaNode
@@ -100,10 +100,9 @@ def dgx2(branch=535):
     return builder.node(branch)
 
 
-def a100_mesh(branch=580, hierarchy=None):
+def a100_mesh(branch=580, hierarchy=None, buses=(0x03, 0x41, 0x82, 0xC1)):
     """Four GPUs, with four links between each two."""
     builder = Builder(parts.A100_40GB, hierarchy)
-    buses = 0x03, 0x41, 0x82, 0xC1
     builder.mesh([builder.gpu(bus, 3 - index) for index, bus in enumerate(buses)], 4)
     return builder.node(branch)
 
@@ -120,7 +119,7 @@ def a100_pcie(branch=570):
     return builder.node(branch)
 
 
-def hgx_a100(branch=550):
+def hgx_a100(branch=570):
     """In a virtual machine, where each device has a PCI domain to itself."""
     builder = Builder(parts.A100_80GB)
     add = builder.hierarchy.passed_through
@@ -188,6 +187,6 @@ def rubin_tray(branch=615, links=36):
 
 
 def both_vendors(branch=580):
-    """A hive of four MI100 beside a mesh of four A100."""
-    amd = mi100()
-    return MixedNode(amd, a100_mesh(branch, amd.hierarchy))
+    """A hive of four MI300A beside a mesh of four A100."""
+    amd = mi300a()
+    return MixedNode(amd, a100_mesh(branch, amd.hierarchy, (0x11, 0x51, 0x91, 0xD1)))
