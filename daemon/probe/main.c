@@ -29,25 +29,31 @@
 
 int rescan_fd;
 
-static const struct gl_reader *const known_readers[] = { &gl_pcie_reader, &gl_amdgpu_reader,
-							 &gl_nvml_reader };
-static const struct gl_reader *readers[ARRAY_SIZE(known_readers) + 1];
+static const struct gl_reader *readers[GL_READER_MAX + 1];
 static const char *sysroot = "";
+
+static const struct gl_reader *reader_named(const char *name)
+{
+	switch (gl_value_named(gl_reader_name, GL_READER_MAX, name)) {
+	case GPULINK_READER_PCIE:
+		return &gl_pcie_reader;
+	case GPULINK_READER_AMDGPU:
+		return &gl_amdgpu_reader;
+	case GPULINK_READER_NVML:
+		return &gl_nvml_reader;
+	default:
+		errx(EXIT_FAILURE, "unknown reader '%s'", name);
+	}
+}
 
 static void add_reader(const char *name)
 {
-	size_t count = 0;
+	const struct gl_reader *reader = reader_named(name);
+	const struct gl_reader **place = readers;
 
-	while (readers[count])
-		count++;
-	for (size_t i = 0; i < ARRAY_SIZE(known_readers) && count < ARRAY_SIZE(known_readers);
-	     i++) {
-		if (gl_streq(gl_reader_name(known_readers[i]->id), name)) {
-			readers[count] = known_readers[i];
-			return;
-		}
-	}
-	errx(EXIT_FAILURE, "unknown or repeated reader '%s'", name);
+	while (*place && *place != reader)
+		place++;
+	*place = reader;
 }
 
 static void parse_arguments(int argc, char **argv)

@@ -7,6 +7,7 @@
 static void blank_link(struct nvml_link *link)
 {
 	link->state = GPULINK_LINK_STATE_UNKNOWN;
+	link->withheld = false;
 	memset(link->values, 0xff, sizeof(link->values));
 }
 
@@ -28,8 +29,10 @@ static void grow(struct nvml_gpu *gpu, struct nvml_links *links, u64 count, u64 
 		struct nvml_link *items =
 			gl_array_grow(links->items, links->count, &links->room, sizeof(*items));
 
-		if (!nvml_check(gpu, "link count", items ? NV_SUCCESS : NV_ERROR_MEMORY))
+		if (!items) {
+			nvml_explain(&gpu->gap, "link count", NV_ERROR_MEMORY);
 			return;
+		}
 		links->items = items;
 		items[links->count].peer_port = GL_NO_INDEX;
 		blank_link(&items[links->count++]);
@@ -117,10 +120,7 @@ static bool take_states(struct nvml_gpu *gpu, struct nvml_links *links)
 		struct nvml_link *link = &links->items[number];
 		u32 state, result = take_state(gpu, links->type, number, &state);
 
-		if (nvml_lacks(result) && link->seen_up && !gpu->mig)
-			gl_gap_explain(&gpu->gap, "nvml", GPULINK_GAP_CAUSE_FAILED,
-				       "link state: no longer given (NVML error %u)", result);
-		link->listed |= !nvml_lacks(result);
+		link->withheld = nvml_lacks(result);
 		link->came_up = gl_state_works(state) && !gl_state_works(link->state);
 		link->seen_up |= link->came_up;
 		link->peer_read &= !link->came_up;

@@ -24,7 +24,7 @@ enum {
 
 struct nvml_link {
 	u32 state;
-	bool listed;	/* the driver has admitted that it exists */
+	bool withheld;	/* the driver calls its state unsupported */
 	bool seen_up;	/* or asleep */
 	bool came_up;	/* in this round */
 	bool peer_read; /* since it last came up */

@@ -31,21 +31,6 @@ static void report_link(const struct nvml_link *from, struct gl_link *link)
 	memcpy(link->counters, from->values, sizeof(link->counters));
 }
 
-static void report_links(const struct nvml_links *links, struct gl_report *report)
-{
-	for (unsigned int number = 0; number < links->count; number++) {
-		const struct nvml_link *from = &links->items[number];
-		struct gl_link *link = from->listed ? gl_report_add_link(report) : NULL;
-
-		if (!link)
-			continue;
-		link->type = links->type;
-		snprintf(link->name, sizeof(link->name), "%s%u", gl_link_type_name(links->type),
-			 number);
-		report_link(from, link);
-	}
-}
-
 static bool is_switched(const struct gl_report *report)
 {
 	const struct gl_link *link;
@@ -77,25 +62,41 @@ static bool leads_to_mig(const struct gl_roster *roster, const struct gl_link *l
 	return found && !link->peer_device[0];
 }
 
-static void excuse_links(struct gl_sampler *sampler, struct gl_report *report)
+static bool has_excuse(const struct nvml_gpu *gpu)
 {
-	struct nvml_gpu *gpu = sampler->state;
-	bool has_excuse = gpu->mig || gpu->reduced_bandwidth;
-	struct gl_link *link;
+	return gpu->mig || gpu->reduced_bandwidth;
+}
 
-	gl_for_each_link(link, report) {
-		if (link->type != GPULINK_LINK_TYPE_NVLINK ||
-		    link->state != GPULINK_LINK_STATE_DOWN ||
-		    !(has_excuse || leads_to_mig(sampler->roster, link)))
-			continue;
+/* For a link that is inactive, or of which the driver will not speak. */
+static void explain_link(const struct gl_sampler *sampler, const struct nvml_link *from,
+			 struct gl_link *link, struct gl_gap *gap)
+{
+	if (link->type == GPULINK_LINK_TYPE_NVLINK &&
+	    (has_excuse(sampler->state) || leads_to_mig(sampler->roster, link))) {
 		link->state = GPULINK_LINK_STATE_DISABLED;
 		link->flags |= GPULINK_LINK_FLAGS_EXCUSED;
+	} else if (from->withheld && from->seen_up) {
+		gl_gap_explain(gap, "nvml", GPULINK_GAP_CAUSE_FAILED,
+			       "link state: the driver no longer gives it");
 	}
+}
 
-	/* When the mode ends, its links need time to train. */
-	if (gpu->had_excuse && !has_excuse)
-		sampler->restarted_ns = report->sampled_ns;
-	gpu->had_excuse = has_excuse;
+static void report_links(const struct gl_sampler *sampler, const struct nvml_links *links,
+			 struct gl_report *report, struct gl_gap *gap)
+{
+	for (unsigned int number = 0; number < links->count; number++) {
+		const struct nvml_link *from = &links->items[number];
+		struct gl_link *link = gl_report_add_link(report);
+
+		if (!link)
+			return;
+		link->type = links->type;
+		snprintf(link->name, sizeof(link->name), "%s%u", gl_link_type_name(links->type),
+			 number);
+		report_link(from, link);
+		if (from->state == GPULINK_LINK_STATE_DOWN || from->withheld)
+			explain_link(sampler, from, link, gap);
+	}
 }
 
 static u32 device_state(const struct nvml_gpu *gpu)
@@ -107,8 +108,9 @@ static u32 device_state(const struct nvml_gpu *gpu)
 
 void nvml_report(struct gl_sampler *sampler, struct gl_report *report)
 {
-	const struct nvml_gpu *gpu = sampler->state;
+	struct nvml_gpu *gpu = sampler->state;
 	struct gl_device_info *info = &report->info;
+	struct gl_gap gap = gpu->gap;
 
 	info->state = device_state(gpu);
 	gl_set_string(info->model, gpu->model);
@@ -120,13 +122,17 @@ void nvml_report(struct gl_sampler *sampler, struct gl_report *report)
 		info->fabric = gpu->fabric;
 	memcpy(report->counters, gpu->counters, sizeof(report->counters));
 
-	report_links(&gpu->nvlinks, report);
-	report_links(&gpu->c2c_links, report);
-	excuse_links(sampler, report);
+	report_links(sampler, &gpu->nvlinks, report, &gap);
+	report_links(sampler, &gpu->c2c_links, report, &gap);
+
+	/* When a mode ends, the links that it switched off need time to train. */
+	if (gpu->had_excuse && !has_excuse(gpu))
+		sampler->restarted_ns = report->sampled_ns;
+	gpu->had_excuse = has_excuse(gpu);
 
 	if (!gpu->suspended) {
 		info->flags |= gpu->blind ? GPULINK_REPORT_FLAGS_BLIND : 0;
-		gl_report_add_gap(report, &gpu->gap);
+		gl_report_add_gap(report, &gap);
 	}
 	nvml_pace(sampler, report);
 }

@@ -44,7 +44,7 @@ def test_each_fault_of_the_health_mask_and_the_summary_has_its_severity(daemon):
                 node.set_fabric(gpu, **fields)
             # Recovering by itself, and configured correctly: neither is a fault.
             node.set_fabric(3, health_mask=is_true(2) | 1 << 8)
-        daemon.wait_for(lambda count=len(faults): len(daemon.problems()) >= count)
+        daemon.wait_for(lambda faults=faults: len(daemon.problems()) >= len(faults))
         assert sorted((each.subject, each.kind, each.severity) for each in daemon.problems()) == [
             (gpu, "fabric-degraded", severity)
             for gpu, (_, severity) in zip(node.addresses, faults, strict=False)

@@ -189,6 +189,22 @@ def test_a_state_that_cannot_be_read_or_understood_is_unknown_and_spoils_no_othe
     assert daemon.events() == []
 
 
+def test_links_whose_state_is_withheld_are_unknown_unless_mig_explains_it(daemon):
+    node = watch(daemon, platforms.hgx_h200())
+    link = node.link_id(0, 0)
+    node.withhold_states(0)
+    wait_for_link(daemon, link, state="unknown", health="unknown")
+    assert "no longer gives" in gaps(daemon, node.addresses[0])[0]["detail"]
+    with daemon.stopped():
+        pass
+    daemon.settle()
+    assert daemon.link(link)["health"] == "unknown"
+
+    node.set_mig(0)
+    wait_for_link(daemon, link, state="disabled", health="unused")
+    assert (daemon.get("Health"), daemon.events()) == ("ok", [])
+
+
 @pytest.mark.parametrize(
     "name, link",
     [("dgx2", 5), ("a100_mesh", 11), ("hgx_h200", 17), ("rubin_tray", 35), ("gb200_tray", "c2c2")],

@@ -243,6 +243,13 @@ class NvidiaNode(Node):
     def answer_field(self, gpu, field, answer, scope=0):
         self.answer(gpu, answers.FIELDS, answer, field, scope)
 
+    def withhold_states(self, gpu):
+        """Call the state of every link unsupported, instead of inactive."""
+        with self.batch():
+            for port in self.gpu(gpu).ports:
+                self.answer(gpu, "nvmlDeviceGetNvLinkState", Error.NOT_SUPPORTED, port.number)
+                self.answer_field(gpu, 165, Error.NOT_SUPPORTED, port.number)
+
     def refuse_batches_with(self, gpu, field):
         self.answer(gpu, "spoils the batch", 0, field)
 

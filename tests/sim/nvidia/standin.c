@@ -19,6 +19,10 @@
 #include <time.h>
 #include <unistd.h>
 
+#ifndef BRANCH
+#define BRANCH 595
+#endif
+
 #define UNINITIALIZED 1
 #define INVALID_ARGUMENT 2
 #define NOT_SUPPORTED 3
@@ -240,10 +244,9 @@ int nvmlShutdown(void)
 int nvmlDeviceGetHandleByPciBusId_v2(const char *address, int **ret_handle)
 {
 	unsigned int domain, bus, slot, function;
-	uint32_t gpu;
+	uint32_t gpu = 0;
 	int result;
 
-	/* NOLINTNEXTLINE(cert-err34-c) */
 	if (sscanf(address, "%x:%x:%x.%x", &domain, &bus, &slot, &function) != 4)
 		return INVALID_ARGUMENT;
 	result = serve(__func__, gpu_fds, domain, bus << 8 | slot, &gpu, sizeof(gpu));
