@@ -31,35 +31,15 @@ static void report_link(const struct nvml_link *from, struct gl_link *link)
 	memcpy(link->counters, from->values, sizeof(link->counters));
 }
 
-static bool is_switched(const struct gl_report *report)
-{
-	const struct gl_link *link;
-
-	gl_for_each_link(link, report)
-		if (link->peer_kind == GPULINK_KIND_SWITCH)
-			return true;
-	return report->info.fabric.state;
-}
-
-/*
- * A link to a GPU in MIG mode is inactive at both ends. One that was never up
- * has no known peer, and may lead to any such GPU unless the node has switches.
- */
+/* A link to a GPU in MIG mode is inactive at both ends. */
 static bool leads_to_mig(const struct gl_roster *roster, const struct gl_link *link)
 {
 	const struct gl_sampler *other;
-	bool found = false;
 
-	gl_for_each_sampler(other, roster) {
-		bool mig = gl_streq(other->report.info.partition_mode, NVML_MIG_MODE);
-
+	gl_for_each_sampler(other, roster)
 		if (gl_streq(other->device, link->peer_device))
-			return mig;
-		if (!link->peer_device[0] && is_switched(&other->report))
-			return false;
-		found |= mig;
-	}
-	return found && !link->peer_device[0];
+			return gl_streq(other->report.info.partition_mode, NVML_MIG_MODE);
+	return false;
 }
 
 static bool has_excuse(const struct nvml_gpu *gpu)

@@ -137,16 +137,18 @@ def test_a_session_that_the_driver_ends_is_started_again(daemon):
     assert daemon.events() == []
 
 
-def test_a_gpu_that_cannot_be_opened_blinds_only_itself(daemon):
-    node = platforms.gb200_tray()
+@pytest.mark.parametrize("name", ["gb200_tray", "a100_mesh"])
+def test_a_gpu_that_cannot_be_opened_blinds_only_itself(daemon, name):
+    node = platforms.ALL[name]()
     node.fail_calls(0, Error.NOT_FOUND)
     watch(daemon, node, ready=lambda seen: node.link_id(3, 0) in seen["links"])
     assert "GPU not found" in wait_for_gap(daemon, node.addresses[0])["detail"]
-    health = [daemon.device(gpu)["health"] for gpu in node.addresses]
-    assert health == ["unknown", "ok", "ok", "ok"]
+    assert daemon.device(node.addresses[0])["health"] == "unknown"
+    wait_for_link(daemon, node.link_id(3, 11), state="up", health="ok")
     node.behave()
     daemon.wait_for(lambda: daemon.get("Health") == "ok")
     assert daemon.link(node.link_id(0, 0))["state"] == "up"
+    assert daemon.events() == []
 
 
 @pytest.mark.skipif(ctypes.util.find_library("nvidia-ml"), reason="this machine has a real NVML")

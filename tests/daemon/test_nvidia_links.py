@@ -142,7 +142,8 @@ def test_field_report_26_mig_disables_links_and_raises_nothing(daemon, name):
 
     node.set_mig(1, False)
     wait_for_link(daemon, port.id, state="up", health="ok")
-    assert daemon.link(port.id)["counters"]["down_events"] == 0
+    for end in port.ends:
+        assert daemon.link(end.id)["counters"]["down_events"] == 0
     assert len(daemon.events()) == 1
 
 
