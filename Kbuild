@@ -7,7 +7,8 @@ gpulink-y := $(addprefix kmod/, \
 
 gpulink-y += $(addprefix kmod/portable/, \
 	amdgpu-hive.o amdgpu-kfd.o amdgpu-metrics.o amdgpu-order.o amdgpu-reader.o amdgpu-report.o \
-	attr.o codec.o fabric.o names.o pci.o pcie-reader.o report.o roster.o sampler.o tracker.o)
+	attr.o codec.o fabric.o names.o pci.o pcie-reader.o report.o roster.o sampler.o \
+	text.o tracker.o)
 
 # Kernels before 5.18 default to gnu89.
 ccflags-y := -I$(src)/include -std=gnu11 -D'pr_fmt(fmt)=KBUILD_MODNAME ": " fmt'

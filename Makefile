@@ -7,7 +7,7 @@ BUILD ?= build
 KDIR ?= /lib/modules/$(shell uname -r)/build
 
 .PHONY: all module install install-module uninstall clean
-all: $(BUILD)/gpulinkd $(BUILD)/gpulink-probe
+all: $(BUILD)/gpulinkd $(BUILD)/gpulink-probe $(BUILD)/profiles
 
 # Programs
 
@@ -37,6 +37,9 @@ $(BUILD)/gpulinkd: $(call objects,$(wildcard daemon/*.c)) $(PORTABLE)
 $(BUILD)/gpulink-probe: $(call objects,$(wildcard daemon/probe/*.c) daemon/memory.c) $(PORTABLE)
 	$(LINK)
 
+$(BUILD)/profiles:
+	@mkdir -p $(@D) && ln -sfnr daemon/profiles $@
+
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
 
 # Module. Kbuild writes beside the sources, so each kernel gets a tree of symlinks to them.
@@ -65,6 +68,7 @@ install: all
 	install -D -m 755 -t $(DESTDIR)$(PREFIX)/sbin $(BUILD)/gpulinkd
 	install -D -m 755 -t $(DESTDIR)$(PREFIX)/libexec/gpulink $(BUILD)/gpulink-probe
 	install -D -m 644 -t $(DESTDIR)$(PREFIX)/include/linux include/uapi/gpulink.h
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/gpulink/profiles daemon/profiles/*.conf
 	install -D -m 644 -t $(DESTDIR)$(UDEVRULESDIR) udev/70-gpulink.rules
 	install -D -m 644 -t $(DESTDIR)$(DBUSPOLICYDIR) systemd/org.gpulink1.conf
 	sed 's|@PREFIX@|$(PREFIX)|' systemd/gpulinkd.service.in | \
@@ -84,7 +88,7 @@ uninstall:
 	$(RM) $(DESTDIR)$(PREFIX)/sbin/gpulinkd $(DESTDIR)$(PREFIX)/include/linux/gpulink.h \
 		$(DESTDIR)$(UDEVRULESDIR)/70-gpulink.rules $(DESTDIR)$(UNITDIR)/gpulinkd.service \
 		$(DESTDIR)$(DBUSPOLICYDIR)/org.gpulink1.conf $(DESTDIR)/lib/modules/*/updates/gpulink.ko
-	$(RM) -r $(DESTDIR)$(PREFIX)/libexec/gpulink
+	$(RM) -r $(DESTDIR)$(PREFIX)/libexec/gpulink $(DESTDIR)$(PREFIX)/share/gpulink
 
 include tests/tests.mk
 

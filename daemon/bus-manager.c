@@ -3,7 +3,11 @@
 #include <gpulink/names.h>
 
 #include "bus.h"
+#include "coverage.h"
 #include "describe.h"
+#include "operations.h"
+#include "profile.h"
+#include "store-tables.h"
 
 #define EVENT "sssstta{sv}"
 
@@ -13,6 +17,9 @@
 MANAGER_GETTER(health, "s", health_name(manager->node.health))
 MANAGER_GETTER(source, "s", source_kind_name(source_current(manager->source)))
 MANAGER_GETTER(baseline, "s", node_baseline_name(&manager->node))
+MANAGER_GETTER(profile, "s", manager->node.profile ? manager->node.profile->name : "")
+MANAGER_GETTER(fingerprint, "s", manager->node.fingerprint)
+MANAGER_GETTER(why_unknown, "s", manager->node.why_unknown)
 MANAGER_GETTER(storage, "s", store_state_name(manager->store))
 MANAGER_GETTER(store_id, "s", manager->node.record.store_id)
 MANAGER_GETTER(first_sequence, "t", store_first_sequence(manager->store))
@@ -51,9 +58,9 @@ static int append_device(sd_bus_message *reply, const void *item)
 	const struct device *device = item;
 	_cleanup_(freep) char *object = bus_object_path(&device_class, device->record.id);
 
-	return sd_bus_message_append(
-		reply, "sssso", device->record.id, gl_kind_name(device->record.kind),
-		gl_device_state_name(device->state), health_name(device->health), object);
+	return sd_bus_message_append(reply, "sssso", device->record.id,
+				     gl_kind_name(device->record.kind), device_state_name(device),
+				     health_name(device->health), object);
 }
 
 static int append_link(sd_bus_message *reply, const void *item)
@@ -107,13 +114,28 @@ static int list_problems(sd_bus_message *call, void *userdata, sd_bus_error *err
 	return reply_with_list(call, EVENT, &manager->node.problems, append_event);
 }
 
-static void reply_with_events(const struct vec *events, void *call)
+static void reply_later(sd_bus_message *call, const char *signature, const struct vec *items,
+			int (*append)(sd_bus_message *reply, const void *item))
 {
-	int ret = reply_with_list(call, EVENT, events, append_event);
+	int ret = reply_with_list(call, signature, items, append);
 
 	if (ret < 0)
 		sd_bus_reply_method_errno(call, -ret, NULL);
 	sd_bus_message_unref(call);
+}
+
+static int wait_for_store(sd_bus_message *call, int submitted, sd_bus_error *error)
+{
+	if (submitted < 0)
+		return sd_bus_error_set(error, SD_BUS_ERROR_LIMITS_EXCEEDED,
+					"Too many calls are waiting for the store; try again.");
+	sd_bus_message_ref(call);
+	return 1;
+}
+
+static void reply_with_events(const struct vec *events, void *call)
+{
+	reply_later(call, EVENT, events, append_event);
 }
 
 static int list_events(sd_bus_message *call, void *userdata, sd_bus_error *error)
@@ -125,17 +147,110 @@ static int list_events(sd_bus_message *call, void *userdata, sd_bus_error *error
 
 	if (ret < 0)
 		return ret;
-	if (store_list_events(manager->store, after, max, reply_with_events, call) < 0)
-		return sd_bus_error_set(error, SD_BUS_ERROR_LIMITS_EXCEEDED,
-					"Too many calls are waiting for the store; try again.");
-	sd_bus_message_ref(call);
-	return 1;
+	return wait_for_store(
+		call, store_list_events(manager->store, after, max, reply_with_events, call),
+		error);
 }
 
-static int describe(sd_bus_message *call, void *manager, sd_bus_error *error)
+static int append_history(sd_bus_message *reply, const void *item)
 {
-	_cleanup_(json_putp) json_object *description = describe_node(manager);
+	const struct history_record *record = item;
 
+	return sd_bus_message_append(reply, "sstt", record->link, record->name,
+				     record->day * (DAY_NS / NSEC_PER_USEC), record->total);
+}
+
+static void reply_with_history(const struct vec *records, void *call)
+{
+	reply_later(call, "sstt", records, append_history);
+}
+
+static int list_history(sd_bus_message *call, void *userdata, sd_bus_error *error)
+{
+	struct manager *manager = userdata;
+	const struct device *device;
+	const struct link *link;
+	char subject[SUBJECT_SIZE];
+	int ret = bus_read_subject(call, &manager->node, subject, error);
+
+	if (ret < 0)
+		return ret;
+	link = node_find_link(&manager->node, subject);
+	device = link ? link->device : node_find_device(&manager->node, subject);
+	if (!device)
+		return sd_bus_error_set(error, SD_BUS_ERROR_INVALID_ARGS,
+					"Only devices and links have a history.");
+	ret = store_list_history(manager->store, device, link ? link->record.name : "",
+				 reply_with_history, call);
+	return wait_for_store(call, ret, error);
+}
+
+static int append_silence(sd_bus_message *reply, const void *item)
+{
+	const struct silence_record *silence = item;
+
+	return sd_bus_message_append(reply, "sts", silence->subject, silence->until_usec,
+				     silence->reason);
+}
+
+static int list_silences(sd_bus_message *call, void *userdata, sd_bus_error *error)
+{
+	const struct manager *manager = userdata;
+
+	return reply_with_list(call, "sts", &manager->node.silences, append_silence);
+}
+
+struct coverage_row {
+	const char *device, *aspect;
+	struct coverage coverage;
+};
+
+static int append_coverage(sd_bus_message *reply, const void *item)
+{
+	const struct coverage_row *row = item;
+
+	return sd_bus_message_append(reply, "ssss", row->device, row->aspect, row->coverage.status,
+				     row->coverage.detail);
+}
+
+static int list_coverage(sd_bus_message *call, void *userdata, sd_bus_error *error)
+{
+	const struct node *node = &((const struct manager *)userdata)->node;
+	_cleanup_(vec_free_items) struct vec rows = {};
+	const struct device *device;
+
+	vec_for_each(device, &node->devices) {
+		for (enum aspect aspect = 0; aspect < device_aspects(device); aspect++) {
+			struct coverage_row *row = new0(struct coverage_row);
+
+			*row = (struct coverage_row){ device->record.id, aspect_name(aspect),
+						      coverage_of(node, device, aspect) };
+			vec_append(&rows, row);
+		}
+	}
+	return reply_with_list(call, "ssss", &rows, append_coverage);
+}
+
+static int export_profile(sd_bus_message *call, void *userdata, sd_bus_error *error)
+{
+	const struct node *node = &((const struct manager *)userdata)->node;
+	_cleanup_(freep) char *profile = NULL;
+
+	if (node->health != HEALTH_OK || node->problems.count || !node->devices.count)
+		return sd_bus_error_set(
+			error, SD_BUS_ERROR_FAILED,
+			"Only a node with GPUs, no problem and the health ok makes a profile.");
+	profile = operation_export_profile(node);
+	return sd_bus_reply_method_return(call, "s", profile);
+}
+
+static int describe(sd_bus_message *call, void *userdata, sd_bus_error *error)
+{
+	const struct manager *manager = userdata;
+	_cleanup_(json_putp) json_object *description = describe_node(&manager->node);
+
+	json_add_string(description, "source", source_kind_name(source_current(manager->source)));
+	json_add_string(description, "storage", store_state_name(manager->store));
 	return sd_bus_reply_method_return(call, "s", json_text(description));
 }
 
@@ -149,6 +264,9 @@ static const sd_bus_vtable manager_vtable[] = {
 	SD_BUS_PROPERTY("Source", "s", get_source, 0, BUS_EMITS),
 	SD_BUS_PROPERTY("Baseline", "s", get_baseline, 0, BUS_EMITS),
 	SD_BUS_PROPERTY("Storage", "s", get_storage, 0, BUS_EMITS),
+	SD_BUS_PROPERTY("Profile", "s", get_profile, 0, BUS_EMITS),
+	SD_BUS_PROPERTY("Fingerprint", "s", get_fingerprint, 0, BUS_EMITS),
+	SD_BUS_PROPERTY("WhyUnknown", "s", get_why_unknown, 0, BUS_EMITS),
 	SD_BUS_PROPERTY("StoreId", "s", get_store_id, 0, BUS_CONSTANT),
 	SD_BUS_PROPERTY("FirstSequence", "t", get_first_sequence, 0, 0),
 	SD_BUS_PROPERTY("LastSequence", "t", get_last_sequence, 0, 0),
@@ -163,6 +281,22 @@ static const sd_bus_vtable manager_vtable[] = {
 	SD_BUS_METHOD_WITH_ARGS("ListEvents", SD_BUS_ARGS("t", after, "u", max),
 				SD_BUS_RESULT("a(" EVENT ")", events), list_events, OPEN),
 	SD_BUS_METHOD_WITH_ARGS("Describe", SD_BUS_NO_ARGS, SD_BUS_RESULT("s", json), describe,
+				OPEN),
+	SD_BUS_METHOD_WITH_ARGS("ListHistory", SD_BUS_ARGS("s", subject),
+				SD_BUS_RESULT("a(sstt)", days), list_history, OPEN),
+	SD_BUS_METHOD_WITH_ARGS("ListSilences", SD_BUS_NO_ARGS, SD_BUS_RESULT("a(sts)", silences),
+				list_silences, OPEN),
+	SD_BUS_METHOD_WITH_ARGS("ListCoverage", SD_BUS_NO_ARGS, SD_BUS_RESULT("a(ssss)", coverage),
+				list_coverage, OPEN),
+	SD_BUS_METHOD_WITH_ARGS("ExportProfile", SD_BUS_NO_ARGS, SD_BUS_RESULT("s", profile),
+				export_profile, OPEN),
+	SD_BUS_METHOD_WITH_ARGS("Acknowledge", SD_BUS_ARGS("s", subject), SD_BUS_NO_RESULT,
+				bus_method_acknowledge, OPEN),
+	SD_BUS_METHOD_WITH_ARGS("AcceptBaseline", SD_BUS_ARGS("s", subject), SD_BUS_NO_RESULT,
+				bus_method_accept_baseline, OPEN),
+	SD_BUS_METHOD_WITH_ARGS("Silence", SD_BUS_ARGS("s", subject, "t", usec, "s", reason),
+				SD_BUS_NO_RESULT, bus_method_silence, OPEN),
+	SD_BUS_METHOD_WITH_ARGS("Reload", SD_BUS_NO_ARGS, SD_BUS_NO_RESULT, bus_method_reload,
 				OPEN),
 	SD_BUS_METHOD_WITH_ARGS("Release", SD_BUS_ARGS("t", usec), SD_BUS_NO_RESULT,
 				bus_method_release, OPEN),
@@ -181,6 +315,8 @@ static void print_manager(const void *object, FILE *stream)
 
 	fprintf(stream, "%u\n%u\n%s\n%s\n", manager->node.health, source_current(manager->source),
 		node_baseline_name(&manager->node), store_state_name(manager->store));
+	fprintf(stream, "%s\n%s\n%s\n", manager->node.profile ? manager->node.profile->name : "",
+		manager->node.fingerprint, manager->node.why_unknown);
 }
 
 const struct object_class manager_class = {

@@ -28,7 +28,7 @@ static int get_counters(sd_bus *bus, const char *path, const char *interface, co
 BUS_GETTER(get_text, char, text, "s", text)
 
 DEVICE_GETTER(kind, "s", gl_kind_name(device->record.kind))
-DEVICE_GETTER(state, "s", gl_device_state_name(device->state))
+DEVICE_GETTER(state, "s", device_state_name(device))
 DEVICE_GETTER(health, "s", health_name(device->health))
 DEVICE_GETTER(model, "s", device_model(device, (char[GL_TEXT_SIZE]){}))
 DEVICE_GETTER(fabric_state, "s",
@@ -61,10 +61,10 @@ static void print_device(const void *object, FILE *stream)
 	const struct device *device = object;
 	char model[GL_TEXT_SIZE];
 
-	fprintf(stream, "%u\n%u\n%s\n%s\n%s\n%s\n%s\n%llu\n%u\n", device->state, device->health,
-		device_model(device, model), device->record.serial, device->record.uuid,
-		device->info.driver, device->info.partition_mode, device->info.hive,
-		device->info.numa_node);
+	fprintf(stream, "%s\n%u\n%s\n%s\n%s\n%s\n%s\n%llu\n%u\n", device_state_name(device),
+		device->health, device_model(device, model), device->record.serial,
+		device->record.uuid, device->info.driver, device->info.partition_mode,
+		device->info.hive, device->info.numa_node);
 	fprintf(stream, "%u\n%s\n%u\n", device->info.fabric.state, device->info.fabric.cluster_uuid,
 		device->info.fabric.clique);
 }

@@ -2,11 +2,16 @@
 /* The methods of org.gpulink1.Manager that change something. */
 #include <unistd.h>
 
+#include <gpulink/names.h>
+
 #include "bus.h"
 #include "clock.h"
 #include "log.h"
+#include "operations.h"
+#include "silence.h"
 
 #define MAX_RELEASE_USEC (24ULL * 3600 * USEC_PER_SEC)
+#define MAX_SILENCE_USEC (366 * MAX_RELEASE_USEC)
 #define RELEASE_PATIENCE_NS (10 * NSEC_PER_SEC)
 
 /* Root, or the user that the daemon runs as, which matters on a session bus. */
@@ -20,6 +25,95 @@ static int authorize(sd_bus_message *call, sd_bus_error *error)
 		return 0;
 	return sd_bus_error_set(error, SD_BUS_ERROR_ACCESS_DENIED,
 				"Only root may change anything.");
+}
+
+int bus_read_subject(sd_bus_message *call, const struct node *node, char subject[SUBJECT_SIZE],
+		     sd_bus_error *error)
+{
+	const char *text;
+	int ret = sd_bus_message_read(call, "s", &text);
+
+	if (ret < 0 || subject_resolve(node, text, subject))
+		return ret;
+	return sd_bus_error_setf(error, BUS_NAME ".Error.NoSuchSubject",
+				 "There is no device, link or path '%s'.", text);
+}
+
+static int change_subject(sd_bus_message *call, struct manager *manager, sd_bus_error *error,
+			  void (*operation)(struct node *node, const char *subject))
+{
+	char subject[SUBJECT_SIZE];
+	int ret = authorize(call, error);
+
+	if (ret >= 0)
+		ret = bus_read_subject(call, &manager->node, subject, error);
+	if (ret < 0)
+		return ret;
+	if (!manager->node.recognised)
+		return sd_bus_error_set(error, SD_BUS_ERROR_FAILED,
+					"Nothing has been seen of the node yet.");
+
+	manager_read_clocks(manager);
+	operation(&manager->node, subject);
+	manager_apply(manager);
+	return sd_bus_reply_method_return(call, "");
+}
+
+int bus_method_acknowledge(sd_bus_message *call, void *manager, sd_bus_error *error)
+{
+	return change_subject(call, manager, error, operation_acknowledge);
+}
+
+int bus_method_accept_baseline(sd_bus_message *call, void *manager, sd_bus_error *error)
+{
+	return change_subject(call, manager, error, operation_accept);
+}
+
+int bus_method_silence(sd_bus_message *call, void *userdata, sd_bus_error *error)
+{
+	struct manager *manager = userdata;
+	char subject[SUBJECT_SIZE];
+	const char *reason;
+	uint64_t usec;
+	int ret = authorize(call, error);
+
+	if (ret >= 0)
+		ret = bus_read_subject(call, &manager->node, subject, error);
+	if (ret >= 0)
+		ret = sd_bus_message_read(call, "ts", &usec, &reason);
+	if (ret < 0)
+		return ret;
+	if (usec > MAX_SILENCE_USEC)
+		return sd_bus_error_set(
+			error, SD_BUS_ERROR_INVALID_ARGS,
+			"A silence is a duration in microseconds, of a year at most.");
+	if (usec && (!reason[0] || strlen(reason) >= SILENCE_REASON_SIZE))
+		return sd_bus_error_setf(error, SD_BUS_ERROR_INVALID_ARGS,
+					 "A silence needs a reason of at most %d bytes.",
+					 SILENCE_REASON_SIZE - 1);
+
+	manager_read_clocks(manager);
+	if (!silence_set(&manager->node, subject, usec, reason))
+		return sd_bus_error_set(error, SD_BUS_ERROR_LIMITS_EXCEEDED,
+					"There are too many silences.");
+	log_info("The silence of %s %s.", subject[0] ? subject : "the node",
+		 usec ? "has been set" : "has been lifted");
+	manager_apply(manager);
+	return sd_bus_reply_method_return(call, "");
+}
+
+int bus_method_reload(sd_bus_message *call, void *manager, sd_bus_error *error)
+{
+	_cleanup_(freep) char *message = NULL;
+	int ret = authorize(call, error);
+
+	if (ret < 0)
+		return ret;
+	message = manager_reload(manager);
+	if (!message)
+		return sd_bus_reply_method_return(call, "");
+	gl_make_printable(message);
+	return sd_bus_error_set(error, SD_BUS_ERROR_INVALID_ARGS, message);
 }
 
 void bus_answer_releases(struct manager *manager)

@@ -168,6 +168,15 @@ static void announced_free(struct announced *announced)
 	free(announced);
 }
 
+static void announce_removal(struct bus *bus, const struct object_class *class,
+			     struct announced *announced)
+{
+	_cleanup_(freep) char *path = bus_object_path(class, announced->id);
+
+	sd_bus_emit_interfaces_removed(bus->connection, path, class->interface, NULL);
+	announced_free(announced);
+}
+
 static void announce_class(struct bus *bus, struct exported_class *exported, bool first_time)
 {
 	const struct object_class *class = exported->class;
@@ -193,6 +202,9 @@ static void announce_class(struct bus *bus, struct exported_class *exported, boo
 		vec_append(&exported->announced, announced);
 	}
 
+	for (unsigned int i = 0; i < before.count; i++)
+		if (before.items[i])
+			announce_removal(bus, class, before.items[i]);
 	vec_release(&before);
 	vec_release(&objects);
 }
@@ -226,6 +238,19 @@ static int disconnected(sd_bus_message *message, void *userdata, sd_bus_error *e
 			     log_error_errno(-ECONNRESET, "The connection to the bus is lost."));
 }
 
+/* Drivers and fabric managers stop in any order, and take links down with them. */
+static int prepare_for_shutdown(sd_bus_message *message, void *userdata, sd_bus_error *error)
+{
+	struct bus *bus = userdata;
+	int begins;
+
+	/* The bus matches the sender of a broadcast only; anyone may send a signal to us alone. */
+	if (!sd_bus_message_get_destination(message) &&
+	    sd_bus_message_read(message, "b", &begins) > 0)
+		bus->manager->node.shutting_down = begins;
+	return 0;
+}
+
 static int export_objects(struct bus *bus)
 {
 	sd_bus *connection = bus->connection;
@@ -243,6 +268,11 @@ static int export_objects(struct bus *bus)
 		ret = sd_bus_match_signal(connection, NULL, "org.freedesktop.DBus.Local", NULL,
 					  "org.freedesktop.DBus.Local", "Disconnected",
 					  disconnected, bus);
+	if (ret >= 0)
+		ret = sd_bus_match_signal(connection, NULL, "org.freedesktop.login1",
+					  "/org/freedesktop/login1",
+					  "org.freedesktop.login1.Manager", "PrepareForShutdown",
+					  prepare_for_shutdown, bus);
 	if (ret >= 0)
 		ret = sd_bus_attach_event(connection, bus->manager->loop, SD_EVENT_PRIORITY_NORMAL);
 	/* The store's last events are signalled after the loop has ended. */

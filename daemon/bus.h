@@ -26,8 +26,16 @@ void bus_drop_releases(struct manager *manager);
 
 /* Between the bus-*.c files */
 
+int bus_method_acknowledge(sd_bus_message *call, void *manager, sd_bus_error *error);
+int bus_method_accept_baseline(sd_bus_message *call, void *manager, sd_bus_error *error);
+int bus_method_silence(sd_bus_message *call, void *manager, sd_bus_error *error);
+int bus_method_reload(sd_bus_message *call, void *manager, sd_bus_error *error);
 int bus_method_release(sd_bus_message *call, void *manager, sd_bus_error *error);
 int bus_method_resume(sd_bus_message *call, void *manager, sd_bus_error *error);
+
+/* Reads the next argument as a subject; fails with NoSuchSubject. */
+int bus_read_subject(sd_bus_message *call, const struct node *node, char subject[SUBJECT_SIZE],
+		     sd_bus_error *error);
 
 int bus_append_event(sd_bus_message *message, const struct event *event);
 

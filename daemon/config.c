@@ -1,25 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <strings.h>
+#include <unistd.h>
 
 #include <gpulink/names.h>
 
 #include "config.h"
 #include "ini-file.h"
 #include "portable/sampler.h"
-#include "util.h"
-
-#define MINUTE_NS (60 * NSEC_PER_SEC)
-#define HOUR_NS (60 * MINUTE_NS)
-
-struct setting {
-	const char *section;
-	const char *key;
-	char *(*parse)(const struct setting *setting, const char *text, void *value);
-	size_t offset;
-	s64 min, max;
-	const char *(*name_of)(u32 value);
-	const char *allowed;
-};
+#include "profile.h"
 
 const char *source_kind_name(u32 kind)
 {
@@ -28,63 +16,9 @@ const char *source_kind_name(u32 kind)
 	return names[kind];
 }
 
-static char *parse_choice(const struct setting *setting, const char *text, void *value)
-{
-	for (u32 choice = 0; choice <= setting->max; choice++) {
-		if (strcasecmp(setting->name_of(choice), text) == 0) {
-			*(u32 *)value = choice;
-			return NULL;
-		}
-	}
-	return format_string("'%s' is not %s", text, setting->allowed);
-}
-
-static s64 unit_ns(const char *unit)
-{
-	static const struct {
-		const char *names[4];
-		s64 ns;
-	} units[] = {
-		{ { "ms", "msec" }, NSEC_PER_MSEC },
-		{ { "s", "sec", "second", "seconds" }, NSEC_PER_SEC },
-		{ { "m", "min", "minute", "minutes" }, MINUTE_NS },
-		{ { "h", "hr", "hour", "hours" }, HOUR_NS },
-		{ { "d", "day", "days" }, 24 * HOUR_NS },
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(units); i++)
-		for (size_t j = 0; j < ARRAY_SIZE(units[i].names) && units[i].names[j]; j++)
-			if (strcasecmp(units[i].names[j], unit) == 0)
-				return units[i].ns;
-	return 0;
-}
-
-static char *parse_duration(const struct setting *setting, const char *text, void *value)
-{
-	char *unit;
-	double ns = strtod(text, &unit);
-
-	if (unit == text || unit != text + strspn(text, "0123456789."))
-		return format_string("'%s' is not a duration such as 250ms or 2s", text);
-	unit += strspn(unit, " \t");
-	if (!unit_ns(unit) && (*unit || ns != 0))
-		return format_string("'%s' needs one of the units ms, s, min, h and d", text);
-
-	ns *= (double)unit_ns(unit);
-	if (ns < (double)setting->min || ns > (double)setting->max)
-		return format_string("'%s' is not %s", text, setting->allowed);
-	*(s64 *)value = (s64)(ns + 0.5);
-	return NULL;
-}
-
-static char *parse_path(const struct setting *setting, const char *text, void *value)
-{
-	free(*(char **)value);
-	*(char **)value = must(strdup(text));
-	return NULL;
-}
-
 #define AT(member) .offset = offsetof(struct config, member)
+#define COUNT .max = 1000000000
+#define UP_TO_A_MONTH .min = NSEC_PER_SEC, .max = 30 * DAY_NS, .allowed = "between 1s and 30d"
 
 static const struct setting settings[] = {
 	{ "Daemon", "Source", parse_choice, AT(source), .max = SOURCE_DIRECT,
@@ -94,43 +28,59 @@ static const struct setting settings[] = {
 	  .max = GPULINK_MAX_INTERVAL_MS * NSEC_PER_MSEC, .allowed = "between 10ms and 60s" },
 	{ "Daemon", "Grace", parse_duration, AT(grace_ns), .max = HOUR_NS,
 	  .allowed = "between 0 and 1h" },
-	{ "Daemon", "StateDirectory", parse_path, AT(state_dir) },
-	{ "Daemon", "Textfile", parse_path, AT(textfile) },
+	{ "Daemon", "StateDirectory", parse_string, AT(state_dir) },
+	{ "Daemon", "Textfile", parse_string, AT(textfile) },
+	{ "Daemon", "Profile", parse_string, AT(profile) },
+	{ "Daemon", "Exclude", parse_devices, AT(excluded) },
+	{ "Thresholds", "FlapDrops", parse_number, AT(flap_drops), COUNT },
+	{ "Thresholds", "FlapGap", parse_duration, AT(flap_gap_ns), UP_TO_A_MONTH },
+	{ "Thresholds", "CorrectedErrors", parse_number, AT(errors_per_hour[ERRORS_CORRECTED]),
+	  COUNT },
+	{ "Thresholds", "Recoveries", parse_number, AT(errors_per_hour[ERRORS_RECOVERED]), COUNT },
+	{ "Thresholds", "UncorrectedErrors", parse_number, AT(errors_per_hour[ERRORS_UNCORRECTED]),
+	  COUNT },
+	{ "Thresholds", "OutlierRatio", parse_number, AT(outlier_ratio), .max = 1000 },
+	{ "Thresholds", "SlowUnderLoad", parse_duration, AT(slow_under_load_ns), UP_TO_A_MONTH },
+	{ "Thresholds", "Quiet", parse_duration, AT(quiet_ns), UP_TO_A_MONTH },
 	{ "AMD", "SlotOrder", parse_choice, AT(slot_order), .max = GL_SLOT_ORDER_MAX,
 	  .name_of = gl_slot_order_name, .allowed = "auto, port or firmware" },
+	{},
 };
 
-static const struct setting *find_setting(const char *key)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(settings); i++)
-		if (strcasecmp(settings[i].key, key) == 0)
-			return &settings[i];
-	return NULL;
-}
+/* docs/verdict.md gives the reason for each. */
+static const struct config defaults = {
+	.interval_ns = GL_DEFAULT_INTERVAL_MS * NSEC_PER_MSEC,
+	.grace_ns = 180 * NSEC_PER_SEC,
+	.flap_drops = 4,
+	.flap_gap_ns = 10 * MINUTE_NS,
+	.errors_per_hour = { [ERRORS_CORRECTED] = 1000,
+			     [ERRORS_RECOVERED] = 10,
+			     [ERRORS_UNCORRECTED] = 1 },
+	.outlier_ratio = 10,
+	.slow_under_load_ns = 15 * NSEC_PER_SEC,
+	.quiet_ns = DAY_NS,
+};
 
-char *config_set(struct config *config, const char *section, const char *key, const char *value)
+static bool names_no_file(const char *profile)
 {
-	const struct setting *setting = find_setting(key);
-
-	if (!setting)
-		return format_string("unknown setting");
-	if (strcasecmp(setting->section, section) != 0)
-		return format_string("belongs in the section [%s]", setting->section);
-	return setting->parse(setting, value, (char *)config + setting->offset);
+	return !profile || !profile[0] || strcasecmp(profile, "auto") == 0 ||
+	       strcasecmp(profile, "none") == 0;
 }
 
 static char *set_from_file(void *config, const char *section, const char *key, const char *value)
 {
-	const struct setting *setting = find_setting(key);
-	_cleanup_(freep) char *cause = config_set(config, section, key, value);
+	const struct setting *setting = setting_find(settings, key);
+	char *cause = setting_apply(settings, config, section, key, value);
 
+	if (cause || setting->parse != parse_string || !value[0] || value[0] == '/')
+		return cause;
+	if (gl_streq(setting->key, "Profile") && names_no_file(value))
+		return NULL;
 	/* A service has no working directory that anyone would mean. */
-	if (!cause && setting->parse == parse_path && value[0] && value[0] != '/')
-		cause = format_string("'%s' is not an absolute path", value);
-	return cause ? format_string("%s: %s", key, cause) : NULL;
+	return format_string("'%s' is not an absolute path", value);
 }
 
-char *config_load(struct config *config, const char *path)
+static char *read_file(struct config *config, const char *path)
 {
 	char *message = NULL;
 	int ret = ini_file_parse(path ?: DEFAULT_CONFIG_FILE, set_from_file, config, &message);
@@ -142,16 +92,68 @@ char *config_load(struct config *config, const char *path)
 	return message;
 }
 
-void config_init(struct config *config)
+static char *apply_overrides(struct config *config, const char *const *values)
 {
-	*config = (struct config){
-		.interval_ns = GL_DEFAULT_INTERVAL_MS * NSEC_PER_MSEC,
-		.grace_ns = 180 * NSEC_PER_SEC,
+	static const char *const names[OVERRIDES][2] = {
+		[OVERRIDE_SOURCE] = { "--source", "Source" },
+		[OVERRIDE_INTERVAL] = { "--interval", "Interval" },
+		[OVERRIDE_STATE_DIR] = { "--state-dir", "StateDirectory" },
+		[OVERRIDE_TEXTFILE] = { "--textfile", "Textfile" },
 	};
+
+	for (size_t i = 0; i < OVERRIDES; i++) {
+		_cleanup_(freep) char *cause = values[i] ? setting_apply(settings, config, "Daemon",
+									 names[i][1], values[i]) :
+							   NULL;
+
+		if (cause)
+			return format_string("%s: %s", names[i][0], cause);
+	}
+	return NULL;
+}
+
+static char *check_sysroot(const struct config *config)
+{
+	_cleanup_(freep) char *sysfs =
+		config->sysroot ? format_string("%s/sys/", config->sysroot) : NULL;
+
+	if (sysfs && access(sysfs, X_OK) < 0)
+		return format_string("--sysroot: %s: %s", sysfs, strerror(errno));
+	if (sysfs && config->source == SOURCE_KERNEL)
+		return format_string(
+			"--sysroot leaves the running kernel alone, so the source cannot be kernel");
+	return NULL;
+}
+
+static char *load_profiles(struct config *config)
+{
+	if (!names_no_file(config->profile))
+		return profile_load(config->profile, true, &config->profiles);
+	if (config->profile && strcasecmp(config->profile, "none") == 0)
+		return NULL;
+	return profiles_load_built_in(&config->profiles);
+}
+
+char *config_load(struct config *config, const struct command_line *command_line)
+{
+	char *message;
+
+	*config = defaults;
+	config->command_line = command_line;
+	config->sysroot = command_line->sysroot;
+	config->user_bus = command_line->user_bus;
+
+	message = read_file(config, command_line->config_file);
+	message = message ?: apply_overrides(config, command_line->overrides);
+	message = message ?: check_sysroot(config);
+	return message ?: load_profiles(config);
 }
 
 void config_release(struct config *config)
 {
 	free(config->state_dir);
 	free(config->textfile);
+	free(config->profile);
+	vec_free_items(&config->excluded);
+	profiles_release(&config->profiles);
 }

@@ -2,7 +2,7 @@
 #ifndef GPULINK_CONFIG_H
 #define GPULINK_CONFIG_H
 
-#include <gpulink/base.h>
+#include "settings.h"
 
 #define DEFAULT_CONFIG_FILE SYSCONFDIR "/gpulink/gpulinkd.conf"
 
@@ -12,28 +12,58 @@ enum source_kind {
 	SOURCE_DIRECT
 };
 
+/* How bad an error is. Each has its own threshold. */
+enum error_grade {
+	ERRORS_CORRECTED,
+	ERRORS_RECOVERED,
+	ERRORS_UNCORRECTED,
+	ERROR_GRADES
+};
+
+/* The options that outrank the setting of the same name. */
+enum override {
+	OVERRIDE_SOURCE,
+	OVERRIDE_INTERVAL,
+	OVERRIDE_STATE_DIR,
+	OVERRIDE_TEXTFILE,
+	OVERRIDES
+};
+
+struct command_line {
+	const char *overrides[OVERRIDES];
+	const char *config_file;
+	const char *sysroot;
+	bool user_bus;
+};
+
 struct config {
+	const struct command_line *command_line;
+	const char *sysroot;
+	bool user_bus;
+
 	u32 source;
 	u32 slot_order;
 	s64 interval_ns;
 	s64 grace_ns;
 	char *state_dir; /* NULL: the default; empty: none */
 	char *textfile;	 /* likewise */
+	char *profile;
+	struct vec excluded; /* addresses and UUIDs */
 
-	/* From the command line only */
-	const char *sysroot;
-	bool user_bus;
+	u32 flap_drops;
+	s64 flap_gap_ns;
+	u32 errors_per_hour[ERROR_GRADES];
+	u32 outlier_ratio;
+	s64 slow_under_load_ns;
+	s64 quiet_ns;
+
+	struct vec profiles; /* the site's, or the built-in ones */
 };
 
 const char *source_kind_name(u32 kind);
 
-void config_init(struct config *config);
+/* Returns NULL, or a message that the caller frees. Either way @config is to be released. */
+char *config_load(struct config *config, const struct command_line *command_line);
 void config_release(struct config *config);
-
-/* Returns NULL, or the cause of a refusal, which the caller frees. */
-char *config_set(struct config *config, const char *section, const char *key, const char *value);
-
-/* Reads @path, or the default file if there is one. Returns NULL or a message, likewise. */
-char *config_load(struct config *config, const char *path);
 
 #endif

@@ -10,6 +10,7 @@ void counters_init(struct counters *counters)
 u64 counters_fold(struct counters *counters, unsigned int counter, u64 raw, enum fold how)
 {
 	u64 *total = &counters->total[counter], *last = &counters->raw[counter];
+	bool first = *total == GL_ABSENT || *last == GL_ABSENT;
 	u64 growth = raw;
 
 	if (raw == GL_ABSENT)
@@ -27,12 +28,15 @@ u64 counters_fold(struct counters *counters, unsigned int counter, u64 raw, enum
 	growth = min(growth, GL_ABSENT - 1 - *total);
 	counters->unsaved |= growth || raw != *last;
 	*total += growth;
+	counters->grown[counter] |= growth > 0;
+	if (!first || how == FOLD_RESTART)
+		counters->recent[counter] += growth;
 	*last = raw;
 	return growth;
 }
 
 void counters_restart(struct counters *counters)
 {
-	memset(counters->raw, 0, sizeof(counters->raw));
+	gl_counters_clear(counters->raw);
 	counters->unsaved = true;
 }

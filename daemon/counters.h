@@ -5,9 +5,20 @@
 
 #include <gpulink/report.h>
 
+#include "config.h"
+
+/* Leaky buckets for each grade of error, in thousandths of an error. Times are wall clock. */
+struct error_rates {
+	u64 hourly[ERROR_GRADES], daily[ERROR_GRADES];
+	u64 updated_usec, exceeded_usec;
+};
+
 struct counters {
-	u64 total[GL_COUNTERS]; /* GL_ABSENT if it has never been provided */
-	u64 raw[GL_COUNTERS];	/* the reading that the total includes */
+	u64 total[GL_COUNTERS];	 /* GL_ABSENT if it has never been provided */
+	u64 raw[GL_COUNTERS];	 /* the reading that the total includes; GL_ABSENT after a boot */
+	u64 recent[GL_COUNTERS]; /* growth that the judge has not seen, less first readings */
+	bool grown[GL_COUNTERS]; /* since it was last saved */
+	struct error_rates rates;
 	bool unsaved;
 };
 
@@ -21,6 +32,11 @@ void counters_init(struct counters *counters);
 
 /* Returns how much the total grew. */
 u64 counters_fold(struct counters *counters, unsigned int counter, u64 raw, enum fold how);
+
+static inline void counters_forget_recent(struct counters *counters)
+{
+	memset(counters->recent, 0, sizeof(counters->recent));
+}
 
 /* After a reboot every raw counter has started from zero. */
 void counters_restart(struct counters *counters);

@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <gpulink/names.h>
 
+#include "coverage.h"
 #include "describe.h"
+#include "gap-log.h"
+#include "profile.h"
+#include "silence.h"
 
 static void add_known_string(json_object *object, const char *key, const char *value)
 {
@@ -82,13 +86,13 @@ static void add_fabric(json_object *device, const struct gl_fabric_info *fabric)
 static json_object *describe_device(const struct node *node, const struct device *device)
 {
 	const struct device_record *record = &device->record;
-	json_object *object = json_new(), *gaps;
+	json_object *object = json_new(), *gaps, *coverage;
 	char model[GL_TEXT_SIZE];
 
 	json_add_string(object, "id", record->id);
 	json_add_string(object, "kind", gl_kind_name(record->kind));
 	json_add_string(object, "model", device_model(device, model));
-	json_add_string(object, "state", gl_device_state_name(device->state));
+	json_add_string(object, "state", device_state_name(device));
 	json_add_string(object, "health", health_name(device->health));
 	add_known_string(object, "serial", record->serial);
 	add_known_string(object, "uuid", record->uuid);
@@ -100,6 +104,13 @@ static json_object *describe_device(const struct node *node, const struct device
 	add_known_number(object, "sampled_usec", device_sampled_usec(node, device));
 	add_counters(object, &device->counters);
 
+	add_known_number(object, "replacements", record->replacements);
+	add_known_string(object, "previous_board", record->previous_board);
+
+	coverage = json_add(object, "coverage", json_new());
+	for (enum aspect aspect = 0; aspect < device_aspects(device); aspect++)
+		json_add_string(coverage, aspect_name(aspect),
+				coverage_of(node, device, aspect).status);
 	gaps = add_array(object, "unobserved");
 	for (unsigned int reader = 0; reader <= GL_READER_MAX; reader++)
 		add_gaps(gaps, &device->feeds[reader].report);
@@ -131,6 +142,8 @@ static json_object *describe_link(const struct link *link)
 	add_known_number(object, "max_width", link->seen.max_width);
 	add_known_number(object, "max_speed", link->seen.max_speed);
 	add_known_number(object, "bandwidth", link->seen.bandwidth);
+	add_known_number(object, "baseline_width", link->record.best_width);
+	add_known_number(object, "baseline_speed", link->record.best_speed);
 	add_known_number(object, "last_down_usec", link->record.last_down_usec);
 	add_counters(object, &link->counters);
 	if (link->seen.raw_ber || link->seen.effective_ber || link->seen.symbol_ber) {
@@ -154,12 +167,23 @@ static json_object *describe_path(const struct path *path)
 	json_add_number(object, "driver_weight", path->current.driver_weight);
 	json_add_number(object, "hops", path->current.hops);
 	json_add_number(object, "links", path->current.links);
+	json_add_number(object, "baseline_links", path->record.links);
 	add_known_number(object, "bandwidth", path->current.bandwidth);
 	add_known_string(object, "distance", path_pcie_distance(path));
 	return object;
 }
 
-static json_object *describe_problem(const struct event *problem)
+static json_object *describe_silence(const struct silence_record *silence)
+{
+	json_object *object = json_new();
+
+	json_add_string(object, "subject", silence->subject);
+	json_add_string(object, "reason", silence->reason);
+	json_add_number(object, "until_usec", silence->until_usec);
+	return object;
+}
+
+static json_object *describe_problem(const struct node *node, const struct event *problem)
 {
 	json_object *object = json_new();
 
@@ -169,13 +193,14 @@ static json_object *describe_problem(const struct event *problem)
 	json_add_string(object, "severity", problem->severity);
 	json_add_string(object, "message", problem->message);
 	json_add_number(object, "usec", problem->usec);
+	json_add_bool(object, "silenced", is_silenced(node, problem->subject, problem->incident));
 	json_add(object, "details", event_details(problem));
 	return object;
 }
 
-json_object *describe_node(const struct manager *manager)
+json_object *describe_node(const struct node *node)
 {
-	const struct node *node = &manager->node;
+	const struct silence_record *silence;
 	json_object *object = json_new(), *array;
 	const struct event *problem;
 	const struct device *device;
@@ -183,9 +208,10 @@ json_object *describe_node(const struct manager *manager)
 	const struct path *path;
 
 	json_add_string(object, "health", health_name(node->health));
-	json_add_string(object, "source", source_kind_name(source_current(manager->source)));
+	add_known_string(object, "why_unknown", node->why_unknown);
 	json_add_string(object, "baseline", node_baseline_name(node));
-	json_add_string(object, "storage", store_state_name(manager->store));
+	add_known_string(object, "profile", node->profile ? node->profile->name : "");
+	add_known_string(object, "fingerprint", node->fingerprint);
 
 	array = add_array(object, "devices");
 	vec_for_each(device, &node->devices)
@@ -198,6 +224,9 @@ json_object *describe_node(const struct manager *manager)
 		json_append(array, describe_path(path));
 	array = add_array(object, "problems");
 	vec_for_each(problem, &node->problems)
-		json_append(array, describe_problem(problem));
+		json_append(array, describe_problem(node, problem));
+	array = add_array(object, "silences");
+	vec_for_each(silence, &node->silences)
+		json_append(array, describe_silence(silence));
 	return object;
 }

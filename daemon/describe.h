@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* The node as JSON. What is not known is left out. The caller puts the results. */
+/* The node as JSON. What is not known is left out. The caller puts the result. */
 #ifndef GPULINK_DESCRIBE_H
 #define GPULINK_DESCRIBE_H
 
 #include "json-util.h"
-#include "manager.h"
+#include "model.h"
 
-json_object *describe_node(const struct manager *manager);
+json_object *describe_node(const struct node *node);
 
 #endif

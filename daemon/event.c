@@ -9,12 +9,16 @@
 
 const struct fault_kind fault_kinds[FAULT_KINDS] = {
 	[FAULT_LINK_DOWN] = { "link-down", "link-up", HEALTH_CRITICAL },
+	[FAULT_LINK_DEGRADED] = { "link-degraded", "link-restored", HEALTH_WARNING },
+	[FAULT_LINK_FLAPPING] = { "link-flapping", "link-restored", HEALTH_WARNING },
+	[FAULT_LINK_ERRORS] = { "link-errors", "link-restored", HEALTH_WARNING },
 	[FAULT_PATH_WEIGHT_INCREASED] = { "path-weight-increased", "path-restored",
 					  HEALTH_WARNING },
 	[FAULT_PATH_LOST] = { "path-lost", "path-restored", HEALTH_CRITICAL },
 	[FAULT_DEVICE_LOST] = { "device-lost", "device-restored", HEALTH_CRITICAL },
 	[FAULT_DEVICE_ISOLATED] = { "device-isolated", "device-restored", HEALTH_CRITICAL },
 	[FAULT_DEVICE_STALLED] = { "device-stalled", "device-restored", HEALTH_WARNING },
+	[FAULT_DEVICE_ERRORS] = { "device-errors", "device-restored", HEALTH_WARNING },
 	[FAULT_FABRIC_REDUCED] = { "fabric-degraded", "fabric-restored", HEALTH_WARNING },
 	[FAULT_FABRIC_FAILED] = { "fabric-degraded", "fabric-restored", HEALTH_CRITICAL },
 };
@@ -41,6 +45,12 @@ struct event *event_new(const char *kind, const char *subject, const char *sever
 		if (gl_streq(fault_kinds[fault].name, kind) &&
 		    gl_streq(health_name(fault_kinds[fault].severity), severity))
 			event->fault = fault;
+	if (event->fault) {
+		_cleanup_(json_putp) json_object *parsed = event_details(event);
+
+		event->incident =
+			json_object_get_uint64(json_object_object_get(parsed, "incident"));
+	}
 	return event;
 }
 
@@ -57,6 +67,14 @@ void event_unref(struct event *event)
 	free(event->message);
 	free(event->details);
 	free(event);
+}
+
+void events_copy(struct vec *to, const struct vec *from)
+{
+	struct event *event;
+
+	vec_for_each(event, from)
+		vec_append(to, event_ref(event));
 }
 
 void events_release(struct vec *events)
@@ -99,7 +117,6 @@ void event_log(const struct event *event)
 	_cleanup_(freep) char *message = format_string("%s: %s", event->kind, event->message);
 	_cleanup_(json_putp) json_object *details = event_details(event);
 	struct vec fields = {};
-	char *field;
 
 	vec_append(&fields, format_string("MESSAGE_ID=" EVENT_MESSAGE_ID));
 	vec_append(&fields, format_string("GPULINK_SEQUENCE=%llu", event->sequence));
@@ -111,7 +128,5 @@ void event_log(const struct event *event)
 
 	log_structured(journal_priority(event), message, (char **)fields.items, fields.count);
 
-	vec_for_each(field, &fields)
-		free(field);
-	vec_release(&fields);
+	vec_free_items(&fields);
 }

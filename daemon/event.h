@@ -23,11 +23,15 @@ enum health {
 enum fault {
 	FAULT_NONE, /* the event opens no problem */
 	FAULT_LINK_DOWN,
+	FAULT_LINK_DEGRADED,
+	FAULT_LINK_FLAPPING,
+	FAULT_LINK_ERRORS,
 	FAULT_PATH_WEIGHT_INCREASED,
 	FAULT_PATH_LOST,
 	FAULT_DEVICE_LOST,
 	FAULT_DEVICE_ISOLATED,
 	FAULT_DEVICE_STALLED,
+	FAULT_DEVICE_ERRORS,
 	FAULT_FABRIC_REDUCED,
 	FAULT_FABRIC_FAILED,
 	FAULT_KINDS,
@@ -41,11 +45,19 @@ struct fault_kind {
 
 extern const struct fault_kind fault_kinds[FAULT_KINDS];
 
+/* It outlasts its cause, until it is acknowledged or has long been quiet. */
+static inline bool fault_is_latched(enum fault fault)
+{
+	return fault == FAULT_LINK_FLAPPING || fault == FAULT_LINK_ERRORS ||
+	       fault == FAULT_DEVICE_ERRORS;
+}
+
 struct event {
 	unsigned int refs; /* the main thread's alone */
 	u64 sequence;
 	u64 usec;
 	enum fault fault;
+	u64 incident;
 	char kind[32];
 	char severity[16];
 	char subject[SUBJECT_SIZE];
@@ -59,6 +71,7 @@ struct event *event_new(const char *kind, const char *subject, const char *sever
 			const char *message, const char *details);
 struct event *event_ref(struct event *event);
 void event_unref(struct event *event);
+void events_copy(struct vec *to, const struct vec *from);
 void events_release(struct vec *events);
 
 /* Never NULL. The caller puts it. */

@@ -38,14 +38,20 @@ static struct entry *get_entry(struct gap_log *log, const char *device, const st
 
 static void note_gap(struct gap_log *log, const char *device, const struct gl_gap *gap, s64 now_ns)
 {
-	/* Every GPU's reader stumbles over the same KFD file. */
-	struct entry *entry = get_entry(log, gl_streq(gap->source, "kfd") ? "" : device, gap);
+	/* Every GPU's reader stumbles over the same KFD file, and keeps the same pace. */
+	bool shared = gl_streq(gap->source, "kfd") || gap_is_pace(gap);
+	struct entry *entry = get_entry(log, shared ? "" : device, gap);
 	bool known = entry->seen_ns && now_ns - entry->seen_ns < QUIET_NS;
 	char *text, *fields[3];
 
 	entry->seen_ns = now_ns;
 	if (known)
 		return;
+
+	if (gap_is_pace(gap)) {
+		log_info("NVML is costly here: %s.", gap->detail);
+		return;
+	}
 
 	text = gap_text(gap);
 	fields[0] = format_string("%s: cannot use %s: %s. What it holds is unknown.", device,
@@ -59,10 +65,29 @@ static void note_gap(struct gap_log *log, const char *device, const struct gl_ga
 		free(fields[i]);
 }
 
+static void note_staleness(struct gap_log *log, const struct node *node)
+{
+	const struct device *device, *stale = NULL;
+
+	vec_for_each(device, &node->devices)
+		for (unsigned int reader = 0; reader <= GL_READER_MAX; reader++)
+			if (!stale && device->judged && device->record.kind == GPULINK_KIND_GPU &&
+			    device->feeds[reader].report.sampled_ns &&
+			    !device->feeds[reader].awaited &&
+			    !feed_is_fresh(node, &device->feeds[reader]))
+				stale = device;
+
+	if (stale && !log->stale)
+		log_warning("The data of %s has gone stale, so its health is unknown.",
+			    stale->record.id);
+	log->stale = stale;
+}
+
 void gap_log_update(struct gap_log *log, const struct node *node)
 {
 	const struct device *device;
 
+	note_staleness(log, node);
 	vec_for_each(device, &node->devices) {
 		/* That the files of a device that is away cannot be read is no news. */
 		if (!device->judged)
@@ -79,9 +104,5 @@ void gap_log_update(struct gap_log *log, const struct node *node)
 
 void gap_log_release(struct gap_log *log)
 {
-	struct entry *entry;
-
-	vec_for_each(entry, &log->entries)
-		free(entry);
-	vec_release(&log->entries);
+	vec_free_items(&log->entries);
 }

@@ -7,6 +7,7 @@
 
 struct gap_log {
 	struct vec entries;
+	bool stale;
 };
 
 void gap_log_update(struct gap_log *log, const struct node *node);

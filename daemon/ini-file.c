@@ -74,7 +74,8 @@ static int handle(void *userdata, const char *section, const char *key, const ch
 	char *cause = parser->handler(parser->userdata, bare_section, key, bare_value);
 
 	if (cause)
-		refuse(parser, cause);
+		refuse(parser, format_string("%s: %s", key, cause));
+	free(cause);
 	return 1;
 }
 

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Whether each device is there, in use, and joined to the fabric. */
+#include <strings.h>
+
 #include <gpulink/names.h>
 
 #include "judge.h"
@@ -87,6 +89,16 @@ static u32 reported_state(const struct device *device)
 	return bus->report.info.state;
 }
 
+static bool is_excluded(const struct node *node, const struct device *device)
+{
+	const char *name;
+
+	vec_for_each(name, &node->config->excluded)
+		if (gl_streq(name, device->record.id) || strcasecmp(name, device->record.uuid) == 0)
+			return true;
+	return false;
+}
+
 static void find_state(struct node *node, struct device *device)
 {
 	bool is_gpu = device->record.kind == GPULINK_KIND_GPU;
@@ -103,9 +115,16 @@ static void find_state(struct node *node, struct device *device)
 	    !problem_find(node, FAULT_DEVICE_LOST, device->record.id))
 		device->state = GPULINK_DEVICE_STATE_RELEASED;
 
+	device->excluded = is_excluded(node, device);
+	if (device->excluded) {
+		device->state = GPULINK_DEVICE_STATE_RELEASED;
+		problems_close(node, problem_involves, device->record.id,
+			       "The device has been excluded");
+	}
+
 	/* A switch forwards whether its driver is here, in a service guest or nowhere. */
 	device->judged = is_gpu ? device->state <= GPULINK_DEVICE_STATE_ACTIVE && !excused :
-				  device->state != GPULINK_DEVICE_STATE_LOST;
+				  device->state != GPULINK_DEVICE_STATE_LOST && !device->excluded;
 	if (device->state != GPULINK_DEVICE_STATE_UNBOUND &&
 	    device->state != GPULINK_DEVICE_STATE_UNKNOWN)
 		device->record.bound_ns = node->time.now_ns;
@@ -195,7 +214,8 @@ static struct ways count_ways(const struct node *node, const struct device *devi
 
 	/* Where the driver lists no ports, its routes tell who the neighbours are. */
 	vec_for_each(path, &node->paths)
-		if (path->record.hops == 1 && (path->ends[0] == device || path->ends[1] == device))
+		if (path->record.type == GPULINK_LINK_TYPE_XGMI && path->record.hops == 1 &&
+		    (path->ends[0] == device || path->ends[1] == device))
 			count_way(&ways, path->ends[path->ends[0] == device],
 				  path->record.route_hops == 1, path->record.route_hops != 1);
 	return ways;

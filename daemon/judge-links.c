@@ -25,6 +25,18 @@ bool link_is_fabric(const struct link *link)
 	       link->record.peer_kind != GPULINK_KIND_CPU;
 }
 
+struct link *link_far_gpu_end(const struct link *link)
+{
+	return link->far && link->peer->record.kind == GPULINK_KIND_GPU ? link->far : NULL;
+}
+
+void link_set_health(struct link *link, enum link_health health)
+{
+	link->health = health;
+	if (link->far)
+		link->far->health = health;
+}
+
 static void find_far_end(const struct node *node, struct link *link)
 {
 	const struct link_record *record = &link->record;
@@ -66,11 +78,43 @@ static bool owns_cable(const struct link *link)
 			gl_id_compare(link->record.name, far->record.name)) < 0;
 }
 
+/* Of the devices below a PCIe port, the first that is in use speaks for the link. */
+static struct link *uplink_owner(const struct node *node, struct link *link)
+{
+	struct device *device;
+	struct link *copy;
+
+	vec_for_each(device, &node->devices) {
+		if (device == link->device || !link->seen.peer_device[0])
+			break;
+		vec_for_each(copy, &device->links)
+			if (device->judged && device->record.kind == GPULINK_KIND_GPU &&
+			    copy->record.type == GPULINK_LINK_TYPE_PCIE &&
+			    gl_streq(copy->seen.peer_device, link->seen.peer_device))
+				return copy;
+	}
+	return link;
+}
+
+static void find_owner(const struct node *node, struct link *link)
+{
+	if (link->record.type == GPULINK_LINK_TYPE_PCIE)
+		link->owner = uplink_owner(node, link);
+	else
+		link->owner = owns_cable(link) ? link : link->far;
+}
+
 /* Without live state, a link that failed at load shows only by its absence. */
 static bool is_missing(const struct link *link)
 {
-	const struct gl_report *report = &link->device->feeds[link->record.reader].report;
+	const struct feed *feed = &link->device->feeds[link->record.reader];
+	const struct gl_report *report = &feed->report;
 
+	/* NVML counts a GPU's ports whether they work or not. */
+	if (link->record.reader == GPULINK_READER_NVML &&
+	    link->device->record.kind == GPULINK_KIND_GPU)
+		return !link->listed && report->sampled_ns && feed_is_complete(feed) &&
+		       link->device->judged;
 	if (link->record.peer_kind != GPULINK_KIND_GPU || gl_state_works(link->seen.state) ||
 	    link->seen.flags & GPULINK_LINK_FLAGS_CONNECTED)
 		return false;
@@ -96,12 +140,15 @@ static bool is_unconfirmed(const struct node *node, const struct link *link)
 /* Switched off on purpose, at either end. */
 static bool is_excused(const struct link *link)
 {
+	if (!link->listed && gl_streq(link->device->info.partition_mode, "MIG"))
+		return true;
 	return (link->seen.flags | (link->far ? link->far->seen.flags : 0)) &
 	       GPULINK_LINK_FLAGS_EXCUSED;
 }
 
 static void find_state(const struct node *node, struct link *link)
 {
+	link->missing = link->record.expected && is_missing(link);
 	if (link->device->state == GPULINK_DEVICE_STATE_LOST)
 		link->state = GPULINK_LINK_STATE_DOWN;
 	else if (!feed_is_fresh(node, &link->device->feeds[link->record.reader]) ||
@@ -110,7 +157,7 @@ static void find_state(const struct node *node, struct link *link)
 		 is_unconfirmed(node, link))
 		link->state = GPULINK_LINK_STATE_UNKNOWN;
 	else
-		link->state = is_missing(link) ? GPULINK_LINK_STATE_DOWN : link->seen.state;
+		link->state = link->missing ? GPULINK_LINK_STATE_DOWN : link->seen.state;
 
 	if (gl_state_broken(link->state) && is_excused(link) && link->device->judged)
 		link->state = GPULINK_LINK_STATE_DISABLED;
@@ -132,7 +179,7 @@ static enum reading read_end(const struct node *node, const struct link *link)
 	if (!feed_is_fresh(node, feed))
 		return READS_UNKNOWN;
 	/* An older driver lists fewer links, which is no fault of theirs. */
-	if (link->listed ? link->seen.flags & GPULINK_LINK_FLAGS_STATELESS : !feed->report.n_gaps)
+	if (link->listed ? link->seen.flags & GPULINK_LINK_FLAGS_STATELESS : feed_is_complete(feed))
 		return READS_NO_STATE;
 	return READS_UNKNOWN;
 }
@@ -146,13 +193,28 @@ struct cable {
 	bool trained, unconfirmed;
 };
 
+/* A cable to nobody that is down while a GPU like its own is away or cut off probably leads there.
+ */
+static struct device *likely_peer(const struct node *node, const struct link *link)
+{
+	struct device *other;
+
+	if (link->record.peer_kind || !gl_state_broken(link->state))
+		return link->device;
+	vec_for_each(other, &node->devices)
+		if (other->record.kind == GPULINK_KIND_GPU &&
+		    other->record.product == link->device->record.product &&
+		    (!other->judged || other->isolated))
+			return other;
+	return link->device;
+}
+
 static struct cable read_cable(const struct node *node, struct link *link)
 {
 	struct cable cable = {
 		.near = link,
-		/* A switch's port only repeats what the GPU says. */
-		.far = link->far && link->peer->record.kind == GPULINK_KIND_GPU ? link->far : link,
-		.peer = link->peer ?: link->device,
+		.far = link_far_gpu_end(link) ?: link,
+		.peer = link->peer ?: likely_peer(node, link),
 	};
 
 	cable.reading = max(read_end(node, link), read_end(node, cable.far));
@@ -192,6 +254,11 @@ static enum link_health health_while_away(const struct node *node, const struct 
 	}
 }
 
+static bool is_about(const struct event *problem, const void *subject)
+{
+	return gl_streq(problem->subject, subject);
+}
+
 static enum link_health cable_health(struct node *node, const struct cable *cable)
 {
 	struct link *link = cable->near;
@@ -199,6 +266,11 @@ static enum link_health cable_health(struct node *node, const struct cable *cabl
 
 	if (!link->record.expected && !cable->far->record.expected)
 		return LINK_UNUSED;
+
+	if (link->device->excluded || cable->peer->excluded) {
+		problems_close(node, is_about, link->id, "The device has been excluded");
+		return LINK_UNUSED;
+	}
 
 	if (away->judged || cable->peer->state == GPULINK_DEVICE_STATE_LOST)
 		away = cable->peer;
@@ -239,9 +311,7 @@ static void judge_cable(struct node *node, struct link *link)
 	if (is_excused(link))
 		link->record.excused_ns = node->time.now_ns;
 	cable = read_cable(node, link);
-	link->health = cable_health(node, &cable);
-	if (link->far)
-		link->far->health = link->health;
+	link_set_health(link, cable_health(node, &cable));
 }
 
 void judge_links(struct node *node)
@@ -255,9 +325,10 @@ void judge_links(struct node *node)
 		find_state(node, link);
 	}
 	node_for_each_link(link, node) {
+		find_owner(node, link);
 		if (link->record.type == GPULINK_LINK_TYPE_PCIE)
 			link->health = pcie_health(node, link);
-		else if (owns_cable(link))
+		else if (link->owner == link)
 			judge_cable(node, link);
 	}
 }
@@ -284,7 +355,7 @@ static void raise_down(struct node *node, const struct cable *cable)
 
 	if (cable->unconfirmed) {
 		what = "went down, and can no longer be read";
-	} else if (is_missing(link) || is_missing(cable->far)) {
+	} else if (link->missing || cable->far->missing) {
 		reason = REASON_LINK_MISSING;
 		what = "is missing from the driver's topology";
 	} else if (link->state != GPULINK_LINK_STATE_DOWN &&
@@ -317,11 +388,17 @@ static void raise_past_drop(struct node *node, const struct cable *cable)
 static void raise_events(struct node *node, struct link *link)
 {
 	struct cable cable = read_cable(node, link);
-	s64 drop_ns = max(link->record.untold_drop_ns, cable.far->record.untold_drop_ns);
+	s64 drop_ns = (s64)max(link->seen.last_down_ns, cable.far->seen.last_down_ns);
 	bool covered =
 		device_covers_faults(node, link->device) || device_covers_faults(node, cable.peer);
 	bool open = problem_find(node, FAULT_LINK_DOWN, link->id);
 
+	judge_flapping(node, link,
+		       !covered && link->health != LINK_UNUSED && drop_ns > cable.restarted_ns);
+	if (!covered)
+		judge_missing_cable(node, link);
+
+	drop_ns = max(link->record.untold_drop_ns, cable.far->record.untold_drop_ns);
 	if (link->health == LINK_FAILED && !covered && !open)
 		raise_down(node, &cable);
 	if (link->health == LINK_OK && !covered && drop_ns > cable.restarted_ns)
@@ -341,6 +418,6 @@ void judge_link_events(struct node *node)
 	struct link *link;
 
 	node_for_each_link(link, node)
-		if (link->record.type != GPULINK_LINK_TYPE_PCIE && owns_cable(link))
+		if (link->record.type != GPULINK_LINK_TYPE_PCIE && link->owner == link)
 			raise_events(node, link);
 }

@@ -80,6 +80,9 @@ void judge_routes(struct node *node)
 
 static bool is_usable(const struct link *link, enum graph graph)
 {
+	/* Its failure has been accepted, though the driver may still count it. */
+	if (!link->record.expected)
+		return false;
 	if (graph == GRAPH_EXPECTED)
 		return true;
 	if (link->health == LINK_FAILED)
@@ -98,7 +101,8 @@ static void add_gpu(struct gl_fabric *fabric, const struct device *gpu, enum gra
 	vec_for_each(link, &gpu->links) {
 		unsigned int peer = GL_FABRIC_SWITCH;
 
-		if (!link_is_fabric(link) || !link->record.expected || link->peer == gpu)
+		if (!link_is_fabric(link) || !(link->record.expected || link->record.accepted) ||
+		    link->peer == gpu)
 			continue;
 		if (link->peer && link->peer->record.kind == GPULINK_KIND_GPU)
 			peer = link->peer->gpu_index;
@@ -227,13 +231,14 @@ void judge_paths(struct node *node)
 	struct path *path;
 
 	vec_for_each(path, &node->paths) {
-		struct gl_path best = path_in(expected, path), left = path_in(judged, path);
+		struct gl_path best = path_in(path->record.accepted ? observed : expected, path);
 
 		learn_baseline(node, path, &best);
 		path->current = path_in(observed, path);
+		path->judged = path_in(judged, path);
 		if (!path->route_reported)
 			path->current.driver_weight = 0;
-		raise_events(node, path, &left);
+		raise_events(node, path, &path->judged);
 	}
 
 	gl_host_free(expected);

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include "identity.h"
 #include "judge.h"
+#include "silence.h"
 
 /*
  * While any reader is making sure of a drop, the picture is half old and half
@@ -20,74 +22,57 @@ static bool must_wait(struct node *node)
 	return settling && node->time.now_ns - node->settling_since_ns < MAX_SETTLING_NS;
 }
 
-static enum health health_from_link(const struct link *link)
+void judge_forget_device(struct node *node, struct device *device, const char *why)
 {
-	switch (link->health) {
-	case LINK_OK:
-	case LINK_UNUSED:
-		return HEALTH_OK;
-	case LINK_FAILED:
-		return HEALTH_CRITICAL;
-	default:
-		return HEALTH_UNKNOWN;
-	}
+	problems_close(node, problem_involves, device->record.id, why);
+	shelve_board(node, device);
+	node_forget_device(node, device);
 }
 
-static bool is_unseen(const struct node *node, const struct device *device)
-{
-	/* A switch's ports are seen from the GPUs, whoever drives it. */
-	if (device->record.kind == GPULINK_KIND_SWITCH ||
-	    device->state == GPULINK_DEVICE_STATE_RELEASED)
-		return false;
-	if (device->state == GPULINK_DEVICE_STATE_UNBOUND)
-		return device_unbound_too_long(node, device);
-	if (device->state == GPULINK_DEVICE_STATE_UNKNOWN || device->joining ||
-	    device->info.flags & GPULINK_REPORT_FLAGS_BLIND)
-		return true;
-
-	for (unsigned int reader = 0; reader <= GL_READER_MAX; reader++)
-		if (device->feeds[reader].exists && !feed_is_fresh(node, &device->feeds[reader]))
-			return true;
-	return false;
-}
-
-static void judge_health(struct node *node)
+static struct device *find_superseded(const struct node *node)
 {
 	struct device *device;
-	const struct link *link;
 
-	node->health = problems_health(node, NULL);
-	vec_for_each(device, &node->devices) {
-		device->health = problems_health(node, device->record.id);
-		if (is_unseen(node, device))
-			device->health = max(device->health, (enum health)HEALTH_UNKNOWN);
+	vec_for_each(device, &node->devices)
+		if (device->superseded)
+			return device;
+	return NULL;
+}
 
-		vec_for_each(link, &device->links) {
-			/* Its neighbours are not to blame for a GPU that is gone. */
-			if (link->peer && (link->peer->isolated ||
-					   link->peer->state == GPULINK_DEVICE_STATE_LOST))
-				continue;
-			device->health = max(device->health, health_from_link(link));
-		}
-		node->health = max(node->health, device->health);
-	}
+static void judge_identity(struct node *node)
+{
+	struct device *device;
+
+	if (!node->recognised)
+		recognise_machine(node);
+	while ((device = find_superseded(node)))
+		judge_forget_device(node, device, "The board has moved to another address");
 }
 
 bool judge(struct node *node)
 {
 	if (!node->listed || must_wait(node))
 		return false;
-	node->news = false;
 	node->incident = 0;
+	silences_expire(node);
 
+	judge_identity(node);
 	judge_devices(node);
 	judge_routes(node);
+	judge_expectation(node);
 	judge_links(node);
 	judge_isolation(node);
 	judge_link_events(node);
 	judge_paths(node);
+	judge_degradation(node);
+	judge_errors(node);
 	judge_fabric(node);
+	judge_link_health(node);
+	judge_fingerprint(node);
+	judge_whole_board(node);
 	judge_health(node);
+
+	node->news = false;
 	node->record.watched_until_ns = node->time.now_ns;
 	return true;
 }

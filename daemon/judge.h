@@ -18,11 +18,25 @@ bool judge(struct node *node);
 /* Its steps, in order */
 void judge_devices(struct node *node);
 void judge_routes(struct node *node);
+void judge_expectation(struct node *node);
 void judge_links(struct node *node);
 void judge_isolation(struct node *node);
 void judge_link_events(struct node *node);
 void judge_paths(struct node *node);
+void judge_degradation(struct node *node);
+void judge_errors(struct node *node);
 void judge_fabric(struct node *node);
+void judge_link_health(struct node *node);
+void judge_fingerprint(struct node *node);
+void judge_whole_board(struct node *node);
+void judge_health(struct node *node);
+
+/* For each cable, before its link-down: either may find that a lesser problem says it better. */
+void judge_flapping(struct node *node, struct link *link, bool drops_count);
+void judge_missing_cable(struct node *node, struct link *link);
+
+/* Closes its problems, and drops it from the baseline. Every pointer to an object becomes void. */
+void judge_forget_device(struct node *node, struct device *device, const char *why);
 
 /* Within the grace after boot, or after the device's last bind or reset. */
 bool device_in_grace(const struct node *node, const struct device *device);
@@ -33,6 +47,12 @@ bool device_covers_faults(const struct node *node, const struct device *device);
 
 /* Both drivers have finished loading, and did not put the two GPUs in one hive. */
 bool devices_detached(const struct device *a, const struct device *b);
+
+/* NULL if it is not known, or is a switch's port, which only repeats what the GPU says. */
+struct link *link_far_gpu_end(const struct link *link);
+
+/* Of both ends. */
+void link_set_health(struct link *link, enum link_health health);
 
 /* A link of the GPU fabric: neither PCIe nor to a CPU. */
 bool link_is_fabric(const struct link *link);

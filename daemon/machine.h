@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* Which boot this is and how old, from /proc or from a sysroot's copy of it. */
+/* Which machine and which boot this is, from /proc and /sys or from a sysroot's copy of them. */
 #ifndef GPULINK_MACHINE_H
 #define GPULINK_MACHINE_H
 

@@ -15,7 +15,7 @@
 /* Just after the readers' slow round, which falls on the full second. */
 #define TICK_PHASE_USEC (50 * USEC_PER_MSEC)
 
-static void read_clocks(struct manager *manager)
+void manager_read_clocks(struct manager *manager)
 {
 	node_set_clocks(&manager->node, clock_ns(CLOCK_BOOTTIME), clock_ns(CLOCK_REALTIME));
 }
@@ -25,7 +25,7 @@ static void run_judge(struct manager *manager)
 	struct node *node = &manager->node;
 	enum health health = node->health;
 
-	read_clocks(manager);
+	manager_read_clocks(manager);
 	if (!judge(node))
 		return;
 	gap_log_update(&manager->gap_log, node);
@@ -71,7 +71,69 @@ void manager_apply(struct manager *manager)
 	manager->node.save_soon = true;
 	source_poll(manager->source);
 	run_judge(manager);
+	/* The judge may be waiting for a drop to settle. */
+	if (manager->node.save_soon)
+		store_save(manager->store);
 	textfile_update(manager->textfile);
+}
+
+static bool same_text(const char *a, const char *b)
+{
+	return a && b ? gl_streq(a, b) : a == b;
+}
+
+/* The sources read the configuration only when they start. A change of source loses nothing. */
+static int follow_config(struct manager *manager, const struct config *old)
+{
+	const struct config *config = manager->config;
+	int ret = 0;
+
+	if (!same_text(old->state_dir, config->state_dir))
+		log_warning("A new StateDirectory= takes effect only with a restart.");
+	if (!same_text(old->textfile, config->textfile)) {
+		textfile_abandon(manager->textfile);
+		manager->textfile = NULL;
+		ret = textfile_new(manager, &manager->textfile);
+	}
+	if (ret >= 0 && (old->source != config->source || old->interval_ns != config->interval_ns ||
+			 old->slot_order != config->slot_order)) {
+		source_free(manager->source);
+		manager->source = NULL;
+		ret = source_new(manager->loop, &manager->node, reports_changed, manager,
+				 &manager->source);
+	}
+	return ret;
+}
+
+char *manager_reload(struct manager *manager)
+{
+	_cleanup_(config_release) struct config other = {};
+	char *message = config_load(&other, manager->config->command_line);
+	int ret;
+
+	if (message) {
+		log_error("%s. The old configuration stays.", message);
+		return message;
+	}
+	swap(*manager->config, other);
+	/* It is one of the old configuration's. */
+	manager->node.profile = NULL;
+
+	ret = follow_config(manager, &other);
+	if (ret < 0) {
+		sd_event_exit(manager->loop, ret);
+		return format_string("Cannot apply the configuration: %s", strerror(-ret));
+	}
+	log_info("The configuration has been reloaded.");
+	if (manager->ready)
+		manager_apply(manager);
+	return NULL;
+}
+
+static int hang_up(sd_event_source *source, const struct signalfd_siginfo *info, void *manager)
+{
+	free(manager_reload(manager));
+	return 0;
 }
 
 static int stop_waiting_for_sweep(sd_event_source *source, uint64_t usec, void *userdata)
@@ -103,7 +165,7 @@ static int tick(sd_event_source *source, uint64_t usec, void *userdata)
 	struct manager *manager = userdata;
 
 	sd_event_source_set_time(source, next_tick_usec());
-	read_clocks(manager);
+	manager_read_clocks(manager);
 	machine_update(&manager->machine, &manager->node);
 	source_poll(manager->source);
 	if (!manager->ready)
@@ -127,6 +189,7 @@ static int set_up_loop(struct manager *manager)
 	sigemptyset(&signals);
 	sigaddset(&signals, SIGTERM);
 	sigaddset(&signals, SIGINT);
+	sigaddset(&signals, SIGHUP);
 	sigaddset(&signals, SIGCHLD);
 	sigprocmask(SIG_BLOCK, &signals, NULL);
 	signal(SIGPIPE, SIG_IGN);
@@ -138,6 +201,8 @@ static int set_up_loop(struct manager *manager)
 		ret = sd_event_add_signal(manager->loop, NULL, SIGTERM, NULL, NULL);
 	if (ret >= 0)
 		ret = sd_event_add_signal(manager->loop, NULL, SIGINT, NULL, NULL);
+	if (ret >= 0)
+		ret = sd_event_add_signal(manager->loop, NULL, SIGHUP, hang_up, manager);
 	if (ret >= 0)
 		ret = sd_event_set_watchdog(manager->loop, true);
 	if (ret >= 0)
@@ -185,7 +250,7 @@ static int start(struct manager *manager, const struct config *config)
 	if (ret < 0)
 		return ret;
 
-	read_clocks(manager);
+	manager_read_clocks(manager);
 	machine_update(&manager->machine, &manager->node);
 	ret = textfile_new(manager, &manager->textfile);
 	if (ret >= 0)
@@ -196,9 +261,9 @@ static int start(struct manager *manager, const struct config *config)
 	return ret;
 }
 
-int manager_run(const struct config *config)
+int manager_run(struct config *config)
 {
-	struct manager manager = {};
+	struct manager manager = { .config = config };
 	int ret;
 
 	node_init(&manager.node, config);

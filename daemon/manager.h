@@ -13,6 +13,7 @@ struct bus;
 
 struct manager {
 	sd_event *loop;
+	struct config *config;
 	struct node node;
 	struct store *store;
 	struct source *source;
@@ -29,10 +30,15 @@ struct manager {
 	struct machine machine;
 };
 
+void manager_read_clocks(struct manager *manager);
+
 /* Acts on what an administrator has just changed in the node. */
 void manager_apply(struct manager *manager);
 
+/* Returns NULL, or why the old configuration stays. The caller frees that. */
+char *manager_reload(struct manager *manager);
+
 /* Runs until SIGTERM or SIGINT. Returns 0 or a negative errno, which has been logged. */
-int manager_run(const struct config *config);
+int manager_run(struct config *config);
 
 #endif

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <gpulink/names.h>
 
+#include "coverage.h"
 #include "json-util.h"
 #include "manager.h"
 #include "metrics.h"
+#include "silence.h"
 
 struct output {
 	FILE *stream;
@@ -79,6 +81,11 @@ static void put_node(struct output *out, const struct manager *manager)
 		      node_baseline_name(node), "storage", store_state_name(manager->store)),
 	       1);
 
+	family(out, "topology_info", "gauge",
+	       "A fingerprint that is the same on every healthy node of a kind.");
+	if (node->fingerprint[0])
+		series(out, LABELS("fingerprint", node->fingerprint), 1);
+
 	family(out, "node_health", "gauge", "1 for the node's present health.");
 	for (enum health health = HEALTH_OK; health <= HEALTH_CRITICAL; health++)
 		series(out, LABELS("state", health_name(health)), node->health == health);
@@ -90,7 +97,9 @@ static void put_node(struct output *out, const struct manager *manager)
 		series(out,
 		       LABELS("kind", problem->kind, "subject", problem->subject, "severity",
 			      problem->severity, "reason", json_get_string(details, "reason"),
-			      "silenced", "false"),
+			      "silenced",
+			      is_silenced(node, problem->subject, problem->incident) ? "true" :
+										       "false"),
 		       1);
 	}
 }
@@ -123,6 +132,15 @@ static void put_devices(struct output *out, const struct node *node)
 		put_name(out, LABELS(DEVICE_LABELS(device)));
 		fprintf(out->stream, " %llu.%03llu\n", usec / 1000000, usec / 1000 % 1000);
 	}
+
+	family(out, "device_coverage", "gauge",
+	       "Whether each aspect is observed, unsupported, denied or stale.");
+	vec_for_each(device, &node->devices)
+		for (enum aspect aspect = 0; aspect < device_aspects(device); aspect++)
+			series(out,
+			       LABELS(DEVICE_LABELS(device), "aspect", aspect_name(aspect),
+				      "status", coverage_of(node, device, aspect).status),
+			       1);
 
 	family(out, "device_errors_total", "counter",
 	       "Errors that the driver counts for a whole device.");

@@ -2,7 +2,7 @@
 /* Takes reports into the model: what they show to work joins the baseline. */
 #include <gpulink/names.h>
 
-#include "model.h"
+#include "identity.h"
 
 static void learn_text(char to[GL_TEXT_SIZE], const char *from)
 {
@@ -10,15 +10,18 @@ static void learn_text(char to[GL_TEXT_SIZE], const char *from)
 		gl_copy_string(to, GL_TEXT_SIZE, from);
 }
 
-static void learn_device(struct node *node, struct device *device)
+static void merge_feeds(struct device *device)
 {
-	struct device_record *record = &device->record, before = *record;
-	const struct gl_device_info *info = &device->info;
-
 	gl_info_clear(&device->info);
 	for (unsigned int reader = 0; reader <= GL_READER_MAX; reader++)
 		if (device->feeds[reader].report.info.reader)
 			gl_info_merge(&device->info, &device->feeds[reader].report.info);
+}
+
+static void learn_device(struct node *node, struct device *device)
+{
+	struct device_record *record = &device->record, before = *record;
+	const struct gl_device_info *info = &device->info;
 
 	record->on_bus |= device->feeds[GPULINK_READER_PCIE].exists;
 	record->vendor = info->vendor ?: record->vendor;
@@ -30,6 +33,18 @@ static void learn_device(struct node *node, struct device *device)
 	node->save_soon |= memcmp(&before, record, sizeof(before)) != 0;
 }
 
+/* Once a failure has been accepted, only the link's working again undoes that. */
+static bool shows_connection(const struct link *link)
+{
+	const struct gl_link *seen = &link->seen;
+	bool mapped = seen->flags & GPULINK_LINK_FLAGS_CONNECTED;
+
+	if (link->record.accepted)
+		return gl_state_works(seen->state) ||
+		       (mapped && seen->flags & GPULINK_LINK_FLAGS_STATELESS);
+	return mapped || seen->last_up_ns;
+}
+
 static void learn_link(struct node *node, struct link *link, u32 reader)
 {
 	struct link_record *record = &link->record, before = *record;
@@ -37,7 +52,7 @@ static void learn_link(struct node *node, struct link *link, u32 reader)
 
 	record->reader = reader;
 	record->type = seen->type;
-	if (seen->flags & GPULINK_LINK_FLAGS_CONNECTED || seen->last_up_ns)
+	if (shows_connection(link))
 		record->expected = true;
 	if (seen->peer_device[0]) {
 		gl_set_string(record->peer_device, seen->peer_device);
@@ -46,6 +61,7 @@ static void learn_link(struct node *node, struct link *link, u32 reader)
 	}
 	record->best_width = max(record->best_width, seen->width);
 	record->best_speed = max(record->best_speed, seen->speed);
+	record->best_bandwidth = max(record->best_bandwidth, seen->bandwidth);
 	node->save_soon |= memcmp(&before, record, sizeof(before)) != 0;
 
 	/* That it has trained must survive a restart of the daemon; the exact time need not. */
@@ -134,6 +150,33 @@ static void take_links(struct node *node, struct device *device, const struct gl
 	}
 }
 
+static void absorb(struct node *node, struct device *device, const struct gl_report *report)
+{
+	follow_board(node, device);
+	learn_device(node, device);
+	take_links(node, device, report);
+	for (unsigned int i = 1; i < GL_COUNTERS; i++)
+		counters_fold(&device->counters, i, report->counters[i], FOLD_CONTINUE);
+}
+
+void node_absorb_feeds(struct node *node)
+{
+	struct vec devices = {};
+	struct device *device;
+
+	/* A link's far end may add a device to the node's own list. */
+	vec_for_each(device, &node->devices)
+		vec_append(&devices, device);
+	vec_for_each(device, &devices) {
+		merge_feeds(device);
+		device->record.on_bus |= device->feeds[GPULINK_READER_PCIE].exists;
+		for (unsigned int reader = 0; reader <= GL_READER_MAX; reader++)
+			if (device->feeds[reader].report.info.reader)
+				absorb(node, device, &device->feeds[reader].report);
+	}
+	vec_release(&devices);
+}
+
 void node_take_report(struct node *node, struct gl_report *report)
 {
 	const struct gl_device_info *info = &report->info;
@@ -163,11 +206,10 @@ void node_take_report(struct node *node, struct gl_report *report)
 		return;
 
 	node->news |= gl_report_differs(&feed->report, report);
-	take_links(node, device, report);
-	for (unsigned int i = 1; i < GL_COUNTERS; i++)
-		counters_fold(&device->counters, i, report->counters[i], FOLD_CONTINUE);
 	gl_report_swap(&feed->report, report);
-	learn_device(node, device);
+	merge_feeds(device);
+	if (node->recognised)
+		absorb(node, device, &feed->report);
 }
 
 static void drop_feed(struct node *node, struct device *device, u32 reader)
@@ -177,7 +219,7 @@ static void drop_feed(struct node *node, struct device *device, u32 reader)
 	gl_report_release(&feed->report);
 	*feed = (struct feed){};
 	unlist_links(device, reader);
-	learn_device(node, device);
+	merge_feeds(device);
 	node->news = true;
 }
 

@@ -7,8 +7,10 @@
 const char *link_health_name(enum link_health health)
 {
 	static const char *const names[] = {
-		[LINK_UNKNOWN] = "unknown",   [LINK_OK] = "ok",		[LINK_UNUSED] = "unused",
-		[LINK_TRAINING] = "training", [LINK_FAILED] = "failed",
+		[LINK_UNKNOWN] = "unknown",   [LINK_OK] = "ok",
+		[LINK_UNUSED] = "unused",     [LINK_TRAINING] = "training",
+		[LINK_FAILED] = "failed",     [LINK_DEGRADED] = "degraded",
+		[LINK_FLAPPING] = "flapping",
 	};
 
 	return names[health];
@@ -19,29 +21,24 @@ void node_init(struct node *node, const struct config *config)
 	*node = (struct node){ .config = config, .health = HEALTH_UNKNOWN };
 }
 
-static void device_free(struct device *device)
+void node_free_objects(struct node *node)
 {
-	struct link *link;
+	struct device *device;
 
-	vec_for_each(link, &device->links)
-		free(link);
-	vec_release(&device->links);
-	for (unsigned int reader = 0; reader <= GL_READER_MAX; reader++)
-		gl_report_release(&device->feeds[reader].report);
-	free(device);
+	vec_for_each(device, &node->devices) {
+		vec_free_items(&device->links);
+		for (unsigned int reader = 0; reader <= GL_READER_MAX; reader++)
+			gl_report_release(&device->feeds[reader].report);
+	}
+	vec_free_items(&node->devices);
+	vec_free_items(&node->paths);
 }
 
 void node_release(struct node *node)
 {
-	struct device *device;
-	struct path *path;
-
-	vec_for_each(device, &node->devices)
-		device_free(device);
-	vec_for_each(path, &node->paths)
-		free(path);
-	vec_release(&node->devices);
-	vec_release(&node->paths);
+	node_free_objects(node);
+	vec_free_items(&node->shelf);
+	vec_free_items(&node->silences);
 	events_release(&node->problems);
 	events_release(&node->new_events);
 }
@@ -121,10 +118,25 @@ const char *node_baseline_name(const struct node *node)
 {
 	const struct device *device;
 
+	if (node->record.baseline_lost)
+		return "unverified";
+	if (node->record.accepted)
+		return "accepted";
+	if (node->profile)
+		return "profile";
 	vec_for_each(device, &node->devices)
-		if (has_only_unused_ports(device))
+		if (device->record.kind == GPULINK_KIND_GPU && has_only_unused_ports(device))
 			return "unverified";
 	return node->devices.count ? "learned" : "unverified";
+}
+
+bool subject_involves(const char *subject, const char *device_id)
+{
+	const char *dash = strchr(subject, '-');
+	size_t len = strcspn(subject, "/-");
+
+	return (len == strlen(device_id) && strncmp(subject, device_id, len) == 0) ||
+	       (dash && gl_streq(dash + 1, device_id));
 }
 
 /* The index of the first item that does not sort before @key. */
@@ -195,6 +207,16 @@ struct path *node_find_path(const struct node *node, const char *id)
 	return find(&node->paths, id, compare_path);
 }
 
+struct path *node_find_pair(const struct node *node, const char *a, const char *b)
+{
+	char id[SUBJECT_SIZE];
+
+	if (gl_id_compare(a, b) > 0)
+		swap(a, b);
+	snprintf(id, sizeof(id), "%s-%s", a, b);
+	return node_find_path(node, id);
+}
+
 static void add_path(struct node *node, struct device *a, struct device *b)
 {
 	struct path *path = new0(struct path);
@@ -240,12 +262,23 @@ struct link *device_get_link(struct device *device, const char *name)
 
 	link = new0(struct link);
 	link->device = device;
+	link->owner = link;
 	gl_set_string(link->record.device, device->record.id);
 	gl_set_string(link->record.name, name);
 	snprintf(link->id, sizeof(link->id), "%s/%s", device->record.id, name);
 	counters_init(&link->counters);
 	vec_insert(&device->links, lower_bound(&device->links, name, compare_link), link);
 	return link;
+}
+
+const char *device_board(const struct device *device)
+{
+	return device->record.uuid[0] ? device->record.uuid : device->record.serial;
+}
+
+const char *device_state_name(const struct device *device)
+{
+	return device->excluded ? "excluded" : gl_device_state_name(device->state);
 }
 
 /* Where the driver gives no name, the PCI ids still tell what it is. */
@@ -288,6 +321,37 @@ u32 path_baseline_weight(const struct path *path)
 bool fabric_is_joined(const struct gl_fabric_info *fabric)
 {
 	return fabric->state == GPULINK_FABRIC_STATE_COMPLETED && !fabric->status;
+}
+
+const struct feed *device_vendor_feed(const struct device *device)
+{
+	for (unsigned int reader = GPULINK_READER_PCIE + 1; reader <= GL_READER_MAX; reader++)
+		if (device->feeds[reader].exists)
+			return &device->feeds[reader];
+	return NULL;
+}
+
+unsigned int node_count_cables(const struct node *node)
+{
+	const struct path *path;
+	unsigned int cables = 0;
+
+	vec_for_each(path, &node->paths) {
+		if (path->record.route_hops != 1)
+			continue;
+		if (!path->record.route_links)
+			return 0;
+		cables += path->record.route_links;
+	}
+	return cables;
+}
+
+bool feed_is_complete(const struct feed *feed)
+{
+	for (unsigned int i = 0; i < feed->report.n_gaps; i++)
+		if (!gap_is_pace(&feed->report.gaps[i]))
+			return false;
+	return true;
 }
 
 bool feed_is_fresh(const struct node *node, const struct feed *feed)

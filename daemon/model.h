@@ -20,6 +20,8 @@ enum link_health {
 	LINK_OK,
 	LINK_UNUSED,
 	LINK_TRAINING,
+	LINK_DEGRADED,
+	LINK_FLAPPING,
 	LINK_FAILED,
 };
 
@@ -37,6 +39,9 @@ struct device_record {
 	u32 on_bus; /* not so a CPU, or a switch that is known only from the GPUs' side */
 	u32 vendor, product;
 	char model[GL_TEXT_SIZE], serial[GL_TEXT_SIZE], uuid[GL_TEXT_SIZE];
+	u32 accepted;	  /* as it is, whatever a profile says */
+	u32 replacements; /* of the board in this slot */
+	char previous_board[GL_TEXT_SIZE];
 	u64 hive;
 	s64 bound_ns;	  /* when it last had a driver; 0 if not in this boot */
 	s64 restarted_ns; /* when its cables last had cause to retrain */
@@ -52,9 +57,14 @@ struct device {
 	u32 state;
 	enum health health;
 	unsigned int gpu_index;
-	bool judged; /* its cables are expected to work */
+	bool judged;	 /* its cables are expected to work */
+	bool remembered; /* from the store */
+	bool superseded; /* its board has turned up at a new address */
+	bool excluded;
 	bool isolated;
-	bool joining; /* the fabric has not finished taking it in */
+	unsigned int links_short; /* of its profile's, with no port to pin them on */
+	s64 busy_ns;		  /* when it was last seen under load */
+	bool joining;		  /* the fabric has not finished taking it in */
 	s64 odd_since_ns;
 	s64 silent_since_ns;
 	s64 restored_ns;
@@ -66,7 +76,12 @@ struct link_record {
 	u32 expected;
 	char peer_device[GL_ID_SIZE], peer_link[GL_NAME_SIZE];
 	u32 peer_kind;
+	u32 accepted; /* as it is, whatever the port map, the siblings or a profile say */
 	u32 best_width, best_speed;
+	u64 best_bandwidth;
+	u32 slow_under_load; /* so a lower speed at idle does not mean that all is well */
+	u32 flaps;	     /* drops in the present run of them */
+	u64 flapped_usec;
 	u64 last_down_usec; /* wall clock */
 
 	/* Whose raw counters the totals include */
@@ -90,6 +105,11 @@ struct link {
 
 	struct device *peer;
 	struct link *far;
+	struct link *owner; /* the end of a cable, or the copy of a shared uplink, that has its
+			       problems */
+	bool missing;	    /* from the driver's topology */
+	s64 below_par_since_ns;
+	s64 busy_ns;
 	u32 state;
 	enum link_health health;
 };
@@ -98,6 +118,7 @@ struct path_record {
 	char device[GL_ID_SIZE], peer[GL_ID_SIZE];
 	/* The best that has been seen */
 	u32 type, hops, links, driver_weight;
+	u32 accepted; /* so it improves only by what is seen working */
 	/* What the driver last said, which holds while it says nothing */
 	u32 route_type, route_weight, route_hops, route_links;
 	u64 route_bandwidth;
@@ -109,12 +130,18 @@ struct path {
 	struct device *ends[2];
 
 	struct gl_path current;
+	struct gl_path judged; /* with only the failures taken out */
 	bool route_reported;
 };
 
 struct node_record {
 	char store_id[GL_TEXT_SIZE];
 	char boot_id[GL_TEXT_SIZE];
+	char machine_uuid[GL_TEXT_SIZE];
+	char site_profile[GL_NAME_SIZE]; /* a digest of the one that was last applied */
+	u32 accepted;
+	u32 accepted_gpus; /* one more than their number; 0 if none has been accepted */
+	u32 baseline_lost;
 	u64 last_sequence;
 	s64 watched_until_ns;
 	s64 released_until_ns;
@@ -127,6 +154,28 @@ struct moment {
 	u64 wall_usec;
 };
 
+/* The counters of a board that is not in the node, or of one of its links. */
+struct shelved {
+	char board[GL_TEXT_SIZE], link[GL_NAME_SIZE];
+	struct counters counters;
+};
+
+#define SILENCE_REASON_SIZE 256
+
+struct silence_record {
+	char subject[SUBJECT_SIZE];
+	char reason[SILENCE_REASON_SIZE];
+	u64 until_usec;
+};
+
+enum hosting {
+	HOSTING_UNKNOWN,
+	HOSTING_BARE_METAL,
+	HOSTING_GUEST
+};
+
+#define FINGERPRINT_SIZE 17
+
 struct node {
 	const struct config *config;
 	struct node_record record;
@@ -135,13 +184,25 @@ struct node {
 	struct vec paths;    /* by their ends */
 	struct vec problems; /* the events that opened them, oldest first */
 	struct vec new_events;
+	struct vec shelf; /* oldest first */
+	struct vec silences;
+
+	enum hosting hosting;
+	char machine_uuid[GL_TEXT_SIZE]; /* of the hardware that is running */
+	bool shutting_down;
+	bool recognised; /* the records have been matched with that hardware */
+	bool renumbered;
 
 	bool listed;	/* a source has told which devices there are */
 	bool news;	/* a report has changed since the judge last ran */
 	bool save_soon; /* a record has changed that a crash must not take back */
+	bool rewrite;	/* records have been removed or renamed */
 	s64 settling_since_ns;
+	const struct profile *profile;
+	char fingerprint[FINGERPRINT_SIZE];
 	u64 incident; /* of the last fault in this round of the judge */
 	enum health health;
+	char why_unknown[2 * GL_TEXT_SIZE]; /* the first reason, if there is any */
 };
 
 #define node_for_each_link(link, node)                              \
@@ -152,6 +213,7 @@ const char *link_health_name(enum link_health health);
 
 void node_init(struct node *node, const struct config *config);
 void node_release(struct node *node);
+void node_free_objects(struct node *node);
 
 /* Moves the time on; the uptime keeps its distance from it. */
 void node_set_clocks(struct node *node, s64 boottime_ns, s64 realtime_ns);
@@ -164,18 +226,32 @@ void node_forget_times(struct node *node);
 /* An administrator has asked for the vendors' drivers to be left alone. */
 bool node_is_released(const struct node *node);
 
-/* "learned", or "unverified" while there is nothing to compare some GPU's fabric with. */
+/* Where the baseline came from; "unverified" while some GPU's fabric has nothing to be compared
+ * with. */
 const char *node_baseline_name(const struct node *node);
+
+bool subject_involves(const char *subject, const char *device_id);
 
 struct device *node_find_device(const struct node *node, const char *id);
 struct link *node_find_link(const struct node *node, const char *id);
 struct path *node_find_path(const struct node *node, const char *id);
+struct path *node_find_pair(const struct node *node, const char *a, const char *b);
 struct link *device_find_link(const struct device *device, const char *name);
 
 /* These find or create. A GPU comes with its paths. NULL at the limits. */
 struct device *node_get_device(struct node *node, const char *id, u32 kind);
 struct link *device_get_link(struct device *device, const char *name);
 
+/*
+ * Moves what is known of each device to the id that @new_ids gives it, by index; an empty one
+ * forgets it. Feeds stay at their addresses. Every pointer to an object becomes void.
+ */
+void node_rebuild(struct node *node, char (*new_ids)[GL_ID_SIZE]);
+void node_forget_device(struct node *node, const struct device *device);
+
+/* What names the board wherever it is plugged in: its UUID, or else its serial. May be empty. */
+const char *device_board(const struct device *device);
+const char *device_state_name(const struct device *device);
 const char *device_model(const struct device *device, char buffer[GL_TEXT_SIZE]);
 /* "4.0"; empty if it is not known. */
 const char *link_version(const struct link *link, char buffer[GL_NAME_SIZE]);
@@ -192,6 +268,21 @@ const char *path_pcie_distance(const struct path *path);
 
 bool fabric_is_joined(const struct gl_fabric_info *fabric);
 
+/* That of its driver's reader, or NULL. */
+const struct feed *device_vendor_feed(const struct device *device);
+
+/* Direct xGMI cables, by the drivers' counts; 0 if there is a pair whose they do not count. */
+unsigned int node_count_cables(const struct node *node);
+
+/* This gap hides nothing: it says that the reader has slowed down. */
+static inline bool gap_is_pace(const struct gl_gap *gap)
+{
+	return gl_streq(gap->source, "nvml_pace");
+}
+
+/* Nothing was in the reader's way, so what its report lacks is not there. */
+bool feed_is_complete(const struct feed *feed);
+
 /* The feed has a report that is recent enough to go by. */
 bool feed_is_fresh(const struct node *node, const struct feed *feed);
 
@@ -201,6 +292,8 @@ bool feed_is_fresh(const struct node *node, const struct feed *feed);
  * what it leaves out, of the readers in @reader_mask, is gone.
  */
 void node_take_report(struct node *node, struct gl_report *report);
+/* Takes in again what the feeds hold, which waits for the hardware to be recognised. */
+void node_absorb_feeds(struct node *node);
 void node_drop_report(struct node *node, const char *device, u32 reader);
 void node_begin_listing(struct node *node, unsigned long reader_mask);
 void node_end_listing(struct node *node, unsigned long reader_mask);

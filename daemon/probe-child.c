@@ -3,8 +3,6 @@
  * A probe whose thread is stuck in a driver cannot die. The next one starts only
  * when it has been reaped, so that stuck probes do not pile up.
  */
-#include <libgen.h>
-#include <limits.h>
 #include <spawn.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -106,20 +104,6 @@ static int take_messages(sd_event_source *source, int fd, uint32_t revents, void
 	return 0;
 }
 
-/* Beside the daemon in a build tree, and in libexec once installed. */
-static char *find_program(void)
-{
-	char self[PATH_MAX] = {};
-	const char *directory =
-		readlink("/proc/self/exe", self, sizeof(self) - 1) > 0 ? dirname(self) : ".";
-	char *path = format_string("%s/gpulink-probe", directory);
-
-	if (access(path, X_OK) == 0)
-		return path;
-	free(path);
-	return format_string("%s/../libexec/gpulink/gpulink-probe", directory);
-}
-
 static void make_arguments(const struct probe_child *probe, struct vec *argv)
 {
 	const struct config *config = probe->config;
@@ -128,7 +112,7 @@ static void make_arguments(const struct probe_child *probe, struct vec *argv)
 	if (probe->reader_mask & BIT(GPULINK_READER_NVML))
 		interval_ns = max(interval_ns, MIN_NVML_INTERVAL_NS);
 
-	vec_append(argv, find_program());
+	vec_append(argv, find_resource("gpulink-probe", "../libexec/gpulink"));
 	for (u32 reader = 1; reader <= GL_READER_MAX; reader++)
 		if (probe->reader_mask & BIT(reader))
 			vec_append(argv, format_string("--reader=%s", gl_reader_name(reader)));
@@ -144,7 +128,6 @@ static int spawn(struct probe_child *probe, int child_fd)
 {
 	posix_spawn_file_actions_t actions;
 	struct vec argv = {};
-	char *argument;
 	int ret;
 
 	make_arguments(probe, &argv);
@@ -158,9 +141,7 @@ static int spawn(struct probe_child *probe, int child_fd)
 		log_error_errno(ret, "Cannot start %s: %m", (char *)argv.items[0]);
 	}
 
-	vec_for_each(argument, &argv)
-		free(argument);
-	vec_release(&argv);
+	vec_free_items(&argv);
 	return ret;
 }
 
@@ -283,12 +264,19 @@ struct probe_child *probe_child_new(sd_event *loop, const struct config *config,
 	return probe;
 }
 
+static int reap_orphan(sd_event_source *source, const siginfo_t *info, void *userdata)
+{
+	return 0;
+}
+
 void probe_child_free(struct probe_child *probe)
 {
 	if (!probe)
 		return;
 	probe_child_stop(probe);
 	sd_event_source_disable_unref(probe->exit);
+	if (probe->pid)
+		sd_event_add_child(probe->loop, NULL, probe->pid, WEXITED, reap_orphan, NULL);
 	sd_event_source_disable_unref(probe->retry);
 	gl_report_release(&probe->report);
 	free(probe);

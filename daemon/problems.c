@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "problems.h"
+#include "silence.h"
 
 #define CHECK_LINK "Drain the node and reboot it. If the link stays down, have both ends serviced."
+#define RETRAIN "Power-cycle the node. If it stays so, have it serviced, or accept the baseline."
+#define PLAN_SERVICE \
+	"The link may fail soon. Drain the node after its job, have it serviced, then acknowledge."
 #define CHECK_FABRIC "Drain the node, and look for the cause in the fabric manager's log."
 
 static const struct reason_info {
@@ -16,6 +20,22 @@ static const struct reason_info {
 	[REASON_LINK_MISSING] = { FAULT_LINK_DOWN, "link-missing", CHECK_LINK },
 	[REASON_LINK_DROPPED_UNWATCHED] = { FAULT_LINK_DOWN, "link-dropped-unwatched",
 					    "Check the jobs that ran at the time, and watch the link." },
+	[REASON_NARROW] = { FAULT_LINK_DEGRADED, "width-reduced", RETRAIN },
+	[REASON_SLOW] = { FAULT_LINK_DEGRADED, "speed-reduced", RETRAIN },
+	[REASON_SLOW_UNDER_LOAD] = { FAULT_LINK_DEGRADED, "slow-under-load", RETRAIN },
+	[REASON_BUNDLE_SHORT] = { FAULT_LINK_DEGRADED, "bundle-short", RETRAIN },
+	[REASON_LINKS_MISSING] = { FAULT_LINK_DEGRADED, "links-missing", RETRAIN },
+	[REASON_TOPOLOGY_DIFFERS] = { FAULT_LINK_DEGRADED, "topology-differs",
+				      "Compare the node with a good one. If it is as intended, accept the baseline." },
+	[REASON_FLAPPING] = { FAULT_LINK_FLAPPING, "link-flapping", PLAN_SERVICE },
+	[REASON_LINK_ERROR_RATE] = { FAULT_LINK_ERRORS, "error-rate", PLAN_SERVICE },
+	[REASON_LINK_ERROR_OUTLIER] = { FAULT_LINK_ERRORS, "error-outlier", PLAN_SERVICE },
+	[REASON_DEVICE_ERROR_RATE] = { FAULT_DEVICE_ERRORS, "error-rate", PLAN_SERVICE },
+	[REASON_DEVICE_ERROR_OUTLIER] = { FAULT_DEVICE_ERRORS, "error-outlier", PLAN_SERVICE },
+	[REASON_GPU_MISSING] = { FAULT_DEVICE_LOST, "gpu-missing",
+				 "Power-cycle the node. If it is meant to have fewer GPUs, accept the baseline." },
+	[REASON_NO_LINKS] = { FAULT_DEVICE_ISOLATED, "no-links",
+			      "Drain and power-cycle the node. If the GPU stays cut off, have it serviced." },
 	[REASON_DETOUR] = { FAULT_PATH_WEIGHT_INCREASED, "detour",
 			    "Repair the failed link or GPU; until then, do not give one job both GPUs.",
 			    true },
@@ -79,7 +99,7 @@ void problem_open(struct node *node, enum reason reason, const char *subject, js
 	struct event *event;
 	va_list args;
 
-	if (problem_find(node, info->fault, subject))
+	if (node->shutting_down || problem_find(node, info->fault, subject))
 		return;
 
 	if (!info->follows || !node->incident)
@@ -87,6 +107,8 @@ void problem_open(struct node *node, enum reason reason, const char *subject, js
 	json_add_string(all, "reason", info->code);
 	json_add_string(all, "action", info->action);
 	json_add_number(all, "incident", node->incident);
+	if (is_silenced(node, subject, node->incident))
+		json_add_bool(all, "silenced", true);
 
 	va_start(args, format);
 	event = add_event(node, kind->name, subject, health_name(kind->severity), all, format,
@@ -117,13 +139,44 @@ void problem_close(struct node *node, enum fault fault, const char *subject, jso
 	event_unref(problem);
 }
 
+void problems_close(struct node *node,
+		    bool (*matches)(const struct event *problem, const void *arg), const void *arg,
+		    const char *message)
+{
+	for (unsigned int i = 0; i < node->problems.count;) {
+		const struct event *problem = node->problems.items[i];
+
+		if (problem->fault && (!matches || matches(problem, arg)))
+			problem_close(node, problem->fault, problem->subject, NULL, "%s", message);
+		else
+			i++;
+	}
+}
+
+bool problem_involves(const struct event *problem, const void *device_id)
+{
+	return subject_involves(problem->subject, device_id);
+}
+
+void event_note(struct node *node, const char *kind, const char *subject, const char *reason,
+		json_object *details, const char *format, ...)
+{
+	_cleanup_(json_putp) json_object *all = details ?: json_new();
+	va_list args;
+
+	json_add_string(all, "reason", reason);
+	va_start(args, format);
+	add_event(node, kind, subject, "info", all, format, args);
+	va_end(args);
+}
+
 enum health problems_health(const struct node *node, const char *subject)
 {
 	enum health health = HEALTH_OK;
 	const struct event *problem;
 
 	vec_for_each(problem, &node->problems)
-		if (!subject || gl_streq(problem->subject, subject))
+		if (gl_streq(problem->subject, subject))
 			health = max(health, fault_kinds[problem->fault].severity);
 	return health;
 }

@@ -13,6 +13,19 @@ enum reason {
 	REASON_LINK_NOT_TRAINED,
 	REASON_LINK_MISSING,
 	REASON_LINK_DROPPED_UNWATCHED,
+	REASON_NARROW,
+	REASON_SLOW,
+	REASON_SLOW_UNDER_LOAD,
+	REASON_BUNDLE_SHORT,
+	REASON_LINKS_MISSING,
+	REASON_TOPOLOGY_DIFFERS,
+	REASON_FLAPPING,
+	REASON_LINK_ERROR_RATE,
+	REASON_LINK_ERROR_OUTLIER,
+	REASON_DEVICE_ERROR_RATE,
+	REASON_DEVICE_ERROR_OUTLIER,
+	REASON_GPU_MISSING,
+	REASON_NO_LINKS,
 	REASON_DETOUR,
 	REASON_DRIVER_WEIGHT,
 	REASON_NO_ROUTE,
@@ -36,7 +49,19 @@ __printf(5, 6) void problem_open(struct node *node, enum reason reason, const ch
 __printf(5, 6) void problem_close(struct node *node, enum fault fault, const char *subject,
 				  json_object *details, const char *format, ...);
 
-/* The worst severity among the subject's open problems; of the whole node for NULL. */
+/* Closes the problems that @matches, or all, with one message. */
+void problems_close(struct node *node,
+		    bool (*matches)(const struct event *problem, const void *arg), const void *arg,
+		    const char *message);
+
+/* For problems_close(): the subject is the device with this id, or one of its links or paths. */
+bool problem_involves(const struct event *problem, const void *device_id);
+
+/* An event that is neither a fault nor a recovery. Takes over @details. */
+__printf(6, 7) void event_note(struct node *node, const char *kind, const char *subject,
+			       const char *reason, json_object *details, const char *format, ...);
+
+/* The worst severity among the subject's open problems. */
 enum health problems_health(const struct node *node, const char *subject);
 
 #endif

@@ -15,24 +15,38 @@
 /* Step n takes a database from version n to n + 1. A step that has been released never changes. */
 static const char *const migrations[] = {
 	"CREATE TABLE node (one INTEGER UNIQUE DEFAULT 1, store_id TEXT, boot_id TEXT,"
-	" last_sequence INTEGER, watched_until_ns INTEGER, released_until_ns INTEGER);"
+	" machine_uuid TEXT, site_profile TEXT, accepted INTEGER, accepted_gpus INTEGER,"
+	" baseline_lost INTEGER, last_sequence INTEGER, watched_until_ns INTEGER,"
+	" released_until_ns INTEGER);"
 
-	"CREATE TABLE devices (id TEXT PRIMARY KEY, kind INTEGER, vendor INTEGER, product INTEGER,"
-	" on_bus INTEGER, model TEXT, serial TEXT, uuid TEXT, hive INTEGER, bound_ns INTEGER,"
+	"CREATE TABLE devices (id TEXT PRIMARY KEY, kind INTEGER, on_bus INTEGER, vendor INTEGER,"
+	" product INTEGER, model TEXT, serial TEXT, uuid TEXT, accepted INTEGER,"
+	" replacements INTEGER, previous_board TEXT, hive INTEGER, bound_ns INTEGER,"
 	" restarted_ns INTEGER) WITHOUT ROWID;"
 
 	"CREATE TABLE links (device TEXT, name TEXT, reader INTEGER, type INTEGER,"
 	" expected INTEGER, peer_device TEXT, peer_link TEXT, peer_kind INTEGER,"
-	" best_width INTEGER, best_speed INTEGER, last_down_usec INTEGER, instance INTEGER,"
-	" slot_order INTEGER, last_up_ns INTEGER, training_until_ns INTEGER,"
-	" excused_ns INTEGER, untold_drop_ns INTEGER, PRIMARY KEY (device, name)) WITHOUT ROWID;"
+	" best_width INTEGER, best_speed INTEGER, best_bandwidth INTEGER, accepted INTEGER,"
+	" slow_under_load INTEGER, flaps INTEGER, flapped_usec INTEGER, last_down_usec INTEGER,"
+	" instance INTEGER, slot_order INTEGER, last_up_ns INTEGER, excused_ns INTEGER,"
+	" training_until_ns INTEGER, untold_drop_ns INTEGER, PRIMARY KEY (device, name))"
+	" WITHOUT ROWID;"
 
 	"CREATE TABLE paths (device TEXT, peer TEXT, type INTEGER, hops INTEGER, links INTEGER,"
-	" driver_weight INTEGER, route_type INTEGER, route_weight INTEGER, route_hops INTEGER,"
-	" route_links INTEGER, route_bandwidth INTEGER, PRIMARY KEY (device, peer)) WITHOUT ROWID;"
+	" driver_weight INTEGER, accepted INTEGER, route_type INTEGER, route_weight INTEGER,"
+	" route_hops INTEGER, route_links INTEGER, route_bandwidth INTEGER,"
+	" PRIMARY KEY (device, peer)) WITHOUT ROWID;"
 
-	"CREATE TABLE counters (subject TEXT, name TEXT, total INTEGER, raw INTEGER,"
-	" PRIMARY KEY (subject, name)) WITHOUT ROWID;"
+	"CREATE TABLE counters (board TEXT, subject TEXT, name TEXT, total INTEGER, raw INTEGER,"
+	" PRIMARY KEY (board, subject, name)) WITHOUT ROWID;"
+
+	"CREATE TABLE error_rates (subject TEXT, grade INTEGER, hourly INTEGER, daily INTEGER,"
+	" updated_usec INTEGER, exceeded_usec INTEGER, PRIMARY KEY (subject, grade)) WITHOUT ROWID;"
+
+	"CREATE TABLE silences (subject TEXT PRIMARY KEY, reason TEXT, until_usec INTEGER);"
+
+	"CREATE TABLE history (board TEXT, link TEXT, name TEXT, day INTEGER, total INTEGER,"
+	" UNIQUE (board, link, name, day));"
 
 	"CREATE TABLE events (sequence INTEGER PRIMARY KEY, usec INTEGER, kind TEXT, subject TEXT,"
 	" severity TEXT, message TEXT, details TEXT);"
@@ -149,14 +163,71 @@ static int write_events(sqlite3 *db, const struct vec *events, const struct vec 
 			   EVENTS_KEPT);
 }
 
-int db_write(sqlite3 *db, const struct vec *rows, const struct vec *events,
-	     const struct vec *problems)
+void db_batch_collect(struct db_batch *batch, struct node *node, const struct vec *events, bool all)
+{
+	batch->rewrite = all || node->rewrite;
+	node->rewrite = false;
+	tables_collect(node, batch->rewrite, &batch->rows);
+	events_copy(&batch->events, events);
+	events_copy(&batch->problems, &node->problems);
+}
+
+void db_batch_release(struct db_batch *batch)
+{
+	vec_free_items(&batch->rows);
+	events_release(&batch->events);
+	events_release(&batch->problems);
+}
+
+/* A row that is replaced gets a new rowid, so the lowest are those written longest ago. */
+static int trim_history(sqlite3 *db)
+{
+	int rows = 0, ret = query_number(db, "SELECT count(*) FROM history", &rows);
+
+	if (ret || rows <= HISTORY_KEPT)
+		return ret;
+	return run(
+		db,
+		"DELETE FROM history WHERE rowid IN (SELECT rowid FROM history ORDER BY rowid LIMIT %d)",
+		rows - HISTORY_KEPT);
+}
+
+int db_write(sqlite3 *db, const struct db_batch *batch)
 {
 	int ret = run(db, "BEGIN IMMEDIATE");
 
 	if (ret)
 		return ret;
-	return finish_transaction(db, tables_write(db, rows) ?: write_events(db, events, problems));
+	ret = batch->rewrite ? tables_clear(db) : SQLITE_OK;
+	ret = ret ?: tables_write(db, &batch->rows);
+	ret = ret ?: write_events(db, &batch->events, &batch->problems);
+	return finish_transaction(db, ret ?: trim_history(db));
+}
+
+int db_read_history(sqlite3 *db, const char *board, const char *slot, const char *link,
+		    struct vec *records)
+{
+	sqlite3_stmt *stmt;
+	int ret = sqlite3_prepare_v2(
+		db,
+		"SELECT link, name, day, total FROM history WHERE board IN (?1, ?2) AND ?3 IN ('', link) ORDER BY day, link, name",
+		-1, &stmt, NULL);
+
+	if (ret)
+		return ret;
+	sqlite3_bind_text(stmt, 1, board, -1, SQLITE_STATIC);
+	sqlite3_bind_text(stmt, 2, slot, -1, SQLITE_STATIC);
+	sqlite3_bind_text(stmt, 3, link, -1, SQLITE_STATIC);
+	while (sqlite3_step(stmt) == SQLITE_ROW) {
+		struct history_record *record = new0(struct history_record);
+
+		gl_set_string(record->link, text_at(stmt, 0));
+		gl_set_string(record->name, text_at(stmt, 1));
+		record->day = sqlite3_column_int64(stmt, 2);
+		record->total = sqlite3_column_int64(stmt, 3);
+		vec_append(records, record);
+	}
+	return sqlite3_finalize(stmt);
 }
 
 static int migrate(sqlite3 *db, int version)
@@ -228,12 +299,13 @@ static bool move_aside(const char *path, int cause)
 	return true;
 }
 
-static sqlite3 *open_file(const char *directory, struct node *node)
+static sqlite3 *open_file(const char *directory, struct node *node, bool *ret_lost)
 {
 	_cleanup_(freep) char *path = format_string("%s/" DB_NAME, directory);
 	sqlite3 *db;
 	int ret = open_and_load(path, node, &db);
 
+	*ret_lost = ret;
 	/* SQLITE_ERROR here is a table or column that the version promises and the file lacks. */
 	if ((ret == SQLITE_CORRUPT || ret == SQLITE_NOTADB || ret == SQLITE_ERROR) &&
 	    move_aside(path, ret))
@@ -251,13 +323,15 @@ static sqlite3 *open_file(const char *directory, struct node *node)
 
 sqlite3 *db_open(const char *directory, struct node *node, bool *ret_durable)
 {
-	sqlite3 *db = directory ? open_file(directory, node) : NULL;
+	bool lost = false;
+	sqlite3 *db = directory ? open_file(directory, node, &lost) : NULL;
 	sd_id128_t id = {};
 
 	*ret_durable = db;
 	if (!db)
 		open_and_load(":memory:", node, &db);
 
+	node->record.baseline_lost |= lost;
 	if (!node->record.store_id[0]) {
 		sd_id128_randomize(&id);
 		sd_id128_to_string(id, node->record.store_id);

@@ -7,6 +7,7 @@
 
 /* Older events are deleted; open problems are kept apart from them. */
 #define EVENTS_KEPT 10000
+#define HISTORY_KEPT 40000
 
 /*
  * Opens the database in @directory and loads it into @node. A damaged one is
@@ -15,9 +16,21 @@
  */
 sqlite3 *db_open(const char *directory, struct node *node, bool *ret_durable);
 
-/* These return an SQLite result code. A write is one transaction. */
-int db_write(sqlite3 *db, const struct vec *rows, const struct vec *events,
-	     const struct vec *problems);
+/* What one transaction writes: copies, which the store's thread may use. */
+struct db_batch {
+	bool rewrite; /* the rows are all that there are */
+	struct vec rows, events, problems;
+};
+
+/* Takes what has changed in @node, or @all of it. */
+void db_batch_collect(struct db_batch *batch, struct node *node, const struct vec *events,
+		      bool all);
+void db_batch_release(struct db_batch *batch);
+
+/* These return an SQLite result code. */
+int db_write(sqlite3 *db, const struct db_batch *batch);
+int db_read_history(sqlite3 *db, const char *board, const char *slot, const char *link,
+		    struct vec *records);
 int db_read_events(sqlite3 *db, u64 after, unsigned int max, struct vec *events);
 
 #endif

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <gpulink/names.h>
 
+#include "identity.h"
 #include "store-tables.h"
 
 struct column {
@@ -16,10 +17,18 @@ struct table {
 	void (*load)(struct node *node, const void *record);
 };
 
+/* Of a device or link in the node, or with @board of one on the shelf. */
 struct counter_record {
+	char board[GL_TEXT_SIZE];
 	char subject[SUBJECT_SIZE];
 	char name[SUBJECT_SIZE];
 	u64 total, raw;
+};
+
+struct rate_record {
+	char subject[SUBJECT_SIZE];
+	u32 grade;
+	u64 hourly, daily, updated_usec, exceeded_usec;
 };
 
 #define COLUMN(type, member, text)                                     \
@@ -33,6 +42,11 @@ struct counter_record {
 static const struct column node_columns[] = {
 	TEXT(node, store_id),
 	TEXT(node, boot_id),
+	TEXT(node, machine_uuid),
+	TEXT(node, site_profile),
+	NUMBER(node, accepted),
+	NUMBER(node, accepted_gpus),
+	NUMBER(node, baseline_lost),
 	NUMBER(node, last_sequence),
 	NUMBER(node, watched_until_ns),
 	NUMBER(node, released_until_ns),
@@ -40,22 +54,47 @@ static const struct column node_columns[] = {
 };
 
 static const struct column device_columns[] = {
-	TEXT(device, id),	  NUMBER(device, kind),		NUMBER(device, on_bus),
-	NUMBER(device, vendor),	  NUMBER(device, product),	TEXT(device, model),
-	TEXT(device, serial),	  TEXT(device, uuid),		NUMBER(device, hive),
-	NUMBER(device, bound_ns), NUMBER(device, restarted_ns), {},
+	TEXT(device, id),
+	NUMBER(device, kind),
+	NUMBER(device, on_bus),
+	NUMBER(device, vendor),
+	NUMBER(device, product),
+	TEXT(device, model),
+	TEXT(device, serial),
+	TEXT(device, uuid),
+	NUMBER(device, accepted),
+	NUMBER(device, replacements),
+	TEXT(device, previous_board),
+	NUMBER(device, hive),
+	NUMBER(device, bound_ns),
+	NUMBER(device, restarted_ns),
+	{},
 };
 
 static const struct column link_columns[] = {
-	TEXT(link, device),	      TEXT(link, name),
-	NUMBER(link, reader),	      NUMBER(link, type),
-	NUMBER(link, expected),	      TEXT(link, peer_device),
-	TEXT(link, peer_link),	      NUMBER(link, peer_kind),
-	NUMBER(link, best_width),     NUMBER(link, best_speed),
-	NUMBER(link, last_down_usec), NUMBER(link, instance),
-	NUMBER(link, slot_order),     NUMBER(link, last_up_ns),
-	NUMBER(link, excused_ns),     NUMBER(link, training_until_ns),
-	NUMBER(link, untold_drop_ns), {},
+	TEXT(link, device),
+	TEXT(link, name),
+	NUMBER(link, reader),
+	NUMBER(link, type),
+	NUMBER(link, expected),
+	TEXT(link, peer_device),
+	TEXT(link, peer_link),
+	NUMBER(link, peer_kind),
+	NUMBER(link, best_width),
+	NUMBER(link, best_speed),
+	NUMBER(link, best_bandwidth),
+	NUMBER(link, accepted),
+	NUMBER(link, slow_under_load),
+	NUMBER(link, flaps),
+	NUMBER(link, flapped_usec),
+	NUMBER(link, last_down_usec),
+	NUMBER(link, instance),
+	NUMBER(link, slot_order),
+	NUMBER(link, last_up_ns),
+	NUMBER(link, excused_ns),
+	NUMBER(link, training_until_ns),
+	NUMBER(link, untold_drop_ns),
+	{},
 };
 
 static const struct column path_columns[] = {
@@ -65,6 +104,7 @@ static const struct column path_columns[] = {
 	NUMBER(path, hops),
 	NUMBER(path, links),
 	NUMBER(path, driver_weight),
+	NUMBER(path, accepted),
 	NUMBER(path, route_type),
 	NUMBER(path, route_weight),
 	NUMBER(path, route_hops),
@@ -74,11 +114,30 @@ static const struct column path_columns[] = {
 };
 
 static const struct column counter_columns[] = {
-	TEXT(counter, subject),
-	TEXT(counter, name),
-	NUMBER(counter, total),
-	NUMBER(counter, raw),
+	TEXT(counter, board),	TEXT(counter, subject), TEXT(counter, name),
+	NUMBER(counter, total), NUMBER(counter, raw),	{},
+};
+
+static const struct column rate_columns[] = {
+	TEXT(rate, subject),
+	NUMBER(rate, grade),
+	NUMBER(rate, hourly),
+	NUMBER(rate, daily),
+	NUMBER(rate, updated_usec),
+	NUMBER(rate, exceeded_usec),
 	{},
+};
+
+static const struct column silence_columns[] = {
+	TEXT(silence, subject),
+	TEXT(silence, reason),
+	NUMBER(silence, until_usec),
+	{},
+};
+
+static const struct column history_columns[] = {
+	TEXT(history, board), TEXT(history, link),    TEXT(history, name),
+	NUMBER(history, day), NUMBER(history, total), {},
 };
 
 static void load_node(struct node *node, const void *record)
@@ -92,8 +151,10 @@ static void load_device(struct node *node, const void *data)
 	struct device *device =
 		gl_id_valid(record->id) ? node_get_device(node, record->id, record->kind) : NULL;
 
-	if (device)
-		device->record = device->saved = *record;
+	if (!device)
+		return;
+	device->record = device->saved = *record;
+	device->remembered = true;
 }
 
 static void load_link(struct node *node, const void *data)
@@ -111,35 +172,65 @@ static void load_link(struct node *node, const void *data)
 static void load_path(struct node *node, const void *data)
 {
 	const struct path_record *record = data;
-	_cleanup_(freep) char *id = format_string("%s-%s", record->device, record->peer);
-	struct path *path = node_find_path(node, id);
+	struct path *path = node_find_pair(node, record->device, record->peer);
 
 	if (path)
 		path->record = path->saved = *record;
+}
+
+static struct counters *find_counters(const struct node *node, const char *subject)
+{
+	struct device *device = node_find_device(node, subject);
+	struct link *link = node_find_link(node, subject);
+
+	if (device)
+		return &device->counters;
+	return link ? &link->counters : NULL;
 }
 
 static void load_counter(struct node *node, const void *data)
 {
 	const struct counter_record *record = data;
 	int counter = gl_value_named(gl_counter_name, GPULINK_A_COUNTERS_MAX, record->name);
-	struct device *device = node_find_device(node, record->subject);
-	struct link *link = node_find_link(node, record->subject);
-	struct counters *counters;
+	struct counters *counters = record->board[0] ?
+					    shelf_get(node, record->board, record->subject) :
+					    find_counters(node, record->subject);
 
-	if (counter <= 0 || (!device && !link))
+	if (counter <= 0 || !counters)
 		return;
-	counters = device ? &device->counters : &link->counters;
 	counters->total[counter] = record->total;
 	counters->raw[counter] = record->raw;
 }
 
-/* In the order in which they can be loaded. */
+static void load_rate(struct node *node, const void *data)
+{
+	const struct rate_record *record = data;
+	struct counters *counters = find_counters(node, record->subject);
+
+	if (!counters || record->grade >= ERROR_GRADES)
+		return;
+	counters->rates.hourly[record->grade] = record->hourly;
+	counters->rates.daily[record->grade] = record->daily;
+	counters->rates.updated_usec = record->updated_usec;
+	counters->rates.exceeded_usec = record->exceeded_usec;
+}
+
+static void load_silence(struct node *node, const void *record)
+{
+	vec_append(&node->silences,
+		   memcpy(new0(struct silence_record), record, sizeof(struct silence_record)));
+}
+
+/* In the order in which they can be loaded. The history is no part of the model, and only grows. */
 enum {
 	NODE,
 	DEVICES,
 	LINKS,
 	PATHS,
 	COUNTERS,
+	RATES,
+	SILENCES,
+	HISTORY,
 	TABLES
 };
 
@@ -149,6 +240,9 @@ static const struct table tables[TABLES] = {
 	[LINKS] = { "links", sizeof(struct link_record), link_columns, load_link },
 	[PATHS] = { "paths", sizeof(struct path_record), path_columns, load_path },
 	[COUNTERS] = { "counters", sizeof(struct counter_record), counter_columns, load_counter },
+	[RATES] = { "error_rates", sizeof(struct rate_record), rate_columns, load_rate },
+	[SILENCES] = { "silences", sizeof(struct silence_record), silence_columns, load_silence },
+	[HISTORY] = { "history", sizeof(struct history_record), history_columns, NULL },
 };
 
 static int prepare(sqlite3 *db, const struct table *table, bool for_writing,
@@ -181,7 +275,9 @@ static void read_record(sqlite3_stmt *stmt, const struct column *column, char *r
 		if (column->is_text) {
 			gl_copy_string(value, column->size,
 				       (const char *)sqlite3_column_text(stmt, i) ?: "");
-			gl_make_printable(value);
+			/* All but a silence's reason, which the bus has checked, is ASCII. */
+			if (!gl_streq(column->name, "reason"))
+				gl_make_printable(value);
 		} else if (column->size == sizeof(u32)) {
 			*(u32 *)value = sqlite3_column_int64(stmt, i);
 		} else {
@@ -225,8 +321,20 @@ int tables_load(sqlite3 *db, struct node *node)
 {
 	int ret = SQLITE_OK;
 
-	for (unsigned int i = 0; i < TABLES && !ret; i++)
+	for (unsigned int i = 0; i < HISTORY && !ret; i++)
 		ret = load_table(db, &tables[i], node);
+	return ret;
+}
+
+int tables_clear(sqlite3 *db)
+{
+	int ret = SQLITE_OK;
+
+	for (unsigned int i = 0; i < HISTORY && !ret; i++) {
+		_cleanup_(freep) char *sql = format_string("DELETE FROM %s", tables[i].name);
+
+		ret = sqlite3_exec(db, sql, NULL, NULL, NULL);
+	}
 	return ret;
 }
 
@@ -268,40 +376,105 @@ static void collect(struct vec *rows, const struct table *table, const void *rec
 	add_row(rows, table, record);
 }
 
-static void collect_counters(struct vec *rows, const char *subject, struct counters *counters,
-			     bool all)
+static void add_counters(struct vec *rows, const char *board, const char *subject,
+			 const struct counters *counters)
 {
-	if (!all && !counters->unsaved)
-		return;
-	counters->unsaved = false;
-
 	for_each_counter(counter, counters) {
-		struct counter_record record = {
-			.total = counters->total[counter],
-			.raw = counters->raw[counter],
-		};
+		struct counter_record record = { .total = counters->total[counter],
+						 .raw = counters->raw[counter] };
 
+		gl_set_string(record.board, board);
 		gl_set_string(record.subject, subject);
 		gl_set_string(record.name, gl_counter_name(counter));
 		add_row(rows, &tables[COUNTERS], &record);
 	}
 }
 
+static void add_rates(struct vec *rows, const char *subject, const struct error_rates *rates)
+{
+	for (u32 grade = 0; grade < ERROR_GRADES && rates->updated_usec; grade++) {
+		struct rate_record record = {
+			.grade = grade,
+			.hourly = rates->hourly[grade],
+			.daily = rates->daily[grade],
+			.updated_usec = rates->updated_usec,
+			.exceeded_usec = rates->exceeded_usec,
+		};
+
+		gl_set_string(record.subject, subject);
+		add_row(rows, &tables[RATES], &record);
+	}
+}
+
+/* A row for each day on which a count of errors or drops grew. */
+static void add_history(struct vec *rows, const struct node *node, const struct device *device,
+			const char *link, struct counters *counters)
+{
+	for_each_counter(counter, counters) {
+		struct history_record record = {
+			.day = node->time.wall_usec / (DAY_NS / NSEC_PER_USEC),
+			.total = counters->total[counter],
+		};
+
+		if (!counters->grown[counter] || (gl_counter_class(counter) != GL_CLASS_ERRORS &&
+						  counter != GL_COUNTER(DOWN_EVENTS)))
+			continue;
+		gl_set_string(record.board, history_key(device, link));
+		gl_set_string(record.link, link);
+		gl_set_string(record.name, gl_counter_name(counter));
+		add_row(rows, &tables[HISTORY], &record);
+	}
+	memset(counters->grown, 0, sizeof(counters->grown));
+}
+
+static void collect_counters(struct vec *rows, const struct node *node, struct device *device,
+			     struct link *link, bool all)
+{
+	struct counters *counters = link ? &link->counters : &device->counters;
+	const char *subject = link ? link->id : device->record.id;
+
+	if (!all && !counters->unsaved)
+		return;
+	counters->unsaved = false;
+	add_counters(rows, "", subject, counters);
+	add_rates(rows, subject, &counters->rates);
+	add_history(rows, node, device, link ? link->record.name : "", counters);
+}
+
+const char *history_key(const struct device *device, const char *link)
+{
+	return device_board(device)[0] && strncmp(link, "pcie", 4) != 0 ? device_board(device) :
+									  device->record.id;
+}
+
 void tables_collect(struct node *node, bool all, struct vec *rows)
 {
+	const struct silence_record *silence;
+	const struct shelved *shelved;
 	struct device *device;
 	struct link *link;
 	struct path *path;
 
 	add_row(rows, &tables[NODE], &node->record);
 	vec_for_each(device, &node->devices) {
+		/* Until it has been recognised, a new address may be an old device. */
+		if (!node->recognised && !device->remembered)
+			continue;
 		collect(rows, &tables[DEVICES], &device->record, &device->saved, all);
-		collect_counters(rows, device->record.id, &device->counters, all);
+		collect_counters(rows, node, device, NULL, all);
 	}
 	node_for_each_link(link, node) {
 		collect(rows, &tables[LINKS], &link->record, &link->saved, all);
-		collect_counters(rows, link->id, &link->counters, all);
+		collect_counters(rows, node, link->device, link, all);
 	}
 	vec_for_each(path, &node->paths)
 		collect(rows, &tables[PATHS], &path->record, &path->saved, all);
+	if (!all)
+		return;
+
+	/* Any change of these has everything rewritten. */
+	vec_for_each(shelved, &node->shelf)
+		add_counters(rows, shelved->board, shelved->link, &shelved->counters);
+	vec_for_each(silence, &node->silences)
+		add_row(rows, &tables[SILENCES], silence);
 }

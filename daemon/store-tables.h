@@ -15,8 +15,18 @@ struct row {
 	char record[] __attribute__((aligned(8)));
 };
 
+/* A counter's total at the end of one day, counted from 1970. */
+struct history_record {
+	char board[GL_TEXT_SIZE], link[GL_NAME_SIZE], name[SUBJECT_SIZE];
+	u64 day, total;
+};
+
+/* Whose history it is: the board's if that has an identity, but a PCIe link's is the slot's. */
+const char *history_key(const struct device *device, const char *link);
+
 /* These return an SQLite result code. */
 int tables_load(sqlite3 *db, struct node *node);
+int tables_clear(sqlite3 *db);
 int tables_write(sqlite3 *db, const struct vec *rows);
 
 /* Appends a row for each record that differs from its last copy, or for @all. */

@@ -6,12 +6,13 @@
 
 #include "clock.h"
 #include "log.h"
+#include "sequence-mark.h"
 #include "store-db.h"
 #include "store.h"
 #include "worker.h"
 
 /* Far above a healthy disk's flush, and short beside the time that a stalled job costs. */
-#define PATIENCE_USEC (250 * USEC_PER_MSEC)
+#define PATIENCE_USEC (500 * USEC_PER_MSEC)
 
 #define MAX_UNSAVED_EVENTS 1000
 #define MAX_WAITING_QUERIES 64
@@ -27,13 +28,14 @@ struct store {
 	bool durable, failing;
 	bool writing, write_again;
 	unsigned int waiting_queries;
+	u64 saved_sequence;
 	struct vec unsaved, unannounced; /* events */
 };
 
 struct write_job {
 	struct job job;
 	struct store *store;
-	struct vec rows, events, problems;
+	struct db_batch batch;
 	u64 last_sequence;
 	int result;
 };
@@ -41,20 +43,16 @@ struct write_job {
 struct query_job {
 	struct job job;
 	struct store *store;
+	struct vec results;
+	store_results_fn done;
+	void *userdata;
+
+	/* For events */
 	u64 after;
 	unsigned int max;
-	struct vec events;
-	store_events_fn done;
-	void *userdata;
+	/* For history */
+	char board[GL_TEXT_SIZE], slot[GL_ID_SIZE], link[GL_NAME_SIZE];
 };
-
-static void copy_events(struct vec *to, const struct vec *from)
-{
-	struct event *event;
-
-	vec_for_each(event, from)
-		vec_append(to, event_ref(event));
-}
 
 /* Returns the oldest event, with the list's reference, if it is numbered up to @sequence. */
 static struct event *take_up_to(struct vec *events, u64 sequence)
@@ -88,6 +86,8 @@ static void announce_up_to(struct store *store, u64 sequence)
 	bool any = false;
 
 	while ((event = take_up_to(&store->unannounced, sequence))) {
+		if (event->sequence > store->saved_sequence)
+			sequence_mark_set(store->node->record.store_id, event->sequence);
 		store->announce(event, store->userdata);
 		event_unref(event);
 		any = true;
@@ -106,7 +106,7 @@ static void run_write(struct job *job)
 {
 	struct write_job *write = container_of(job, struct write_job, job);
 
-	write->result = db_write(write->store->db, &write->rows, &write->events, &write->problems);
+	write->result = db_write(write->store->db, &write->batch);
 }
 
 static void start_write(struct store *store);
@@ -115,7 +115,6 @@ static void finish_write(struct job *job)
 {
 	struct write_job *write = container_of(job, struct write_job, job);
 	struct store *store = write->store;
-	struct row *row;
 
 	if (write->result && !store->failing)
 		log_error(
@@ -127,14 +126,11 @@ static void finish_write(struct job *job)
 	store->writing = false;
 
 	if (!write->result)
-		forget_up_to(&store->unsaved, write->last_sequence);
+		store->saved_sequence = write->last_sequence;
+	forget_up_to(&store->unsaved, store->saved_sequence);
 	announce_up_to(store, write->last_sequence);
 
-	vec_for_each(row, &write->rows)
-		free(row);
-	vec_release(&write->rows);
-	events_release(&write->events);
-	events_release(&write->problems);
+	db_batch_release(&write->batch);
 	free(write);
 
 	if (store->write_again)
@@ -148,9 +144,7 @@ static void start_write(struct store *store)
 	write->job = (struct job){ .run = run_write, .done = finish_write };
 	write->store = store;
 	write->last_sequence = store->node->record.last_sequence;
-	tables_collect(store->node, store->failing, &write->rows);
-	copy_events(&write->events, &store->unsaved);
-	copy_events(&write->problems, &store->node->problems);
+	db_batch_collect(&write->batch, store->node, &store->unsaved, store->failing);
 
 	store->writing = true;
 	store->write_again = false;
@@ -162,8 +156,8 @@ void store_save(struct store *store)
 	struct node *node = store->node;
 	bool was_waiting = store->unannounced.count;
 
-	copy_events(&store->unsaved, &node->new_events);
-	copy_events(&store->unannounced, &node->new_events);
+	events_copy(&store->unsaved, &node->new_events);
+	events_copy(&store->unannounced, &node->new_events);
 	events_release(&node->new_events);
 	node->save_soon = false;
 
@@ -178,17 +172,25 @@ void store_save(struct store *store)
 		start_write(store);
 }
 
-static void run_query(struct job *job)
+static void run_events_query(struct job *job)
 {
 	struct query_job *query = container_of(job, struct query_job, job);
 
-	db_read_events(query->store->db, query->after, query->max, &query->events);
+	db_read_events(query->store->db, query->after, query->max, &query->results);
 }
 
-static void finish_query(struct job *job)
+static void answer(struct query_job *query, void (*release)(struct vec *results))
+{
+	query->store->waiting_queries--;
+	query->done(&query->results, query->userdata);
+	release(&query->results);
+	free(query);
+}
+
+static void finish_events_query(struct job *job)
 {
 	struct query_job *query = container_of(job, struct query_job, job);
-	struct vec *events = &query->events;
+	struct vec *events = &query->results;
 	struct event *event;
 
 	vec_for_each(event, events)
@@ -196,15 +198,10 @@ static void finish_query(struct job *job)
 	vec_for_each(event, &query->store->unsaved)
 		if (event->sequence > query->after && events->count < query->max)
 			vec_append(events, event_ref(event));
-
-	query->store->waiting_queries--;
-	query->done(events, query->userdata);
-	events_release(events);
-	free(query);
+	answer(query, events_release);
 }
 
-int store_list_events(struct store *store, u64 after, unsigned int max, store_events_fn done,
-		      void *userdata)
+static int submit_query(struct store *store, const struct query_job *template)
 {
 	struct query_job *query;
 
@@ -213,16 +210,51 @@ int store_list_events(struct store *store, u64 after, unsigned int max, store_ev
 	store->waiting_queries++;
 
 	query = new0(struct query_job);
-	*query = (struct query_job){
-		.job = { .run = run_query, .done = finish_query },
-		.store = store,
+	*query = *template;
+	query->store = store;
+	worker_submit(store->worker, &query->job);
+	return 0;
+}
+
+int store_list_events(struct store *store, u64 after, unsigned int max, store_results_fn done,
+		      void *userdata)
+{
+	const struct query_job query = {
+		.job = { .run = run_events_query, .done = finish_events_query },
 		.after = after,
 		.max = max && max < EVENTS_KEPT ? max : EVENTS_KEPT,
 		.done = done,
 		.userdata = userdata,
 	};
-	worker_submit(store->worker, &query->job);
-	return 0;
+
+	return submit_query(store, &query);
+}
+
+static void run_history_query(struct job *job)
+{
+	struct query_job *query = container_of(job, struct query_job, job);
+
+	db_read_history(query->store->db, query->board, query->slot, query->link, &query->results);
+}
+
+static void finish_history_query(struct job *job)
+{
+	answer(container_of(job, struct query_job, job), vec_free_items);
+}
+
+int store_list_history(struct store *store, const struct device *device, const char *link,
+		       store_results_fn done, void *userdata)
+{
+	struct query_job query = {
+		.job = { .run = run_history_query, .done = finish_history_query },
+		.done = done,
+		.userdata = userdata,
+	};
+
+	gl_set_string(query.board, history_key(device, link));
+	gl_set_string(query.slot, device->record.id);
+	gl_set_string(query.link, link);
+	return submit_query(store, &query);
 }
 
 u64 store_first_sequence(const struct store *store)
@@ -285,6 +317,10 @@ int store_new(sd_event *loop, const char *directory, struct node *node, store_an
 		.node = node, .announce = announce, .userdata = userdata, .lock_fd = lock_fd
 	};
 	store->db = db_open(lock_fd >= 0 ? directory : NULL, node, &store->durable);
+	node->record.baseline_lost |= directory && lock_fd < 0;
+	store->saved_sequence = node->record.last_sequence;
+	node->record.last_sequence =
+		max(store->saved_sequence, sequence_mark_get(node->record.store_id));
 
 	ret = sd_event_add_time(loop, &store->patience, CLOCK_MONOTONIC, UINT64_MAX, USEC_PER_MSEC,
 				lose_patience, store);

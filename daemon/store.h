@@ -15,7 +15,7 @@
 struct store;
 
 typedef void (*store_announce_fn)(const struct event *event, void *userdata);
-typedef void (*store_events_fn)(const struct vec *events, void *userdata);
+typedef void (*store_results_fn)(const struct vec *results, void *userdata);
 
 /* Loads @node from @directory, which may be NULL. Fails if another daemon uses it. */
 int store_new(sd_event *loop, const char *directory, struct node *node, store_announce_fn announce,
@@ -28,8 +28,12 @@ void store_free(struct store *store);
 void store_save(struct store *store);
 
 /* Calls @done later, with at most @max events. Returns -EBUSY if too many callers wait. */
-int store_list_events(struct store *store, u64 after, unsigned int max, store_events_fn done,
+int store_list_events(struct store *store, u64 after, unsigned int max, store_results_fn done,
 		      void *userdata);
+
+/* Likewise, with the struct history_record of one @link, or with "" of the whole device. */
+int store_list_history(struct store *store, const struct device *device, const char *link,
+		       store_results_fn done, void *userdata);
 
 u64 store_first_sequence(const struct store *store);
 

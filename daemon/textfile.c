@@ -139,6 +139,17 @@ int textfile_new(struct manager *manager, struct textfile **ret_textfile)
 	return 0;
 }
 
+void textfile_abandon(struct textfile *textfile)
+{
+	if (!textfile)
+		return;
+	textfile->write_again = false;
+	/* Left behind, it would be served for ever. */
+	if (worker_drain(textfile->worker) && textfile->written_path)
+		unlink(textfile->written_path);
+	textfile_free(textfile, false);
+}
+
 void textfile_free(struct textfile *textfile, bool clean_stop)
 {
 	bool idle;

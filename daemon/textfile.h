@@ -12,6 +12,9 @@ struct textfile;
 int textfile_new(struct manager *manager, struct textfile **ret_textfile);
 void textfile_update(struct textfile *textfile);
 
+/* Ends it and removes its file, when the metrics are to go elsewhere. */
+void textfile_abandon(struct textfile *textfile);
+
 /* After a @clean_stop the file holds only gpulink_running 0. */
 void textfile_free(struct textfile *textfile, bool clean_stop);
 

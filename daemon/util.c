@@ -1,4 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <libgen.h>
+#include <limits.h>
+#include <unistd.h>
+
 #include <gpulink/report.h>
 
 #include "log.h"
@@ -53,4 +57,26 @@ void vec_release(struct vec *vec)
 {
 	free(vec->items);
 	*vec = (struct vec){};
+}
+
+void vec_free_items(struct vec *vec)
+{
+	void *item;
+
+	vec_for_each(item, vec)
+		free(item);
+	vec_release(vec);
+}
+
+char *find_resource(const char *name, const char *installed)
+{
+	char self[PATH_MAX] = {};
+	const char *directory =
+		readlink("/proc/self/exe", self, sizeof(self) - 1) > 0 ? dirname(self) : ".";
+	char *path = format_string("%s/%s", directory, name);
+
+	if (access(path, F_OK) == 0)
+		return path;
+	free(path);
+	return format_string("%s/%s/%s", directory, installed, name);
 }

@@ -37,5 +37,10 @@ void vec_insert(struct vec *vec, unsigned int index, void *item);
 void vec_append(struct vec *vec, void *item);
 void vec_remove(struct vec *vec, const void *item);
 void vec_release(struct vec *vec);
+/* Frees the items with free(), and releases the list. */
+void vec_free_items(struct vec *vec);
+
+/* A path beside the program in a build tree, if that exists, or else @installed relative to it. */
+char *find_resource(const char *name, const char *installed);
 
 #endif

@@ -111,7 +111,7 @@ static void report_cpu_links(const struct gl_amdgpu *gpu, struct gl_report *repo
 
 		if (!link)
 			return;
-		snprintf(link->name, sizeof(link->name), "xgmi_cpu%u", i);
+		snprintf(link->name, sizeof(link->name), "xgmi_cpu%u", (u8)i);
 		snprintf(link->peer_device, sizeof(link->peer_device), "cpu%u", gpu->kfd.cpus[i]);
 		link->type = GPULINK_LINK_TYPE_XGMI;
 		link->peer_kind = GPULINK_KIND_CPU;

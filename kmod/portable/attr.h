@@ -9,14 +9,10 @@
 
 #include <gpulink/report.h>
 
+#include "text.h"
+
 #define GL_ATTR_SIZE 4096
 #define GL_PCI_DEVICES "bus/pci/devices"
-
-/* The unread rest of some text. */
-struct gl_text {
-	const char *pos;
-	const char *end;
-};
 
 /* Scratch space for one reader: too large for a kernel stack. */
 struct gl_attr {
@@ -45,9 +41,6 @@ int gl_attr_keyed(const struct gl_attr *attr, const char *key, u64 *ret_value);
 const char *gl_attr_basename(const struct gl_attr *attr);
 
 struct gl_text gl_attr_text(const struct gl_attr *attr);
-bool gl_text_take(struct gl_text *text, const char *literal);
-bool gl_text_number(struct gl_text *text, unsigned int base, u64 *ret_value);
-bool gl_text_hex_byte(struct gl_text *text, u8 *ret_value);
 
 /* Fills @gap with the reason for a failed read, unless it already has one. */
 void gl_gap_from_error(struct gl_gap *gap, const char *source, int error);

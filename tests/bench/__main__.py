@@ -54,6 +54,8 @@ def measure_latencies(daemon, node):
         floor.append(poller.changed_at - start)
         node.mend_cable(0, 1)
         daemon.next_signal("link-up")
+        # Or the drops would amount to flapping, which stands in for their events.
+        daemon.call("Acknowledge", "s", "")
     return ours, floor
 
 

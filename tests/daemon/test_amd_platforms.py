@@ -178,6 +178,7 @@ def test_pcie_links_of_any_vendor_up_to_the_root_port(daemon):
     distances = [description["paths"][node.path_id(0, b)]["distance"] for b in (1, 2)]
     assert distances == ["PIX", "SYS"]
 
+    daemon.expect(("link-degraded", node.pcie_link_ids(0)[0]))
     node.stop_answering(3)
     (lost,) = daemon.expect(("device-lost", node.addresses[3]))
     assert lost.details["reason"] == "device-not-answering"

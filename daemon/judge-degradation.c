@@ -1,0 +1,245 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Links that work, but below their baseline. */
+#include "judge.h"
+
+/* A retraining link may pass through lesser widths and speeds. */
+#define SUSTAINED_NS (2 * NSEC_PER_SEC)
+
+/* Drivers differ by some 6% on the same link: the signalling rate, or the payload's. */
+#define TOLERANCE_PERCENT 90
+
+#define BUSY_PERCENT 50
+#define BUSY_BYTES 100000000ULL
+/* Load is sampled once a second. */
+#define BUSY_HOLDS_NS (2500 * NSEC_PER_MSEC)
+
+enum par {
+	PAR_UNKNOWN,
+	PAR_MET,
+	PAR_NARROW,
+	PAR_SLOW
+};
+
+static void note_load(struct node *node, struct device *device)
+{
+	const struct feed *feed = device_vendor_feed(device);
+	const struct link *link;
+	u64 bytes = 0;
+
+	vec_for_each(link, &device->links)
+		bytes += link->counters.recent[GL_COUNTER(TRANSMIT_BYTES)] +
+			 link->counters.recent[GL_COUNTER(RECEIVE_BYTES)];
+	if (bytes >= BUSY_BYTES ||
+	    (feed && feed_is_fresh(node, feed) && feed->report.busy_percent != GL_NO_INDEX &&
+	     feed->report.busy_percent >= BUSY_PERCENT))
+		device->busy_ns = node->time.now_ns;
+
+	/* A shared uplink is under load if any device below it is. */
+	vec_for_each(link, &device->links)
+		link->owner->busy_ns = max(link->owner->busy_ns, device->busy_ns);
+}
+
+static enum par pcie_par(const struct node *node, const struct link *link)
+{
+	const struct gl_link *seen = &link->seen;
+	bool busy = link->busy_ns && node->time.now_ns - link->busy_ns < BUSY_HOLDS_NS;
+
+	if (seen->width && seen->width < link->record.best_width)
+		return PAR_NARROW;
+	if (!seen->width || !seen->speed)
+		return PAR_UNKNOWN;
+	if (seen->speed >= link->record.best_speed)
+		return PAR_MET;
+	if (busy)
+		return PAR_SLOW;
+	/* An idle GPU slows its link on purpose, which neither opens nor closes that problem. */
+	return link->record.slow_under_load ? PAR_UNKNOWN : PAR_MET;
+}
+
+static enum par fabric_par(const struct link *link)
+{
+	const struct gl_link *seen = &link->seen;
+	u32 mode = link->device->info.fabric.bandwidth_mode;
+
+	if (link->state == GPULINK_LINK_STATE_SLEEP || (mode && mode != GL_NO_INDEX))
+		return PAR_UNKNOWN;
+	if (seen->width && seen->width < link->record.best_width)
+		return PAR_NARROW;
+	if (!seen->bandwidth)
+		return PAR_UNKNOWN;
+	return seen->bandwidth / TOLERANCE_PERCENT < link->record.best_bandwidth / 100 ? PAR_SLOW :
+											 PAR_MET;
+}
+
+static enum par par_of(const struct node *node, const struct link *link)
+{
+	if (link->health != LINK_OK || !link->device->judged ||
+	    link->device->record.kind != GPULINK_KIND_GPU)
+		return PAR_UNKNOWN;
+	return link->record.type == GPULINK_LINK_TYPE_PCIE ? pcie_par(node, link) :
+							     fabric_par(link);
+}
+
+static void time_shortfall(struct node *node, struct link *link)
+{
+	if (par_of(node, link) < PAR_NARROW)
+		link->below_par_since_ns = 0;
+	else if (!link->below_par_since_ns)
+		link->below_par_since_ns = node->time.now_ns;
+}
+
+static bool is_slow_pcie(const struct node *node, const struct link *link)
+{
+	return link->record.type == GPULINK_LINK_TYPE_PCIE && par_of(node, link) == PAR_SLOW;
+}
+
+static bool has_lasted(const struct node *node, const struct link *link)
+{
+	s64 needed_ns = is_slow_pcie(node, link) ? node->config->slow_under_load_ns : SUSTAINED_NS;
+
+	return link->below_par_since_ns &&
+	       node->time.now_ns - link->below_par_since_ns >= needed_ns;
+}
+
+/* @what is how the message names @subject; @link is the one whose figures it gives. */
+static void raise_degraded(struct node *node, const char *subject, const char *what,
+			   struct link *link)
+{
+	const struct link_record *record = &link->record;
+	json_object *details = json_new();
+
+	if (!gl_streq(subject, record->device))
+		json_add_string(details, "peer",
+				gl_streq(subject, link->id) ? link->peer_id : link->id);
+	if (par_of(node, link) == PAR_NARROW) {
+		json_add_number(details, "width", link->seen.width);
+		json_add_number(details, "expected_width", record->best_width);
+		problem_open(node, REASON_NARROW, subject, details, "%s %s: %u lanes instead of %u",
+			     what, subject, link->seen.width, record->best_width);
+	} else if (is_slow_pcie(node, link)) {
+		link->record.slow_under_load = true;
+		json_add_number(details, "speed", link->seen.speed);
+		json_add_number(details, "expected_speed", record->best_speed);
+		problem_open(node, REASON_SLOW_UNDER_LOAD, subject, details,
+			     "%s %s: %g GT/s under load instead of %g", what, subject,
+			     link->seen.speed / 1e3, record->best_speed / 1e3);
+	} else {
+		json_add_number(details, "bandwidth", link->seen.bandwidth);
+		json_add_number(details, "expected_bandwidth", record->best_bandwidth);
+		problem_open(node, REASON_SLOW, subject, details,
+			     "%s %s: %.4g GB/s each way instead of %.4g", what, subject,
+			     (double)link->seen.bandwidth / 1e9,
+			     (double)record->best_bandwidth / 1e9);
+	}
+}
+
+/* amdgpu has one width and speed for the whole GPU, and all its links at once are one fault. */
+static void judge_gpu(struct node *node, struct device *gpu)
+{
+	struct link *link, *example = NULL;
+	unsigned int known = 0, below = 0;
+	const char *id = gpu->record.id;
+
+	vec_for_each(link, &gpu->links) {
+		if (!link_is_fabric(link) || par_of(node, link) == PAR_UNKNOWN)
+			continue;
+		known++;
+		below += par_of(node, link) != PAR_MET;
+		example = has_lasted(node, link) ? link : example;
+	}
+
+	if (below == known && below > 1 && example)
+		raise_degraded(node, id, "Every link of", example);
+	else if (gpu->links_short)
+		problem_open(node, REASON_LINKS_MISSING, id, NULL,
+			     "%s has %u links fewer than its board should", id, gpu->links_short);
+	else if (known && (below < known || known == 1) && !device_in_grace(node, gpu))
+		problem_close(node, FAULT_LINK_DEGRADED, id, NULL,
+			      "The links of %s are as expected", id);
+}
+
+static bool gpu_covers(const struct node *node, const struct link *link)
+{
+	return link_is_fabric(link) && problem_find(node, FAULT_LINK_DEGRADED, link->record.device);
+}
+
+static void judge_link(struct node *node, struct link *link)
+{
+	struct link *far = link_far_gpu_end(link) ?: link;
+	struct link *worse = has_lasted(node, link) ? link : far;
+	enum par near_par = par_of(node, link), far_par = par_of(node, far);
+
+	if (has_lasted(node, worse) && !gpu_covers(node, link) && !gpu_covers(node, far)) {
+		raise_degraded(node, link->id, "Link", worse);
+	} else if ((near_par == PAR_MET && far_par == PAR_MET) ||
+		   (link->health == LINK_OK && !link->record.best_bandwidth &&
+		    !far->record.best_bandwidth && link_is_fabric(link))) {
+		link->record.slow_under_load = false;
+		problem_close(node, FAULT_LINK_DEGRADED, link->id, NULL, "Link %s is as expected",
+			      link->id);
+	}
+}
+
+/* Without live state, the driver's count of a pair's links is all that there is to go by. */
+static void judge_bundle(struct node *node, const struct path *path)
+{
+	const struct path_record *record = &path->record;
+	const struct link *link;
+
+	if (!path->route_reported || record->route_hops != 1 || !record->route_links ||
+	    !path->ends[0]->judged || !path->ends[1]->judged)
+		return;
+	if (record->route_links >= record->links) {
+		problem_close(node, FAULT_LINK_DEGRADED, path->id, NULL,
+			      "%s and %s have all their links again", record->device, record->peer);
+		return;
+	}
+	vec_for_each(link, &path->ends[0]->links)
+		if (link->peer == path->ends[1] && link->health != LINK_OK)
+			return;
+	problem_open(node, REASON_BUNDLE_SHORT, path->id, NULL,
+		     "%s and %s have %u links instead of %u", record->device, record->peer,
+		     record->route_links, record->links);
+}
+
+/* A cable that the driver leaves out, between GPUs that have others, costs only bandwidth. */
+void judge_missing_cable(struct node *node, struct link *link)
+{
+	const struct path *path =
+		link->peer ? node_find_pair(node, link->record.device, link->peer->record.id) :
+			     NULL;
+	json_object *details;
+
+	if (link->health != LINK_FAILED || !link->missing || !path ||
+	    path->record.route_hops != 1 || !path->route_reported ||
+	    problem_find(node, FAULT_LINK_DOWN, link->id))
+		return;
+
+	link_set_health(link, LINK_DEGRADED);
+	details = json_new();
+	json_add_string(details, "peer", link->peer_id);
+	problem_open(node, REASON_BUNDLE_SHORT, link->id, details,
+		     "Link %s to %s is missing, and the pair has only its others", link->id,
+		     link->peer_id);
+}
+
+void judge_degradation(struct node *node)
+{
+	const struct path *path;
+	struct device *device;
+	struct link *link;
+
+	vec_for_each(device, &node->devices)
+		note_load(node, device);
+	node_for_each_link(link, node)
+		time_shortfall(node, link);
+
+	vec_for_each(device, &node->devices)
+		if (device->record.kind == GPULINK_KIND_GPU)
+			judge_gpu(node, device);
+	node_for_each_link(link, node)
+		if (link->owner == link)
+			judge_link(node, link);
+	vec_for_each(path, &node->paths)
+		judge_bundle(node, path);
+}

@@ -1,0 +1,308 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * Early warnings: links that flap, and errors that grow. They are latched, since
+ * a marginal link is quiet when idle: only an acknowledgement, a new board or a
+ * long quiet closes them.
+ */
+#include <gpulink/names.h>
+
+#include "judge.h"
+
+/* A flapping link that stays down for this long is down. */
+#define FLAP_OUTAGE_USEC 5000000ULL
+
+#define HOUR_USEC (HOUR_NS / NSEC_PER_USEC)
+#define DAY_USEC (DAY_NS / NSEC_PER_USEC)
+#define UNIT 1000ULL /* of a bucket's level, to one error */
+#define MAX_ERRORS 1000000000000ULL
+#define MIN_SIBLINGS 3
+
+static u64 usec_since(const struct node *node, u64 usec)
+{
+	return node->time.wall_usec > usec ? node->time.wall_usec - usec : 0;
+}
+
+static bool is_long_quiet(const struct node *node, u64 last_usec)
+{
+	return usec_since(node, last_usec) >= (u64)node->config->quiet_ns / NSEC_PER_USEC;
+}
+
+static void count_flaps(struct node *node, struct link *link)
+{
+	struct link_record *record = &link->record;
+	u64 drops = link->counters.recent[GL_COUNTER(DOWN_EVENTS)];
+
+	if (!drops)
+		return;
+	if (record->last_down_usec >
+	    record->flapped_usec + node->config->flap_gap_ns / NSEC_PER_USEC)
+		record->flaps = 0;
+	record->flaps = min(record->flaps + drops, (u64)U32_MAX);
+	record->flapped_usec = record->last_down_usec;
+}
+
+void judge_flapping(struct node *node, struct link *link, bool drops_count)
+{
+	struct link *far = link_far_gpu_end(link) ?: link;
+	u32 threshold = node->config->flap_drops, flaps;
+	u64 last_usec;
+
+	if (drops_count) {
+		count_flaps(node, link);
+		if (far != link)
+			count_flaps(node, far);
+	}
+	flaps = max(link->record.flaps, far->record.flaps);
+	last_usec = max(link->record.flapped_usec, far->record.flapped_usec);
+
+	if (!threshold || !flaps || is_long_quiet(node, last_usec)) {
+		problem_close(node, FAULT_LINK_FLAPPING, link->id, NULL, "Link %s no longer flaps",
+			      link->id);
+		link->record.flaps = far->record.flaps = 0;
+	} else if (flaps >= threshold && !problem_find(node, FAULT_LINK_FLAPPING, link->id)) {
+		json_object *details = json_new();
+
+		json_add_string(details, "peer", link->peer_id);
+		json_add_number(details, "drops", flaps);
+		problem_open(node, REASON_FLAPPING, link->id, details,
+			     "Link %s has dropped %u times in short succession", link->id, flaps);
+	}
+
+	if (!problem_find(node, FAULT_LINK_FLAPPING, link->id))
+		return;
+	link->record.untold_drop_ns = far->record.untold_drop_ns = 0;
+	if (link->health == LINK_FAILED && !problem_find(node, FAULT_LINK_DOWN, link->id) &&
+	    usec_since(node, last_usec) < FLAP_OUTAGE_USEC)
+		link_set_health(link, LINK_FLAPPING);
+}
+
+/*
+ * Left out: PCIe recoveries, which every change of speed causes; NAKs, which are
+ * the replays again; discards and overruns, which are congestion.
+ */
+static enum error_grade grade_of(unsigned int counter)
+{
+	switch (counter) {
+	case GL_COUNTER(AER_CORRECTABLE):
+	case GL_COUNTER(PEER_AER_CORRECTABLE):
+	case GL_COUNTER(PCIE_REPLAYS):
+	case GL_COUNTER(XGMI_CORRECTABLE):
+	case GL_COUNTER(REPLAYS):
+	case GL_COUNTER(BACK_TO_BACK_REPLAYS):
+	case GL_COUNTER(CRC_ERRORS):
+	case GL_COUNTER(DATA_CRC_ERRORS):
+	case GL_COUNTER(ECC_ERRORS):
+	case GL_COUNTER(MALFORMED_PACKETS):
+	case GL_COUNTER(RECEIVE_ERRORS):
+	case GL_COUNTER(RECEIVE_REMOTE_ERRORS):
+	case GL_COUNTER(RECEIVE_GENERAL_ERRORS):
+	case GL_COUNTER(INTEGRITY_ERRORS):
+	case GL_COUNTER(EFFECTIVE_ERRORS):
+	case GL_COUNTER(SYMBOL_ERRORS):
+		return ERRORS_CORRECTED;
+	case GL_COUNTER(AER_NONFATAL):
+	case GL_COUNTER(PEER_AER_NONFATAL):
+	case GL_COUNTER(PCIE_REPLAY_ROLLOVERS):
+	case GL_COUNTER(XGMI_DEFERRED):
+	case GL_COUNTER(RECOVERIES):
+	case GL_COUNTER(RECOVERY_FAILURES):
+		return ERRORS_RECOVERED;
+	case GL_COUNTER(AER_FATAL):
+	case GL_COUNTER(PEER_AER_FATAL):
+	case GL_COUNTER(XGMI_UNCORRECTABLE):
+		return ERRORS_UNCORRECTED;
+	default:
+		return ERROR_GRADES;
+	}
+}
+
+/* A bucket leaks its threshold in each @window_usec, so only a higher rate fills it. */
+static u64 leaked(const struct node *node, const struct error_rates *rates, u64 level,
+		  enum error_grade grade, u64 window_usec)
+{
+	double windows = (double)usec_since(node, rates->updated_usec) / (double)window_usec;
+	double leak = windows * (double)(node->config->errors_per_hour[grade] * UNIT);
+
+	return leak < (double)level ? level - (u64)leak : 0;
+}
+
+/* What grew while the daemon was away is spread over that time. */
+static u64 share_of_window(const struct node *node, u64 errors, u64 window_usec)
+{
+	s64 watched_ns = node->record.watched_until_ns;
+	double away_usec =
+		watched_ns ? (double)(node->time.now_ns - watched_ns) / NSEC_PER_USEC : 0;
+
+	errors = min(errors, MAX_ERRORS) * UNIT;
+	return away_usec > (double)window_usec ?
+		       (u64)((double)errors * (double)window_usec / away_usec) :
+		       errors;
+}
+
+/* Returns the counter of this grade that grew most, or 0. */
+static unsigned int fastest_counter(const struct counters *counters, enum error_grade grade,
+				    u64 *ret_errors)
+{
+	unsigned int fastest = 0;
+
+	*ret_errors = 0;
+	for (unsigned int i = 1; i < GL_COUNTERS; i++) {
+		if (!counters->recent[i] || grade_of(i) != grade)
+			continue;
+		*ret_errors += counters->recent[i];
+		fastest = counters->recent[i] > counters->recent[fastest] ? i : fastest;
+	}
+	return fastest;
+}
+
+static void fill_buckets(const struct node *node, struct counters *counters)
+{
+	struct error_rates *rates = &counters->rates;
+	u64 errors[ERROR_GRADES];
+	bool any = false;
+
+	for (enum error_grade grade = 0; grade < ERROR_GRADES; grade++)
+		any |= fastest_counter(counters, grade, &errors[grade]);
+	if (!any)
+		return;
+
+	for (enum error_grade grade = 0; grade < ERROR_GRADES; grade++) {
+		u64 threshold = node->config->errors_per_hour[grade] * UNIT;
+		u64 hourly = leaked(node, rates, rates->hourly[grade], grade, HOUR_USEC);
+		u64 daily = leaked(node, rates, rates->daily[grade], grade, DAY_USEC);
+
+		/* Capped, so that one burst is forgotten by the time that the warning is. */
+		rates->hourly[grade] = min(hourly + share_of_window(node, errors[grade], HOUR_USEC),
+					   2 * threshold);
+		rates->daily[grade] =
+			min(daily + share_of_window(node, errors[grade], DAY_USEC), 2 * threshold);
+	}
+	rates->updated_usec = node->time.wall_usec;
+}
+
+/* A link, or without one a device. */
+struct suspect {
+	const char *id;
+	struct counters *counters;
+	const struct link *link;
+};
+
+static bool is_sibling_link(const struct link *link, const struct link *other)
+{
+	return other->record.type == link->record.type && other->record.expected &&
+	       other->owner != link->owner &&
+	       other->device->record.kind == link->device->record.kind;
+}
+
+static bool stands_out(const struct node *node, const struct suspect *suspect,
+		       enum error_grade grade)
+{
+	_cleanup_(vec_release) struct vec siblings = {};
+	const struct error_rates *rates;
+	struct device *device;
+	struct link *link;
+	u64 sum = 0;
+
+	node_for_each_link(link, node)
+		if (suspect->link && is_sibling_link(suspect->link, link))
+			vec_append(&siblings, &link->counters.rates);
+	vec_for_each(device, &node->devices)
+		if (!suspect->link && device->record.kind == GPULINK_KIND_GPU &&
+		    &device->counters != suspect->counters)
+			vec_append(&siblings, &device->counters.rates);
+
+	vec_for_each(rates, &siblings)
+		sum += leaked(node, rates, rates->daily[grade], grade, DAY_USEC);
+	return node->config->outlier_ratio && siblings.count >= MIN_SIBLINGS &&
+	       suspect->counters->rates.daily[grade] >=
+		       sum / siblings.count * node->config->outlier_ratio;
+}
+
+static void raise_errors(struct node *node, const struct suspect *suspect, unsigned int counter,
+			 bool outlier)
+{
+	static const enum reason reasons[2][2] = {
+		{ REASON_DEVICE_ERROR_RATE, REASON_DEVICE_ERROR_OUTLIER },
+		{ REASON_LINK_ERROR_RATE, REASON_LINK_ERROR_OUTLIER },
+	};
+	u32 threshold = node->config->errors_per_hour[grade_of(counter)];
+	const struct link *link = suspect->link;
+	json_object *details;
+
+	suspect->counters->rates.exceeded_usec = node->time.wall_usec;
+	/* Both ends of a bad cable count errors. */
+	if (link && link->far && problem_find(node, FAULT_LINK_ERRORS, link->far->id)) {
+		link->far->counters.rates.exceeded_usec = node->time.wall_usec;
+		link->far->counters.unsaved = true;
+		return;
+	}
+
+	details = json_new();
+	if (link)
+		json_add_string(details, "peer", link->peer_id);
+	json_add_string(details, "counter", gl_counter_name(counter));
+	json_add_number(details, "total", suspect->counters->total[counter]);
+	problem_open(node, reasons[!!link][outlier], suspect->id, details,
+		     "%s%s counts %s at a rate of %u or more %s", link ? "Link " : "", suspect->id,
+		     gl_counter_name(counter), threshold,
+		     outlier ? "a day, unlike its siblings" : "an hour");
+}
+
+static void judge_rates(struct node *node, const struct suspect *suspect)
+{
+	const struct error_rates *rates = &suspect->counters->rates;
+
+	for (enum error_grade grade = ERROR_GRADES; grade--;) {
+		u64 threshold = node->config->errors_per_hour[grade] * UNIT, errors;
+		unsigned int counter = fastest_counter(suspect->counters, grade, &errors);
+
+		if (!counter || !threshold)
+			continue;
+		if (rates->hourly[grade] >= threshold)
+			raise_errors(node, suspect, counter, false);
+		else if (rates->daily[grade] >= threshold && stands_out(node, suspect, grade))
+			raise_errors(node, suspect, counter, true);
+	}
+	if (is_long_quiet(node, rates->exceeded_usec))
+		problem_close(node, suspect->link ? FAULT_LINK_ERRORS : FAULT_DEVICE_ERRORS,
+			      suspect->id, NULL, "The errors of %s have stopped", suspect->id);
+}
+
+/* A link that is training or down counts errors as a matter of course. */
+static bool errors_matter(const struct link *link)
+{
+	if (link->record.type == GPULINK_LINK_TYPE_PCIE && link->owner != link)
+		return false;
+	return link->device->judged && link->health == LINK_OK;
+}
+
+void judge_errors(struct node *node)
+{
+	struct device *device;
+	struct link *link;
+
+	vec_for_each(device, &node->devices)
+		if (!device->judged)
+			counters_forget_recent(&device->counters);
+	node_for_each_link(link, node)
+		if (!errors_matter(link))
+			counters_forget_recent(&link->counters);
+
+	/* All are filled first, so that siblings are compared over the same time. */
+	vec_for_each(device, &node->devices)
+		fill_buckets(node, &device->counters);
+	node_for_each_link(link, node)
+		fill_buckets(node, &link->counters);
+
+	vec_for_each(device, &node->devices) {
+		judge_rates(node, &(struct suspect){ .id = device->record.id,
+						     .counters = &device->counters });
+		counters_forget_recent(&device->counters);
+	}
+	node_for_each_link(link, node) {
+		judge_rates(node, &(struct suspect){ .id = link->id,
+						     .counters = &link->counters,
+						     .link = link });
+		counters_forget_recent(&link->counters);
+	}
+}

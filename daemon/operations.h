@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* What an administrator can do to the model. An empty subject is the node. Run the judge after. */
+#ifndef GPULINK_OPERATIONS_H
+#define GPULINK_OPERATIONS_H
+
+#include "model.h"
+
+/* Takes an id with its addresses in any usual spelling, or a GPU's UUID. False if there is none
+ * such. */
+bool subject_resolve(const struct node *node, const char *text, char subject[SUBJECT_SIZE]);
+
+/* Closes the subject's latched warnings, and starts their counts anew. */
+void operation_acknowledge(struct node *node, const char *subject);
+
+/* Makes what the subject is now what is expected of it. */
+void operation_accept(struct node *node, const char *subject);
+
+/* The node as a site profile. The caller frees it. */
+char *operation_export_profile(const struct node *node);
+
+#endif

@@ -1,0 +1,38 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* The mark is a symlink's text: replaced atomically, and in no need of a data block. */
+#include <unistd.h>
+
+#include "sequence-mark.h"
+#include "util.h"
+
+static char *mark_path(void)
+{
+	const char *directory = getenv("RUNTIME_DIRECTORY");
+
+	return directory ? format_string("%s/signalled", directory) : NULL;
+}
+
+void sequence_mark_set(const char *store_id, u64 sequence)
+{
+	_cleanup_(freep) char *path = mark_path();
+	_cleanup_(freep) char *temporary = path ? format_string("%s.new", path) : NULL;
+	_cleanup_(freep) char *text = format_string("%s:%llu", store_id, sequence);
+
+	if (!path)
+		return;
+	unlink(temporary);
+	if (symlink(text, temporary) == 0)
+		rename(temporary, path);
+}
+
+u64 sequence_mark_get(const char *store_id)
+{
+	_cleanup_(freep) char *path = mark_path();
+	size_t len = strlen(store_id);
+	char text[160] = {};
+
+	if (!path || readlink(path, text, sizeof(text) - 1) < 0 ||
+	    strncmp(text, store_id, len) != 0 || text[len] != ':')
+		return 0;
+	return strtoull(text + len + 1, NULL, 10);
+}
