@@ -75,7 +75,7 @@ static bool silence_is_excused(struct node *node, struct device *device)
 	       !problem_find(node, FAULT_DEVICE_LOST, device->record.id);
 }
 
-/* The PCIe reader's word, unless a vendor's driver has given the device up. */
+/* The PCIe reader's word, unless the driver that is bound to the device has given it up. */
 static u32 reported_state(const struct device *device)
 {
 	const struct feed *bus = &device->feeds[GPULINK_READER_PCIE];
@@ -84,7 +84,8 @@ static u32 reported_state(const struct device *device)
 		return device->record.on_bus ? GPULINK_DEVICE_STATE_LOST :
 					       GPULINK_DEVICE_STATE_ACTIVE;
 	for (unsigned int reader = 0; reader <= GL_READER_MAX; reader++)
-		if (device->feeds[reader].report.info.state == GPULINK_DEVICE_STATE_LOST)
+		if (device->feeds[reader].report.info.state == GPULINK_DEVICE_STATE_LOST &&
+		    bus->report.info.state == GPULINK_DEVICE_STATE_ACTIVE)
 			return GPULINK_DEVICE_STATE_LOST;
 	return bus->report.info.state;
 }

@@ -77,13 +77,17 @@ static void note_unknown(struct node *node, const char *subject, const char *why
 static void judge_device(struct node *node, struct device *device)
 {
 	const char *unseen = why_unseen(node, device);
-	const struct link *link;
 
 	device->health = problems_health(node, device->record.id);
 	if (unseen) {
 		device->health = max(device->health, (enum health)HEALTH_UNKNOWN);
 		note_unknown(node, device->record.id, unseen);
 	}
+}
+
+static void judge_by_links(struct node *node, struct device *device)
+{
+	const struct link *link;
 
 	vec_for_each(link, &device->links) {
 		enum health health = health_from_link(link);
@@ -119,6 +123,9 @@ void judge_health(struct node *node)
 			     "the stored baseline is gone, and none has been accepted since");
 	vec_for_each(device, &node->devices)
 		judge_device(node, device);
+	/* Later, so that the reason given is the device that cannot be seen, not its neighbour. */
+	vec_for_each(device, &node->devices)
+		judge_by_links(node, device);
 	vec_for_each(problem, &node->problems)
 		if (!is_silenced(node, problem->subject, problem->incident))
 			node->health = max(node->health, fault_kinds[problem->fault].severity);

@@ -168,6 +168,15 @@ static void find_state(const struct node *node, struct link *link)
 		link->state = link->seen.state;
 }
 
+static bool gap_hides_state(const struct gl_report *report)
+{
+	for (unsigned int i = 0; i < report->n_gaps; i++)
+		if (gl_streq(report->gaps[i].source, "gpu_metrics") ||
+		    gl_streq(report->gaps[i].source, "nvml"))
+			return true;
+	return false;
+}
+
 static enum reading read_end(const struct node *node, const struct link *link)
 {
 	const struct feed *feed = &link->device->feeds[link->record.reader];
@@ -179,7 +188,8 @@ static enum reading read_end(const struct node *node, const struct link *link)
 	if (!feed_is_fresh(node, feed))
 		return READS_UNKNOWN;
 	/* An older driver lists fewer links, which is no fault of theirs. */
-	if (link->listed ? link->seen.flags & GPULINK_LINK_FLAGS_STATELESS : feed_is_complete(feed))
+	if (link->listed ? link->seen.flags & GPULINK_LINK_FLAGS_STATELESS :
+			   !gap_hides_state(&feed->report))
 		return READS_NO_STATE;
 	return READS_UNKNOWN;
 }

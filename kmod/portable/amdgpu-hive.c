@@ -208,6 +208,7 @@ static bool read_id(struct gl_hive *hive, struct gl_attr *attr, const char *addr
 void gl_hive_read(struct gl_hive *hive, struct gl_attr *attr, const char *address)
 {
 	struct gl_hive *fresh;
+	unsigned int n_links;
 	int self;
 
 	if (!read_id(hive, attr, address))
@@ -217,8 +218,9 @@ void gl_hive_read(struct gl_hive *hive, struct gl_attr *attr, const char *addres
 		return;
 
 	self = read_members(fresh, attr, address);
-	if (self >= 0) {
-		read_ports(fresh, hive, attr, address, self, read_distances(fresh, attr, address));
+	n_links = self >= 0 ? read_distances(fresh, attr, address) : 0;
+	if (self >= 0 && !fresh->members[self].hops) {
+		read_ports(fresh, hive, attr, address, self, n_links);
 		fresh->id = hive->id;
 		fresh->id_known = hive->id_known;
 		fresh->id_gap = hive->id_gap;

@@ -139,13 +139,15 @@ static int add_route(struct gl_kfd *kfd, const struct gl_route *route)
 	return 0;
 }
 
+/* Between partitions the weight is the same however far apart they are, so it gives no hops. */
 static void describe_xgmi(struct gl_route *route, u64 one_link_mb, u64 all_links_mb)
 {
 	if (route->weight > PARTITION_OVERHEAD &&
 	    (route->weight - PARTITION_OVERHEAD) % GL_HOP_WEIGHT == 0)
 		route->weight -= PARTITION_OVERHEAD;
+	else
+		route->hops = route->weight / GL_HOP_WEIGHT;
 	route->type = GPULINK_LINK_TYPE_XGMI;
-	route->hops = route->weight / GL_HOP_WEIGHT;
 	route->links = one_link_mb ? div64_u64(all_links_mb, one_link_mb) : 0;
 	route->bandwidth = all_links_mb * 1000000;
 }

@@ -119,7 +119,10 @@ static void report_cpu_links(const struct gl_amdgpu *gpu, struct gl_report *repo
 	}
 }
 
-/* Between partitions KFD's weight ignores the hops, so the hive's own count comes first. */
+/*
+ * The hive's files fill in what KFD does not say. KFD comes first: it names its
+ * peers by address, while their columns are out of step after a rebind.
+ */
 static void add_member(struct gl_report *report, const struct gl_hive_member *member)
 {
 	struct gl_route *route = gl_report_find_route(report, member->address);
@@ -133,9 +136,11 @@ static void add_member(struct gl_report *report, const struct gl_hive_member *me
 		memset(route, 0, sizeof(*route));
 	gl_set_string(route->peer, member->address);
 	route->type = GPULINK_LINK_TYPE_XGMI;
-	route->hops = max(route->hops, (u32)member->hops);
-	route->weight = max(route->weight, (u32)member->hops * GL_HOP_WEIGHT);
-	if (member->links)
+	if (!route->hops) {
+		route->hops = member->hops;
+		route->weight = max(route->weight, (u32)member->hops * GL_HOP_WEIGHT);
+	}
+	if (!route->links)
 		route->links = member->links;
 }
 
@@ -152,6 +157,12 @@ static void report_routes(const struct gl_amdgpu *gpu, struct gl_report *report)
 
 		if (member->hops && !gl_streq(member->address, report->info.device))
 			add_member(report, member);
+	}
+	for (unsigned int i = 0; i < report->n_routes; i++) {
+		struct gl_route *route = &report->routes[i];
+
+		if (route->type == GPULINK_LINK_TYPE_XGMI && !route->hops)
+			route->hops = route->weight / GL_HOP_WEIGHT;
 	}
 }
 
