@@ -12,7 +12,7 @@ BUILD = pathlib.Path(os.environ.get("GPULINK_BUILD", "build"))
 PARALLEL = ["-n", str(min(3 * os.cpu_count(), 12))]
 SUITES = {
     "userspace": (BUILD, [*PARALLEL, "tests", "--ignore=tests/vm"]),
-    "sanitized": (BUILD / "sanitized", [*PARALLEL, "tests/unit", "tests/daemon"]),
+    "sanitized": (BUILD / "sanitized", [*PARALLEL, "tests/unit", "tests/daemon", "tests/timewarp"]),
     "guest": (BUILD, ["tests/vm"]),
 }
 

@@ -20,7 +20,12 @@ $(UNIT_TESTS): $(BUILD)/%: $(call objects,%.c daemon/memory.c) $(DAEMON_ARCHIVE)
 	@mkdir -p $(@D)
 	$(LINK) $(shell pkg-config --libs cmocka $(DAEMON_LIBRARIES))
 
-test-programs: all $(UNIT_TESTS)
+$(BUILD)/timewarp: $(call objects,tests/timewarp/timewarp.c daemon/memory.c daemon/probe/host.c \
+		daemon/probe/scan.c $(wildcard daemon/probe/nvml-*.c)) $(DAEMON_ARCHIVE) $(PORTABLE)
+	$(LINK) -Wl,--wrap=clock_gettime,--wrap=gl_host_read \
+		$(shell pkg-config --libs $(DAEMON_LIBRARIES))
+
+test-programs: all $(UNIT_TESTS) $(BUILD)/timewarp
 
 test: SUITES := guest
 test test-userspace:

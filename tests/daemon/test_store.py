@@ -2,10 +2,15 @@
 """The store, and what happens when it cannot be used."""
 
 import contextlib
+import itertools
 import os
+import random
 import resource
+import signal
 import sqlite3
 import subprocess
+import threading
+import time
 
 import pytest
 
@@ -74,6 +79,14 @@ def test_a_damaged_database_is_kept_aside(daemon, offset):
     assert aside.read_bytes() == damaged
     assert str(aside) in daemon.log()
     assert daemon.get("StoreId") != store_id
+    with daemon.stopped():
+        pass
+    assert (daemon.get("Health"), daemon.get("Baseline")) == ("unknown", "unverified")
+    assert "baseline is gone" in daemon.get("WhyUnknown")
+
+    daemon.call("AcceptBaseline", "s", "")
+    daemon.expect(("baseline-changed", ""))
+    daemon.wait_for(lambda: daemon.get("Health") == "ok")
     lose_a_gpu(daemon, node)
 
 
@@ -96,6 +109,7 @@ def test_a_database_from_a_newer_version_is_never_overwritten(daemon):
 def test_a_state_directory_that_cannot_exist(daemon):
     daemon.state_dir = daemon.config_file / "state"
     node = daemon.watch(platforms.mi300x())
+    assert "baseline is gone" in daemon.get("WhyUnknown")
     lose_a_gpu(daemon, node)
     assert f"{daemon.state_dir}: Not a directory" in daemon.log()
     assert daemon.get("Storage") == "volatile"
@@ -112,3 +126,104 @@ def test_a_second_daemon_leaves_the_first_alone(daemon):
         assert second.returncode == 1
         assert message in second.stderr
     assert daemon.metric("gpulink_running") == [1]
+
+
+def test_a_read_only_disk_stops_no_signal(daemon):
+    node = daemon.watch(platforms.mi300x())
+    daemon.stop()
+    script = 'mount --bind -o ro "$0" "$0"; exec "$@"'
+    prefix = ["unshare", "-Ucm" if os.geteuid() else "-m", "--keep-caps", "sh", "-ec", script]
+    command = [*prefix, daemon.state_dir, *daemon.command()]
+    daemon.command = lambda: command
+    before = (daemon.state_dir / "gpulink.db").read_bytes()
+    daemon.start()
+    assert (daemon.get("Health"), daemon.get("Storage")) == ("unknown", "volatile")
+    lose_a_gpu(daemon, node)
+    assert (daemon.state_dir / "gpulink.db").read_bytes() == before
+
+
+def test_a_number_that_was_signalled_but_not_saved_is_not_used_again(daemon):
+    daemon.environment["RUNTIME_DIRECTORY"] = str(daemon.directory)
+    node = daemon.watch(platforms.mi300x())
+    daemon.stop()
+    daemon.start(stderr=subprocess.DEVNULL)
+    resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (0, 0))
+    (unsaved,) = lose_a_gpu(daemon, node)
+    with daemon.stopped(signal.SIGKILL):
+        pass
+    (again,) = daemon.expect(("device-lost", unsaved.subject))
+    assert again.sequence == unsaved.sequence + 1
+
+
+def test_the_history_of_errors_survives_a_reboot(daemon):
+    node = platforms.mi300x()
+    node.add_ras_errors(1, correctable=7)
+    daemon.watch(node)
+    with daemon.stopped():
+        node.reboot()
+        node.add_ras_errors(1, correctable=2)
+    with daemon.stopped():
+        pass
+    link, counter, day_usec, total = daemon.call("ListHistory", "s", node.addresses[1])[-1]
+    assert (link, counter, total) == ("", "xgmi_correctable", 9)
+    assert 0 <= time.time() - day_usec / 1e6 < 86400 + 60
+    assert daemon.call("ListHistory", "s", node.addresses[0]) == []
+
+
+def test_retention_keeps_the_store_under_its_size(daemon):
+    node = daemon.watch(platforms.mi300x())
+    lose_a_gpu(daemon, node)
+    board = "GPU-" + "0" * 36
+    with daemon.stopped(), database(daemon) as db, db:
+        for sequence in range(2, 10_501):
+            db.execute(
+                "INSERT INTO events SELECT ?, usec, kind, subject, severity, message || message,"
+                " details FROM events WHERE sequence = 1",
+                [sequence],
+            )
+        db.execute("UPDATE node SET last_sequence = 10500")
+        rows = [(board, "nvlink17", "receive_general_errors", day, 2**40) for day in range(41_000)]
+        db.executemany("INSERT INTO history VALUES (?, ?, ?, ?, ?)", rows)
+    lose_a_gpu(daemon, node, 1)
+
+    assert daemon.events(limit=1)[0].sequence == daemon.get("FirstSequence") == 502
+    assert [problem.sequence for problem in daemon.problems()] == [1, 10501]
+    with database(daemon) as db:
+        assert db.execute("SELECT count(*) FROM history").fetchone() == (40_000,)
+    assert sum(file.stat().st_size for file in daemon.state_dir.iterdir()) < 16 * 2**20
+
+
+def test_200_kills_in_a_storm_lose_repeat_and_renumber_nothing(daemon):
+    daemon.interval = "10ms"
+    node = daemon.watch(platforms.mi300x(), "[Thresholds]\nFlapDrops=0\n")
+    calm = threading.Event()
+
+    def storm():
+        for change in itertools.cycle([node.drop_cable, node.mend_cable]):
+            with node.batch():
+                for gpu in 0, 2, 4, 6:
+                    change(gpu, gpu + 1)
+            if calm.wait(0.05):
+                return
+
+    weather = threading.Thread(target=storm)
+    weather.start()
+    chance = random.Random(0)
+    try:
+        for _ in range(200):
+            # The moment of the kill is what is being varied.
+            time.sleep(chance.uniform(0, 0.08))
+            with daemon.stopped(signal.SIGKILL):
+                signalled = daemon.signalled()
+    finally:
+        calm.set()
+        weather.join()
+
+    stored = daemon.events()
+    assert len(signalled) > 200
+    assert [event.sequence for event in stored] == list(range(1, len(stored) + 1))
+    assert signalled == [stored[event.sequence - 1] for event in signalled]
+    assert all(a.sequence < b.sequence for a, b in itertools.pairwise(signalled))
+    for subject in {event.subject for event in stored}:
+        opens = [event.severity != "info" for event in stored if event.subject == subject]
+        assert opens == [index % 2 == 0 for index in range(len(opens))]

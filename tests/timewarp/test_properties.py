@@ -1,0 +1,146 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+"""What must hold after any sequence of faults, checked against a model that shares no code."""
+
+import itertools
+import random
+
+import pytest
+
+from sim import platforms
+
+RECOVERY = {
+    "link-down": "link-up",
+    "path-weight-increased": "path-restored",
+    "path-lost": "path-restored",
+    "device-lost": "device-restored",
+    "device-isolated": "device-restored",
+}
+# Flapping would stand in for repeats, and has tests of its own.
+CONFIG = "[Thresholds]\nFlapDrops=0\n"
+
+
+class Truth:
+    def __init__(self, node):
+        self.node = node
+        self.gpus = range(len(node.gpus))
+        pairs = itertools.combinations(self.gpus, 2)
+        self.cables = [
+            (a, b, index)
+            for a, b in pairs
+            for index in range(len(node.gpus[a].ports_to(node.gpus[b])))
+        ]
+        self.down, self.silent = set(), set()
+
+    def step(self, chance):
+        gpu, cable = chance.choice(self.gpus), chance.choice(self.cables)
+        own = {each for each in self.cables if gpu in each[:2]}
+        before = set(self.down)
+        action = chance.choices(
+            ["drop", "mend", "isolate", "reconnect", "silence"], [8, 6, 1, 2, 2]
+        )
+        match action[0]:
+            case "drop":
+                self.down.add(cable)
+            case "mend" if self.down:
+                self.down.remove(chance.choice(sorted(self.down)))
+            case "isolate":
+                self.down |= own
+            case "reconnect":
+                self.down -= own
+            case "silence":
+                gpu = min(self.silent, default=gpu)
+                self.silent ^= {gpu}
+                (self.node.stop_answering if gpu in self.silent else self.node.answer_again)(gpu)
+        with self.node.batch():
+            for changed in before ^ self.down:
+                (self.node.drop_cable if changed in self.down else self.node.mend_cable)(*changed)
+
+    def live(self):
+        return [cable for cable in self.cables if not self.silent & set(cable[:2])]
+
+    def hops(self):
+        """Floyd and Warshall's, where the product searches breadth first."""
+        hops = {(a, b): 0 if a == b else 99 for a in self.gpus for b in self.gpus}
+        for a, b, _ in set(self.live()) - self.down:
+            hops[a, b] = hops[b, a] = 1
+        for via, a, b in itertools.product(self.gpus, repeat=3):
+            hops[a, b] = min(hops[a, b], hops[a, via] + hops[via, b])
+        return {pair: hops[pair] % 99 for pair in itertools.combinations(self.gpus, 2)}
+
+    def isolated(self):
+        linked = {gpu for cable in set(self.live()) - self.down for gpu in cable[:2]}
+        return set(self.gpus) - linked - self.silent
+
+    def problems(self):
+        """Those that must be open, and those that may be: opened before a GPU's own covered them."""
+        away, node = self.silent | self.isolated(), self.node
+        must = {("device-lost", node.addresses[gpu]) for gpu in self.silent}
+        must |= {("device-isolated", node.addresses[gpu]) for gpu in self.isolated()}
+        may = {("device-isolated", node.addresses[gpu]) for gpu in self.silent}
+        for cable in set(self.cables) - set(self.live()) | self.down:
+            (may if away & set(cable[:2]) else must).add(("link-down", min(node.link_ids(*cable))))
+        for pair, hops in self.hops().items():
+            lost, longer = (
+                ("path-" + kind, node.path_id(*pair)) for kind in ("lost", "weight-increased")
+            )
+            if not hops:
+                (may if away & set(pair) else must).add(lost)
+                may.add(longer)
+            elif hops > 1:
+                must.add(longer)
+        return must, may
+
+
+def replay(events):
+    problems = {}
+    for event in events:
+        if event.kind in RECOVERY:
+            assert (event.kind, event.subject) not in problems.values(), f"repeated: {event}"
+            problems[event.sequence] = (event.kind, event.subject)
+        else:
+            kind, subject = problems.pop(event.details["closes"])
+            assert (RECOVERY[kind], subject) == (event.kind, event.subject)
+    return problems
+
+
+def play(warp, platform, seed, restarts):
+    node = warp.watch(platforms.ALL[platform](), CONFIG)
+    truth, chance = Truth(node), random.Random(seed)
+    earlier = set()
+    for _ in range(40):
+        first = len(warp.events)
+        truth.step(chance)
+        if restarts.random() < restarts.share:
+            warp.run(restarts.choice([0, 0.1, 0.26, 0.3, 1]))
+            with warp.stopped(crash=restarts.random() < 0.5, seconds=0):
+                pass
+        warp.run(2.5)
+        # The cables of a GPU that has come back have the grace to train.
+        warp.wait(181)
+
+        shown = warp.describe()
+        problems = {p["id"]: (p["kind"], p["subject"]) for p in shown["problems"]}
+        assert problems == replay(warp.events)
+        must, may = truth.problems()
+        assert must <= set(problems.values()) <= must | (may & earlier)
+        opened = [(e.kind, e.subject) for e in warp.events[first:] if e.kind in RECOVERY]
+        assert sorted(opened) == sorted(set(problems.values()) - earlier)
+        earlier = set(problems.values())
+
+        weights = {id: path["weight"] for id, path in shown["paths"].items()}
+        assert weights == {node.path_id(*pair): 15 * hops for pair, hops in truth.hops().items()}
+    assert [event.sequence for event in warp.events] == list(range(1, len(warp.events) + 1))
+    assert len(warp.events) > 10
+
+
+class Restarts(random.Random):
+    share = 0
+
+
+@pytest.mark.parametrize("share", [0, 0.5], ids=["steady", "restarting"])
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("platform", ["mi300x", "mi300a"])
+def test_random_faults(warp, platform, seed, share):
+    restarts = Restarts(seed)
+    restarts.share = share
+    play(warp, platform, seed, restarts)

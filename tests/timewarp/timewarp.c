@@ -1,0 +1,233 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * The real readers, judge and store in one thread, on a clock that this program
+ * moves, so that a month takes seconds. The hardware is a simulated sysroot.
+ *
+ *	timewarp SYSROOT STATE_DIR CONFIG UPTIME_S WALL_CLOCK_S
+ *
+ * Each line of input is a command, and gets one line of JSON: "run MS", "jump S"
+ * (nothing happens meanwhile), "describe", "acknowledge SUBJECT", "accept SUBJECT".
+ * "stop" saves first; the end of the input is a crash.
+ */
+#include <err.h>
+#include <sys/random.h>
+#include <time.h>
+#include <unistd.h>
+
+#include <gpulink/codec.h>
+
+#include "../../daemon/describe.h"
+#include "../../daemon/judge.h"
+#include "../../daemon/machine.h"
+#include "../../daemon/operations.h"
+#include "../../daemon/probe/nvml-reader.h"
+#include "../../daemon/probe/probe.h"
+#include "../../daemon/source.h"
+#include "../../daemon/store-db.h"
+#include "portable/amdgpu.h"
+#include "portable/pci.h"
+
+#define READ_NS (100 * NSEC_PER_USEC)
+
+static s64 now_ns, wall_offset_ns, tick_ns;
+static struct machine machine;
+static json_object *events;
+static struct node node;
+static int sysfs_fd;
+static sqlite3 *db;
+static bool ready;
+
+int __wrap_clock_gettime(clockid_t clock, struct timespec *time);
+int __wrap_gl_host_read(const char *path, void *buf, size_t size);
+int __real_gl_host_read(const char *path, void *buf, size_t size);
+
+int __wrap_clock_gettime(clockid_t clock, struct timespec *time)
+{
+	s64 ns = clock == CLOCK_THREAD_CPUTIME_ID ? 1 : now_ns;
+
+	ns += clock == CLOCK_REALTIME ? wall_offset_ns : 0;
+	*time = (struct timespec){ ns / NSEC_PER_SEC, ns % NSEC_PER_SEC };
+	return 0;
+}
+
+/* A sysroot has only one way to fail a read, which here stands for a reset's. */
+int __wrap_gl_host_read(const char *path, void *buf, size_t size)
+{
+	int ret = __real_gl_host_read(path, buf, size);
+
+	return ret == -EISDIR ? -EBUSY : ret;
+}
+
+void send_report(const struct gl_report *report, u8 command)
+{
+	static struct gl_report received;
+	size_t len = gl_report_encode(report, 0, NULL, 0);
+	_cleanup_(freep) char *wire = must(malloc(len));
+	const char *why;
+
+	gl_report_encode(report, 0, wire, len);
+	if (gl_report_decode(&received, wire, len, &why))
+		errx(EXIT_FAILURE, "bad report: %s", why);
+	source_take_report(&node, &received, command == GPULINK_CMD_REPORT_DELETE_NTF);
+}
+
+static int start(struct gl_sampler *sampler)
+{
+	return 0;
+}
+
+static void retire(struct gl_sampler *sampler)
+{
+	send_report(&sampler->report, GPULINK_CMD_REPORT_DELETE_NTF);
+	gl_sampler_free(sampler);
+}
+
+static void reschedule(struct gl_sampler *sampler)
+{
+}
+
+static void publish(struct gl_sampler *sampler, bool changed)
+{
+	send_report(&sampler->report, GPULINK_CMD_REPORT_CHANGE_NTF);
+	if (sampler->reader == &gl_nvml_reader)
+		nvml_send_switches(sampler, changed);
+}
+
+static const struct gl_roster_ops ops = { start, retire, reschedule, publish };
+static const struct gl_reader *const readers[] = { &gl_pcie_reader, &gl_amdgpu_reader,
+						   &gl_nvml_reader, NULL };
+
+struct gl_roster roster = { .ops = &ops, .readers = readers };
+pthread_mutex_t roster_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void save(void)
+{
+	struct db_batch batch = {};
+	const struct event *event;
+
+	db_batch_collect(&batch, &node, &node.new_events, false);
+	if (db_write(db, &batch))
+		errx(EXIT_FAILURE, "cannot save: %s", sqlite3_errmsg(db));
+	db_batch_release(&batch);
+
+	vec_for_each(event, &node.new_events) {
+		json_object *fields = json_append(events, json_object_new_array());
+
+		json_append(fields, json_object_new_string(event->kind));
+		json_append(fields, json_object_new_string(event->subject));
+		json_append(fields, json_object_new_string(event->severity));
+		json_append(fields, json_object_new_string(event->message));
+		json_append(fields, json_object_new_uint64(event->sequence));
+		json_append(fields, json_object_new_uint64(event->usec));
+		json_append(fields, event_details(event));
+	}
+	events_release(&node.new_events);
+	node.save_soon = false;
+}
+
+static void run_judge(void)
+{
+	node_set_clocks(&node, now_ns, now_ns + wall_offset_ns);
+	ready |= node_is_swept(&node);
+	if (ready && judge(&node) && (node.new_events.count || node.save_soon))
+		save();
+}
+
+static void scan(void)
+{
+	if (scan_bus(sysfs_fd) < 0)
+		errx(EXIT_FAILURE, "cannot scan the bus");
+}
+
+static struct gl_sampler *next_sampler(void)
+{
+	struct gl_sampler *sampler, *next = NULL;
+
+	gl_for_each_sampler(sampler, &roster)
+		if (!next || sampler->due_ns < next->due_ns)
+			next = sampler;
+	return next;
+}
+
+static void run_until(s64 end_ns)
+{
+	while (now_ns < end_ns) {
+		struct gl_sampler *sampler = next_sampler();
+		s64 due_ns = sampler ? (s64)sampler->due_ns : end_ns;
+
+		now_ns = max(now_ns, min(min(due_ns, tick_ns), end_ns));
+		if (sampler && due_ns <= now_ns) {
+			gl_sampler_begin(sampler, now_ns);
+			gl_sampler_read(sampler);
+			now_ns += READ_NS;
+			gl_sampler_commit(sampler, now_ns);
+			if (node.news || !ready)
+				run_judge();
+		} else if (tick_ns <= now_ns) {
+			tick_ns = now_ns + NSEC_PER_SEC;
+			scan();
+			run_judge();
+		}
+	}
+}
+
+static void obey(const char *verb, const char *argument, json_object *reply)
+{
+	if (gl_streq(verb, "run")) {
+		run_until(now_ns + atoll(argument) * NSEC_PER_MSEC);
+	} else if (gl_streq(verb, "jump")) {
+		now_ns += atoll(argument) * NSEC_PER_SEC;
+	} else if (gl_streq(verb, "describe")) {
+		json_add(reply, "node", describe_node(&node));
+	} else if (gl_streq(verb, "acknowledge") || gl_streq(verb, "accept")) {
+		(gl_streq(verb, "accept") ? operation_accept : operation_acknowledge)(&node,
+										      argument);
+		run_judge();
+	} else if (gl_streq(verb, "stop")) {
+		save();
+	} else {
+		errx(EXIT_FAILURE, "unknown command %s", verb);
+	}
+}
+
+int main(int argc, char **argv)
+{
+	struct command_line command_line = {};
+	struct config config;
+	char line[256];
+	bool durable;
+
+	if (argc != 6)
+		errx(EXIT_FAILURE, "wrong arguments");
+	command_line.sysroot = argv[1];
+	command_line.config_file = argv[3];
+	now_ns = (s64)(strtod(argv[4], NULL) * NSEC_PER_SEC);
+	wall_offset_ns = (s64)(strtod(argv[5], NULL) * NSEC_PER_SEC) - now_ns;
+	if (config_load(&config, &command_line) ||
+	    getrandom(&roster.next_instance, sizeof(u32), 0) < 0)
+		errx(EXIT_FAILURE, "cannot start");
+	roster.interval_ms = config.interval_ns / NSEC_PER_MSEC;
+
+	node_init(&node, &config);
+	db = db_open(argv[2], &node, &durable);
+	/* The process may crash here, but the machine does not. */
+	sqlite3_exec(db, "PRAGMA synchronous = OFF", NULL, NULL, NULL);
+	node_set_clocks(&node, now_ns, now_ns + wall_offset_ns);
+	machine_update(&machine, &node);
+	sysfs_fd = sysfs_open(argv[1]);
+	scan();
+	node_end_listing(&node, MODULE_READERS);
+
+	while (fgets(line, sizeof(line), stdin)) {
+		_cleanup_(json_putp) json_object *reply = json_new();
+		char *argument = line;
+		const char *verb = strsep(&argument, " \n");
+
+		events = json_add(reply, "events", json_object_new_array());
+		obey(verb, strsep(&argument, "\n"), reply);
+		json_add_number(reply, "uptime_ns", now_ns);
+		puts(json_text(reply));
+		fflush(stdout);
+	}
+	_exit(EXIT_SUCCESS);
+}
