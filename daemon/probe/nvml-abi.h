@@ -233,6 +233,12 @@ struct nv_bandwidth_mode {
 	u8 mode;
 };
 
+/* In percent */
+struct nv_utilization {
+	u32 gpu;
+	u32 memory;
+};
+
 /* Each symbol is "nvml" and this name, and returns NV_SUCCESS or an NV_ERROR. */
 /* clang-format off */
 #define NV_FUNCTIONS(F) \
@@ -246,6 +252,7 @@ struct nv_bandwidth_mode {
 	F(DeviceGetUUID, struct nv_device *, char *, u32) \
 	F(DeviceGetArchitecture, struct nv_device *, u32 *) \
 	F(DeviceGetMigMode, struct nv_device *, u32 *, u32 *) \
+	F(DeviceGetUtilizationRates, struct nv_device *, struct nv_utilization *) \
 	F(DeviceGetFieldValues, struct nv_device *, int, struct nv_field *) \
 	F(DeviceGetNvLinkState, struct nv_device *, u32, u32 *) \
 	F(DeviceGetNvLinkVersion, struct nv_device *, u32, u32 *) \

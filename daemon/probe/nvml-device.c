@@ -96,6 +96,15 @@ void nvml_read_modes(struct nvml_gpu *gpu)
 		read_bandwidth_mode(gpu);
 }
 
+void nvml_read_load(struct nvml_gpu *gpu)
+{
+	struct nv_utilization rates = {};
+	bool known = nvml_check(gpu, "utilization",
+				nvml_call(DeviceGetUtilizationRates, gpu->handle, &rates));
+
+	gpu->busy_percent = known && rates.gpu <= 100 ? rates.gpu : GL_NO_INDEX;
+}
+
 static u32 ask_for_fabric(struct nvml_gpu *gpu, struct nv_fabric_info *info)
 {
 	struct nv_fabric_info_v1 old = {};

@@ -18,6 +18,7 @@ static void set_up(struct nvml_gpu *gpu)
 
 static void blank_readings(struct nvml_gpu *gpu)
 {
+	gpu->busy_percent = GL_NO_INDEX;
 	nvml_blank_links(&gpu->nvlinks);
 	nvml_blank_links(&gpu->c2c_links);
 	gl_counters_clear(gpu->counters);
@@ -86,17 +87,23 @@ static void sweep(struct gl_sampler *sampler, struct nvml_gpu *gpu, bool full)
 		nvml_read_peers(gpu, &sampler->attr);
 		nvml_read_values(gpu, full || came_up);
 	}
-	if (slow)
+	if (slow) {
 		nvml_read_fabric(gpu);
-	else if (!gpu->gap.cause && !changed)
+		nvml_read_load(gpu);
+	} else if (!gpu->gap.cause && !changed) {
 		gpu->gap = earlier;
+	}
 	gpu->blind = !gpu->counted && !gpu->lost;
 }
 
-/* Each call keeps a GPU awake, so one without links is left alone between full rounds. */
+/*
+ * Each call keeps a GPU awake, so one without links is left alone between full
+ * rounds, unless it is busy: that reading must not outlast the load.
+ */
 static bool needs_polling(const struct nvml_gpu *gpu)
 {
-	return gpu->nvlinks.count || gpu->c2c_links.count || gpu->gap.cause;
+	return gpu->nvlinks.count || gpu->c2c_links.count || gpu->gap.cause ||
+	       (gpu->busy_percent != GL_NO_INDEX && gpu->busy_percent >= NVML_BUSY_PERCENT);
 }
 
 static void nvml_read(struct gl_sampler *sampler)

@@ -9,6 +9,9 @@
 #define NVML_MAX_NVLINKS 128
 #define NVML_MAX_C2C_LINKS (GL_MAX_LINKS - NVML_MAX_NVLINKS)
 
+/* A desktop alone stays below it. */
+#define NVML_BUSY_PERCENT 50
+
 /* Stands for all the switches that the host cannot see or tell apart. */
 #define NVML_HIDDEN_FABRIC "nvfabric"
 #define NVML_MIG_MODE "MIG"
@@ -67,6 +70,7 @@ struct nvml_gpu {
 	char model[GL_TEXT_SIZE], serial[GL_TEXT_SIZE], uuid[GL_TEXT_SIZE];
 	char cpu[GL_ID_SIZE];
 	bool mig, reduced_bandwidth;
+	u32 busy_percent; /* or GL_NO_INDEX */
 	struct gl_fabric_info fabric;
 	u64 counters[GL_COUNTERS];
 	struct nvml_links nvlinks, c2c_links;
@@ -116,6 +120,7 @@ void nvml_read_values(struct nvml_gpu *gpu, bool ask_for_all);
 /* nvml-device.c */
 void nvml_read_identity(struct nvml_gpu *gpu, struct gl_attr *attr, const char *address);
 void nvml_read_modes(struct nvml_gpu *gpu);
+void nvml_read_load(struct nvml_gpu *gpu);
 void nvml_read_fabric(struct nvml_gpu *gpu);
 
 /* These need the lock: nvml-report.c, nvml-pace.c and nvml-switches.c. */

@@ -100,6 +100,7 @@ void nvml_report(struct gl_sampler *sampler, struct gl_report *report)
 		memcpy(info->partition_mode, NVML_MIG_MODE, sizeof(NVML_MIG_MODE));
 	if (gpu->fabric.state)
 		info->fabric = gpu->fabric;
+	report->busy_percent = gpu->busy_percent;
 	memcpy(report->counters, gpu->counters, sizeof(report->counters));
 
 	report_links(sampler, &gpu->nvlinks, report, &gap);

@@ -243,6 +243,10 @@ MEMBER(struct nv_bandwidth_mode, version, nvmlNvlinkGetBwMode_v1_t, version);
 MEMBER(struct nv_bandwidth_mode, is_best, nvmlNvlinkGetBwMode_v1_t, bIsBest);
 MEMBER(struct nv_bandwidth_mode, mode, nvmlNvlinkGetBwMode_v1_t, bwMode);
 
+SIZE(struct nv_utilization, nvmlUtilization_t);
+MEMBER(struct nv_utilization, gpu, nvmlUtilization_t, gpu);
+MEMBER(struct nv_utilization, memory, nvmlUtilization_t, memory);
+
 /*
  * The reader's signatures, with NVIDIA's structures in place of those checked
  * above. A tag cannot stand for a typedef, so "struct" goes too.
@@ -255,6 +259,7 @@ MEMBER(struct nv_bandwidth_mode, mode, nvmlNvlinkGetBwMode_v1_t, bwMode);
 #define nv_fabric_info nvmlGpuFabricInfoV_t
 #define nv_platform_info nvmlPlatformInfo_t
 #define nv_bandwidth_mode nvmlNvlinkGetBwMode_t
+#define nv_utilization nvmlUtilization_t
 typedef typeof(*(nvmlDevice_t)0) nvmlDevice;
 
 #define SIGNATURE(name, ...) \

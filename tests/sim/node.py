@@ -14,20 +14,30 @@ from . import pci
 from .directory import DirectoryPresentation
 from .entries import FOREVER, KERNEL, SIMULATOR, Kind, directory, file
 
+CPU_FLAGS = {"bare-metal": "rdrand", "guest": "rdrand hypervisor"}
+
 
 class Host:
     def __init__(self):
         self.machine_id = "5f0c1d7e9b2a4c6d8e3f1a2b4c5d6e7f"
         self.boot_id = uuid.uuid4()
         self.uptime = 86400.0
+        self.hosting = None
+        self.product_uuid = None
 
     def entries(self):
-        return {
+        entries = {
             "dev/kmsg": file(KERNEL, b""),
             "etc/machine-id": file(KERNEL, self.machine_id),
             "proc/uptime": file(KERNEL, f"{self.uptime:.2f} {self.uptime * 60:.2f}"),
             "proc/sys/kernel/random/boot_id": file(KERNEL, self.boot_id, announces=True),
         }
+        if self.hosting:
+            flags = f"fpu vme {CPU_FLAGS[self.hosting]} lahf_lm"
+            entries["proc/cpuinfo"] = file(KERNEL, f"processor\t: 0\nflags\t\t: {flags}\n")
+        if self.product_uuid:
+            entries["sys/class/dmi/id/product_uuid"] = file(KERNEL, self.product_uuid)
+        return entries
 
 
 class Gpu:
@@ -37,6 +47,7 @@ class Gpu:
         self.function = function
         self.address = function.address
         self.path = function.path
+        self.busy_percent = 0
 
     def __repr__(self):
         return self.address
@@ -215,6 +226,10 @@ class Node:
         del self._overrides[self.path(device, name)]
         self._changed()
 
+    def set_load(self, gpu, percent):
+        self.gpu(gpu).busy_percent = percent
+        self._changed(self.gpu(gpu))
+
     # PCIe
 
     def set_pcie_link(self, gpu, *, width=None, speed=None, hop=0):
@@ -323,6 +338,15 @@ class Node:
         self.host.machine_id = machine_id
         self._changed(self.host)
 
+    def set_hosting(self, hosting):
+        """One of CPU_FLAGS, or None for a host that does not tell."""
+        self.host.hosting = hosting
+        self._changed(self.host)
+
+    def set_product_uuid(self, product_uuid):
+        self.host.product_uuid = product_uuid
+        self._changed(self.host)
+
     def reboot(self, *, uptime=600, missing=()):
         """Start again, healthy and with counters at zero, but without the `missing` GPUs."""
         with self.batch():
@@ -332,6 +356,7 @@ class Node:
                 function.power_on()
             for gpu in self.gpus:
                 gpu.function.driver = None
+                gpu.busy_percent = 0
             for gpu in missing:
                 self.function(gpu).present = False
             self._powered_on()

@@ -177,6 +177,9 @@ class AmdGpu(Gpu):
         if not self.bound:
             return {}
         files = self._identity_files()
+        files["gpu_busy_percent"] = file(
+            self.address, self.busy_percent, errno=self._firmware_errno()
+        )
         if self.driver.metrics:
             blob = metrics.encode(self.driver.metrics, self._sample())
             files["gpu_metrics"] = file(self.address, blob, errno=self._firmware_errno())

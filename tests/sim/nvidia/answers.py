@@ -150,6 +150,8 @@ def gpu_answers(gpu, branch):
     yield ("nvmlDeviceGetSerial", 0, 0), text(gpu.serial)
     yield ("nvmlDeviceGetUUID", 0, 0), text(f"GPU-{gpu.uuid}")
     yield ("nvmlDeviceGetArchitecture", 0, 0), u32(part.architecture)
+    utilization = Error.NOT_SUPPORTED if gpu.mig else struct.pack("<II", gpu.busy_percent, 0)
+    yield ("nvmlDeviceGetUtilizationRates", 0, 0), utilization
     if part.architecture >= AMPERE:
         yield ("nvmlDeviceGetMigMode", 0, 0), u32(gpu.mig)
     if gpu.fabric:

@@ -328,6 +328,11 @@ int nvmlDeviceGetNvLinkErrorCounter(const int *handle, unsigned int link, unsign
 	return serve(__func__, handle, link, counter, out, sizeof(*out));
 }
 
+int nvmlDeviceGetUtilizationRates(const int *handle, unsigned int rates[2])
+{
+	return serve(__func__, handle, 0, 0, rates, 2 * sizeof(*rates));
+}
+
 #if BRANCH >= 450
 OF_GPU(nvmlDeviceGetArchitecture)
 
