@@ -95,10 +95,12 @@ static bool is_slow_pcie(const struct node *node, const struct link *link)
 
 static bool has_lasted(const struct node *node, const struct link *link)
 {
-	s64 needed_ns = is_slow_pcie(node, link) ? node->config->slow_under_load_ns : SUSTAINED_NS;
-
-	return link->below_par_since_ns &&
-	       node->time.now_ns - link->below_par_since_ns >= needed_ns;
+	if (!link->below_par_since_ns)
+		return false;
+	/* Up to the last sign of load: a link slows as soon as its job has ended. */
+	if (is_slow_pcie(node, link))
+		return link->busy_ns - link->below_par_since_ns >= node->config->slow_under_load_ns;
+	return node->time.now_ns - link->below_par_since_ns >= SUSTAINED_NS;
 }
 
 /* @what is how the message names @subject; @link is the one whose figures it gives. */

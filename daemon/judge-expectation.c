@@ -138,9 +138,12 @@ static unsigned int expect_ports(struct node *node, struct device *gpu, unsigned
 {
 	unsigned int short_by = wanted - min(wanted, count_links(node, gpu)), idle = 0;
 	struct link *link;
+	bool needs_all;
 
 	vec_for_each(link, &gpu->links)
 		idle += is_idle_port(node, link);
+	/* With ports to spare, a count does not tell which of them should be up. */
+	needs_all = node->profile->links && idle <= short_by;
 
 	vec_for_each(link, &gpu->links) {
 		const struct link *example;
@@ -150,10 +153,8 @@ static unsigned int expect_ports(struct node *node, struct device *gpu, unsigned
 			continue;
 		example = port_of_most_siblings(node, link);
 		switched = example && example->record.peer_kind == GPULINK_KIND_SWITCH;
-		idle--;
 		/* With a GPU missing, the cables to it are not faults of their own. */
-		if (!switched &&
-		    (!board_is_whole || (!example && (idle >= short_by || !node->profile->links))))
+		if (!switched && (!board_is_whole || (!example && !needs_all)))
 			continue;
 		link->record.expected = true;
 		link->record.peer_kind = switched ? GPULINK_KIND_SWITCH : link->record.peer_kind;
@@ -278,9 +279,17 @@ static void expect_weights(struct node *node)
 		if (record->accepted || !on_board(node->profile, path->ends[0]) ||
 		    !on_board(node->profile, path->ends[1]))
 			continue;
+		/* A first route counts at once, so that a detour joins its link's incident. */
+		if (record->type < record->route_type && record->route_hops &&
+		    record->route_type == node->profile->link_type) {
+			record->type = record->route_type;
+			record->hops = record->route_hops;
+			record->driver_weight = record->route_weight;
+			node->save_soon = true;
+		}
 		if (record->type != node->profile->link_type)
 			continue;
-		record->hops = record->hops ? min(record->hops, hops) : 0;
+		record->hops = min(record->hops, hops);
 		record->driver_weight = min(record->driver_weight, weight);
 	}
 }
@@ -334,6 +343,26 @@ void judge_expectation(struct node *node)
 		expect_weights(node);
 }
 
+static bool loss_is_accepted(const struct node *node)
+{
+	const struct path *path;
+
+	vec_for_each(path, &node->paths)
+		if (path->record.accepted)
+			return true;
+	return node->record.accepted_gpus;
+}
+
+static bool anything_is_accepted(const struct node *node)
+{
+	const struct link *link;
+
+	node_for_each_link(link, node)
+		if (link->record.accepted || link->device->record.accepted)
+			return true;
+	return loss_is_accepted(node);
+}
+
 /* What only the whole shows: left for last, and said only if nothing else explains it. */
 void judge_whole_board(struct node *node)
 {
@@ -347,13 +376,13 @@ void judge_whole_board(struct node *node)
 			return;
 
 	if (cables && cables < profile->cables) {
-		if (!node->problems.count)
+		if (!node->problems.count && !loss_is_accepted(node))
 			problem_open(node, REASON_LINKS_MISSING, "", NULL,
 				     "The GPUs have %u of the %u cables of their board (%s)",
 				     cables, profile->cables, profile->name);
 	} else if (profile && profile->fingerprint &&
 		   strcasecmp(profile->fingerprint, node->fingerprint) != 0) {
-		if (!node->problems.count)
+		if (!node->problems.count && !anything_is_accepted(node))
 			problem_open(
 				node, REASON_TOPOLOGY_DIFFERS, "", NULL,
 				"The topology's fingerprint is %s, and that of the profile (%s) is %s",

@@ -108,8 +108,11 @@ static void accept_link(struct node *node, struct link *link)
 		record->expected = false;
 	} else if (link->health == LINK_DEGRADED || link->below_par_since_ns) {
 		record->best_width = link->seen.width;
-		record->best_speed = link->seen.speed;
-		record->best_bandwidth = link->seen.bandwidth;
+		/* The speed of an idle PCIe link is no fault, and so is not what is accepted. */
+		if (record->type != GPULINK_LINK_TYPE_PCIE || record->slow_under_load) {
+			record->best_speed = link->seen.speed;
+			record->best_bandwidth = link->seen.bandwidth;
+		}
 	} else {
 		return;
 	}
@@ -122,13 +125,16 @@ static void accept_link(struct node *node, struct link *link)
 static void accept_path(struct node *node, struct path *path)
 {
 	struct path_record *record = &path->record;
+	u32 links = path->judged.links;
 
-	if (path->judged.weight == path_baseline_weight(path) &&
-	    path->judged.links >= record->links)
+	/* A cable that the driver leaves out of a bundle still counts in the judged graph. */
+	if (record->route_hops == 1 && record->route_links)
+		links = min(links, record->route_links);
+	if (path->judged.weight == path_baseline_weight(path) && links >= record->links)
 		return;
 	record->accepted = true;
 	record->hops = path->judged.hops;
-	record->links = path->judged.links;
+	record->links = links;
 	record->driver_weight = path->judged.driver_weight;
 	close_accepted(node, FAULT_PATH_LOST, path->id);
 	close_accepted(node, FAULT_PATH_WEIGHT_INCREASED, path->id);
