@@ -41,8 +41,10 @@ static inline void counters_forget_recent(struct counters *counters)
 /* After a reboot every raw counter has started from zero. */
 void counters_restart(struct counters *counters);
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the argument is being declared */
 #define for_each_counter(counter, counters)                                  \
 	for (unsigned int counter = 1; (counter) < GL_COUNTERS; (counter)++) \
 		if ((counters)->total[counter] != GL_ABSENT)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif

@@ -20,8 +20,7 @@ static u64 mix(u64 hash, u64 value)
 
 static bool counts(const struct device *device)
 {
-	return device->record.kind == GPULINK_KIND_GPU &&
-	       device->state != GPULINK_DEVICE_STATE_LOST;
+	return device->record.kind == GPULINK_KIND_GPU && device->present;
 }
 
 static u64 own_colour(const struct device *gpu)

@@ -112,6 +112,7 @@ static void find_state(struct node *node, struct device *device)
 		device->silent_since_ns = 0;
 	if (excused)
 		device->state = GPULINK_DEVICE_STATE_ACTIVE;
+	device->present = device->state != GPULINK_DEVICE_STATE_LOST;
 	if (device->record.on_bus && node_is_released(node) &&
 	    !problem_find(node, FAULT_DEVICE_LOST, device->record.id))
 		device->state = GPULINK_DEVICE_STATE_RELEASED;

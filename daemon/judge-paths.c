@@ -85,7 +85,7 @@ static bool is_usable(const struct link *link, enum graph graph)
 		return false;
 	if (graph == GRAPH_EXPECTED)
 		return true;
-	if (link->health == LINK_FAILED)
+	if (link->health == LINK_FAILED || (link->health == LINK_DEGRADED && link->owner->missing))
 		return false;
 	return graph == GRAPH_JUDGED ||
 	       !(gl_state_broken(link->state) || (link->far && gl_state_broken(link->far->state)));
@@ -191,6 +191,23 @@ static void restore(struct node *node, const struct path *path, enum fault fault
 			      path->record.device, path->record.peer, weight);
 }
 
+/* A path's own cable is its cause. Otherwise it is the last fault of this round, as it stands. */
+static u64 find_incident(const struct node *node, const struct path *path)
+{
+	const struct link *link;
+
+	vec_for_each(link, &path->ends[0]->links) {
+		const struct event *down =
+			link->peer == path->ends[1] ?
+				problem_find(node, FAULT_LINK_DOWN, link->owner->id) :
+				NULL;
+
+		if (down)
+			return down->incident;
+	}
+	return node->incident;
+}
+
 static void raise_events(struct node *node, const struct path *path, const struct gl_path *judged)
 {
 	const struct path_record *record = &path->record;
@@ -207,14 +224,15 @@ static void raise_events(struct node *node, const struct path *path, const struc
 		if (path->current.weight <= baseline)
 			restore(node, path, FAULT_PATH_WEIGHT_INCREASED, path->current.weight);
 	}
-	if (covered)
+	if (covered || (judged->hops && !grown))
 		return;
 
+	node->incident = find_incident(node, path);
 	if (!judged->hops)
 		problem_open(node, REASON_NO_ROUTE, path->id, weight_details(baseline, 0),
 			     "No %s route is left between %s and %s",
 			     gl_link_type_name(record->type), record->device, record->peer);
-	else if (grown)
+	else
 		problem_open(node,
 			     judged->driver_weight > baseline ? REASON_DRIVER_WEIGHT :
 								REASON_DETOUR,

@@ -119,8 +119,7 @@ static void put_devices(struct output *out, const struct node *node)
 
 	family(out, "device_present", "gauge", "0 if the device is gone or does not answer.");
 	vec_for_each(device, &node->devices)
-		series(out, LABELS(DEVICE_LABELS(device)),
-		       device->state != GPULINK_DEVICE_STATE_LOST);
+		series(out, LABELS(DEVICE_LABELS(device)), device->present);
 
 	family(out, "last_sample_timestamp_seconds", "gauge",
 	       "When the slowest reader of the device last sampled it.");

@@ -33,6 +33,7 @@ struct feed {
 	struct gl_report report; /* blank until then, or its predecessor's */
 };
 
+/* Records are compared as memory, so their members leave no padding. */
 struct device_record {
 	char id[GL_ID_SIZE];
 	u32 kind;
@@ -60,6 +61,7 @@ struct device {
 	bool judged;	 /* its cables are expected to work */
 	bool remembered; /* from the store */
 	bool superseded; /* its board has turned up at a new address */
+	bool present;	 /* on the bus and answering, whether it is judged or not */
 	bool excluded;
 	bool isolated;
 	unsigned int links_short; /* of its profile's, with no port to pin them on */
@@ -76,7 +78,7 @@ struct link_record {
 	u32 expected;
 	char peer_device[GL_ID_SIZE], peer_link[GL_NAME_SIZE];
 	u32 peer_kind;
-	u32 accepted; /* as it is, whatever the port map, the siblings or a profile say */
+	u64 accepted; /* as it is, whatever the port map, the siblings or a profile say */
 	u32 best_width, best_speed;
 	u64 best_bandwidth;
 	u32 slow_under_load; /* so a lower speed at idle does not mean that all is well */
@@ -86,7 +88,7 @@ struct link_record {
 
 	/* Whose raw counters the totals include */
 	u64 instance;
-	u32 slot_order;
+	u64 slot_order;
 
 	s64 last_up_ns;
 	s64 excused_ns; /* when it was last switched off on purpose */
@@ -118,7 +120,7 @@ struct path_record {
 	char device[GL_ID_SIZE], peer[GL_ID_SIZE];
 	/* The best that has been seen */
 	u32 type, hops, links, driver_weight;
-	u32 accepted; /* so it improves only by what is seen working */
+	u64 accepted; /* so it improves only by what is seen working */
 	/* What the driver last said, which holds while it says nothing */
 	u32 route_type, route_weight, route_hops, route_links;
 	u64 route_bandwidth;

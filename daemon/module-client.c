@@ -170,12 +170,12 @@ static void dump(struct module_client *client)
 	client->events->end_listing(client->userdata);
 }
 
-void module_client_configure(struct module_client *client)
+static void configure(struct module_client *client)
 {
 	struct nl_msg *message;
 	int ret;
 
-	if (!client || !client->family)
+	if (!client->family)
 		return;
 
 	message = new_request(client, GPULINK_CMD_CONFIG_SET, NLM_F_ACK,
@@ -249,7 +249,7 @@ static void follow_family(struct module_client *client, int family)
 	client->family = family;
 	client->complained_of_mirror = false;
 	client->events->presence(client->userdata, family);
-	module_client_configure(client);
+	configure(client);
 }
 
 /* Ids are handed out in turn, so the same id is the same load of the module. */

@@ -16,12 +16,8 @@ void module_client_free(struct module_client *client);
 /* Fetches every report, which brings the counters and mends any lost notification. */
 void module_client_poll(struct module_client *client);
 
-/* These two do nothing if @client is NULL or the module is not loaded. */
-
-/* Shows a probe's report in the module's sysfs and netlink, or takes it away. */
+/* Shows a probe's report in the module, or takes it away. @client may be NULL. */
 void module_client_mirror(struct module_client *client, const struct gl_report *report,
 			  bool deleted);
-/* Sends the interval and slot order of the configuration as it is now. */
-void module_client_configure(struct module_client *client);
 
 #endif

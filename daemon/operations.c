@@ -69,7 +69,8 @@ static void forget_errors(struct node *node, enum fault fault, const char *id,
 {
 	counters->rates = (struct error_rates){};
 	node->rewrite = true;
-	problem_close(node, fault, id, NULL, "The errors of %s have been acknowledged", id);
+	problem_close(node, fault, id, closed_because("acknowledged"),
+		      "The errors of %s have been acknowledged", id);
 }
 
 void operation_acknowledge(struct node *node, const char *subject)
@@ -86,7 +87,7 @@ void operation_acknowledge(struct node *node, const char *subject)
 		if (!link_within(link, subject))
 			continue;
 		link->record.flaps = 0;
-		problem_close(node, FAULT_LINK_FLAPPING, link->id, NULL,
+		problem_close(node, FAULT_LINK_FLAPPING, link->id, closed_because("acknowledged"),
 			      "The flapping of %s has been acknowledged", link->id);
 		forget_errors(node, FAULT_LINK_ERRORS, link->id, &link->counters);
 	}
@@ -95,8 +96,8 @@ void operation_acknowledge(struct node *node, const char *subject)
 
 static void close_accepted(struct node *node, enum fault fault, const char *subject)
 {
-	problem_close(node, fault, subject, NULL, "%s has been accepted as it is",
-		      subject[0] ? subject : "The node");
+	problem_close(node, fault, subject, closed_because("accepted"),
+		      "%s has been accepted as it is", subject[0] ? subject : "The node");
 }
 
 /* Only what has been found wanting: a link that is still training is not given up. */

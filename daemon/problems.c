@@ -12,7 +12,6 @@ static const struct reason_info {
 	enum fault fault;
 	const char *code;
 	const char *action;
-	bool follows; /* from a fault of a link or device, whose incident it then shares */
 } reasons[] = {
 	[REASON_LINK_DROPPED] = { FAULT_LINK_DOWN, "link-dropped", CHECK_LINK },
 	[REASON_LINK_DISABLED] = { FAULT_LINK_DOWN, "link-disabled", CHECK_LINK },
@@ -37,13 +36,11 @@ static const struct reason_info {
 	[REASON_NO_LINKS] = { FAULT_DEVICE_ISOLATED, "no-links",
 			      "Drain and power-cycle the node. If the GPU stays cut off, have it serviced." },
 	[REASON_DETOUR] = { FAULT_PATH_WEIGHT_INCREASED, "detour",
-			    "Repair the failed link or GPU; until then, do not give one job both GPUs.",
-			    true },
+			    "Repair the failed link or GPU; until then, do not give one job both GPUs." },
 	[REASON_DRIVER_WEIGHT] = { FAULT_PATH_WEIGHT_INCREASED, "driver-weight",
-				   "A link failed to train when the driver loaded. Power-cycle the node.",
-				   true },
+				   "A link failed to train when the driver loaded. Power-cycle the node." },
 	[REASON_NO_ROUTE] = { FAULT_PATH_LOST, "no-route",
-			      "Drain the node and repair the links between the two GPUs.", true },
+			      "Drain the node and repair the links between the two GPUs." },
 	[REASON_DEVICE_REMOVED] = { FAULT_DEVICE_LOST, "device-removed",
 				    "Drain and power-cycle the node. If the device stays away, have it serviced." },
 	[REASON_DEVICE_SILENT] = { FAULT_DEVICE_LOST, "device-not-answering",
@@ -102,7 +99,9 @@ void problem_open(struct node *node, enum reason reason, const char *subject, js
 	if (node->shutting_down || problem_find(node, info->fault, subject))
 		return;
 
-	if (!info->follows || !node->incident)
+	/* A path suffers from a fault of a link or device, whose incident it shares. */
+	if (!node->incident ||
+	    (info->fault != FAULT_PATH_WEIGHT_INCREASED && info->fault != FAULT_PATH_LOST))
 		node->incident = node->record.last_sequence + 1;
 	json_add_string(all, "reason", info->code);
 	json_add_string(all, "action", info->action);
@@ -139,6 +138,14 @@ void problem_close(struct node *node, enum fault fault, const char *subject, jso
 	event_unref(problem);
 }
 
+json_object *closed_because(const char *reason)
+{
+	json_object *details = json_new();
+
+	json_add_string(details, "reason", reason);
+	return details;
+}
+
 void problems_close(struct node *node,
 		    bool (*matches)(const struct event *problem, const void *arg), const void *arg,
 		    const char *message)
@@ -147,7 +154,8 @@ void problems_close(struct node *node,
 		const struct event *problem = node->problems.items[i];
 
 		if (problem->fault && (!matches || matches(problem, arg)))
-			problem_close(node, problem->fault, problem->subject, NULL, "%s", message);
+			problem_close(node, problem->fault, problem->subject,
+				      closed_because("withdrawn"), "%s", message);
 		else
 			i++;
 	}

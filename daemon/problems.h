@@ -49,7 +49,10 @@ __printf(5, 6) void problem_open(struct node *node, enum reason reason, const ch
 __printf(5, 6) void problem_close(struct node *node, enum fault fault, const char *subject,
 				  json_object *details, const char *format, ...);
 
-/* Closes the problems that @matches, or all, with one message. */
+/* The details of a recovery that is no repair: it says why the problem is closed. */
+json_object *closed_because(const char *reason);
+
+/* Withdraws the problems that @matches, or all, with one message. */
 void problems_close(struct node *node,
 		    bool (*matches)(const struct event *problem, const void *arg), const void *arg,
 		    const char *message);

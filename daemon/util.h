@@ -31,7 +31,7 @@ struct vec {
 
 #define vec_for_each(item, vec)          \
 	for (unsigned int _i_##item = 0; \
-	     _i_##item < (vec)->count && ((item) = (vec)->items[_i_##item]); _i_##item++)
+	     _i_##item < (vec)->count && ((item) = (vec)->items[_i_##item], true); _i_##item++)
 
 void vec_insert(struct vec *vec, unsigned int index, void *item);
 void vec_append(struct vec *vec, void *item);

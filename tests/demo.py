@@ -65,7 +65,8 @@ def show_change(title, change, health, directory, pattern):
 
 def demonstrate(node, directory):
     gpu, link = node.link_ids(0, 1)[0].split("/")
-    pattern = f'^gpulink_(problem|link_(up|down).*"{gpu}".*{link}|path_.*weight.*"{gpu}".*"{node.addresses[1]}")'
+    peer = node.addresses[1]
+    pattern = f"^gpulink_(problem|link_(up|down).*{gpu}.*{link}|path_.*weight.*{gpu}.*{peer})"
     wait_for(lambda: "gpulink_running 1" in read(directory / "gpulink.prom"))
     print("== Eight simulated MI300X, all well")
     busctl("get-property", *MANAGER, "Health")

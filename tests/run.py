@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 """Runs the named suites, and closes with one count over them all."""
 
+import concurrent.futures
 import os
 import pathlib
 import subprocess
@@ -9,7 +10,7 @@ import xml.etree.ElementTree
 
 BUILD = pathlib.Path(os.environ.get("GPULINK_BUILD", "build"))
 # These tests mostly wait, so there are more workers than processors.
-PARALLEL = ["-n", str(min(3 * os.cpu_count(), 12))]
+PARALLEL = ["-n", str(min(2 * os.cpu_count(), 12))]
 SUITES = {
     "userspace": (BUILD, [*PARALLEL, "tests", "--ignore=tests/vm"]),
     "sanitized": (BUILD / "sanitized", [*PARALLEL, "tests/unit", "tests/daemon", "tests/timewarp"]),
@@ -22,9 +23,11 @@ def run(suite):
     build, arguments = SUITES[suite]
     report = BUILD / f"{suite}.xml"
     report.unlink(missing_ok=True)
-    print(f"== {suite}", flush=True)
     command = [sys.executable, "-m", "pytest", "-q", f"--junitxml={report}", *arguments]
-    status = subprocess.run(command, env=os.environ | {"GPULINK_BUILD": str(build)}).returncode
+    environment = os.environ | {"GPULINK_BUILD": str(build)}
+    result = subprocess.run(command, env=environment, stdout=subprocess.PIPE, text=True)
+    print(f"== {suite}\n{result.stdout}", flush=True)
+    status = result.returncode
     if not report.exists():
         return 0, 1, 0
     cases = xml.etree.ElementTree.parse(report).iter("testcase")
@@ -35,7 +38,11 @@ def run(suite):
 
 
 def main():
-    passed, failed, skipped = map(sum, zip(*map(run, sys.argv[1:]), strict=True))
+    # The guest takes longest and leaves processors idle, so the others run beside it.
+    suites = sorted(sys.argv[1:], key=lambda suite: suite != "guest")
+    print("Running the suites", *suites, flush=True)
+    with concurrent.futures.ThreadPoolExecutor(2 if "guest" in suites else 1) as pool:
+        passed, failed, skipped = map(sum, zip(*pool.map(run, suites), strict=True))
     print(f"{passed} passed, {failed} failed" + (f", {skipped} skipped" if skipped else ""))
     return 1 if failed else 0
 

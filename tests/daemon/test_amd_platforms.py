@@ -211,7 +211,7 @@ def test_field_report_08_captured_cpx_is_eight_gpus_and_28_paths(daemon, files):
     daemon.watch(platforms.from_kfd_capture(capture("amd/kfd-mi300x-cpx"), **files))
     assert_healthy(daemon)
     description = daemon.describe()
-    assert [id[5:7] for id in gpus(description)] == "05 27 47 65 85 a7 c7 e5".split()
+    assert [id[5:7] for id in gpus(description)] == ["05", "27", "47", "65", "85", "a7", "c7", "e5"]
     assert path_census(description) == {("xgmi", 15): 28}
     assert {path["driver_weight"] for path in description["paths"].values()} == {15}
     assert {(d["hive"], d["partition_mode"]) for d in description["devices"].values()} == {

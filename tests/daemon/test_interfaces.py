@@ -4,6 +4,7 @@
 import contextlib
 import json
 import os
+import pathlib
 import signal
 import socket
 import stat
@@ -180,7 +181,7 @@ def test_a_textfile_that_cannot_be_written_is_said_once_and_stops_nothing(daemon
 def test_a_probe_that_dies_is_replaced_without_an_event(daemon):
     node = daemon.watch(platforms.mi300x())
     (probe,) = daemon.probes()
-    assert "CapEff:\t0000000000000000" in open(f"/proc/{probe}/status").read()
+    assert "CapEff:\t0000000000000000" in pathlib.Path(f"/proc/{probe}/status").read_text()
     os.kill(probe, signal.SIGKILL)
     daemon.wait_for(lambda: daemon.probes() not in ([], [probe]))
     daemon.expect_silence()

@@ -40,6 +40,18 @@ def test_a_drop_is_one_link_down_and_one_longer_path(daemon):
     assert daemon.get("Health") == "ok"
 
 
+def test_each_path_shares_the_incident_of_its_own_cable(daemon):
+    node = daemon.watch(platforms.mi300x())
+    with node.batch():
+        node.drop_cable(0, 1)
+        node.drop_cable(2, 3)
+    daemon.wait_for(lambda: len(daemon.problems()) == 4)
+    incidents = {problem.subject: problem.details["incident"] for problem in daemon.problems()}
+    assert len(set(incidents.values())) == 2
+    for pair in (0, 1), (2, 3):
+        assert incidents[node.path_id(*pair)] == incidents[node.link_ids(*pair)[0]]
+
+
 def test_a_cable_is_down_when_only_its_higher_end_says_so(daemon):
     node = daemon.watch(platforms.mi300x())
     node.drop_cable(6, 2, one_end=True)

@@ -6,6 +6,7 @@ import os
 import re
 
 import pytest
+
 from sim import platforms
 from sim.nvidia.parts import Error
 from sim.nvidia.watching import gaps, wait_for_link, watch

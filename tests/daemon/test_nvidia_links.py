@@ -4,6 +4,7 @@
 import struct
 
 import pytest
+
 from sim import platforms
 from sim.nvidia.answers import large_field, small_field
 from sim.nvidia.parts import Error

@@ -7,6 +7,7 @@ import re
 from xml.etree import ElementTree
 
 import pytest
+
 from hardware import smi
 from sim import platforms
 from sim.captures import capture

@@ -104,11 +104,13 @@ def test_one_slow_nvlink_stands_out_at_the_first_boot(daemon):
 def test_a_link_of_a_bundle_that_is_missing_after_a_reboot(daemon, port_map):
     files = {"device_id", "physical_id", "num_hops", "num_links", *["port_num"] * port_map}
     node = watch(daemon, booted(platforms.mi250x(xgmi_files=files)))
+    healthy = daemon.get("Fingerprint")
     with daemon.stopped():
         node.reboot(dead=(0, 1), outcome="fewer-links")
     subject = node.link_ids(0, 1)[0] if port_map else node.path_id(0, 1)
     expect_problems(daemon, ("link-degraded", subject, "bundle-short"))
     assert daemon.get("Health") == "warning"
+    assert daemon.get("Fingerprint") != healthy
     with daemon.stopped():
         node.reboot()
     wait_for_problems(daemon)

@@ -9,10 +9,10 @@ import sys
 from pathlib import Path
 
 import pytest
-from sim import platforms
-from sim.captures import capture
 
 from hardware import smi
+from sim import platforms
+from sim.captures import capture
 
 QUERY = "--query-gpu=index,pci.bus_id,driver_version --format=csv,noheader"
 

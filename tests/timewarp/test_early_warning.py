@@ -48,7 +48,8 @@ def test_an_acknowledgement_at_either_end_starts_the_count_anew(warp):
     node, link = start_flapping(warp)
     warp.ask("acknowledge", node.link_ids(0, 1)[1])
     flap(warp, node, 1)
-    warp.expect(("link-restored", link), *one_drop(node))
+    restored, _, _, up, _ = warp.expect(("link-restored", link), *one_drop(node))
+    assert (restored.details["reason"], up.details.get("reason")) == ("acknowledged", None)
 
 
 def test_a_flapping_link_that_stays_down_is_down(warp):

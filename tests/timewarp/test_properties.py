@@ -72,7 +72,7 @@ class Truth:
         return set(self.gpus) - linked - self.silent
 
     def problems(self):
-        """Those that must be open, and those that may be: opened before a GPU's own covered them."""
+        """Those that must be open, and those that may be, from before a GPU's covered them."""
         away, node = self.silent | self.isolated(), self.node
         must = {("device-lost", node.addresses[gpu]) for gpu in self.silent}
         must |= {("device-isolated", node.addresses[gpu]) for gpu in self.isolated()}

@@ -5,8 +5,8 @@ import os
 from pathlib import Path
 
 import pytest
-from sim import platforms
 
+from sim import platforms
 from vm import kernels
 from vm.guest import Guest
 from vm.netlink import Client

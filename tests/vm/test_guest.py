@@ -5,10 +5,10 @@ import errno
 import os
 
 import pytest
+
 from sim import platforms
 from sim.directory import DirectoryPresentation
 from sim.entries import KERNEL, Kind
-
 from vm.machine import GuestError
 
 KFD = "/sys/class/kfd/kfd/topology"

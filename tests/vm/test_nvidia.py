@@ -4,10 +4,10 @@
 import shlex
 
 import pytest
+
 from sim import platforms
 from sim.entries import Kind
 from sim.nvidia.node import environment
-
 from vm.guest import wait_for
 from vm.product import CLASS, UNIT, by_id, link_directory, summary
 

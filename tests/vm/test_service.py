@@ -2,8 +2,8 @@
 """The installed service: how it starts, what it tells the outside, and who may do what."""
 
 import pytest
-from sim import platforms
 
+from sim import platforms
 from vm.machine import GuestError
 from vm.product import CLASS, CONFIG, NAME, OBJECT, TEXTFILE, link_directory, summary
 
@@ -107,7 +107,7 @@ def test_anyone_may_read_and_only_root_may_change(guest, product, node):
     guest.wait_for(lambda: guest.exists(TEXTFILE))
     assert guest.call("as_user", user, "writable", [TEXTFILE]) == []
 
-    for method in "Describe", "ListDevices", "ListLinks", "ListPaths":
+    for method in "Describe", "ListDevices", "ListLinks", "ListPaths", "ListCoverage":
         assert product.call(method, user=user)[0]
     assert product.call("ListProblems", user=user) == [[]]
     assert product.call("ListEvents", "tu", 0, 10, user=user) == [[]]
@@ -116,7 +116,9 @@ def test_anyone_may_read_and_only_root_may_change(guest, product, node):
     output = guest.run(["busctl", "call", NAME, OBJECT, *objects], user=user).stdout
     assert all(f"org.gpulink1.{kind}" in output for kind in ("Device", "Link", "Path"))
 
-    for change in ("Release", "t", 1000), ("Resume",):
+    changes = [("Release", "t", 1000), ("Resume",), ("Reload",), ("Silence", "sts", "", 1, "x")]
+    for change in [*changes, ("Acknowledge", "s", ""), ("AcceptBaseline", "s", "")]:
         with pytest.raises(GuestError, match=r"(?i)access denied"):
             product.call(*change, user=user)
     product.call("Resume")
+    guest.run(["systemctl", "reload", "gpulinkd"])
