@@ -48,6 +48,16 @@ static void shelve(struct node *node, const char *board, const char *link,
 	counters_init(counters);
 }
 
+static void forget_flaps(const struct node *node, struct link *link)
+{
+	const struct device *peer = node_find_device(node, link->record.peer_device);
+	struct link *far = peer ? device_find_link(peer, link->record.peer_link) : NULL;
+
+	link->record.flaps = 0;
+	if (far)
+		far->record.flaps = 0;
+}
+
 /* The PCIe links' counters stay with the slot: most of those links are not on the board. */
 void shelve_board(struct node *node, struct device *device)
 {
@@ -58,7 +68,7 @@ void shelve_board(struct node *node, struct device *device)
 		if (link->record.type == GPULINK_LINK_TYPE_PCIE)
 			continue;
 		shelve(node, device_board(device), link->record.name, &link->counters);
-		link->record.flaps = 0;
+		forget_flaps(node, link);
 		link->record.last_down_usec = 0;
 	}
 	gl_set_string(device->record.uuid, "");

@@ -179,6 +179,7 @@ static void renumber(struct node *node)
 
 void recognise_machine(struct node *node)
 {
+	node->last_run_ns = node->record.watched_until_ns;
 	if (is_another_machine(node))
 		set_aside(node);
 	else if (addresses_changed(node))

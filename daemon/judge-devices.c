@@ -120,6 +120,7 @@ static void find_state(struct node *node, struct device *device)
 	device->excluded = is_excluded(node, device);
 	if (device->excluded) {
 		device->state = GPULINK_DEVICE_STATE_RELEASED;
+		device->links_short = 0;
 		problems_close(node, problem_involves, device->record.id,
 			       "The device has been excluded");
 	}

@@ -8,7 +8,7 @@
 #include "judge.h"
 #include "profile.h"
 
-static bool on_board(const struct profile *profile, const struct device *device)
+bool device_on_board(const struct profile *profile, const struct device *device)
 {
 	return device->record.kind == GPULINK_KIND_GPU &&
 	       number_list_has(&profile->devices,
@@ -21,7 +21,7 @@ static unsigned int count_gpus(const struct node *node, const struct profile *pr
 	unsigned int count = 0;
 
 	vec_for_each(device, &node->devices)
-		count += on_board(profile, device);
+		count += device_on_board(profile, device);
 	return count;
 }
 
@@ -106,7 +106,7 @@ static const struct link *port_of_most_siblings(const struct node *node, const s
 	vec_for_each(sibling, &node->devices) {
 		const struct link *same;
 
-		if (sibling == link->device || !on_board(node->profile, sibling))
+		if (sibling == link->device || !device_on_board(node->profile, sibling))
 			continue;
 		same = device_find_link(sibling, link->record.name);
 		votes += same && same->record.expected ? 1 : -1;
@@ -127,7 +127,7 @@ static unsigned int links_wanted(const struct node *node)
 	const struct device *gpu;
 
 	vec_for_each(gpu, &node->devices)
-		if (node->profile->like_siblings && on_board(node->profile, gpu))
+		if (node->profile->like_siblings && device_on_board(node->profile, gpu))
 			wanted = max(wanted, count_links(node, gpu));
 	return wanted;
 }
@@ -214,7 +214,7 @@ static void expect_links(struct node *node, bool board_is_whole)
 	vec_for_each(gpu, &node->devices) {
 		unsigned int short_by;
 
-		if (!on_board(node->profile, gpu) || gpu->record.accepted ||
+		if (!device_on_board(node->profile, gpu) || gpu->record.accepted ||
 		    !is_in_plain_view(node, gpu))
 			continue;
 		short_by = expect_ports(node, gpu, wanted, board_is_whole);
@@ -255,15 +255,16 @@ static void expect_pace(struct node *node)
 	struct link *link;
 
 	node_for_each_link(link, node) {
-		if (on_board(profile, link->device) && is_board_link(profile, link)) {
+		if (device_on_board(profile, link->device) && is_board_link(profile, link)) {
 			width = max(width, link->seen.width);
 			bandwidth = max(bandwidth, link->seen.bandwidth);
 		}
 	}
 	node_for_each_link(link, node) {
-		if (on_board(profile, link->device) && is_board_link(profile, link))
+		if (device_on_board(profile, link->device) && is_board_link(profile, link))
 			raise_par(node, link, width, 0, bandwidth);
-		if (on_board(profile, link->device) && link->record.type == GPULINK_LINK_TYPE_PCIE)
+		if (device_on_board(profile, link->device) &&
+		    link->record.type == GPULINK_LINK_TYPE_PCIE)
 			raise_par(node, link, profile->pcie_width, 0, 0);
 	}
 }
@@ -276,8 +277,8 @@ static void expect_weights(struct node *node)
 	vec_for_each(path, &node->paths) {
 		struct path_record *record = &path->record;
 
-		if (record->accepted || !on_board(node->profile, path->ends[0]) ||
-		    !on_board(node->profile, path->ends[1]))
+		if (record->accepted || !device_on_board(node->profile, path->ends[0]) ||
+		    !device_on_board(node->profile, path->ends[1]))
 			continue;
 		/* A first route counts at once, so that a detour joins its link's incident. */
 		if (record->type < record->route_type && record->route_hops &&
@@ -371,7 +372,7 @@ void judge_whole_board(struct node *node)
 	const struct device *device;
 
 	vec_for_each(device, &node->devices)
-		if (profile && on_board(profile, device) && profile->link_type &&
+		if (profile && device_on_board(profile, device) && profile->link_type &&
 		    (!is_in_plain_view(node, device) || device_in_grace(node, device)))
 			return;
 

@@ -96,12 +96,22 @@ static struct link *uplink_owner(const struct node *node, struct link *link)
 	return link;
 }
 
-static void find_owner(const struct node *node, struct link *link)
+static bool is_about_cable(const struct event *problem, const void *subject)
+{
+	return problem->fault != FAULT_LINK_ERRORS && gl_streq(problem->subject, subject);
+}
+
+static void find_owner(struct node *node, struct link *link)
 {
 	if (link->record.type == GPULINK_LINK_TYPE_PCIE)
 		link->owner = uplink_owner(node, link);
 	else
 		link->owner = owns_cable(link) ? link : link->far;
+
+	/* The new owner opens again whatever still holds. */
+	if (link->owner != link)
+		problems_close(node, is_about_cable, link->id,
+			       "The link is now judged at its other end");
 }
 
 /* Without live state, a link that failed at load shows only by its absence. */
@@ -269,6 +279,11 @@ static bool is_about(const struct event *problem, const void *subject)
 	return gl_streq(problem->subject, subject);
 }
 
+static bool is_given_up(const struct link *link)
+{
+	return link->record.accepted && !link->record.expected && gl_state_broken(link->state);
+}
+
 static enum link_health cable_health(struct node *node, const struct cable *cable)
 {
 	struct link *link = cable->near;
@@ -276,8 +291,12 @@ static enum link_health cable_health(struct node *node, const struct cable *cabl
 
 	if (!link->record.expected && !cable->far->record.expected)
 		return LINK_UNUSED;
+	/* The other end of an accepted failure may never have noticed it. */
+	if (is_given_up(link) || is_given_up(cable->far))
+		return LINK_UNUSED;
 
 	if (link->device->excluded || cable->peer->excluded) {
+		link->record.flaps = cable->far->record.flaps = 0;
 		problems_close(node, is_about, link->id, "The device has been excluded");
 		return LINK_UNUSED;
 	}

@@ -214,6 +214,7 @@ static void raise_events(struct node *node, const struct path *path, const struc
 	bool covered = device_covers_faults(node, path->ends[0]) ||
 		       device_covers_faults(node, path->ends[1]);
 	u32 baseline = path_baseline_weight(path);
+	u64 round_incident;
 	bool grown = record->type == GPULINK_LINK_TYPE_XGMI && judged->weight > baseline;
 
 	if (!record->hops || !path->ends[0]->judged || !path->ends[1]->judged)
@@ -227,6 +228,7 @@ static void raise_events(struct node *node, const struct path *path, const struc
 	if (covered || (judged->hops && !grown))
 		return;
 
+	round_incident = node->incident;
 	node->incident = find_incident(node, path);
 	if (!judged->hops)
 		problem_open(node, REASON_NO_ROUTE, path->id, weight_details(baseline, 0),
@@ -239,6 +241,7 @@ static void raise_events(struct node *node, const struct path *path, const struc
 			     path->id, weight_details(baseline, judged->weight),
 			     "The weight between %s and %s has grown from %u to %u", record->device,
 			     record->peer, baseline, judged->weight);
+	node->incident = round_incident;
 }
 
 void judge_paths(struct node *node)

@@ -126,12 +126,10 @@ static u64 leaked(const struct node *node, const struct error_rates *rates, u64 
 	return leak < (double)level ? level - (u64)leak : 0;
 }
 
-/* What grew while the daemon was away is spread over that time. */
-static u64 share_of_window(const struct node *node, u64 errors, u64 window_usec)
+/* What grew while nobody was reading is spread over that time. */
+static u64 share_of_window(const struct device *device, u64 errors, u64 window_usec)
 {
-	s64 watched_ns = node->record.watched_until_ns;
-	double away_usec =
-		watched_ns ? (double)(node->time.now_ns - watched_ns) / NSEC_PER_USEC : 0;
+	double away_usec = (double)device->unwatched_ns / NSEC_PER_USEC;
 
 	errors = min(errors, MAX_ERRORS) * UNIT;
 	return away_usec > (double)window_usec ?
@@ -155,7 +153,8 @@ static unsigned int fastest_counter(const struct counters *counters, enum error_
 	return fastest;
 }
 
-static void fill_buckets(const struct node *node, struct counters *counters)
+static void fill_buckets(const struct node *node, const struct device *device,
+			 struct counters *counters)
 {
 	struct error_rates *rates = &counters->rates;
 	u64 errors[ERROR_GRADES];
@@ -172,12 +171,13 @@ static void fill_buckets(const struct node *node, struct counters *counters)
 		u64 daily = leaked(node, rates, rates->daily[grade], grade, DAY_USEC);
 
 		/* Capped, so that one burst is forgotten by the time that the warning is. */
-		rates->hourly[grade] = min(hourly + share_of_window(node, errors[grade], HOUR_USEC),
-					   2 * threshold);
-		rates->daily[grade] =
-			min(daily + share_of_window(node, errors[grade], DAY_USEC), 2 * threshold);
+		rates->hourly[grade] = min(
+			hourly + share_of_window(device, errors[grade], HOUR_USEC), 2 * threshold);
+		rates->daily[grade] = min(daily + share_of_window(device, errors[grade], DAY_USEC),
+					  2 * threshold);
 	}
 	rates->updated_usec = node->time.wall_usec;
+	counters->unsaved = true;
 }
 
 /* A link, or without one a device. */
@@ -290,14 +290,15 @@ void judge_errors(struct node *node)
 
 	/* All are filled first, so that siblings are compared over the same time. */
 	vec_for_each(device, &node->devices)
-		fill_buckets(node, &device->counters);
+		fill_buckets(node, device, &device->counters);
 	node_for_each_link(link, node)
-		fill_buckets(node, &link->counters);
+		fill_buckets(node, link->device, &link->counters);
 
 	vec_for_each(device, &node->devices) {
 		judge_rates(node, &(struct suspect){ .id = device->record.id,
 						     .counters = &device->counters });
 		counters_forget_recent(&device->counters);
+		device->unwatched_ns = 0;
 	}
 	node_for_each_link(link, node) {
 		judge_rates(node, &(struct suspect){ .id = link->id,

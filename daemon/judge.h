@@ -38,6 +38,9 @@ void judge_missing_cable(struct node *node, struct link *link);
 /* Closes its problems, and drops it from the baseline. Every pointer to an object becomes void. */
 void judge_forget_device(struct node *node, struct device *device, const char *why);
 
+/* It is one of the GPUs that the profile describes. */
+bool device_on_board(const struct profile *profile, const struct device *device);
+
 /* Within the grace after boot, or after the device's last bind or reset. */
 bool device_in_grace(const struct node *node, const struct device *device);
 bool device_unbound_too_long(const struct node *node, const struct device *device);

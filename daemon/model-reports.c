@@ -152,6 +152,14 @@ static void take_links(struct node *node, struct device *device, const struct gl
 
 static void absorb(struct node *node, struct device *device, const struct gl_report *report)
 {
+	struct feed *feed = &device->feeds[report->info.reader];
+	s64 since_ns = feed->absorbed_ns ?: node->last_run_ns;
+
+	if (since_ns)
+		device->unwatched_ns =
+			max(device->unwatched_ns, (s64)report->sampled_ns - since_ns);
+	feed->absorbed_ns = (s64)report->sampled_ns;
+
 	follow_board(node, device);
 	learn_device(node, device);
 	take_links(node, device, report);

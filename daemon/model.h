@@ -30,6 +30,7 @@ struct feed {
 	bool exists;
 	bool listed;		 /* in the listing that is under way */
 	bool awaited;		 /* the sampler has not finished its first read */
+	s64 absorbed_ns;	 /* when the report was sampled that the totals last took in */
 	struct gl_report report; /* blank until then, or its predecessor's */
 };
 
@@ -68,6 +69,7 @@ struct device {
 	s64 busy_ns;		  /* when it was last seen under load */
 	bool joining;		  /* the fabric has not finished taking it in */
 	s64 odd_since_ns;
+	s64 unwatched_ns; /* the time over which its counters' recent growth came about */
 	s64 silent_since_ns;
 	s64 restored_ns;
 };
@@ -195,10 +197,11 @@ struct node {
 	bool recognised; /* the records have been matched with that hardware */
 	bool renumbered;
 
-	bool listed;	/* a source has told which devices there are */
-	bool news;	/* a report has changed since the judge last ran */
-	bool save_soon; /* a record has changed that a crash must not take back */
-	bool rewrite;	/* records have been removed or renamed */
+	bool listed;	 /* a source has told which devices there are */
+	bool news;	 /* a report has changed since the judge last ran */
+	bool save_soon;	 /* a record has changed that a crash must not take back */
+	bool rewrite;	 /* records have been removed or renamed */
+	s64 last_run_ns; /* when the previous run of this boot was last watching */
 	s64 settling_since_ns;
 	const struct profile *profile;
 	char fingerprint[FINGERPRINT_SIZE];

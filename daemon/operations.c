@@ -100,11 +100,19 @@ static void close_accepted(struct node *node, enum fault fault, const char *subj
 		      "%s has been accepted as it is", subject[0] ? subject : "The node");
 }
 
+/* It cannot be given up, so nor can its cables: they should work when it answers again. */
+static bool is_silent(const struct device *device)
+{
+	return device && !device->present && device->feeds[GPULINK_READER_PCIE].exists;
+}
+
 /* Only what has been found wanting: a link that is still training is not given up. */
 static void accept_link(struct node *node, struct link *link)
 {
 	struct link_record *record = &link->record;
 
+	if (is_silent(link->device) || is_silent(link->peer))
+		return;
 	if (link->health == LINK_FAILED || link->missing) {
 		record->expected = false;
 	} else if (link->health == LINK_DEGRADED || link->below_par_since_ns) {
@@ -128,6 +136,8 @@ static void accept_path(struct node *node, struct path *path)
 	struct path_record *record = &path->record;
 	u32 links = path->judged.links;
 
+	if (is_silent(path->ends[0]) || is_silent(path->ends[1]))
+		return;
 	/* A cable that the driver leaves out of a bundle still counts in the judged graph. */
 	if (record->route_hops == 1 && record->route_links)
 		links = min(links, record->route_links);
@@ -189,7 +199,7 @@ static void forget_lost(struct node *node, const char *subject)
 		if (gone && within(device->record.id, subject))
 			vec_append(&ids, must(strdup(device->record.id)));
 		else
-			gpus += device->record.kind == GPULINK_KIND_GPU;
+			gpus += node->profile && device_on_board(node->profile, device);
 	}
 	if (ids.count || !subject[0])
 		node->record.accepted_gpus = gpus + 1;

@@ -140,10 +140,13 @@ static void finish_write(struct job *job)
 static void start_write(struct store *store)
 {
 	struct write_job *write = new0(struct write_job);
+	const struct event *event;
 
 	write->job = (struct job){ .run = run_write, .done = finish_write };
 	write->store = store;
-	write->last_sequence = store->node->record.last_sequence;
+	write->last_sequence = store->saved_sequence;
+	vec_for_each(event, &store->unsaved)
+		write->last_sequence = event->sequence;
 	db_batch_collect(&write->batch, store->node, &store->unsaved, store->failing);
 
 	store->writing = true;

@@ -22,7 +22,7 @@ struct textfile {
 	int last_error;
 
 	/* The thread's, while writing */
-	struct job job;
+	struct job job, removal;
 	char *text;
 	const char *written_path;
 	int error;
@@ -139,15 +139,38 @@ int textfile_new(struct manager *manager, struct textfile **ret_textfile)
 	return 0;
 }
 
+static void run_removal(struct job *job)
+{
+	struct textfile *textfile = container_of(job, struct textfile, removal);
+
+	/* Left behind, it would be served for ever. */
+	if (textfile->written_path)
+		unlink(textfile->written_path);
+}
+
+static int free_abandoned(sd_event_source *source, void *textfile)
+{
+	sd_event_source_unref(source);
+	textfile_free(textfile, false);
+	return 0;
+}
+
+/* The worker cannot be freed from within its own callback. */
+static void finish_removal(struct job *job)
+{
+	struct textfile *textfile = container_of(job, struct textfile, removal);
+	sd_event_source *source;
+
+	sd_event_add_defer(textfile->manager->loop, &source, free_abandoned, textfile);
+}
+
 void textfile_abandon(struct textfile *textfile)
 {
 	if (!textfile)
 		return;
 	textfile->write_again = false;
-	/* Left behind, it would be served for ever. */
-	if (worker_drain(textfile->worker) && textfile->written_path)
-		unlink(textfile->written_path);
-	textfile_free(textfile, false);
+	textfile->removal = (struct job){ .run = run_removal, .done = finish_removal };
+	worker_submit(textfile->worker, &textfile->removal);
 }
 
 void textfile_free(struct textfile *textfile, bool clean_stop)

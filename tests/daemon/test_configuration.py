@@ -83,3 +83,12 @@ def test_the_shipped_file_is_valid_with_every_default_spelled_out(daemon):
     assert "\nInterval=250ms" in text
     daemon.watch(platforms.radeon(), text)
     daemon.wait_for(lambda: daemon.metric("gpulink_running") == [1], "the option to outrank it")
+
+
+def test_a_reload_moves_the_textfile(daemon):
+    old, new, daemon.textfile = daemon.textfile, daemon.directory / "new.prom", None
+    daemon.watch(platforms.radeon(), f"[Daemon]\nTextfile={old}\n")
+    daemon.wait_for(old.exists)
+    daemon.config_file.write_text(f"[Daemon]\nTextfile={new}\n")
+    daemon.call("Reload")
+    daemon.wait_for(lambda: new.exists() and not old.exists())

@@ -144,3 +144,20 @@ def test_the_thresholds_are_configurable(warp):
     node.add_ras_errors(2, correctable=5)
     warp.run()
     warp.expect(("device-errors", node.addresses[2]))
+
+
+def test_excluding_a_gpu_ends_its_flapping_once(warp):
+    node, link = start_flapping(warp)
+    with warp.stopped():
+        (warp.directory / "config").write_text(f"[Daemon]\nExclude={node.addresses[1]}\n")
+    warp.run(5)
+    warp.expect(("link-restored", link))
+
+
+@pytest.mark.parametrize("gpu", [0, 1])
+def test_a_new_board_at_either_end_ends_flapping(warp, gpu):
+    node, link = start_flapping(warp)
+    with warp.rebooted():
+        node.replace_gpu(gpu)
+    warp.run()
+    warp.expect(("device-replaced", node.addresses[gpu]), ("link-restored", link))
