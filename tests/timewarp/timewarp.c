@@ -154,8 +154,9 @@ static void run_until(s64 end_ns)
 	while (now_ns < end_ns) {
 		struct gl_sampler *sampler = next_sampler();
 		s64 due_ns = sampler ? (s64)sampler->due_ns : end_ns;
+		s64 limit_ns = min(tick_ns, end_ns);
 
-		now_ns = max(now_ns, min(min(due_ns, tick_ns), end_ns));
+		now_ns = max(now_ns, min(due_ns, limit_ns));
 		if (sampler && due_ns <= now_ns) {
 			gl_sampler_begin(sampler, now_ns);
 			gl_sampler_read(sampler);

@@ -5,6 +5,9 @@
  * declaration with the reader. BRANCH is the driver that it belongs to, and
  * decides which symbols it has.
  */
+/* Its functions are found with dlsym(), so no header declares them. */
+#pragma GCC diagnostic ignored "-Wmissing-prototypes"
+
 #include <endian.h>
 #include <fcntl.h>
 #include <limits.h>
