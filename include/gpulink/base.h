@@ -75,8 +75,10 @@ static inline bool gl_streq(const char *a, const char *b)
 /* Truncates, and pads with zeros so that structures can be compared as memory. */
 static inline void gl_copy_string(char *to, size_t size, const char *from)
 {
-	size_t len = min(strlen(from), size - 1);
+	size_t len = 0;
 
+	while (len < size - 1 && from[len])
+		len++;
 	memmove(to, from, len);
 	memset(to + len, 0, size - len);
 }
