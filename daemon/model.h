@@ -179,6 +179,7 @@ struct node_record {
 	u32 accepted_gpus; /* one more than their number; 0 if none has been accepted */
 	u32 baseline_lost;
 	u64 last_sequence;
+	u64 signalled_sequence; /* events up to this one have been signalled and logged */
 	s64 watched_until_ns;
 	s64 released_until_ns;
 	u64 log_sequence; /* of the kernel's next record that has not been judged */

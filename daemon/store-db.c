@@ -8,66 +8,13 @@
 
 #include "log.h"
 #include "store-db.h"
+#include "store-schema.h"
 
 #define DB_NAME "gpulink.db"
 #define TOO_NEW (-1)
 /* One thread uses it at a time. */
 #define OPEN_FLAGS (SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX)
 
-/* Step n takes a database from version n to n + 1. A step that has been released never changes. */
-static const char *const migrations[] = {
-	"CREATE TABLE node (one INTEGER UNIQUE DEFAULT 1, store_id TEXT, boot_id TEXT,"
-	" machine_uuid TEXT, site_profile TEXT, accepted INTEGER, accepted_gpus INTEGER,"
-	" baseline_lost INTEGER, last_sequence INTEGER, watched_until_ns INTEGER,"
-	" released_until_ns INTEGER);"
-
-	"CREATE TABLE devices (id TEXT PRIMARY KEY, kind INTEGER, on_bus INTEGER, vendor INTEGER,"
-	" product INTEGER, model TEXT, serial TEXT, uuid TEXT, accepted INTEGER,"
-	" replacements INTEGER, previous_board TEXT, hive INTEGER, bound_ns INTEGER,"
-	" restarted_ns INTEGER) WITHOUT ROWID;"
-
-	"CREATE TABLE links (device TEXT, name TEXT, reader INTEGER, type INTEGER,"
-	" expected INTEGER, peer_device TEXT, peer_link TEXT, peer_kind INTEGER,"
-	" best_width INTEGER, best_speed INTEGER, best_bandwidth INTEGER, accepted INTEGER,"
-	" slow_under_load INTEGER, flaps INTEGER, flapped_usec INTEGER, last_down_usec INTEGER,"
-	" instance INTEGER, slot_order INTEGER, last_up_ns INTEGER, excused_ns INTEGER,"
-	" training_until_ns INTEGER, untold_drop_ns INTEGER, PRIMARY KEY (device, name))"
-	" WITHOUT ROWID;"
-
-	"CREATE TABLE paths (device TEXT, peer TEXT, type INTEGER, hops INTEGER, links INTEGER,"
-	" driver_weight INTEGER, accepted INTEGER, route_type INTEGER, route_weight INTEGER,"
-	" route_hops INTEGER, route_links INTEGER, route_bandwidth INTEGER,"
-	" PRIMARY KEY (device, peer)) WITHOUT ROWID;"
-
-	"CREATE TABLE counters (board TEXT, subject TEXT, name TEXT, total INTEGER, raw INTEGER,"
-	" PRIMARY KEY (board, subject, name)) WITHOUT ROWID;"
-
-	"CREATE TABLE error_rates (subject TEXT, grade INTEGER, hourly INTEGER, daily INTEGER,"
-	" updated_usec INTEGER, exceeded_usec INTEGER, PRIMARY KEY (subject, grade)) WITHOUT ROWID;"
-
-	"CREATE TABLE silences (subject TEXT PRIMARY KEY, reason TEXT, until_usec INTEGER);"
-
-	"CREATE TABLE history (board TEXT, link TEXT, name TEXT, day INTEGER, total INTEGER,"
-	" UNIQUE (board, link, name, day));"
-
-	"CREATE TABLE events (sequence INTEGER PRIMARY KEY, usec INTEGER, kind TEXT, subject TEXT,"
-	" severity TEXT, message TEXT, details TEXT);"
-
-	"CREATE TABLE problems (sequence INTEGER PRIMARY KEY, usec INTEGER, kind TEXT,"
-	" subject TEXT, severity TEXT, message TEXT, details TEXT);",
-
-	"ALTER TABLE node ADD log_sequence INTEGER;"
-	"ALTER TABLE devices ADD warned_ns INTEGER;"
-	"ALTER TABLE devices ADD failed_ns INTEGER;"
-	"ALTER TABLE devices ADD lost_ns INTEGER;"
-	"ALTER TABLE devices ADD recovering_ns INTEGER;"
-	"ALTER TABLE devices ADD reset_wanted_ns INTEGER;"
-	"ALTER TABLE devices ADD pod TEXT;"
-	"ALTER TABLE devices ADD pod_members TEXT;"
-	"ALTER TABLE devices ADD pod_accelerator INTEGER;",
-};
-
-#define SCHEMA_VERSION ((int)ARRAY_SIZE(migrations))
 #define EVENT_COLUMNS "sequence, usec, kind, subject, severity, message, details"
 
 static __printf(2, 3) int run(sqlite3 *db, const char *format, ...)

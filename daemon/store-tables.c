@@ -41,12 +41,19 @@ struct rate_record {
 #define TEXT(type, member) COLUMN(type, member, true)
 
 static const struct column node_columns[] = {
-	TEXT(node, store_id),		TEXT(node, boot_id),
-	TEXT(node, machine_uuid),	TEXT(node, site_profile),
-	NUMBER(node, accepted),		NUMBER(node, accepted_gpus),
-	NUMBER(node, baseline_lost),	NUMBER(node, last_sequence),
-	NUMBER(node, watched_until_ns), NUMBER(node, released_until_ns),
-	NUMBER(node, log_sequence),	{},
+	TEXT(node, store_id),
+	TEXT(node, boot_id),
+	TEXT(node, machine_uuid),
+	TEXT(node, site_profile),
+	NUMBER(node, accepted),
+	NUMBER(node, accepted_gpus),
+	NUMBER(node, baseline_lost),
+	NUMBER(node, last_sequence),
+	NUMBER(node, watched_until_ns),
+	NUMBER(node, released_until_ns),
+	NUMBER(node, log_sequence),
+	NUMBER(node, signalled_sequence),
+	{},
 };
 
 static const struct column device_columns[] = {

@@ -31,7 +31,7 @@ def test_an_event_is_stored_before_it_is_signalled(daemon):
     node = daemon.watch(platforms.mi300x())
     (lost,) = lose_a_gpu(daemon, node)
     with database(daemon) as db:
-        assert db.execute("PRAGMA user_version").fetchall() == [(2,)]
+        assert db.execute("PRAGMA user_version").fetchall() == [(3,)]
         for table in "events", "problems":
             rows = db.execute(f"SELECT sequence, kind, subject FROM {table}").fetchall()
             assert rows == [(1, "device-lost", lost.subject)]
@@ -56,7 +56,7 @@ def test_a_store_of_format_1_opens_whole(daemon):
     node.mend_cable(0, 1)
     assert daemon.expect(("link-up", down.subject))[0].details["closes"] == 1
     with database(daemon) as db:
-        assert db.execute("PRAGMA user_version").fetchall() == [(2,)]
+        assert db.execute("PRAGMA user_version").fetchall() == [(3,)]
 
 
 def test_a_store_that_does_not_answer_delays_no_signal_for_long(daemon):
