@@ -8,14 +8,17 @@
 
 struct output;
 
-#define node_for_each_kind(device, node, wanted) \
-	vec_for_each(device, &(node)->devices)   \
-		if ((device)->record.kind == (wanted))
-
-/* A step of the judge. It may forget NICs, and every pointer to an object then becomes void. */
-void judge_nic_roles(struct node *node);
-
 const char *nic_role_name(enum nic_role role);
+
+/* Of its best port. 0 if none has been up, and 1 if those that have do not tell. */
+u64 nic_best_bandwidth(const struct device *nic);
+bool nic_has_expected_port(const struct device *nic);
+
+/* The two are below one root port, so that their traffic need not leave a PCIe switch. */
+static inline bool nic_is_beside(const struct device *nic, const struct device *gpu)
+{
+	return device_pcie_distance(nic, gpu) <= DISTANCE_PXB;
+}
 
 /* No NIC of the fabric is nearer to the GPU than this one, which may be lost. */
 bool nic_serves(const struct node *node, const struct device *nic, const struct device *gpu);

@@ -20,7 +20,8 @@ enum topic {
 	TOPIC_AMDGPU,
 	TOPIC_AER,
 	TOPIC_CXL,
-	TOPIC_PORT, /* a PCIe port's link or slot */
+	TOPIC_PORT,  /* a PCIe port's link or slot */
+	TOPIC_PROBE, /* a driver's attempt to take a device */
 	TOPICS
 };
 
@@ -52,6 +53,8 @@ struct diagnosis {
 	const char *action;
 	bool whole_switch; /* the port in it is only where the trouble showed */
 	bool in_place;	   /* the recovery that is asked for, or done, is no reset */
+	bool gave_up;	   /* the driver has refused the device, and will not try again */
+	bool loaded;	   /* the driver has just started, so links are training */
 	s64 tail_ns;	   /* how long the reset or bind that logs it may go on, and is no remedy */
 };
 

@@ -16,7 +16,8 @@ const char *announcer_name(enum announcer announcer)
 
 const char *topic_name(enum topic topic)
 {
-	static const char *const names[TOPICS] = { "xid", "sxid", "amdgpu", "aer", "cxl", "port" };
+	static const char *const names[TOPICS] = { "xid", "sxid", "amdgpu", "aer",
+						   "cxl", "port", "probe" };
 
 	return names[topic];
 }

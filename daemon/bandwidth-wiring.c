@@ -17,10 +17,20 @@ static bool leads_to_cpu(const struct link *link)
 		link->record.peer_kind == GPULINK_KIND_CPU);
 }
 
-/* A link that is off on purpose, as under MIG, is no part of the baseline while it is. */
+/* A link that is off on purpose, as under MIG, or cannot be seen is in no figure meanwhile. */
 static bool is_counted(const struct link *link)
 {
+	if (device_is_hidden(link->device) ||
+	    (link_peer(link) && link_peer(link)->record.kind == GPULINK_KIND_GPU &&
+	     device_is_hidden(link_peer(link))))
+		return false;
 	return link->record.expected && !(link->health == LINK_UNUSED && link_reads_broken(link));
+}
+
+static bool is_out_of_service(const struct device *device)
+{
+	return device && (!device->present || (device->state == GPULINK_DEVICE_STATE_UNBOUND &&
+					       device->record.kind == GPULINK_KIND_GPU));
 }
 
 static bool is_in_the_fabric(const struct node *node, const struct device *gpu)
@@ -31,7 +41,7 @@ static bool is_in_the_fabric(const struct node *node, const struct device *gpu)
 static bool carries(const struct link *link)
 {
 	return link->health != LINK_FAILED && !link_reads_broken(link) &&
-	       link->device->state != GPULINK_DEVICE_STATE_LOST;
+	       !is_out_of_service(link->device) && !is_out_of_service(link->peer);
 }
 
 static u64 scale(u64 value, u64 numerator, u64 denominator)
@@ -60,7 +70,7 @@ static void add_link(struct trunk *trunk, const struct link *link, bool usable,
 		     struct link_rating rating)
 {
 	const struct link *far = link_far_gpu_end(link);
-	u64 rate = lesser_known(link->record.best_bandwidth, far ? far->record.best_bandwidth : 0);
+	u64 rate = lesser_known(link->baseline.bandwidth, far ? far->baseline.bandwidth : 0);
 
 	rate = rate ?: rating.signalling;
 	add_links(trunk, AT_BASELINE, 1, rate, rating);
@@ -77,7 +87,7 @@ static struct link_rating rating_of(const struct device *gpu, bool to_cpu, u32 t
 
 	vec_for_each(link, &gpu->links) {
 		if (to_cpu ? leads_to_cpu(link) : link_is_fabric(link)) {
-			best = max(best, link->record.best_bandwidth);
+			best = max(best, link->baseline.bandwidth);
 			type = link->record.type;
 		}
 	}
@@ -91,7 +101,7 @@ static u32 loaded_speed(const struct node *node, const struct link *link)
 	_cleanup_(json_putp) json_object *details = problem ? event_details(problem) : NULL;
 	u32 speed = json_object_get_int(json_object_object_get(details, "speed"));
 
-	return speed ?: link->record.best_speed;
+	return speed ?: link->baseline.speed;
 }
 
 static void narrow(u64 bytes[RATE_KINDS], u32 width, u32 speed)
@@ -121,17 +131,15 @@ static struct figure pcie_figure(const struct node *node, const struct device *g
 	const struct link *link;
 
 	vec_for_each(link, &gpu->links) {
-		const struct link_record *record = &link->record;
-
-		if (record->type != GPULINK_LINK_TYPE_PCIE || (peer && is_above(link, peer)))
+		if (link->record.type != GPULINK_LINK_TYPE_PCIE || (peer && is_above(link, peer)))
 			continue;
-		narrow(figure.bytes[AT_BASELINE], record->best_width, record->best_speed);
+		narrow(figure.bytes[AT_BASELINE], link->baseline.width, link->baseline.speed);
 		narrow(figure.bytes[NOW],
-		       link->below_par_since_ns ? link->seen.width : record->best_width,
+		       link->below_par_since_ns ? link->seen.width : link->baseline.width,
 		       link->owner->record.slow_under_load ? loaded_speed(node, link) :
-							     record->best_speed);
+							     link->baseline.speed);
 	}
-	if (gpu->state == GPULINK_DEVICE_STATE_LOST)
+	if (is_out_of_service(gpu))
 		memset(figure.bytes[NOW], 0, sizeof(figure.bytes[NOW]));
 	return figure;
 }
@@ -159,7 +167,7 @@ static struct gpu_wiring wire_gpu(const struct node *node, const struct vec *gpu
 	struct gpu_wiring wiring = {
 		.number = number,
 		.gpus = gpus->count,
-		.lost = gpu->state == GPULINK_DEVICE_STATE_LOST,
+		.lost = is_out_of_service(gpu),
 	};
 	const struct link *link;
 
@@ -179,7 +187,7 @@ static struct gpu_wiring wire_gpu(const struct node *node, const struct vec *gpu
 		if (switched)
 			add_link(&wiring.switches, link, usable, to_fabric);
 	}
-	if (!wiring.host.links[AT_BASELINE])
+	if (!wiring.host.links[AT_BASELINE] && !device_is_hidden(gpu))
 		wiring.host.capacity = pcie_figure(node, gpu, NULL);
 	for_each_when(when)
 		wiring.clique[when] = clique_number(gpus, gpu, when);
@@ -281,9 +289,12 @@ bool wiring_update(struct node *node, const struct vec *gpus)
 		changed |= replace(&gpu->bandwidth.wiring, &wiring, sizeof(wiring));
 	}
 	vec_for_each(path, &node->paths) {
-		struct pair_wiring wiring = { .direct = direct_trunk(path) };
+		bool hidden = device_is_hidden(path->ends[0]) || device_is_hidden(path->ends[1]);
+		struct pair_wiring wiring = {};
 
-		if (!wiring.direct.links[AT_BASELINE] && !meet_in_switches(path))
+		if (!hidden)
+			wiring.direct = direct_trunk(path);
+		if (!hidden && !wiring.direct.links[AT_BASELINE] && !meet_in_switches(path))
 			wiring.outside = outside_figure(node, path);
 		changed |= replace(&path->bandwidth.wiring, &wiring, sizeof(wiring));
 	}

@@ -156,7 +156,7 @@ int bus_method_release(sd_bus_message *call, void *userdata, sd_bus_error *error
 			error, SD_BUS_ERROR_INVALID_ARGS,
 			"A release needs a time limit of at most a day, in microseconds.");
 
-	log_info("Leaving the vendors' drivers alone for %llu s; the GPUs are not judged.",
+	log_info("Closing NVML for %llu s; NVLinks are not watched meanwhile.",
 		 usec / USEC_PER_SEC);
 	manager->node.record.released_until_ns = now_ns + (s64)usec * NSEC_PER_USEC;
 	manager->release_deadline_ns = now_ns + RELEASE_PATIENCE_NS;
@@ -175,7 +175,7 @@ int bus_method_resume(sd_bus_message *call, void *userdata, sd_bus_error *error)
 	if (ret < 0)
 		return ret;
 	if (node_is_released(&manager->node))
-		log_info("Watching the GPUs again.");
+		log_info("Reading NVML again.");
 	manager->node.record.released_until_ns = 0;
 	manager_apply(manager);
 	return sd_bus_reply_method_return(call, "");

@@ -39,9 +39,10 @@ void node_follow_clock_step(struct node *node, s64 boottime_ns, s64 realtime_ns)
 		move_rates(&link->counters, step);
 		move_past_time(&link->record.flapped_usec, step);
 	}
-	/* Not forwards: a clock that is put right after a boot would add its whole error. */
-	if (step.usec < 0)
-		vec_for_each(silence, &node->silences)
+	/* One from an earlier boot is not put off: a clock that is set right would add its error.
+	 */
+	vec_for_each(silence, &node->silences)
+		if (silence->until_ns || step.usec < 0)
 			silence->until_usec = max((s64)silence->until_usec + step.usec, 0LL);
 	node->rewrite = true;
 	node->save_soon = true;

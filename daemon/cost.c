@@ -131,7 +131,7 @@ static const struct device *worst_gpu_at(const struct node *node, const struct d
 /* A NIC's or a CXL device's link, which is in none of the GPUs' figures. */
 static void cost_of_other_link(struct cost *cost, const struct link *link)
 {
-	u64 best = link->record.best_bandwidth;
+	u64 best = link->baseline.bandwidth;
 
 	if (link->health == LINK_FAILED && best)
 		say(cost, "The link's %.4g GB/s each way are lost", gigabytes(best));
@@ -151,7 +151,7 @@ static void cost_of_other_device(struct cost *cost, const struct device *device)
 
 	vec_for_each(link, &device->links)
 		if (link_traits(link)->leaves_node && link->health == LINK_FAILED)
-			lost += link->record.best_bandwidth;
+			lost += link->baseline.bandwidth;
 	if (lost)
 		say(cost, "The node has %.4g GB/s less each way to the network", gigabytes(lost));
 	else
@@ -185,7 +185,7 @@ static void cost_of_device(struct cost *cost, const struct node *node, const str
 static bool is_never_seen(const struct device *device, const struct event *problem)
 {
 	if (problem->fault == FAULT_LINK_DEGRADED)
-		return !device || device->links_short;
+		return !device || device->expected.links_short;
 	if (problem->fault == FAULT_DEVICE_ISOLATED)
 		return device && !device->bandwidth.fabric.links[AT_BASELINE];
 	return problem->fault == FAULT_DEVICE_LOST && !device;

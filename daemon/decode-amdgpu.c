@@ -35,13 +35,16 @@ static const struct diagnosis not_trained = {
 	.action = "Drain and power-cycle the node. If it recurs, have it serviced.",
 };
 
-static const struct diagnosis not_started = {
-	.meaning = MEANS_FATAL,
-	.reason = "init-failed",
-	.summary = "that it could not start, or join its hive",
-	.tail_ns = BIND_NS,
-	.action = "Drain and power-cycle the node. If it recurs, have it serviced.",
-};
+#define INIT_FAILED(what, ...)                                                               \
+	{                                                                                    \
+		.meaning = MEANS_FATAL, .reason = "init-failed",                             \
+		.summary = "that it could not " what,                                        \
+		.action = "Drain and power-cycle the node. If it recurs, have it serviced.", \
+		__VA_ARGS__                                                                  \
+	}
+
+static const struct diagnosis not_started = INIT_FAILED("start", .gave_up = true);
+static const struct diagnosis not_joined = INIT_FAILED("join its hive", .tail_ns = BIND_NS);
 
 static const struct diagnosis reset_failed = {
 	.meaning = MEANS_FATAL,
@@ -77,9 +80,9 @@ static const struct message {
 	{ "xgmi link training failed", &not_trained },
 	{ "wafl link training failed", &not_trained },
 	{ "Fatal error during GPU init", &not_started },
-	{ "XGMI: Failed to add node", &not_started },
-	{ "XGMI: Get topology failure", &not_started },
-	{ "XGMI: Set topology failure", &not_started },
+	{ "XGMI: Failed to add node", &not_joined },
+	{ "XGMI: Get topology failure", &not_joined },
+	{ "XGMI: Set topology failure", &not_joined },
 	{ "Failed to get xgmi hops count", &hint },
 	{ "GPU reset begin!", &reset_begun },
 	{ "GPU reset succeeded", &reset_done },

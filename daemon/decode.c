@@ -66,11 +66,8 @@ static bool find_mark(const char *line, const char *mark, struct gl_text *ret_re
 
 static bool decode_nvidia_line(const char *line, struct announcement *ret)
 {
-	static const struct diagnosis loaded = { .meaning = MEANS_RESET_DONE };
-	struct gl_text text = text_of(line);
+	struct gl_text text;
 
-	if (gl_text_take(&text, "NVRM: loading NVIDIA UNIX "))
-		return diagnose(ret, TOPIC_XID, 0, &loaded, "%s", line);
 	if (find_mark(line, "NVRM: Xid (", &text))
 		return decode_xid_line(text, ret);
 	return find_mark(line, ": SXid (PCI:", &text) && decode_sxid_line(text, ret);
@@ -89,14 +86,15 @@ static bool decode_device_line(struct log_decoder *decoder, const char *line,
 	}
 	if (!decode_address(&text, true, ret->address) || !gl_text_take(&text, ": "))
 		return false;
-	return decode_pcie_message(decoder, text.pos, ret) ||
+	return decode_pcie_message(decoder, text.pos, ret) || decode_probe_message(text.pos, ret) ||
 	       (from_amdgpu && decode_amdgpu_message(text.pos, ret));
 }
 
 bool decode_log_line(struct log_decoder *decoder, const char *line, struct announcement *ret)
 {
 	*ret = (struct announcement){ .port = NO_PORT };
-	return decode_nvidia_line(line, ret) || decode_device_line(decoder, line, ret);
+	return decode_probe_line(line, ret) || decode_nvidia_line(line, ret) ||
+	       decode_device_line(decoder, line, ret);
 }
 
 bool decode_trace_record(const struct trace_record *record, struct announcement *ret)

@@ -22,6 +22,8 @@ bool decode_xid_line(struct gl_text text, struct announcement *ret);
 bool decode_sxid_line(struct gl_text text, struct announcement *ret);
 bool decode_xid(u32 code, const char *message, struct announcement *ret);
 bool decode_sxid(u32 code, const char *message, struct announcement *ret);
+bool decode_probe_line(const char *line, struct announcement *ret);
+bool decode_probe_message(const char *message, struct announcement *ret);
 bool decode_amdgpu_message(const char *message, struct announcement *ret);
 bool decode_pcie_message(struct log_decoder *decoder, const char *message,
 			 struct announcement *ret);

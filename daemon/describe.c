@@ -4,6 +4,7 @@
 #include "affinity.h"
 #include "coverage.h"
 #include "describe.h"
+#include "excuse.h"
 #include "gap-log.h"
 #include "machine.h"
 #include "profile.h"
@@ -39,6 +40,15 @@ static void add_counters(json_object *object, const struct counters *counters)
 
 	for_each_counter(counter, counters)
 		json_add_number(values, gl_counter_name(counter), counters->total[counter]);
+}
+
+static void add_witnesses(json_object *object, u32 witnesses)
+{
+	json_object *array = json_add_array(object, "vouched_by");
+	const char *names[WITNESS_NAMES_SIZE];
+
+	for (const char *const *name = witness_names(witnesses, names); *name; name++)
+		json_append(array, json_object_new_string(*name));
 }
 
 static void add_gaps(json_object *array, const struct gl_report *report)
@@ -97,6 +107,8 @@ static json_object *describe_device(const struct node *node, const struct device
 	json_add_string(object, "model", device_model(device, model));
 	json_add_string(object, "state", device_state_name(device));
 	json_add_string(object, "health", health_name(device->health));
+	json_add_known_string(object, "why_unseen", device->why_unseen);
+	add_witnesses(object, device->expected.presence);
 	json_add_known_string(object, "serial", record->serial);
 	json_add_known_string(object, "uuid", record->uuid);
 	json_add_known_number(object, "vendor", record->vendor);
@@ -145,15 +157,16 @@ static json_object *describe_link(const struct node *node, const struct link *li
 	json_add_string(object, "health", link_health_name(link->health));
 	json_add_string(object, "peer", link->peer_id);
 	json_add_bool(object, "expected", link->record.expected);
+	add_witnesses(object, link->record.witnesses);
 	json_add_known_string(object, "version", link_version(link, (char[GL_NAME_SIZE]){}));
 	json_add_known_number(object, "width", link->seen.width);
 	json_add_known_number(object, "speed", link->seen.speed);
 	json_add_known_number(object, "max_width", link->seen.max_width);
 	json_add_known_number(object, "max_speed", link->seen.max_speed);
 	json_add_known_number(object, "bandwidth", link->seen.bandwidth);
-	json_add_known_number(object, "baseline_width", link->record.best_width);
-	json_add_known_number(object, "baseline_speed", link->record.best_speed);
-	json_add_known_number(object, "baseline_bandwidth", link->record.best_bandwidth);
+	json_add_known_number(object, "baseline_width", link->baseline.width);
+	json_add_known_number(object, "baseline_speed", link->baseline.speed);
+	json_add_known_number(object, "baseline_bandwidth", link->baseline.bandwidth);
 	json_add_bool(object, "accepted", link->record.accepted);
 	json_add_known_number(object, "last_down_usec", link->record.last_down_usec);
 	if (link->listed && sampled_ns)
@@ -186,6 +199,10 @@ static json_object *describe_path(const struct path *path)
 	json_add_known_number(object, "bandwidth", path->current.bandwidth);
 	describe_figure(object, "capacity", &path->bandwidth.capacity);
 	json_add_bool(object, "accepted", path->record.accepted);
+	if (path->expected.wanted) {
+		json_add_number(object, "expected_links", path->expected.wanted);
+		add_witnesses(object, path->expected.witnesses);
+	}
 	json_add_known_string(object, "distance", path_pcie_distance(path));
 	return object;
 }
@@ -198,6 +215,27 @@ static json_object *describe_silence(const struct silence_record *silence)
 	json_add_string(object, "reason", silence->reason);
 	json_add_number(object, "until_usec", silence->until_usec);
 	return object;
+}
+
+static void add_excuses(json_object *node_object, const struct node *node)
+{
+	json_object *array = json_add_array(node_object, "excuses");
+	_cleanup_(vec_free_items) struct vec excuses = {};
+	const struct excuse *excuse;
+
+	excuses_list(node, &excuses);
+	vec_for_each(excuse, &excuses) {
+		const struct excuse_words *words = excuse_words(excuse->kind);
+		json_object *object = json_append(array, json_new());
+
+		json_add_string(object, "kind", words->name);
+		json_add_string(object, "subject", excuse->subject);
+		json_add_known_string(object, "board", excuse->board);
+		json_add_string(object, "summary", words->summary);
+		json_add_string(object, "ends", words->ends);
+		json_add_known_number(object, "until_usec", excuse->until_usec);
+		json_add_bool(object, "hides", excuse->hides);
+	}
 }
 
 static json_object *describe_problem(const struct node *node, const struct event *problem)
@@ -227,6 +265,7 @@ json_object *describe_node_without(const struct node *node, unsigned int omitted
 
 	json_add_string(object, "health", health_name(node->health));
 	json_add_known_string(object, "why_unknown", node->why_unknown);
+	json_add_known_string(object, "cannot_vouch_for", node->expected.doubt);
 	json_add_string(object, "baseline", node_baseline_name(node));
 	json_add_known_string(object, "profile", node->profile ? node->profile->name : "");
 	json_add_known_string(object, "fingerprint", node->fingerprint);
@@ -259,6 +298,7 @@ json_object *describe_node_without(const struct node *node, unsigned int omitted
 	array = json_add_array(object, "silences");
 	vec_for_each(silence, &node->silences)
 		json_append(array, describe_silence(silence));
+	add_excuses(object, node);
 	if (!(omitted & OMIT_ANNOUNCEMENTS))
 		describe_announcements(node, object);
 	return object;

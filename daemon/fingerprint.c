@@ -32,7 +32,7 @@ static u64 own_colour(const struct device *gpu)
 		const struct link_record *record = &link->record;
 
 		if (record->type == GPULINK_LINK_TYPE_PCIE && link->listed)
-			links += mix(record->type, link->seen.width ?: record->best_width);
+			links += mix(record->type, link->seen.width ?: link->baseline.width);
 		else if (record->expected && !link_is_fabric(link) && link->health != LINK_FAILED)
 			links += mix(record->type, 0);
 		if (link->health == LINK_DEGRADED && link->below_par_since_ns)

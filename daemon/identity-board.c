@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* History follows a board. One that leaves is put on a shelf, in case it returns. */
+#include "excuse.h"
 #include "identity.h"
 #include "problems.h"
 
@@ -117,6 +118,7 @@ static void note_replacement(struct node *node, struct device *device, const cha
 		   "The board at %s has been replaced: it was %s, and is %s", id,
 		   device->record.previous_board, board);
 	problems_close(node, is_warning_of_wear, id, "The board has been replaced");
+	excuses_end_with_board(node, device);
 }
 
 void follow_board(struct node *node, struct device *device)

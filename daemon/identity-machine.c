@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Matches the remembered slots with the devices that are on the bus now. */
+#include "excuse.h"
 #include "identity.h"
 #include "problems.h"
 
@@ -14,10 +15,6 @@ struct matching {
 
 static bool is_present(const struct device *device)
 {
-	/* A NIC's virtual functions come and go, which is no change of addresses. */
-	if (device->info.kind == GPULINK_KIND_NIC &&
-	    device->info.flags & GPULINK_REPORT_FLAGS_VIRTUAL)
-		return false;
 	return device->feeds[GPULINK_READER_PCIE].exists;
 }
 
@@ -34,12 +31,13 @@ static bool same_model(const struct device *slot, const struct device *present)
 
 static bool is_another_machine(const struct node *node)
 {
-	unsigned int present_gpus = 0, strangers = 0, slots = 0;
+	unsigned int present_gpus = 0, known_gpus = 0, strangers = 0, slots = 0;
 	const struct device *slot, *device;
 	bool known_model = false, knew_boards = false;
 
 	vec_for_each(device, &node->devices) {
 		slots += is_slot(device);
+		known_gpus += is_slot(device) && device->record.kind == GPULINK_KIND_GPU;
 		knew_boards |= is_slot(device) && device_board(device)[0];
 		if (!is_present(device) || device->info.kind != GPULINK_KIND_GPU ||
 		    !device->info.vendor)
@@ -55,7 +53,9 @@ static bool is_another_machine(const struct node *node)
 
 	if (!slots)
 		return false;
-	if (present_gpus && !known_model)
+	/* Fewer GPUs of another model may be only the display card of a node that has lost its own.
+	 */
+	if (present_gpus && present_gpus >= known_gpus && !known_model)
 		return true;
 	if (node->machine_uuid[0] && node->record.machine_uuid[0])
 		return !gl_streq(node->machine_uuid, node->record.machine_uuid);
@@ -71,8 +71,8 @@ static void set_aside(struct node *node)
 	vec_for_each(device, &node->devices)
 		shelve_board(node, device);
 	vec_free_items(&node->silences);
-	node->record.accepted = false;
-	node->record.accepted_gpus = 0;
+	acceptances_end(node);
+	gl_set_string(node->record.domain, "");
 	event_note(node, "baseline-changed", "", "other-hardware", NULL,
 		   "The stored baseline is of other hardware, and has been set aside");
 	node_rebuild(node, none);
@@ -136,6 +136,17 @@ static bool addresses_changed(const struct node *node)
 	return gone && new;
 }
 
+/* Virtual functions that are no part of the fabric come and go, which is no change of addresses. */
+static bool is_transient(const struct device *slot, const struct device *present)
+{
+	const struct link *link;
+
+	vec_for_each(link, &slot->links)
+		if (link->record.expected)
+			return false;
+	return present->info.flags & GPULINK_REPORT_FLAGS_VIRTUAL;
+}
+
 /* Returns how many slots have moved. */
 static unsigned int plan_moves(const struct node *node, char (*new_ids)[GL_ID_SIZE])
 {
@@ -153,7 +164,8 @@ static unsigned int plan_moves(const struct node *node, char (*new_ids)[GL_ID_SI
 	for (int i = 0; i < m.count; i++) {
 		if (m.slot_at[i] != NO_MATCH) {
 			gl_set_string(new_ids[m.slot_at[i]], m.devices[i]->record.id);
-			moved += m.slot_at[i] != i;
+			moved += m.slot_at[i] != i &&
+				 !is_transient(m.devices[m.slot_at[i]], m.devices[i]);
 		}
 		/* What is not found stays expected; under a plain name, if its address is taken. */
 		if (m.devices[i]->remembered && !m.placed[i] && m.slot_at[i] != NO_MATCH)

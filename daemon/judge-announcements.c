@@ -5,6 +5,7 @@
  * down, it is the cause of the link-down. What no other event tells becomes a
  * driver-error, so that a fault is reported even if nothing can be read.
  */
+#include "excuse.h"
 #include "incident.h"
 #include "judge.h"
 
@@ -14,6 +15,10 @@
 #define SAMPLE_PATIENCE_NS MAX_SETTLING_NS
 #define GRAVE_BYSTANDER_NS (100 * NSEC_PER_MSEC)
 #define MILD_BYSTANDER_NS NSEC_PER_SEC
+
+#define PROBE_ENDS_NS (2 * NSEC_PER_SEC)
+/* A message has the GPU's wish for a reset read again, which is otherwise seldom done. */
+#define WISH_SETTLES_NS (2 * NSEC_PER_SEC)
 
 static const struct diagnosis doubtful = {
 	.meaning = MEANS_WARNING,
@@ -48,7 +53,9 @@ static s64 last_cure_ns(const struct node *node, const struct device *device, bo
 	const struct heard *heard;
 	s64 reset_ns = 0;
 
-	if (device->info.flags & (GPULINK_REPORT_FLAGS_SETTLING | GPULINK_REPORT_FLAGS_RESETTING))
+	/* Losing its driver is no reset. Getting one again is. */
+	if (device->info.flags & (GPULINK_REPORT_FLAGS_SETTLING | GPULINK_REPORT_FLAGS_RESETTING) ||
+	    device->info.state == GPULINK_DEVICE_STATE_UNBOUND)
 		return 0;
 	/* A reader that holds the driver is not there for a reset. Its restarts are of modes. */
 	for (unsigned int reader = 0; reader <= GL_READER_MAX; reader++)
@@ -74,8 +81,25 @@ static s64 lasts_until_ns(const struct heard *heard)
 static bool was_cured(const struct node *node, const struct heard *heard,
 		      const struct device *device)
 {
-	return heard->backlog && device &&
-	       last_cure_ns(node, device, heard->said.diagnosis->in_place) > lasts_until_ns(heard);
+	if (!heard->backlog || !device)
+		return false;
+	if (heard->said.diagnosis->gave_up)
+		return device->info.driver[0];
+	return last_cure_ns(node, device, heard->said.diagnosis->in_place) > lasts_until_ns(heard);
+}
+
+const struct heard *find_failed_probe(const struct node *node, const struct device *device)
+{
+	const struct heard *heard;
+
+	/* The device is listed as bound for as long as the probe runs, and a little longer. */
+	vec_for_each(heard, &node->announcements.recent)
+		if (heard->said.diagnosis->gave_up &&
+		    heard->said_ns + PROBE_ENDS_NS > device->record.bound_ns &&
+		    (heard->said.address[0] ? gl_streq(heard->said.address, device->record.id) :
+					      reaches(node, heard, device)))
+			return heard;
+	return NULL;
 }
 
 static void begin_grace(struct node *node, const struct heard *reset)
@@ -101,7 +125,7 @@ void judge_announced_states(struct node *node)
 		heard->spent |= was_cured(node, heard, device);
 		if (heard->old)
 			continue;
-		if (meaning_of(heard) == MEANS_RESET_BEGUN)
+		if (meaning_of(heard) == MEANS_RESET_BEGUN || heard->said.diagnosis->loaded)
 			begin_grace(node, heard);
 		else if (meaning_of(heard) == MEANS_LOST && device)
 			device->record.lost_ns = heard->said_ns;
@@ -139,7 +163,8 @@ static bool is_expected(const struct node *node, const struct heard *heard, stru
 /* A reset that left no trace may have cured it, or have been its cause. */
 static bool is_doubtful(const struct node *node, const struct heard *heard)
 {
-	return heard->old && (node->announcements.first_run || !is_own_drivers_word(heard));
+	return heard->old && !heard->said.diagnosis->gave_up &&
+	       (node->announcements.first_run || !is_own_drivers_word(heard));
 }
 
 static bool awaits_sample(const struct node *node, const struct heard *heard,
@@ -341,12 +366,38 @@ static s64 follow_wish_for_reset(struct node *node, struct device *device)
 	s64 *wanted_ns = &device->record.reset_wanted_ns, before_ns = *wanted_ns;
 	bool wanted;
 
-	if (!feed || !device->judged || !feed_is_fresh(node, feed) || !feed_is_complete(feed))
+	if (!feed || !device->judged || !feed_is_fresh(node, feed))
 		return 0;
 	wanted = feed->report.info.flags & GPULINK_REPORT_FLAGS_NEEDS_RESET;
+	if (!wanted && !feed_is_complete(feed))
+		return 0;
 	*wanted_ns = wanted ? (s64)feed->report.sampled_ns : 0;
 	node->save_soon |= wanted != !!before_ns;
 	return wanted ? 0 : before_ns;
+}
+
+/* The message that asked for it may have left the log, or never have been written to it. */
+static void raise_unannounced_wish(struct node *node, struct device *device)
+{
+	static const struct diagnosis wish = {
+		.reason = "recovery-needed",
+		.action =
+			"Drain the node and reset the GPU. If it still asks for recovery, reboot.",
+	};
+	struct device_record *record = &device->record;
+	_cleanup_(freep) char *message = NULL;
+	json_object *details;
+
+	if (!record->reset_wanted_ns || !device->judged || record->failed_ns ||
+	    problem_find(node, FAULT_DRIVER_FATAL, record->id) ||
+	    announcements_pending(&node->announcements) ||
+	    record->reset_wanted_ns < last_reset_ns(node, device) + WISH_SETTLES_NS)
+		return;
+	record->failed_ns = record->reset_wanted_ns - 1;
+	details = json_new();
+	json_add_string(details, "cause", "the driver's recovery action is a reset or a reboot");
+	message = format_string("%s reports that it needs recovery", record->id);
+	problem_announce(node, FAULT_DRIVER_FATAL, &wish, NULL, record->id, details, message);
 }
 
 static void judge_recovery(struct node *node, struct device *device)
@@ -364,6 +415,7 @@ static void judge_recovery(struct node *node, struct device *device)
 	    max(reset_ns, last_cure_ns(node, device, true)) > record->recovering_ns)
 		record->recovering_ns = 0;
 
+	raise_unannounced_wish(node, device);
 	if (!record->failed_ns && !record->recovering_ns)
 		problem_close(node, FAULT_DRIVER_FATAL, record->id, NULL,
 			      "%s has been reset or recovered", record->id);

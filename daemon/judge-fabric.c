@@ -2,6 +2,7 @@
 /* A GPU's membership of a switched fabric, which can fail while all its links are up. */
 #include <gpulink/names.h>
 
+#include "excuse.h"
 #include "judge-pod.h"
 #include "judge.h"
 
@@ -99,6 +100,44 @@ static void judge_gpu(struct node *node, struct device *gpu)
 		fail(node, gpu, REASON_FABRIC_ODD_CLIQUE, "is not in the clique of its siblings");
 }
 
+/* False unless the GPUs that have joined are all in one domain. */
+static bool name_domain(const struct node *node, char name[GL_TEXT_SIZE])
+{
+	const struct device *gpu, *first = NULL;
+
+	vec_for_each(gpu, &node->devices) {
+		if (!gpu->links_in_view || !fabric_is_joined(&gpu->info.fabric))
+			continue;
+		if (first && !devices_share_clique(gpu, first))
+			return false;
+		first = gpu;
+	}
+	if (first)
+		snprintf(name, GL_TEXT_SIZE, "%.36s/%u", first->info.fabric.cluster_uuid,
+			 first->info.fabric.clique);
+	return first;
+}
+
+/* Only the fabric manager can move a whole node, so it is told, and opens no problem. */
+static void follow_domain(struct node *node)
+{
+	char *known = node->record.domain, name[GL_TEXT_SIZE];
+	json_object *details;
+
+	if (!name_domain(node, name) || gl_streq(name, known))
+		return;
+	if (known[0]) {
+		details = json_new();
+		json_add_string(details, "old_domain", known);
+		json_add_string(details, "new_domain", name);
+		event_note(node, "baseline-changed", "", "domain-changed", details,
+			   "The GPUs have left their NVLink domain, clique %s, for clique %s",
+			   known, name);
+	}
+	gl_set_string(node->record.domain, name);
+	node->save_soon = true;
+}
+
 void judge_fabric(struct node *node)
 {
 	struct device *device;
@@ -113,5 +152,6 @@ void judge_fabric(struct node *node)
 		if (device->info.fabric.state && device->judged && !device->isolated)
 			judge_gpu(node, device);
 	}
+	follow_domain(node);
 	judge_pods(node);
 }

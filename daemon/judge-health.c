@@ -25,10 +25,15 @@ static void show_warnings(const struct node *node, struct link *link)
 		link->health = LINK_DEGRADED;
 }
 
+/* It is gone, cut off or without its driver, which says all that there is to say of its links. */
+static bool device_is_at_fault(const struct device *device)
+{
+	return device && (device->isolated || device->evidence == SEEN_BROKEN);
+}
+
 static enum health health_from_link(const struct link *link)
 {
-	/* Its neighbours are not to blame for a device that is gone or cut off. */
-	if (link->peer && (link->peer->isolated || link->peer->state == GPULINK_DEVICE_STATE_LOST))
+	if (device_is_at_fault(link_peer(link)))
 		return HEALTH_OK;
 
 	switch (link->health) {
@@ -45,24 +50,6 @@ static enum health health_from_link(const struct link *link)
 	}
 }
 
-/* NULL if the device itself can be seen. */
-static const char *why_unseen(const struct node *node, const struct device *device)
-{
-	if (device_traits(device)->passive || device_is_bystander(device) ||
-	    device->state == GPULINK_DEVICE_STATE_RELEASED)
-		return NULL;
-	if (device->state == GPULINK_DEVICE_STATE_UNBOUND && device_traits(device)->needs_driver)
-		return device_unbound_too_long(node, device) ? "it has no driver" : NULL;
-
-	for (unsigned int reader = 0; reader <= GL_READER_MAX; reader++)
-		if (device->feeds[reader].exists && !feed_is_fresh(node, &device->feeds[reader]))
-			return "its data is stale";
-	if (device->state == GPULINK_DEVICE_STATE_UNKNOWN ||
-	    device->info.flags & GPULINK_REPORT_FLAGS_BLIND)
-		return "it cannot be read";
-	return device->joining ? "it is joining the fabric" : NULL;
-}
-
 static void note_unknown(struct node *node, const char *subject, const char *why)
 {
 	if (is_silenced(node, subject, 0))
@@ -75,13 +62,30 @@ static void note_unknown(struct node *node, const char *subject, const char *why
 
 static void judge_device(struct node *node, struct device *device)
 {
-	const char *unseen = why_unseen(node, device);
+	const char *id = device->record.id, *why = device->why_unseen;
 
-	device->health = problems_health(node, device->record.id);
-	if (unseen) {
+	device->health = problems_health(node, id);
+	if (!why[0] && device->joining)
+		why = "it is joining the fabric";
+	if (!why[0] && device->evidence == SEEN_BROKEN && device->health != HEALTH_CRITICAL)
+		why = "it does not work, and is not judged yet";
+	if (why[0]) {
 		device->health = max(device->health, (enum health)HEALTH_UNKNOWN);
-		note_unknown(node, device->record.id, unseen);
+		note_unknown(node, id, why);
 	}
+}
+
+const char *link_why_unjudged(const struct node *node, const struct link *link)
+{
+	enum health health = health_from_link(link);
+
+	if (health == HEALTH_UNKNOWN && !device_is_at_fault(link->device))
+		return link->health == LINK_TRAINING ? "it is training" :
+						       "its state cannot be read";
+	if (health == HEALTH_CRITICAL && !device_is_at_fault(link->device) &&
+	    !has(node, FAULT_LINK_DOWN, link))
+		return "it is down, and not judged yet";
+	return NULL;
 }
 
 static void judge_by_links(struct node *node, struct device *device)
@@ -89,15 +93,11 @@ static void judge_by_links(struct node *node, struct device *device)
 	const struct link *link;
 
 	vec_for_each(link, &device->links) {
-		enum health health = health_from_link(link);
+		const char *why = link_why_unjudged(node, link);
 
-		device->health = max(device->health, health);
-		if (health == HEALTH_UNKNOWN)
-			note_unknown(node, link->id,
-				     link->health == LINK_TRAINING ? "it is training" :
-								     "its state cannot be read");
-		else if (health == HEALTH_CRITICAL && !node->problems.count)
-			note_unknown(node, link->id, "it is down, and not judged yet");
+		device->health = max(device->health, health_from_link(link));
+		if (why)
+			note_unknown(node, link->id, why);
 	}
 }
 
@@ -112,19 +112,41 @@ void judge_link_health(struct node *node)
 
 _Static_assert(GL_MAX_DEVICES == 128, "a message below names it");
 
+const char *node_why_unjudged(const struct node *node)
+{
+	unsigned long unlisted =
+		(node->awaited_readers | BIT(GPULINK_READER_PCIE)) & ~node->listed_readers;
+
+	if (unlisted) {
+		const char *trouble = node->source_trouble[__builtin_ctzl(unlisted)];
+
+		return trouble[0] ?
+			       trouble :
+			       "its devices have not been listed yet; a read in sysfs may hang";
+	}
+	if (node->record.baseline_lost)
+		return "the stored baseline is gone, and none has been accepted since";
+	/* The module and the probes stop at this limit too, so none can tell if there are more. */
+	if (node->devices.count == GL_MAX_DEVICES)
+		return "128 devices is the limit, and any more are not watched";
+	return shortage_why_unjudged(node);
+}
+
+void judge_unlisted(struct node *node)
+{
+	snprintf(node->why_unknown, sizeof(node->why_unknown), "node: %s", node_why_unjudged(node));
+}
+
 void judge_health(struct node *node)
 {
+	const char *why = node_why_unjudged(node);
 	const struct event *problem;
 	struct device *device;
 
 	node->health = HEALTH_OK;
 	node->why_unknown[0] = '\0';
-	if (node->record.baseline_lost)
-		note_unknown(node, "",
-			     "the stored baseline is gone, and none has been accepted since");
-	/* The module and the probes stop at this limit too, so none can tell if there are more. */
-	if (node->devices.count == GL_MAX_DEVICES)
-		note_unknown(node, "", "128 devices is the limit, and any more are not watched");
+	if (why)
+		note_unknown(node, "", why);
 	vec_for_each(device, &node->devices)
 		judge_device(node, device);
 	/* Later, so that the reason given is the device that cannot be seen, not its neighbour. */

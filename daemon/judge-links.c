@@ -9,15 +9,8 @@
  */
 #include <gpulink/names.h>
 
+#include "excuse.h"
 #include "judge.h"
-
-/* What one end says, from best to worst. */
-enum reading {
-	READS_UP,
-	READS_NO_STATE,
-	READS_UNKNOWN,
-	READS_BROKEN
-};
 
 bool link_is_fabric(const struct link *link)
 {
@@ -39,34 +32,6 @@ void link_set_health(struct link *link, enum link_health health)
 	link->health = health;
 	if (link->far)
 		link->far->health = health;
-}
-
-static void find_far_end(const struct node *node, struct link *link)
-{
-	const struct link_record *record = &link->record;
-	struct link *far;
-
-	snprintf(link->peer_id, sizeof(link->peer_id), "%s%s%s", record->peer_device,
-		 record->peer_link[0] ? "/" : "", record->peer_link);
-	link->peer = record->peer_kind ? node_find_device(node, record->peer_device) : NULL;
-	far = link->peer ? device_find_link(link->peer, record->peer_link) : NULL;
-	link->far = far != link ? far : NULL;
-}
-
-/* An end that could not tell its peer learns it from the other. */
-static void complete_cable(struct link *link)
-{
-	struct link *far = link->far;
-
-	if (!far || far->far == link)
-		return;
-	if (far->record.peer_device[0]) {
-		link->far = NULL;
-		return;
-	}
-	far->far = link;
-	far->peer = link->device;
-	gl_set_string(far->peer_id, link->id);
 }
 
 static bool owns_cable(const struct link *link)
@@ -106,7 +71,8 @@ static struct link *uplink_owner(const struct node *node, struct link *link)
 		u32 rank = device_traits(device)->uplink_rank;
 		struct link *copy;
 
-		if (rank < rank_to_win || (!device->judged && device != link->device))
+		if (rank < rank_to_win ||
+		    (!device_has_pcie_judged(device) && device != link->device))
 			continue;
 		copy = copy_of_uplink(device, link);
 		if (copy) {
@@ -135,155 +101,30 @@ static void find_owner(struct node *node, struct link *link)
 			       "The link is now judged at its other end");
 }
 
-/* Without live state, a link that failed at load shows only by its absence. */
-static bool is_missing(const struct link *link)
-{
-	const struct feed *feed = &link->device->feeds[link->record.reader];
-	const struct gl_report *report = &feed->report;
-
-	if (reader_traits(link->record.reader)->lists_dead_ports &&
-	    !device_traits(link->device)->passive)
-		return !link->listed && report->sampled_ns && feed_is_complete(feed) &&
-		       link->device->judged;
-	if (link->record.peer_kind != GPULINK_KIND_GPU || gl_state_works(link->seen.state) ||
-	    link->seen.flags & GPULINK_LINK_FLAGS_CONNECTED)
-		return false;
-	if (link->listed && !(link->seen.flags & GPULINK_LINK_FLAGS_STATELESS))
-		return false;
-	if (link->peer && !link->peer->judged)
-		return false;
-	return report->info.flags & GPULINK_REPORT_FLAGS_PORTS_KNOWN ||
-	       (link->peer && devices_detached(link->device, link->peer));
-}
-
-/* The second read failed; or it hangs, since the judge has given up waiting for it. */
-static bool is_unconfirmed(const struct node *node, const struct link *link)
-{
-	const struct gl_link *seen = &link->seen;
-	s64 sampled_ns = (s64)link->device->feeds[link->record.reader].report.sampled_ns;
-
-	return seen->flags & GPULINK_LINK_FLAGS_UNCONFIRMED ||
-	       (seen->flags & GPULINK_LINK_FLAGS_SUSPECT && gl_state_works(seen->state) &&
-		node->time.now_ns - sampled_ns >= MAX_SETTLING_NS);
-}
-
-static bool is_announced_drop(const struct link *link)
-{
-	return link->device->drops_announced && link->seen.flags & GPULINK_LINK_FLAGS_SUSPECT &&
-	       gl_state_works(link->seen.state);
-}
-
-static bool is_in_mig_mode(const struct device *device)
-{
-	return gl_streq(device->info.partition_mode, GL_MIG_MODE);
-}
-
-/* Switched off on purpose, at either end. */
-static bool is_excused(const struct link *link)
-{
-	if (!link->listed && is_in_mig_mode(link->device))
-		return true;
-	return (link->seen.flags | (link->far ? link->far->seen.flags : 0)) &
-	       GPULINK_LINK_FLAGS_EXCUSED;
-}
-
-static void find_state(const struct node *node, struct link *link)
-{
-	link->missing = link->record.expected && is_missing(link);
-	if (link->device->state == GPULINK_DEVICE_STATE_LOST)
-		link->state = GPULINK_LINK_STATE_DOWN;
-	else if (!feed_is_fresh(node, &link->device->feeds[link->record.reader]) ||
-		 (link->device->state == GPULINK_DEVICE_STATE_RELEASED &&
-		  reader_traits(link->record.reader)->holds_driver) ||
-		 is_unconfirmed(node, link))
-		link->state = GPULINK_LINK_STATE_UNKNOWN;
-	else
-		link->state = link->missing || is_announced_drop(link) ? GPULINK_LINK_STATE_DOWN :
-									 link->seen.state;
-
-	if (gl_state_broken(link->state) && is_excused(link) && link->device->judged)
-		link->state = GPULINK_LINK_STATE_DISABLED;
-
-	/* The links above a silent device still say where the break is. */
-	if (link_traits(link)->uplink && link->listed && link->seen.state &&
-	    link->device->state == GPULINK_DEVICE_STATE_LOST)
-		link->state = link->seen.state;
-}
-
-static bool gap_hides_state(const struct gl_report *report)
-{
-	for (unsigned int i = 0; i < report->n_gaps; i++)
-		if (gap_traits(&report->gaps[i])->explains & BIT(ASPECT_LINK_STATE))
-			return true;
-	return false;
-}
-
-static enum reading read_end(const struct node *node, const struct link *link)
-{
-	const struct feed *feed = &link->device->feeds[link->record.reader];
-
-	if (gl_state_broken(link->state) || is_unconfirmed(node, link))
-		return READS_BROKEN;
-	if (gl_state_works(link->state))
-		return READS_UP;
-	if (!feed_is_fresh(node, feed))
-		return READS_UNKNOWN;
-	/* An older driver lists fewer links, which is no fault of theirs. */
-	if (link->listed ? link->seen.flags & GPULINK_LINK_FLAGS_STATELESS :
-			   !gap_hides_state(&feed->report))
-		return READS_NO_STATE;
-	return READS_UNKNOWN;
-}
-
 /* A cable seen from the end that owns it. With no far end known, both ends are that one. */
 struct cable {
 	struct link *near, *far;
 	struct device *peer;
-	enum reading reading;
+	enum evidence evidence;
 	s64 restarted_ns;
 	bool trained, unconfirmed;
 };
-
-/*
- * A link that is down and has no known peer probably leads to a GPU like its own that is
- * away, cut off or in MIG mode. If there is none, this returns its own device.
- */
-static struct device *likely_peer(const struct node *node, const struct link *link)
-{
-	struct device *other;
-
-	if (link->record.peer_kind || link_traits(link)->leaves_node ||
-	    !gl_state_broken(link->state))
-		return link->device;
-	vec_for_each(other, &node->devices)
-		if (other->record.kind == GPULINK_KIND_GPU &&
-		    other->record.product == link->device->record.product &&
-		    (!other->judged || other->isolated || is_in_mig_mode(other)))
-			return other;
-	return link->device;
-}
-
-static bool may_lead_to_mig(const struct node *node, const struct link *link)
-{
-	return !link->record.peer_kind && link_is_fabric(link) &&
-	       is_in_mig_mode(likely_peer(node, link));
-}
 
 static struct cable read_cable(const struct node *node, struct link *link)
 {
 	struct cable cable = {
 		.near = link,
 		.far = link_far_gpu_end(link) ?: link,
-		.peer = link->peer ?: likely_peer(node, link),
+		.peer = link_peer(link) ?: link->device,
 	};
 
-	cable.reading = max(read_end(node, link), read_end(node, cable.far));
+	cable.evidence = max(link->evidence, cable.far->evidence);
 	cable.restarted_ns =
 		max(link->device->record.restarted_ns, cable.peer->record.restarted_ns);
 	cable.restarted_ns = max(cable.restarted_ns, link->record.excused_ns);
 	cable.trained =
 		min(link->record.last_up_ns, cable.far->record.last_up_ns) > cable.restarted_ns;
-	cable.unconfirmed = is_unconfirmed(node, link) || is_unconfirmed(node, cable.far);
+	cable.unconfirmed = link_is_unconfirmed(node, link) || link_is_unconfirmed(node, cable.far);
 	return cable;
 }
 
@@ -306,7 +147,9 @@ static enum link_health health_while_away(const struct node *node, const struct 
 	case GPULINK_DEVICE_STATE_LOST:
 		return LINK_FAILED;
 	case GPULINK_DEVICE_STATE_UNBOUND:
-		return device_unbound_too_long(node, device) ? LINK_UNKNOWN : LINK_TRAINING;
+		if (device->evidence == SEEN_BROKEN)
+			return LINK_UNKNOWN;
+		return device->training ? LINK_TRAINING : LINK_UNUSED;
 	case GPULINK_DEVICE_STATE_ACTIVE:
 		return LINK_TRAINING;
 	default:
@@ -317,11 +160,6 @@ static enum link_health health_while_away(const struct node *node, const struct 
 static bool is_about(const struct event *problem, const void *subject)
 {
 	return gl_streq(problem->subject, subject);
-}
-
-static bool is_given_up(const struct link *link)
-{
-	return link->record.accepted && !link->record.expected && gl_state_broken(link->state);
 }
 
 static enum link_health cable_health(struct node *node, const struct cable *cable)
@@ -336,17 +174,21 @@ static enum link_health cable_health(struct node *node, const struct cable *cabl
 		return LINK_UNUSED;
 	}
 
-	if (!link->record.expected && !cable->far->record.expected)
+	if (!link->record.expected && !cable->far->record.expected) {
+		if (link->device->links_in_view)
+			problems_close(node, is_about_cable, link->id,
+				       "Nothing expects the link any more");
 		return LINK_UNUSED;
+	}
 	/* The other end of an accepted failure may never have noticed it. */
-	if (is_given_up(link) || is_given_up(cable->far))
+	if (link_is_given_up(link) || link_is_given_up(cable->far))
 		return LINK_UNUSED;
 
 	if (away->judged || cable->peer->state == GPULINK_DEVICE_STATE_LOST)
 		away = cable->peer;
-	if (!away->judged || cable->reading <= READS_NO_STATE || is_excused(link))
+	if (!away->judged || cable->evidence <= NOT_REPORTED || link_excuse(link))
 		link->record.training_until_ns = 0;
-	if (away->judged && cable->reading <= READS_NO_STATE)
+	if (away->judged && cable->evidence <= NOT_REPORTED)
 		return LINK_OK;
 
 	/* Neither grace nor a failed read closes a problem. */
@@ -354,9 +196,9 @@ static enum link_health cable_health(struct node *node, const struct cable *cabl
 		return LINK_FAILED;
 	if (!away->judged)
 		return health_while_away(node, away);
-	if (is_excused(link) || may_lead_to_mig(node, link))
+	if (link_excuse(link))
 		return LINK_UNUSED;
-	if (cable->reading == READS_UNKNOWN)
+	if (cable->evidence == NOT_SEEN)
 		return LINK_UNKNOWN;
 	return is_training(node, cable) ? LINK_TRAINING : LINK_FAILED;
 }
@@ -368,7 +210,7 @@ static enum link_health pcie_health(const struct node *node, const struct link *
 
 	if (device_is_bystander(device))
 		return LINK_UNUSED;
-	if (read_end(node, link) <= READS_NO_STATE && (link->listed || device->judged))
+	if (link->evidence <= NOT_REPORTED && (link->listed || device->judged))
 		return LINK_OK;
 	if (device->state != GPULINK_DEVICE_STATE_LOST &&
 	    device->state > GPULINK_DEVICE_STATE_ACTIVE)
@@ -380,8 +222,12 @@ static void judge_cable(struct node *node, struct link *link)
 {
 	struct cable cable;
 
-	if (is_excused(link) || may_lead_to_mig(node, link))
+	/* After MIG a link trains again. One that a bandwidth mode has put to sleep has trained. */
+	if (link_excuse(link) == EXCUSE_MIG)
 		link->record.excused_ns = node->time.now_ns;
+	else if (link_excuse(link) == EXCUSE_BANDWIDTH_MODE)
+		link->record.last_up_ns =
+			(s64)link->device->feeds[link->record.reader].report.sampled_ns;
 	cable = read_cable(node, link);
 	link_set_health(link, cable_health(node, &cable));
 }
@@ -390,12 +236,6 @@ void judge_links(struct node *node)
 {
 	struct link *link;
 
-	node_for_each_link(link, node)
-		find_far_end(node, link);
-	node_for_each_link(link, node) {
-		complete_cable(link);
-		find_state(node, link);
-	}
 	node_for_each_link(link, node) {
 		find_owner(node, link);
 		if (link_traits(link)->uplink)
@@ -429,6 +269,9 @@ static void raise_down(struct node *node, const struct cable *cable)
 
 	if (cable->unconfirmed) {
 		what = "went down, and can no longer be read";
+	} else if (link_is_mostly_down(node, link)) {
+		reason = REASON_LINK_MOSTLY_DOWN;
+		what = "is down for longer than it is up";
 	} else if (link_traits(link)->leaves_node) {
 		reason = REASON_PORT_DOWN;
 	} else if (link->missing || cable->far->missing) {
@@ -443,6 +286,9 @@ static void raise_down(struct node *node, const struct cable *cable)
 		what = "is down, and has not been seen up since the last boot or reset";
 	}
 
+	if (problem_has_reason(node, REASON_LINK_UNLIKE, link->id))
+		problem_close(node, FAULT_LINK_DEGRADED, link->id, closed_because("withdrawn"),
+			      "Link %s is worse than unlike its siblings", link->id);
 	json_add_bool(details, "confirmed", !cable->unconfirmed);
 	json_add_known_string(details, "cause", link->seen.down_reason);
 	problem_open(node, reason, link->id, details, "Link %s to %s %s%s%s", link->id,
@@ -475,8 +321,10 @@ static void raise_events(struct node *node, struct link *link)
 
 	judge_flapping(node, link,
 		       !covered && link->health != LINK_UNUSED && drop_ns > cable.restarted_ns);
-	if (!covered)
+	if (!covered) {
 		judge_missing_cable(node, link);
+		judge_unlike_link(node, link);
+	}
 
 	drop_ns = max(link->record.untold_drop_ns, cable.far->record.untold_drop_ns);
 	if (link->health == LINK_FAILED && !covered && !open)

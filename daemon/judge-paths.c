@@ -8,6 +8,7 @@
 #include <gpulink/host.h>
 #include <gpulink/names.h>
 
+#include "excuse.h"
 #include "judge.h"
 
 enum graph {
@@ -85,7 +86,8 @@ static bool is_usable(const struct link *link, enum graph graph)
 		return false;
 	if (graph == GRAPH_EXPECTED)
 		return true;
-	if (link->health == LINK_FAILED || (link->health == LINK_DEGRADED && link->owner->missing))
+	if (link->health == LINK_FAILED ||
+	    (link->health == LINK_DEGRADED && link_reads_broken(link)))
 		return false;
 	return graph == GRAPH_JUDGED || !link_reads_broken(link);
 }
@@ -95,6 +97,8 @@ static void add_gpu(struct gl_fabric *fabric, const struct device *gpu, enum gra
 	const struct link *link;
 
 	if (graph != GRAPH_EXPECTED && (gpu->isolated || gpu->state == GPULINK_DEVICE_STATE_LOST))
+		gl_fabric_cut(fabric, gpu->gpu_index);
+	if (graph == GRAPH_OBSERVED && gpu->state == GPULINK_DEVICE_STATE_UNBOUND)
 		gl_fabric_cut(fabric, gpu->gpu_index);
 
 	vec_for_each(link, &gpu->links) {
@@ -202,6 +206,17 @@ static u64 find_incident(const struct node *node, const struct path *path)
 	return node->incident;
 }
 
+static bool is_only_by_siblings(const struct path *path)
+{
+	const struct link *link;
+	u32 witnesses = 0;
+
+	vec_for_each(link, &path->ends[0]->links)
+		if (link->peer == path->ends[1])
+			witnesses |= link->record.witnesses;
+	return witnesses == WITNESS_SIBLINGS;
+}
+
 static void raise_events(struct node *node, const struct path *path, const struct gl_path *judged)
 {
 	const struct path_record *record = &path->record;
@@ -219,7 +234,8 @@ static void raise_events(struct node *node, const struct path *path, const struc
 		if (path->current.weight <= baseline)
 			restore(node, path, FAULT_PATH_WEIGHT_INCREASED, path->current.weight);
 	}
-	if (covered || (judged->hops && !grown))
+	/* Siblings alone vouch for a warning at most. */
+	if (covered || (judged->hops ? !grown : is_only_by_siblings(path)))
 		return;
 
 	round_incident = node->incident;
@@ -253,6 +269,8 @@ void judge_paths(struct node *node)
 		path->judged = path_in(judged, path);
 		if (!path->route_reported)
 			path->current.driver_weight = 0;
+		if (device_is_hidden(path->ends[0]) || device_is_hidden(path->ends[1]))
+			path->current.bandwidth = 0;
 		raise_events(node, path, &path->judged);
 	}
 

@@ -6,6 +6,7 @@
  */
 #include <gpulink/names.h>
 
+#include "excuse.h"
 #include "judge-pod.h"
 #include "judge.h"
 
@@ -132,21 +133,13 @@ static unsigned int find_missing(const struct node *node, const struct device *g
 	return gl_pod_count(missing) - min(joined, gl_pod_count(missing));
 }
 
-static bool has_problem(const struct node *node, const struct device *gpu, const char *reason)
-{
-	const struct event *problem = problem_find(node, FAULT_FABRIC_REDUCED, gpu->record.id);
-	_cleanup_(json_putp) json_object *details = problem ? event_details(problem) : NULL;
-
-	return problem && gl_streq(json_get_string(details, "reason"), reason);
-}
-
 static bool sibling_has_spoken(const struct node *node, const struct device *gpu)
 {
 	const struct device *other;
 
 	vec_for_each(other, &node->devices)
 		if (other != gpu && are_siblings(gpu, other) &&
-		    has_problem(node, other, "pod-shrunk"))
+		    problem_has_reason(node, REASON_POD_SHRUNK, other->record.id))
 			return true;
 	return false;
 }
@@ -211,7 +204,7 @@ static void judge_membership(struct node *node, struct device *gpu)
 	const char *id = gpu->record.id;
 
 	if (!gpu->pod_short_since_ns ||
-	    (is_active(gpu) && has_problem(node, gpu, "pod-not-joined")))
+	    (is_active(gpu) && problem_has_reason(node, REASON_POD_NOT_JOINED, id)))
 		problem_close(node, FAULT_FABRIC_REDUCED, id, NULL, "%s is in %s", id,
 			      gpu->pod_short_since_ns ? "its UALink pod again" :
 							"a whole UALink pod again");
@@ -231,7 +224,7 @@ static void judge_membership(struct node *node, struct device *gpu)
 			raise_shrunk(node, gpu);
 		return;
 	}
-	if (has_problem(node, gpu, "pod-shrunk"))
+	if (problem_has_reason(node, REASON_POD_SHRUNK, id))
 		problem_close(node, FAULT_FABRIC_REDUCED, id, closed_because("withdrawn"),
 			      "%s has left the pod that had shrunk", id);
 	problem_open(node, REASON_POD_NOT_JOINED, id, with_cause(gpu),

@@ -9,8 +9,8 @@
 #include "clock.h"
 #include "judge.h"
 
-/* A flapping link that stays down for this long is down. */
-#define FLAP_OUTAGE_USEC (5 * USEC_PER_SEC)
+/* A flapping link is down once it has been down for so much longer than it has been up. */
+#define FLAP_OUTAGE_NS (5 * NSEC_PER_SEC)
 
 #define UNIT 1000ULL /* of a bucket's level, to one error */
 #define MAX_ERRORS 1000000000000ULL
@@ -40,12 +40,38 @@ static void count_flaps(struct node *node, struct link *link)
 	record->flapped_usec = record->last_down_usec;
 }
 
+static bool drop_is_recent(const struct node *node, const struct link *link)
+{
+	const struct link *far = link_far_gpu_end(link) ?: link;
+	s64 down_ns = (s64)max(link->seen.last_down_ns, far->seen.last_down_ns);
+
+	return down_ns && node->time.now_ns - down_ns < FLAP_OUTAGE_NS;
+}
+
+bool link_is_mostly_down(const struct node *node, const struct link *link)
+{
+	return link->downtime_ns >= FLAP_OUTAGE_NS && drop_is_recent(node, link) &&
+	       problem_find(node, FAULT_LINK_FLAPPING, link->id);
+}
+
+/* The time since the last round is taken to have been as that round found it. */
+static void count_downtime(const struct node *node, struct link *link)
+{
+	s64 passed_ns = node->time.now_ns - link->downtime_counted_ns;
+
+	link->downtime_ns += link->was_failed ? passed_ns : -passed_ns;
+	link->downtime_ns = min(max(link->downtime_ns, 0LL), 2 * FLAP_OUTAGE_NS);
+	link->downtime_counted_ns = node->time.now_ns;
+	link->was_failed = link->health == LINK_FAILED;
+}
+
 void judge_flapping(struct node *node, struct link *link, bool drops_count)
 {
 	struct link *far = link_far_gpu_end(link) ?: link;
 	u32 threshold = node->config->flap_drops, flaps;
 	u64 last_usec;
 
+	count_downtime(node, link);
 	if (drops_count) {
 		count_flaps(node, link);
 		if (far != link)
@@ -71,8 +97,12 @@ void judge_flapping(struct node *node, struct link *link, bool drops_count)
 		return;
 	link->record.untold_drop_ns = far->record.untold_drop_ns = 0;
 	if (link->health == LINK_FAILED && !problem_find(node, FAULT_LINK_DOWN, link->id) &&
-	    usec_since(node, last_usec) < FLAP_OUTAGE_USEC)
+	    drop_is_recent(node, link) && link->downtime_ns < FLAP_OUTAGE_NS)
 		link_set_health(link, LINK_FLAPPING);
+	/* Its moments of being up do not mend it. */
+	if (link->health == LINK_OK && link->downtime_ns &&
+	    problem_has_reason(node, REASON_LINK_MOSTLY_DOWN, link->id))
+		link_set_health(link, LINK_FAILED);
 }
 
 /* A bucket leaks its threshold in each @window_usec, so only a higher rate fills it. */

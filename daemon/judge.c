@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include "excuse.h"
 #include "identity.h"
 #include "judge.h"
 #include "silence.h"
@@ -32,6 +33,8 @@ static void judge_identity(struct node *node)
 
 bool judge(struct node *node)
 {
+	if (!node->listed)
+		judge_unlisted(node);
 	if (!node->listed || judge_must_wait(node))
 		return false;
 	node->incident = 0;
@@ -39,10 +42,20 @@ bool judge(struct node *node)
 
 	judge_identity(node);
 	judge_announced_states(node);
+
+	expect_profile(node);
+	expect_nics(node);
+	observe_devices(node);
+	observe_cables(node);
+	judge_routes(node);
+	expect_parts(node);
+	weigh_links(node);
+	weigh_devices(node);
+
 	judge_devices(node);
 	judge_announced_roots(node);
-	judge_routes(node);
-	judge_expectation(node);
+	judge_drivers(node);
+	judge_quotas(node);
 	judge_links(node);
 	judge_isolation(node);
 	judge_link_events(node);
@@ -52,6 +65,7 @@ bool judge(struct node *node)
 	judge_errors(node);
 	judge_fabric(node);
 	judge_link_health(node);
+	acceptances_expire(node);
 	judge_fingerprint(node);
 	judge_whole_board(node);
 	judge_health(node);

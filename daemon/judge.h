@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * The judge turns the model's reports into states, health and events. It does
- * no I/O, and takes the time from node->time. It works from the root cause
- * outwards, so that a fault replaces the events of what follows from it.
+ * The judge asks what the node should have (expectation.h) and what was seen of that
+ * (evidence.h), and then gives the verdict, less what is excused (excuse.h). It does no I/O, and
+ * takes the time from node->time. The verdict works from the root cause outwards, so that a fault
+ * replaces the events of what follows from it.
  */
 #ifndef GPULINK_JUDGE_H
 #define GPULINK_JUDGE_H
@@ -18,10 +19,11 @@ bool judge(struct node *node);
 /* Its steps, in order */
 bool judge_must_wait(struct node *node);
 void judge_announced_states(struct node *node);
+void judge_routes(struct node *node);
 void judge_devices(struct node *node);
 void judge_announced_roots(struct node *node);
-void judge_routes(struct node *node);
-void judge_expectation(struct node *node);
+void judge_drivers(struct node *node);
+void judge_quotas(struct node *node);
 void judge_links(struct node *node);
 void judge_isolation(struct node *node);
 void judge_link_events(struct node *node);
@@ -35,9 +37,29 @@ void judge_fingerprint(struct node *node);
 void judge_whole_board(struct node *node);
 void judge_health(struct node *node);
 
-/* For each cable, before its link-down: either may find that a lesser problem says it better. */
+/* In place of them all, while it is not known which devices there are. */
+void judge_unlisted(struct node *node);
+
+/* Why the health is at best unknown; NULL if there is no such reason. */
+const char *node_why_unjudged(const struct node *node);
+const char *link_why_unjudged(const struct node *node, const struct link *link);
+const char *shortage_why_unjudged(const struct node *node);
+
+/* These return whether something is missing that has never been seen. */
+bool judge_gpu_shortage(struct node *node, const struct device *gpu);
+bool judge_pair_shortage(struct node *node, const struct path *path);
+bool fingerprint_differs(const struct node *node);
+
+/* For each cable, before its link-down: each may find that a lesser problem says it better. */
 void judge_flapping(struct node *node, struct link *link, bool drops_count);
 void judge_missing_cable(struct node *node, struct link *link);
+void judge_unlike_link(struct node *node, struct link *link);
+
+/* It flaps, and has lately been down for longer than it has been up. */
+bool link_is_mostly_down(const struct node *node, const struct link *link);
+
+/* The message in which a driver has refused the device since it last had one; NULL if none. */
+const struct heard *find_failed_probe(const struct node *node, const struct device *device);
 
 /* When a pending announcement is told at the latest. The judge must run then. */
 s64 announcement_deadline_ns(const struct heard *heard);
@@ -46,15 +68,8 @@ void judge_acknowledge_announced(struct node *node, struct device *device);
 /* Closes its problems, and drops it from the baseline. Every pointer to an object becomes void. */
 void judge_forget_device(struct node *node, struct device *device, const char *why);
 
-/* It is one of the GPUs that the profile describes. */
-bool device_on_board(const struct profile *profile, const struct device *device);
-
-/* Of the type that the profile counts. An xGMI link to a CPU is not. */
-bool link_on_board(const struct profile *profile, const struct link *link);
-
-/* Within the grace after boot, or after the device's last bind or reset. */
-bool device_in_grace(const struct node *node, const struct device *device);
-bool device_unbound_too_long(const struct node *node, const struct device *device);
+/* A release leaves a GPU's PCIe links in view. */
+bool device_has_pcie_judged(const struct device *device);
 
 /* New problems of its links and paths would only repeat what is said of the device. */
 bool device_covers_faults(const struct node *node, const struct device *device);

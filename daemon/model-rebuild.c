@@ -27,10 +27,12 @@ static void move_link(const struct move *move, struct device *device, const stru
 	link->followed = old->followed;
 	gl_set_string(link->record.device, device->record.id);
 	gl_set_string(link->record.peer_device, peer);
+	gl_set_string(link->record.likely_peer, new_id(move, old->record.likely_peer));
 	if (!peer[0] && old->record.peer_device[0]) {
 		gl_set_string(link->record.peer_link, "");
 		link->record.peer_kind = 0;
 		link->record.expected = false;
+		link->record.witnesses = 0;
 		link->record.accepted = true;
 	}
 }

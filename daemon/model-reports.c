@@ -40,24 +40,6 @@ static void learn_device(struct node *node, struct device *device)
 		gl_set_string(device->name, info->name);
 }
 
-/* Once a failure has been accepted, only the link's working again undoes that. */
-static bool shows_connection(const struct link *link)
-{
-	const struct gl_link *seen = &link->seen;
-	bool mapped = seen->flags & GPULINK_LINK_FLAGS_CONNECTED;
-
-	if (link->record.accepted)
-		return gl_state_works(seen->state) ||
-		       (mapped && seen->flags & GPULINK_LINK_FLAGS_STATELESS);
-	return mapped || seen->last_up_ns;
-}
-
-void link_learn_use(struct link *link)
-{
-	if (shows_connection(link) && !device_is_bystander(link->device))
-		link->record.expected = true;
-}
-
 static void learn_link(struct node *node, struct link *link, u32 reader)
 {
 	struct link_record *record = &link->record, before = *record;
@@ -65,15 +47,12 @@ static void learn_link(struct node *node, struct link *link, u32 reader)
 
 	record->reader = reader;
 	record->type = seen->type;
-	link_learn_use(link);
+	link_learn(node, link);
 	if (seen->peer_device[0]) {
 		gl_set_string(record->peer_device, seen->peer_device);
 		gl_set_string(record->peer_link, seen->peer_link);
 		record->peer_kind = seen->peer_kind;
 	}
-	record->best_width = max(record->best_width, seen->width);
-	record->best_speed = max(record->best_speed, seen->speed);
-	record->best_bandwidth = max(record->best_bandwidth, seen->bandwidth);
 	node->save_soon |= memcmp(&before, record, sizeof(before)) != 0;
 
 	/* That it has trained must survive a restart of the daemon; the exact time need not. */

@@ -20,6 +20,7 @@ const char *link_health_name(enum link_health health)
 void node_init(struct node *node, const struct config *config)
 {
 	*node = (struct node){ .config = config, .health = HEALTH_UNKNOWN };
+	gl_set_string(node->why_unknown, "node: its devices have not been read yet");
 }
 
 void node_free_objects(struct node *node)
@@ -60,11 +61,16 @@ u64 node_wall_usec(const struct node *node, s64 boottime_ns)
 
 void node_forget_times(struct node *node)
 {
+	struct silence_record *silence;
 	struct device *device;
 	struct link *link;
 
 	node->record.watched_until_ns = 0;
 	node->record.released_until_ns = 0;
+	vec_for_each(silence, &node->silences) {
+		node->rewrite |= silence->until_ns != 0;
+		silence->until_ns = 0;
+	}
 	vec_for_each(device, &node->devices) {
 		device->record.bound_ns = 0;
 		device->record.restarted_ns = 0;
@@ -334,6 +340,16 @@ const struct feed *device_vendor_feed(const struct device *device)
 		if (device->feeds[reader].exists)
 			return &device->feeds[reader];
 	return NULL;
+}
+
+unsigned int node_count_kind(const struct node *node, u32 kind)
+{
+	const struct device *device;
+	unsigned int count = 0;
+
+	node_for_each_kind(device, node, kind)
+		count += device->record.on_bus && !device_is_bystander(device);
+	return count;
 }
 
 unsigned int node_count_cables(const struct node *node)

@@ -15,7 +15,10 @@
 #include "bandwidth.h"
 #include "config.h"
 #include "counters.h"
+#include "distance.h"
 #include "event.h"
+#include "evidence.h"
+#include "expectation.h"
 #include "traits.h"
 
 enum link_health {
@@ -47,6 +50,25 @@ struct feed {
 	struct gl_report report; /* blank until then, or its predecessor's */
 };
 
+/* What has been accepted of a device. These and the next two are stored. */
+enum accepted {
+	ACCEPTED_LINKS = 1, /* it has fewer than it should, or none */
+	ACCEPTED_NO_DRIVER = 2,
+	ACCEPTED_NO_NIC = 4,
+};
+
+enum driven {
+	DRIVEN_NEVER,
+	DRIVEN_HERE,
+	DRIVEN_BY_GUEST, /* it has only ever been passed through */
+};
+
+enum exclusion {
+	EXCLUSION_NONE,
+	EXCLUSION_IN_FORCE,
+	EXCLUSION_ENDED, /* the configuration names an address whose board has been replaced */
+};
+
 /* Records are compared as memory, so their members leave no padding. */
 struct device_record {
 	char id[GL_ID_SIZE];
@@ -54,7 +76,8 @@ struct device_record {
 	u32 on_bus; /* not so a CPU, or a switch that is known only from the GPUs' side */
 	u32 vendor, product;
 	char model[GL_TEXT_SIZE], serial[GL_TEXT_SIZE], uuid[GL_TEXT_SIZE];
-	u32 accepted;	  /* as it is, whatever a profile says */
+	u32 accepted;
+	u32 driven, exclusion;
 	u32 replacements; /* of the board in this slot */
 	char previous_board[GL_TEXT_SIZE];
 	u64 hive;
@@ -91,11 +114,16 @@ struct device {
 	bool present;	 /* on the bus and answering, whether it is judged or not */
 	bool excluded;
 	bool isolated;
-	bool drops_announced;	  /* so they need no confirming read */
-	unsigned int links_short; /* of its profile's, with no port to pin them on */
-	s64 busy_ns;		  /* when it was last seen under load */
-	bool joining;		  /* the fabric has not finished taking it in */
-	s64 joined_ns;		  /* when it last had */
+	bool drops_announced; /* so they need no confirming read */
+	struct device_expectation expected;
+	bool links_in_view; /* its driver's reader would have seen a link that is missing */
+	enum evidence evidence;
+	char why_unseen[SENTENCE_SIZE];
+	bool training;	      /* it is not seen working yet, within the grace */
+	bool all_links_below; /* their baseline, which is one fault */
+	s64 busy_ns;	      /* when it was last seen under load */
+	bool joining;	      /* the fabric has not finished taking it in */
+	s64 joined_ns;	      /* when it last had */
 	s64 odd_since_ns;
 	s64 pod_short_since_ns;
 	s64 unwatched_ns; /* the time over which its counters' recent growth came about */
@@ -110,11 +138,15 @@ struct link_record {
 	u32 expected;
 	char peer_device[GL_ID_SIZE], peer_link[GL_NAME_SIZE];
 	u32 peer_kind;
-	u64 accepted; /* as it is, whatever the port map, the siblings or a profile say */
-	u32 best_width, best_speed;
+	u32 witnesses;
+	u32 accepted;		    /* as it is, whatever the witnesses say */
+	u32 best_width, best_speed; /* that it has been seen at, or was accepted at */
 	u64 best_bandwidth;
-	u32 slow_under_load; /* so a lower speed at idle does not mean that all is well */
-	u32 flaps;	     /* drops in the present run of them */
+	u32 former_width, former_speed; /* what was expected before that was accepted */
+	u64 former_bandwidth;
+	char likely_peer[GL_ID_SIZE]; /* while it is down and the driver names no peer */
+	u32 slow_under_load;	      /* so a lower speed at idle does not mean that all is well */
+	u32 flaps;		      /* drops in the present run of them */
 	u64 flapped_usec;
 	u64 last_down_usec; /* wall clock */
 
@@ -123,7 +155,7 @@ struct link_record {
 	u64 slot_order;
 
 	s64 last_up_ns;
-	s64 excused_ns; /* when it was last switched off on purpose */
+	s64 excused_ns; /* when MIG last had it switched off */
 	s64 training_until_ns;
 	s64 untold_drop_ns; /* an outage that no event has accounted for yet */
 };
@@ -137,14 +169,23 @@ struct link {
 	bool followed;	     /* in any report of this run */
 	struct counters counters;
 
-	struct device *peer;
+	s64 rising_since_ns; /* it has read above its best since then */
+
+	struct link_rate baseline;
+	struct link_rate firm_baseline; /* without the siblings' word */
+	enum evidence evidence;
+	struct device *peer, *likely_peer;
 	struct link *far;
 	struct link *owner; /* the end of a cable, or the copy of a shared uplink, that has its
 			       problems */
 	bool missing;	    /* from the driver's topology */
 	bool was_down;	    /* when its errors were last judged */
+	bool was_failed;    /* in the last round */
 	s64 below_par_since_ns;
 	s64 busy_ns;
+	s64 slow_under_load_ns,
+		slow_counted_ns;	      /* load borne below its speed, counted up to when */
+	s64 downtime_ns, downtime_counted_ns; /* lately spent down, less that spent up; likewise */
 	u32 state;
 	enum link_health health;
 };
@@ -153,7 +194,8 @@ struct path_record {
 	char device[GL_ID_SIZE], peer[GL_ID_SIZE];
 	/* The best that has been seen */
 	u32 type, hops, links, driver_weight;
-	u64 accepted; /* so it improves only by what is seen working */
+	u32 accepted; /* so it improves only by what is seen working */
+	u32 former_hops, former_links, former_weight; /* before that; no hops if not known */
 	/* What the driver last said, which holds while it says nothing */
 	u32 route_type, route_weight, route_hops, route_links;
 	u64 route_bandwidth;
@@ -164,6 +206,7 @@ struct path {
 	char id[SUBJECT_SIZE];
 	struct device *ends[2];
 
+	struct path_expectation expected;
 	struct gl_path current;
 	struct gl_path judged; /* with only the failures taken out */
 	bool route_reported;
@@ -176,8 +219,10 @@ struct node_record {
 	char machine_uuid[GL_TEXT_SIZE];
 	char site_profile[GL_NAME_SIZE]; /* a digest of the one that was last applied */
 	u32 accepted;
-	u32 accepted_gpus; /* one more than their number; 0 if none has been accepted */
+	/* One more than their number when a shortage of them was accepted; 0 if none was */
+	u32 accepted_gpus, accepted_switches, accepted_nics;
 	u32 baseline_lost;
+	char domain[GL_TEXT_SIZE]; /* the cluster and the clique that its GPUs were last in */
 	u64 last_sequence;
 	u64 signalled_sequence; /* events up to this one have been signalled and logged */
 	s64 watched_until_ns;
@@ -204,6 +249,7 @@ struct silence_record {
 	char subject[SUBJECT_SIZE];
 	char reason[SILENCE_REASON_SIZE];
 	u64 until_usec;
+	s64 until_ns; /* what counts, unless it is 0 because it was set in an earlier boot */
 };
 
 enum hosting {
@@ -241,15 +287,21 @@ struct node {
 	s64 last_run_ns; /* when the previous run of this boot was last watching */
 	s64 settling_since_ns;
 	const struct profile *profile;
+	struct node_expectation expected;
 	char fingerprint[FINGERPRINT_SIZE];
 	u64 incident; /* of the last fault in this round of the judge */
 	enum health health;
-	char why_unknown[2 * GL_TEXT_SIZE]; /* the first reason, if there is any */
+	char why_unknown[SUBJECT_SIZE + SENTENCE_SIZE + 2]; /* the first reason, if there is any */
+	char source_trouble[GL_READER_MAX + 1][SENTENCE_SIZE]; /* why a reader cannot be run */
 };
 
 #define node_for_each_link(link, node)                              \
 	for (unsigned int _d = 0; _d < (node)->devices.count; _d++) \
 		vec_for_each(link, &((struct device *)(node)->devices.items[_d])->links)
+
+#define node_for_each_kind(device, node, wanted) \
+	vec_for_each(device, &(node)->devices)   \
+		if ((device)->record.kind == (wanted))
 
 static inline const struct kind_traits *device_traits(const struct device *device)
 {
@@ -281,7 +333,7 @@ u64 node_wall_usec(const struct node *node, s64 boottime_ns);
 void node_set_boot(struct node *node, const char *boot_id);
 void node_forget_times(struct node *node);
 
-/* An administrator has asked for the vendors' drivers to be left alone. */
+/* An administrator has asked for NVML to be closed. */
 bool node_is_released(const struct node *node);
 
 /* Where the baseline came from; "unverified" while some GPU's fabric has nothing to be compared
@@ -321,18 +373,8 @@ const char *ber_text(u32 ber, char buffer[BER_TEXT_SIZE]);
 u64 device_sampled_usec(const struct node *node, const struct device *device);
 u32 path_baseline_weight(const struct path *path);
 
-enum distance {
-	DISTANCE_PIX,
-	DISTANCE_PXB,
-	DISTANCE_PHB,
-	DISTANCE_NODE,
-	DISTANCE_SYS,
-	DISTANCE_UNKNOWN,
-};
-
 /* A device that has gone away stays where it was. */
 enum distance device_pcie_distance(const struct device *a, const struct device *b);
-const char *distance_name(enum distance distance);
 
 /* As nvidia-smi names it: PIX, PXB, PHB, NODE or SYS. Empty if it is not known. */
 const char *path_pcie_distance(const struct path *path);
@@ -341,6 +383,14 @@ bool fabric_is_joined(const struct gl_fabric_info *fabric);
 
 /* That of its driver's reader, or NULL. */
 const struct feed *device_vendor_feed(const struct device *device);
+
+unsigned int node_count_kind(const struct node *node, u32 kind);
+
+/* The driver's word, or else the GPU that the counts charge a dead link to. May be NULL. */
+static inline struct device *link_peer(const struct link *link)
+{
+	return link->peer ?: link->likely_peer;
+}
 
 /* Direct xGMI cables, by the drivers' counts; 0 if there is a pair whose they do not count. */
 unsigned int node_count_cables(const struct node *node);
@@ -359,8 +409,6 @@ bool feed_is_fresh(const struct node *node, const struct feed *feed);
 void node_take_report(struct node *node, struct gl_report *report);
 /* Takes in again what the feeds hold, which waits for the hardware to be recognised. */
 void node_absorb_feeds(struct node *node);
-/* Expects the link from now on, if its report shows it to be in use. */
-void link_learn_use(struct link *link);
 void node_drop_report(struct node *node, const char *device, u32 reader);
 /* The reader was stopped on purpose, so its second reads are not to be taken for hanging. */
 void node_drop_suspicions(struct node *node, u32 reader);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <dirent.h>
 
-#include "affinity.h"
 #include "network-source.h"
 #include "probe-child.h"
 
@@ -30,6 +29,31 @@ static void add_arguments(void *userdata, struct vec *argv)
 			vec_append(argv, format_string("--known=%s", nic->record.id));
 }
 
+static bool has_rdma_device(const struct config *config)
+{
+	_cleanup_(freep) char *path =
+		format_string("%s/sys/class/infiniband", config->sysroot ?: "");
+	DIR *dir = opendir(path);
+	const struct dirent *entry = NULL;
+	bool found;
+
+	while (dir && (entry = readdir(dir)) && entry->d_name[0] == '.')
+		;
+	found = entry;
+	if (dir)
+		closedir(dir);
+	return found;
+}
+
+static bool is_needed(const struct node *node)
+{
+	const struct device *nic;
+
+	node_for_each_kind(nic, node, GPULINK_KIND_NIC)
+		return true;
+	return node->config->fabric.count || has_rdma_device(node->config);
+}
+
 static void begin_listing(void *userdata)
 {
 	struct network_source *source = userdata;
@@ -42,6 +66,9 @@ static void end_listing(void *userdata)
 	struct network_source *source = userdata;
 
 	node_end_listing(source->node, NETWORK_READERS);
+	source->started = is_needed(source->node);
+	if (!source->started)
+		probe_child_stop(source->probe);
 }
 
 static void take_report(void *userdata, struct gl_report *report, bool deleted)
@@ -68,38 +95,18 @@ static const struct source_events probe_events = {
 	.idle = tell_owner,
 };
 
-static bool has_rdma_device(const struct config *config)
+static void start(struct network_source *source)
 {
-	_cleanup_(freep) char *path =
-		format_string("%s/sys/class/infiniband", config->sysroot ?: "");
-	DIR *dir = opendir(path);
-	const struct dirent *entry = NULL;
-	bool found;
-
-	while (dir && (entry = readdir(dir)) && entry->d_name[0] == '.')
-		;
-	found = entry;
-	if (dir)
-		closedir(dir);
-	return found;
-}
-
-static bool is_needed(const struct node *node)
-{
-	const struct device *nic;
-
-	node_for_each_kind(nic, node, GPULINK_KIND_NIC)
-		return true;
-	return node->config->fabric.count || has_rdma_device(node->config);
+	source->started = true;
+	source->node->awaited_readers |= NETWORK_READERS;
+	probe_child_start(source->probe);
 }
 
 void network_source_poll(struct network_source *source)
 {
-	if (source->started || !is_needed(source->node))
-		return;
-	source->started = true;
-	source->node->awaited_readers |= NETWORK_READERS;
-	probe_child_start(source->probe);
+	probe_child_tell_trouble(source->probe, source->node);
+	if (!source->started && is_needed(source->node))
+		start(source);
 }
 
 void network_source_rescan(struct network_source *source)
@@ -122,7 +129,9 @@ struct network_source *network_source_new(sd_event *loop, struct node *node,
 		.node = node, .module = module, .changed = changed, .userdata = userdata
 	};
 	source->probe = probe_child_new(loop, node->config, NETWORK_READERS, &probe_events, source);
-	network_source_poll(source);
+	/* Only a scan of the bus finds a NIC that has no driver. Without any, the probe ends after
+	 * it. */
+	start(source);
 	return source;
 }
 

@@ -7,10 +7,13 @@
 #include <fnmatch.h>
 
 #include "affinity.h"
-#include "judge.h"
+#include "expectation-witnesses.h"
 
 /* 25 Gb/s. No GPU fabric is as slow. */
 #define MANAGEMENT_BANDWIDTH 3125000000ULL
+
+/* So many virtual functions of one kind in a guest are its GPUs' rails. */
+#define MIN_VIRTUAL_RAILS 4
 
 static bool is_port(const struct link *link)
 {
@@ -19,18 +22,17 @@ static bool is_port(const struct link *link)
 
 static bool is_given_up(const struct link *link)
 {
-	return link->record.accepted && !link->record.expected && !gl_state_works(link->seen.state);
+	return link_is_given_up(link) && !gl_state_works(link->seen.state);
 }
 
-/* Of its best port. 0 if none has been up, and 1 if those that have do not tell. */
-static u64 best_bandwidth(const struct device *nic)
+u64 nic_best_bandwidth(const struct device *nic)
 {
 	const struct link *link;
 	u64 best = 0;
 
 	vec_for_each(link, &nic->links) {
 		const struct link_record *record = &link->record;
-		u64 worked = record->expected || record->last_up_ns;
+		u64 worked = record->witnesses & WITNESS_HISTORY || record->last_up_ns;
 
 		if (is_port(link) && !is_given_up(link))
 			best = max(best, record->best_bandwidth ?: worked);
@@ -48,7 +50,7 @@ static bool is_infiniband(const struct device *nic)
 	return false;
 }
 
-static bool has_expected_port(const struct device *nic)
+bool nic_has_expected_port(const struct device *nic)
 {
 	const struct link *link;
 
@@ -89,13 +91,31 @@ static bool is_named_no_more(const struct node *node, const struct device *nic)
 	return nic->name[0] ? !is_named(node, nic) : !device_in_grace(node, nic);
 }
 
-/* What can be told without a look at the other NICs. */
-static enum nic_role own_role(const struct device *nic)
+/*
+ * A cloud takes a guest's ordinary virtual function away and back at will, so one counts only
+ * where the guest has no NIC of its own: on InfiniBand, or as one of many alike.
+ */
+static bool is_virtual_rail(const struct node *node, const struct device *nic)
+{
+	const struct device *other;
+	unsigned int alike = 0;
+
+	node_for_each_kind(other, node, GPULINK_KIND_NIC) {
+		if (!(other->info.flags & GPULINK_REPORT_FLAGS_VIRTUAL) && is_reported(other) &&
+		    nic_best_bandwidth(other) >= max(nic_best_bandwidth(nic), 1ULL))
+			return false;
+		alike += devices_alike(other, nic);
+	}
+	return is_infiniband(nic) || alike >= MIN_VIRTUAL_RAILS;
+}
+
+/* What can be told without a look at where the NIC sits. */
+static enum nic_role own_role(const struct node *node, const struct device *nic)
 {
 	u32 flags = nic->info.flags;
 
 	/* It is gone, or has no driver, and so stays what it was. */
-	if (!is_reported(nic) && has_expected_port(nic))
+	if (!is_reported(nic) && nic_has_expected_port(nic))
 		return NIC_FABRIC;
 	if (!is_reported(nic))
 		return device_is_bystander(nic) ? nic->role : NIC_IDLE;
@@ -104,16 +124,18 @@ static enum nic_role own_role(const struct device *nic)
 		return NIC_EXCLUDED;
 	if (flags & GPULINK_REPORT_FLAGS_AUXILIARY)
 		return NIC_SWITCH_MANAGEMENT;
-	if (flags & GPULINK_REPORT_FLAGS_VIRTUAL && !(flags & GPULINK_REPORT_FLAGS_NAMED))
+	if (flags & GPULINK_REPORT_FLAGS_VIRTUAL && !(flags & GPULINK_REPORT_FLAGS_NAMED) &&
+	    !is_virtual_rail(node, nic))
 		return NIC_VIRTUAL;
-	return best_bandwidth(nic) ? NIC_FABRIC : NIC_IDLE;
+	return nic_best_bandwidth(nic) ? NIC_FABRIC : NIC_IDLE;
 }
 
 /* InfiniBand is seldom for management, so there it takes more than half the rate. */
-static bool outclasses(const struct device *other, const struct device *nic)
+static bool outclasses(const struct node *node, const struct device *other,
+		       const struct device *nic)
 {
-	return own_role(other) == NIC_FABRIC &&
-	       best_bandwidth(other) > best_bandwidth(nic) * (is_infiniband(nic) ? 2 : 1);
+	return own_role(node, other) == NIC_FABRIC &&
+	       nic_best_bandwidth(other) > nic_best_bandwidth(nic) * (is_infiniband(nic) ? 2 : 1);
 }
 
 static bool has_better_nic(const struct node *node, const struct device *gpu,
@@ -123,14 +145,14 @@ static bool has_better_nic(const struct node *node, const struct device *gpu,
 	const struct device *other;
 
 	node_for_each_kind(other, node, GPULINK_KIND_NIC)
-		if (device_pcie_distance(other, gpu) <= distance && outclasses(other, nic))
+		if (device_pcie_distance(other, gpu) <= distance && outclasses(node, other, nic))
 			return true;
 	return false;
 }
 
 static bool is_for_management(const struct node *node, const struct device *nic)
 {
-	u64 bandwidth = best_bandwidth(nic);
+	u64 bandwidth = nic_best_bandwidth(nic);
 	const struct device *gpu;
 	bool any_gpu = false;
 
@@ -148,20 +170,18 @@ static bool is_for_management(const struct node *node, const struct device *nic)
 	return any_gpu;
 }
 
-static void set_role(struct node *node, struct device *nic, enum nic_role role)
+static void take_up_role(struct node *node, struct device *nic)
 {
 	struct link *link;
 
-	nic->role = role;
 	vec_for_each(link, &nic->links) {
-		u32 expected = link->record.expected;
-
-		link->record.expected = expected && !device_is_bystander(nic);
+		if (device_is_bystander(nic) && !link_is_given_up(link))
+			link->record.witnesses = link->record.expected = 0;
 		link_learn_use(link);
-		node->save_soon |= link->record.expected != expected;
+		node->save_soon |= link->record.expected != link->saved.expected;
 	}
 	/* An exclusion has its own words for that. */
-	if (device_is_bystander(nic) && role != NIC_EXCLUDED)
+	if (device_is_bystander(nic) && nic->role != NIC_EXCLUDED)
 		problems_close(node, problem_involves, nic->record.id,
 			       "The NIC is no part of the fabric");
 }
@@ -175,24 +195,39 @@ static struct device *find_unmissed(const struct node *node)
 		return NULL;
 	node_for_each_kind(nic, node, GPULINK_KIND_NIC)
 		if (!nic->feeds[GPULINK_READER_PCIE].exists && !device_vendor_feed(nic) &&
-		    (!nic->record.on_bus || !has_expected_port(nic)))
+		    (!nic->record.on_bus || !nic_has_expected_port(nic)))
 			return nic;
 	return NULL;
 }
 
-void judge_nic_roles(struct node *node)
+static enum nic_role guess_role(const struct node *node, const struct device *nic)
+{
+	enum nic_role role = own_role(node, nic);
+
+	if (role == NIC_FABRIC && (is_for_management(node, nic) || is_named_no_more(node, nic)))
+		return NIC_MANAGEMENT;
+	return role;
+}
+
+void expect_nics(struct node *node)
 {
 	struct device *nic;
+	struct link *link;
 
 	while ((nic = find_unmissed(node)))
 		judge_forget_device(node, nic, "The device has been deleted");
 
 	node_for_each_kind(nic, node, GPULINK_KIND_NIC) {
-		enum nic_role role = own_role(nic);
-
-		if (role == NIC_FABRIC &&
-		    (is_for_management(node, nic) || is_named_no_more(node, nic)))
-			role = NIC_MANAGEMENT;
-		set_role(node, nic, role);
+		nic->role = guess_role(node, nic);
+		nic->expected.presence = nic_best_bandwidth(nic) ? WITNESS_HISTORY : 0;
+		vec_for_each(link, &nic->links) {
+			if (is_reported(nic))
+				link_clear_witnesses(link);
+			if (is_port(link))
+				link_reset_baseline(link);
+		}
 	}
+	expect_rails(node);
+	node_for_each_kind(nic, node, GPULINK_KIND_NIC)
+		take_up_role(node, nic);
 }

@@ -93,6 +93,7 @@ void nvml_source_sync(struct nvml_source *source)
 	s64 now_ns = source->node->time.now_ns;
 	const struct device *device;
 
+	probe_child_tell_trouble(source->probe, source->node);
 	if (!source->gpus && !bus_is_known(source->node))
 		return;
 

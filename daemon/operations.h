@@ -8,6 +8,10 @@
 /* Takes an id in any usual spelling, a GPU's UUID or a NIC's name. False if there is no such. */
 bool subject_resolve(const struct node *node, const char *text, char subject[SUBJECT_SIZE]);
 
+/* @id is the subject, or one of its links or paths. A cable is within whatever either end is. */
+bool subject_within(const char *id, const char *subject);
+bool link_within(const struct link *link, const char *subject);
+
 /* Closes the subject's latched warnings, and starts their counts anew. */
 void operation_acknowledge(struct node *node, const char *subject);
 

@@ -44,13 +44,6 @@ enum distance device_pcie_distance(const struct device *a, const struct device *
 	return gl_streq(a->host_bridge, b->host_bridge) ? DISTANCE_PHB : DISTANCE_NODE;
 }
 
-const char *distance_name(enum distance distance)
-{
-	static const char *const names[] = { "PIX", "PXB", "PHB", "NODE", "SYS", "" };
-
-	return names[distance];
-}
-
 const char *path_pcie_distance(const struct path *path)
 {
 	if (!path->ends[0]->info.host_bridge[0] || !path->ends[1]->info.host_bridge[0])

@@ -36,6 +36,7 @@ struct probe_child {
 	s64 started_ns;
 	u64 backoff_usec;
 	struct gl_report report;
+	char trouble[SENTENCE_SIZE]; /* until a probe reports again */
 };
 
 static void close_socket(struct probe_child *probe)
@@ -85,8 +86,10 @@ static bool receive(struct probe_child *probe)
 	}
 	if (len > 0) {
 		why = take_message(probe, header, len);
-		if (!why)
+		if (!why) {
+			probe->trouble[0] = '\0';
 			return true;
+		}
 		log_error("Bad report from gpulink-probe: %s.", why);
 		kill(probe->pid, SIGKILL);
 	}
@@ -141,6 +144,9 @@ static int spawn(struct probe_child *probe, int child_fd)
 	if (ret < 0) {
 		probe->pid = 0;
 		log_error_errno(ret, "Cannot start %s: %m", (char *)argv.items[0]);
+		snprintf(probe->trouble, sizeof(probe->trouble), "cannot start %s: %s",
+			 (char *)argv.items[0], strerror(-ret));
+		gl_make_printable(probe->trouble);
 	}
 
 	vec_free_items(&argv);
@@ -178,9 +184,11 @@ static int reap(sd_event_source *source, const siginfo_t *info, void *userdata)
 		return 0;
 	}
 	back_off(probe);
-	log_warning("gpulink-probe %s %d; restarting it in %llu ms.",
-		    info->si_code == CLD_EXITED ? "exited with status" : "was killed by signal",
-		    info->si_status, probe->backoff_usec / USEC_PER_MSEC);
+	snprintf(probe->trouble, sizeof(probe->trouble), "gpulink-probe %s %d",
+		 info->si_code == CLD_EXITED ? "exited with status" : "was killed by signal",
+		 info->si_status);
+	log_warning("%s; restarting it in %llu ms.", probe->trouble,
+		    probe->backoff_usec / USEC_PER_MSEC);
 	return 0;
 }
 
@@ -232,6 +240,14 @@ void probe_child_stop(struct probe_child *probe)
 		kill(probe->pid, SIGKILL);
 		probe->killed = true;
 	}
+}
+
+void probe_child_tell_trouble(const struct probe_child *probe, struct node *node)
+{
+	for (u32 reader = 1; reader <= GL_READER_MAX; reader++)
+		if (probe->reader_mask & BIT(reader))
+			gl_set_string(node->source_trouble[reader],
+				      probe->wanted ? probe->trouble : "");
 }
 
 bool probe_child_exists(const struct probe_child *probe)

@@ -23,4 +23,7 @@ bool probe_child_exists(const struct probe_child *probe);
 void probe_child_rescan(struct probe_child *probe, const char *rebound);
 void probe_child_sample(struct probe_child *probe, const char *device);
 
+/* Notes why its readers are not running, or that nothing is known to be wrong. */
+void probe_child_tell_trouble(const struct probe_child *probe, struct node *node);
+
 #endif

@@ -23,6 +23,11 @@ static const struct reason_info {
 	[REASON_LINK_MISSING] = { FAULT_LINK_DOWN, "link-missing", CHECK_LINK },
 	[REASON_LINK_DROPPED_UNWATCHED] = { FAULT_LINK_DOWN, "link-dropped-unwatched",
 					    "Check the jobs that ran at the time, and watch the link." },
+	[REASON_LINK_MOSTLY_DOWN] = { FAULT_LINK_DOWN, "mostly-down", CHECK_LINK },
+	[REASON_LINK_UNLIKE] = { FAULT_LINK_DEGRADED, "unlike-siblings",
+				 "Check its seating and its cables. If it is meant to differ, accept the baseline." },
+	[REASON_BRIDGE_SHORT] = { FAULT_LINK_DEGRADED, "bridge-short",
+				  "Power the node off and reseat the bridge. If it stays so, have it replaced." },
 	[REASON_NARROW] = { FAULT_LINK_DEGRADED, "width-reduced", RETRAIN },
 	[REASON_SLOW] = { FAULT_LINK_DEGRADED, "speed-reduced", RETRAIN },
 	[REASON_SLOW_UNDER_LOAD] = { FAULT_LINK_DEGRADED, "slow-under-load", RETRAIN },
@@ -37,6 +42,12 @@ static const struct reason_info {
 	[REASON_DEVICE_ERROR_OUTLIER] = { FAULT_DEVICE_ERRORS, "error-outlier", PLAN_SERVICE },
 	[REASON_GPU_MISSING] = { FAULT_DEVICE_LOST, "gpu-missing",
 				 "Power-cycle the node. If it is meant to have fewer GPUs, accept the baseline." },
+	[REASON_SWITCH_MISSING] = { FAULT_DEVICE_LOST, "switch-missing",
+				    "Drain and power-cycle the node. If the switch stays away, have the baseboard serviced." },
+	[REASON_NIC_MISSING] = { FAULT_DEVICE_LOST, "nic-missing",
+				 "Check that the NIC is seated and has its driver. If the node is meant to lack it, accept the baseline." },
+	[REASON_NO_DRIVER] = { FAULT_DEVICE_LOST, "no-driver",
+			       "Look in the kernel log for why the driver did not load or take it. If it is meant to have none, accept the baseline." },
 	[REASON_NO_LINKS] = { FAULT_DEVICE_ISOLATED, "no-links",
 			      "Drain and power-cycle the node. If the GPU stays cut off, have it serviced." },
 	[REASON_DETOUR] = { FAULT_PATH_WEIGHT_INCREASED, "detour",
@@ -83,6 +94,27 @@ struct event *problem_find(const struct node *node, enum fault fault, const char
 		if (problem->fault == fault && gl_streq(problem->subject, subject))
 			return problem;
 	return NULL;
+}
+
+bool problem_has_reason(const struct node *node, enum reason reason, const char *subject)
+{
+	const struct event *problem = problem_find(node, reasons[reason].fault, subject);
+	_cleanup_(json_putp) json_object *details = problem ? event_details(problem) : NULL;
+
+	return problem && gl_streq(json_get_string(details, "reason"), reasons[reason].code);
+}
+
+json_object *vouched_details(u32 witnesses)
+{
+	const char *names[WITNESS_NAMES_SIZE];
+	json_object *details = json_new();
+	char text[GL_TEXT_SIZE] = "";
+
+	for (const char *const *name = witness_names(witnesses, names); *name; name++)
+		snprintf(text + strlen(text), sizeof(text) - strlen(text), "%s%s",
+			 text[0] ? " " : "", *name);
+	json_add_known_string(details, "vouched_by", text);
+	return details;
 }
 
 static struct event *add_event(struct node *node, const char *kind, const char *subject,

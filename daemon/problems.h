@@ -13,6 +13,9 @@ enum reason {
 	REASON_LINK_NOT_TRAINED,
 	REASON_LINK_MISSING,
 	REASON_LINK_DROPPED_UNWATCHED,
+	REASON_LINK_MOSTLY_DOWN,
+	REASON_LINK_UNLIKE,
+	REASON_BRIDGE_SHORT,
 	REASON_NARROW,
 	REASON_SLOW,
 	REASON_SLOW_UNDER_LOAD,
@@ -25,6 +28,9 @@ enum reason {
 	REASON_DEVICE_ERROR_RATE,
 	REASON_DEVICE_ERROR_OUTLIER,
 	REASON_GPU_MISSING,
+	REASON_SWITCH_MISSING,
+	REASON_NIC_MISSING,
+	REASON_NO_DRIVER,
 	REASON_NO_LINKS,
 	REASON_DETOUR,
 	REASON_DRIVER_WEIGHT,
@@ -47,6 +53,10 @@ enum reason {
 };
 
 struct event *problem_find(const struct node *node, enum fault fault, const char *subject);
+bool problem_has_reason(const struct node *node, enum reason reason, const char *subject);
+
+/* The details of a fault of something that has never been seen working: who expects it. */
+json_object *vouched_details(u32 witnesses);
 
 /* Both take over @details, which may be NULL, and do nothing if there is nothing to do. */
 __printf(5, 6) void problem_open(struct node *node, enum reason reason, const char *subject,

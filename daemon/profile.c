@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <ctype.h>
 #include <glob.h>
+#include <strings.h>
 
 #include <gpulink/names.h>
 
@@ -10,6 +12,25 @@
 static const char *yes_or_no(u32 value)
 {
 	return value ? "yes" : "no";
+}
+
+/* As sysfs and lspci print it. A generation's number would be ambiguous: 5.0 is also a speed. */
+static char *parse_pcie_speed(const struct setting *setting, const char *text, void *value)
+{
+	char *unit;
+	double speed = strtod(text, &unit);
+
+	unit += strspn(unit, " ");
+	if (strcasecmp(unit, "GT/s") == 0 || strcasecmp(unit, "GT/s PCIe") == 0 ||
+	    (!*unit && speed > 8)) {
+		for (u32 known = 2500; known <= 128000; known = known == 5000 ? 8000 : 2 * known) {
+			if (speed * 1000 == known) {
+				*(u32 *)value = known;
+				return NULL;
+			}
+		}
+	}
+	return format_string("'%s' is not a speed of PCIe, such as 32GT/s", text);
 }
 
 #define AT(member) .offset = offsetof(struct profile, member)
@@ -30,6 +51,10 @@ static const struct setting settings[] = {
 	  .max = 100000000 },
 	{ "Profile", "Weight", parse_number, AT(weight), .max = 1024 },
 	{ "Profile", "PCIeWidth", parse_number, AT(pcie_width), .max = 32 },
+	{ "Profile", "PCIeSpeed", parse_pcie_speed, AT(pcie_speed) },
+	{ "Profile", "NIC", parse_profile_nic, AT(nics) },
+	{ "Profile", "NICPCIeWidth", parse_number, AT(nic_pcie_width), .max = 32 },
+	{ "Profile", "NICPCIeSpeed", parse_pcie_speed, AT(nic_pcie_speed) },
 	{ "Profile", "Fingerprint", parse_string, AT(fingerprint) },
 	{},
 };
@@ -80,8 +105,14 @@ char *profile_load(const char *path, bool from_site, struct vec *profiles)
 	if (missing_key(profile))
 		return format_string("%s:1: the profile has no %s=", path, missing_key(profile));
 
-	profile->name = profile->name ?: must(strdup(basename(path)));
-	gl_make_printable(profile->name);
+	/* A file's name, unlike its text, need not be UTF-8. */
+	if (!profile->name) {
+		profile->name = must(strdup(basename(path)));
+		gl_make_printable(profile->name);
+	}
+	for (char *c = profile->name; *c; c++)
+		if (iscntrl((unsigned char)*c))
+			*c = '?';
 	return NULL;
 }
 

@@ -3,7 +3,7 @@
 #ifndef GPULINK_PROFILE_H
 #define GPULINK_PROFILE_H
 
-#include "settings.h"
+#include "profile-nics.h"
 
 /* Zero and NULL ask for nothing. docs/profiles.md describes the keys. */
 struct profile {
@@ -14,7 +14,9 @@ struct profile {
 	struct number_list gpus;
 	u32 link_type;
 	u32 links, like_siblings, cables;
-	u32 width, megabytes_per_second, weight, pcie_width;
+	u32 width, megabytes_per_second, weight;
+	u32 pcie_width, pcie_speed, nic_pcie_width, nic_pcie_speed; /* lanes, and MT/s */
+	struct profile_nics nics;
 	char *fingerprint;
 };
 

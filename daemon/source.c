@@ -14,6 +14,7 @@ struct source {
 	void *userdata;
 
 	enum source_kind current;
+	bool module_missing; /* and nothing may take its place */
 	struct module_client *module;
 	struct probe_child *probe;
 	struct nvml_source *nvml;
@@ -119,6 +120,7 @@ static void follow_module(void *userdata, bool present)
 {
 	struct source *source = userdata;
 
+	source->module_missing = !present && source->node->config->source == SOURCE_KERNEL;
 	if (present) {
 		log_info("Reading from the kernel module.");
 		source->current = SOURCE_KERNEL;
@@ -225,6 +227,10 @@ void source_poll(struct source *source)
 {
 	if (source->current == SOURCE_KERNEL)
 		module_client_poll(source->module);
+	probe_child_tell_trouble(source->probe, source->node);
+	if (source->module_missing)
+		gl_set_string(source->node->source_trouble[GPULINK_READER_PCIE],
+			      "the module is not loaded, and the source is set to kernel");
 	network_source_poll(source->network);
 	nvml_source_sync(source->nvml);
 }

@@ -53,5 +53,26 @@ const char *const migrations[SCHEMA_VERSION] = {
 	"ALTER TABLE devices ADD pod_accelerator INTEGER;",
 
 	"ALTER TABLE node ADD signalled_sequence INTEGER;"
-	"UPDATE node SET signalled_sequence = last_sequence;",
+	"UPDATE node SET signalled_sequence = last_sequence;"
+	"ALTER TABLE node ADD accepted_switches INTEGER;"
+	"ALTER TABLE node ADD accepted_nics INTEGER;"
+	"ALTER TABLE node ADD domain TEXT;"
+	"ALTER TABLE devices ADD driven INTEGER;"
+	"ALTER TABLE devices ADD exclusion INTEGER;"
+	/* Only a driver tells these. */
+	"UPDATE devices SET driven = model || serial || uuid != '';"
+	"ALTER TABLE links ADD witnesses INTEGER;"
+	"ALTER TABLE links ADD former_width INTEGER;"
+	"ALTER TABLE links ADD former_speed INTEGER;"
+	"ALTER TABLE links ADD former_bandwidth INTEGER;"
+	"ALTER TABLE links ADD likely_peer TEXT;"
+	/* History stands for whatever made format 2 expect a link. */
+	"UPDATE links SET witnesses = expected OR (accepted AND peer_device != '');"
+	/* Format 2 learned any reading, however wild. These are learned again. */
+	"UPDATE links SET best_width = 0, best_speed = 0, best_bandwidth = 0"
+	" WHERE best_width > 32 OR best_bandwidth > 400000000000;"
+	"ALTER TABLE paths ADD former_hops INTEGER;"
+	"ALTER TABLE paths ADD former_links INTEGER;"
+	"ALTER TABLE paths ADD former_weight INTEGER;"
+	"ALTER TABLE silences ADD until_ns INTEGER;",
 };

@@ -53,6 +53,9 @@ static const struct column node_columns[] = {
 	NUMBER(node, released_until_ns),
 	NUMBER(node, log_sequence),
 	NUMBER(node, signalled_sequence),
+	NUMBER(node, accepted_switches),
+	NUMBER(node, accepted_nics),
+	TEXT(node, domain),
 	{},
 };
 
@@ -79,6 +82,8 @@ static const struct column device_columns[] = {
 	TEXT(device, pod),
 	TEXT(device, pod_members),
 	NUMBER(device, pod_accelerator),
+	NUMBER(device, driven),
+	NUMBER(device, exclusion),
 	{},
 };
 
@@ -105,23 +110,23 @@ static const struct column link_columns[] = {
 	NUMBER(link, excused_ns),
 	NUMBER(link, training_until_ns),
 	NUMBER(link, untold_drop_ns),
+	NUMBER(link, witnesses),
+	NUMBER(link, former_width),
+	NUMBER(link, former_speed),
+	NUMBER(link, former_bandwidth),
+	TEXT(link, likely_peer),
 	{},
 };
 
 static const struct column path_columns[] = {
-	TEXT(path, device),
-	TEXT(path, peer),
-	NUMBER(path, type),
-	NUMBER(path, hops),
-	NUMBER(path, links),
-	NUMBER(path, driver_weight),
-	NUMBER(path, accepted),
-	NUMBER(path, route_type),
-	NUMBER(path, route_weight),
-	NUMBER(path, route_hops),
-	NUMBER(path, route_links),
-	NUMBER(path, route_bandwidth),
-	{},
+	TEXT(path, device),	     TEXT(path, peer),
+	NUMBER(path, type),	     NUMBER(path, hops),
+	NUMBER(path, links),	     NUMBER(path, driver_weight),
+	NUMBER(path, accepted),	     NUMBER(path, route_type),
+	NUMBER(path, route_weight),  NUMBER(path, route_hops),
+	NUMBER(path, route_links),   NUMBER(path, route_bandwidth),
+	NUMBER(path, former_hops),   NUMBER(path, former_links),
+	NUMBER(path, former_weight), {},
 };
 
 static const struct column counter_columns[] = {
@@ -143,6 +148,7 @@ static const struct column silence_columns[] = {
 	TEXT(silence, subject),
 	TEXT(silence, reason),
 	NUMBER(silence, until_usec),
+	NUMBER(silence, until_ns),
 	{},
 };
 

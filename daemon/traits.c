@@ -5,6 +5,8 @@
 #define OF_PCIE (OF(PRESENCE) | OF(PCIE_LINKS) | OF(PCIE_ERRORS))
 #define OF_LINKS (OF(LINK_STATE) | OF(LINK_TRAFFIC) | OF(LINK_ERRORS))
 
+#define AT_MOST(lanes, gigabytes) .max_lanes = (lanes), .max_bandwidth = (gigabytes)*1000000000ULL
+
 /* Row 0 is blank, and stands for a value from a newer store or module. */
 #define ROW(table, value) (&(table)[(value) < ARRAY_SIZE(table) ? (value) : 0])
 
@@ -49,22 +51,38 @@ const struct kind_traits *kind_traits(u32 kind)
 const struct reader_traits *reader_traits(u32 reader)
 {
 	static const struct reader_traits readers[GL_READER_MAX + 1] = {
-		[GPULINK_READER_AMDGPU] = { .reports_hive = true },
+		[GPULINK_READER_PCIE] = { .knows_cabling = true },
+		[GPULINK_READER_AMDGPU] = { .reports_hive = true,
+					    .knows_cabling = true,
+					    .vendor = 0x1002 },
+		[GPULINK_READER_RDMA] = { .knows_cabling = true },
 		[GPULINK_READER_ETHERNET] = { .reads_by_name = true },
-		[GPULINK_READER_NVML] = { .lists_dead_ports = true, .holds_driver = true },
+		[GPULINK_READER_NVML] = { .lists_dead_ports = true,
+					  .holds_driver = true,
+					  .vendor = 0x10de },
 	};
 
 	return ROW(readers, reader);
+}
+
+const struct reader_traits *vendor_reader_traits(u32 vendor)
+{
+	u32 reader = GL_READER_MAX;
+
+	while (reader && (!vendor || reader_traits(reader)->vendor != vendor))
+		reader--;
+	return reader_traits(reader);
 }
 
 const struct link_traits *link_type_traits(u32 type)
 {
 	static const struct link_traits types[GL_LINK_TYPE_MAX + 1] = {
 		[GPULINK_LINK_TYPE_PCIE] = { .uplink = true },
-		[GPULINK_LINK_TYPE_XGMI] = { .joins_gpus = true },
-		[GPULINK_LINK_TYPE_NVLINK] = { .joins_gpus = true },
-		[GPULINK_LINK_TYPE_RDMA] = { .leaves_node = true },
-		[GPULINK_LINK_TYPE_ETHERNET] = { .leaves_node = true },
+		[GPULINK_LINK_TYPE_XGMI] = { .joins_gpus = true, AT_MOST(16, 256) },
+		[GPULINK_LINK_TYPE_NVLINK] = { .joins_gpus = true, AT_MOST(16, 256) },
+		[GPULINK_LINK_TYPE_C2C] = { AT_MOST(16, 256) },
+		[GPULINK_LINK_TYPE_RDMA] = { .leaves_node = true, AT_MOST(16, 400) },
+		[GPULINK_LINK_TYPE_ETHERNET] = { .leaves_node = true, AT_MOST(16, 400) },
 	};
 
 	return ROW(types, type);

@@ -37,7 +37,9 @@ struct reader_traits {
 	bool lists_dead_ports; /* so a port that a complete report lacks is missing */
 	bool reports_hive;     /* until it has, it has not seen all that there is */
 	bool reads_by_name;    /* it reads only what the administrator names */
-	bool holds_driver;     /* so it is stopped while the drivers are released */
+	bool holds_driver;     /* so it is stopped during a release */
+	bool knows_cabling;    /* it calls a link connected that it has not seen up */
+	u32 vendor;	       /* whose GPUs it reads */
 };
 
 struct link_traits {
@@ -45,6 +47,10 @@ struct link_traits {
 	bool joins_gpus; /* unless its far end is a CPU */
 	/* Its far end is a switch that nothing here sees. Lanes mean little there, rate much. */
 	bool leaves_node;
+	/* No such link has more, so a reading above either is garbage. 0 if its reader checks that.
+	 */
+	u32 max_lanes;
+	u64 max_bandwidth;
 };
 
 struct gap_traits {
@@ -57,6 +63,8 @@ struct gap_traits {
 const struct kind_traits *kind_traits(u32 kind);
 const struct reader_traits *reader_traits(u32 reader);
 const struct link_traits *link_type_traits(u32 type);
+/* That of the reader for a vendor's GPUs; blank if there is none. */
+const struct reader_traits *vendor_reader_traits(u32 vendor);
 const struct gap_traits *gap_traits(const struct gl_gap *gap);
 
 /* ERROR_GRADES for a counter that is not judged. */

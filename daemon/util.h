@@ -29,6 +29,12 @@ static inline u64 lesser_known(u64 a, u64 b)
 	return a && b ? min(a, b) : max(a, b);
 }
 
+/* Whether a bandwidth is really below another. Drivers differ by some 6% on the same link. */
+static inline bool bandwidth_is_below(u64 bandwidth, u64 expected)
+{
+	return bandwidth / 90 < expected / 100;
+}
+
 /* A list of pointers. */
 struct vec {
 	void **items;

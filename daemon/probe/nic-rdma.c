@@ -21,6 +21,8 @@ enum {
 	PHYSICAL_TEST
 };
 
+#define FIRST_MULTICAST_LID 0xc000
+
 #define STANDARD(name, from, ...)                                       \
 	{                                                               \
 		.file = "counters/" from, GL_COUNTER(name), __VA_ARGS__ \
@@ -132,6 +134,17 @@ static int read_state(struct gl_attr *attr, struct port *port)
 	return 0;
 }
 
+/* Only a subnet manager gives one out, and the port keeps it when its link goes down. */
+static bool holds_lid(struct gl_attr *attr, const struct port *port)
+{
+	int ret = port_read(attr, port, "lid");
+	struct gl_text text = gl_attr_text(attr);
+	u64 lid;
+
+	return !ret && gl_text_take(&text, "0x") && gl_text_number(&text, 16, &lid) && lid &&
+	       lid < FIRST_MULTICAST_LID;
+}
+
 static int read_physical_state(struct gl_attr *attr, struct port *port)
 {
 	static const char *const names[] = {
@@ -157,6 +170,10 @@ static int read_physical_state(struct gl_attr *attr, struct port *port)
 		link->state = GPULINK_LINK_STATE_DISABLED;
 		gl_set_string(link->down_reason, "switched-off");
 	}
+	/* It cannot get a LID while it is down, so one look is enough. */
+	if (port->own_state != PORT_DOWN || (!port->lid_read && holds_lid(attr, port)))
+		link->flags |= GPULINK_LINK_FLAGS_CONNECTED;
+	port->lid_read = true;
 	return 0;
 }
 

@@ -17,6 +17,7 @@
 #include "probe.h"
 
 #define VENDOR_MELLANOX 0x15b3
+#define CLASS_ETHERNET 0x0200
 #define CLASS_INFINIBAND 0x0207
 #define UNREAD (GPULINK_REPORT_FLAGS_EXCLUDED | GPULINK_REPORT_FLAGS_AUXILIARY)
 
@@ -377,6 +378,50 @@ static int keep_nics(const struct members *devices, const struct members *interf
 	return ret;
 }
 
+struct found {
+	const struct members *devices, *interfaces;
+};
+
+static bool has_rdma_twin(const struct members *devices, u64 vendor, u64 product)
+{
+	const struct member *member;
+	u64 other_vendor, other_product;
+
+	for_each_member(member, devices)
+		if (member->address[0] && !matches(nic_options.excluded, member->name) &&
+		    !gl_attr_number(&attr, member->address, "vendor", 16, &other_vendor) &&
+		    !gl_attr_number(&attr, member->address, "device", 16, &other_product) &&
+		    other_vendor == vendor && other_product == product)
+			return true;
+	return false;
+}
+
+/* A function that would have an RDMA device, if its driver had loaded and no guest had it. */
+static int keep_if_rdma_is_missing(const char *address, void *userdata)
+{
+	u64 vendor = 0, product = 0, class_code = 0;
+	const struct found *found = userdata;
+	char driver[GL_ID_SIZE];
+
+	if (!gl_pci_address_valid(address) || has_member_at(found->devices, address) ||
+	    gl_attr_number(&attr, address, "class", 16, &class_code) ||
+	    (class_code >> 8 != CLASS_INFINIBAND && class_code >> 8 != CLASS_ETHERNET) ||
+	    !gl_attr_readlink(&attr, GL_PCI_DEVICES "/%s/physfn", address))
+		return 0;
+	gl_pci_driver(&attr, address, driver);
+	gl_attr_number(&attr, address, "vendor", 16, &vendor);
+	gl_attr_number(&attr, address, "device", 16, &product);
+
+	/* An Ethernet NIC that has its driver may do without RDMA. */
+	if (class_code >> 8 == CLASS_ETHERNET &&
+	    ((driver[0] && !gl_pci_driver_lends(driver)) ||
+	     (vendor != VENDOR_MELLANOX && !has_rdma_twin(found->devices, vendor, product))))
+		return 0;
+	if (nic_options.services && nic_options.services->manages_switch(address))
+		return 0;
+	return keep_nic(address, found->devices, found->interfaces);
+}
+
 static bool names_member(const char *pattern, const struct members *members)
 {
 	const struct member *member;
@@ -408,6 +453,9 @@ int nic_scan(void)
 	}
 	ret = ret ?: find_nics(&devices, &interfaces);
 	ret = ret ?: keep_nics(&devices, &interfaces);
+	ret = ret   ?:
+		      sysfs_list(GL_PCI_DEVICES, keep_if_rdma_is_missing,
+				 &(struct found){ &devices, &interfaces });
 	gl_host_free(devices.items);
 	gl_host_free(interfaces.items);
 	return ret;

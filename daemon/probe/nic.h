@@ -64,6 +64,7 @@ struct port {
 	struct gl_link link;
 	u64 now_ns;
 	u32 own_state; /* in the reader's terms */
+	bool lid_read;
 
 	struct backoff state_backoff, detail_backoff, rate_backoff;
 	struct backoff reason_backoff, ethtool_backoff;

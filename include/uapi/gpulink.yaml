@@ -300,6 +300,12 @@ definitions:
       -
         name: auxiliary
         doc: The device is not read, since it only manages a switch.
+      -
+        name: vga
+        doc: Its PCI class is VGA controller, so it may be there only to drive a display.
+      -
+        name: accelerator
+        doc: Its PCI class is processing accelerator, which FPGAs have too.
   -
     name: link-flags
     type: flags
@@ -307,7 +313,7 @@ definitions:
     entries:
       -
         name: connected
-        doc: The driver's topology says that it has a far end.
+        doc: The driver's topology, or an InfiniBand port's LID, says that it has a far end.
       -
         name: stateless
         doc: The hardware has no live state for it, so that unknown is no fault.

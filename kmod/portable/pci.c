@@ -97,6 +97,19 @@ u32 gl_pci_kind(u32 vendor, u32 product, u32 class_code, bool has_physical_funct
 	}
 }
 
+u32 gl_pci_class_flags(u32 class_code)
+{
+	if (class_code >> 8 == CLASS_VGA)
+		return GPULINK_REPORT_FLAGS_VGA;
+	return class_code >> 8 == CLASS_ACCELERATOR ? GPULINK_REPORT_FLAGS_ACCELERATOR : 0;
+}
+
+bool gl_pci_driver_lends(const char *driver)
+{
+	return strstr(driver, "vfio") || gl_streq(driver, "pciback") ||
+	       gl_streq(driver, "pci-stub");
+}
+
 bool gl_pci_suspended(struct gl_attr *attr, const char *address)
 {
 	struct gl_text text;

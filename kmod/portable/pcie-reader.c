@@ -39,6 +39,7 @@ struct pcie_state {
 	u32 device_state;
 	bool identified;
 	u32 vendor, product, numa_node;
+	u32 class_flags;
 	char driver[GL_ID_SIZE];
 	char host_bridge[GL_ID_SIZE];
 	char local_cpus[GL_TEXT_SIZE];
@@ -79,8 +80,7 @@ static u32 read_device_state(struct gl_sampler *sampler, struct pcie_state *stat
 		return GPULINK_DEVICE_STATE_UNKNOWN;
 
 	/* A guest resets its device at will, and it then does not answer. */
-	if (strstr(state->driver, "vfio") || gl_streq(state->driver, "pciback") ||
-	    gl_streq(state->driver, "pci-stub"))
+	if (gl_pci_driver_lends(state->driver))
 		return GPULINK_DEVICE_STATE_PASSTHROUGH;
 	if (gl_pci_suspended(attr, sampler->device))
 		return bound ? GPULINK_DEVICE_STATE_SUSPENDED : GPULINK_DEVICE_STATE_UNBOUND;
@@ -154,7 +154,10 @@ static bool read_identity(struct gl_sampler *sampler, struct pcie_state *state)
 {
 	struct gl_attr *attr = &sampler->attr;
 	bool again = may_pass(read_u16(sampler, "vendor", 16, &state->vendor));
+	u64 class_code = 0;
 
+	again |= may_pass(gl_attr_number(attr, sampler->device, "class", 16, &class_code));
+	state->class_flags = gl_pci_class_flags(class_code);
 	again |= may_pass(read_u16(sampler, "device", 16, &state->product));
 	/* It is -1 where there is none, which is no number to the parser. */
 	state->numa_node = GL_NO_INDEX;
@@ -388,6 +391,7 @@ static void pcie_report(struct gl_sampler *sampler, struct gl_report *report)
 	struct gl_device_info *info = &report->info;
 
 	info->state = state->device_state;
+	info->flags = state->class_flags;
 	info->vendor = state->vendor;
 	info->product = state->product;
 	info->numa_node = state->numa_node;
