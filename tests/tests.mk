@@ -21,9 +21,11 @@ $(UNIT_TESTS): $(BUILD)/%: $(call objects,%.c daemon/memory.c) $(DAEMON_ARCHIVE)
 	$(LINK) $(shell pkg-config --libs cmocka $(DAEMON_LIBRARIES))
 
 $(BUILD)/timewarp: $(call objects,tests/timewarp/timewarp.c daemon/memory.c daemon/probe/host.c \
-		daemon/probe/scan.c $(wildcard daemon/probe/nvml-*.c daemon/probe/nic-*.c)) $(DAEMON_ARCHIVE) $(PORTABLE)
+		daemon/probe/scan.c $(wildcard daemon/probe/nvml-*.c daemon/probe/nic-*.c) \
+		$(addprefix daemon/ctl/,check-profile.c check-verdict.c text.c view.c)) \
+		$(DAEMON_ARCHIVE) $(PORTABLE)
 	$(LINK) -Wl,--wrap=clock_gettime,--wrap=gl_host_read \
-		$(shell pkg-config --libs $(DAEMON_LIBRARIES))
+		$(shell pkg-config --libs $(DAEMON_LIBRARIES)) -lm
 
 test-programs: all $(UNIT_TESTS) $(BUILD)/timewarp
 

@@ -34,7 +34,7 @@ static json_object *expectations(json_object *list, const char *const *keys)
 }
 
 #define EXPECTATIONS(list, ...) \
-	expectations(list, (const char *[]){ "id", __VA_ARGS__, "accepted", NULL })
+	expectations(list, (const char *[]){ "id", __VA_ARGS__, "accepted", "vouched_by", NULL })
 
 static void print_as_json(const struct view *view)
 {
@@ -43,6 +43,7 @@ static void print_as_json(const struct view *view)
 	json_share(object, "baseline", member(view->node, "baseline"));
 	json_share(object, "profile", member(view->node, "profile"));
 	json_share(object, "fingerprint", member(view->node, "fingerprint"));
+	json_share(object, "cannot_vouch_for", member(view->node, "cannot_vouch_for"));
 	json_add(object, "devices", EXPECTATIONS(view->devices, "kind", "model"));
 	json_add(object, "links",
 		 EXPECTATIONS(view->links, "type", "peer", "expected", "baseline_width",
@@ -51,6 +52,28 @@ static void print_as_json(const struct view *view)
 		 EXPECTATIONS(view->paths, "type", "baseline_weight", "baseline_hops",
 			      "baseline_links"));
 	print_json(object);
+}
+
+static const char *witnesses_text(json_object *part)
+{
+	const char *line = "";
+	json_object *witness;
+
+	json_for_each(witness, member(part, "vouched_by"))
+		line = text_join(line, ", ", json_object_get_string(witness));
+	return line[0] ? text("(%s)", line) : "";
+}
+
+static const char *devices_text(const struct view *view)
+{
+	_cleanup_(json_putp) json_object *kinds = json_new();
+	json_object *device;
+
+	json_for_each(device, view->devices)
+		if (device_matters(device) && number_of(device, "vendor"))
+			tally(kinds, text_join(proper_name(json_get_string(device, "kind")), " ",
+					       witnesses_text(device)));
+	return tally_text(kinds, " x ");
 }
 
 static const char *expected_text(const struct view *view, json_object *device)
@@ -71,7 +94,7 @@ static const char *expected_text(const struct view *view, json_object *device)
 				    (double)number_of(link, "baseline_speed") / 1000);
 		else if (bandwidth)
 			kind = text("%s %s GB/s", kind, text_gigabytes(bandwidth));
-		tally(kinds, kind);
+		tally(kinds, text_join(kind, " ", witnesses_text(link)));
 	}
 	return tally_text(kinds, " ");
 }
@@ -103,13 +126,16 @@ static int show(const char *name)
 	print_field(COLON, "Baseline", BOLD, json_get_string(view.node, "baseline"));
 	print_field(COLON, "Profile", PLAIN, json_get_string(view.node, "profile"));
 	print_field(COLON, "Devices", PLAIN, view_inventory(&view));
+	print_field(COLON, "Vouched", PLAIN, devices_text(&view));
 	print_domains(&view, "baseline_");
+	print_doubt(&view, COLON);
 	print_field(
 		COLON, "Accepted", WARN,
 		text_join(text_join(accepted_text(view.devices), ", ", accepted_text(view.links)),
 			  ", ", accepted_text(view.paths)));
 	if (length_of(view.links))
-		print_heading("Expected links, with their bandwidth one way:");
+		print_heading(
+			"Expected links, with their bandwidth one way and who vouches for them:");
 	json_for_each(device, view.devices)
 		if (device_matters(device))
 			print_field(14, id_of(device), PLAIN, expected_text(&view, device));

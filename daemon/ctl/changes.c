@@ -19,7 +19,7 @@ static bool is_slower(json_object *path)
 {
 	json_object *capacity = member(path, "capacity");
 
-	return is_much_less(figure_now(capacity), figure_baseline(capacity));
+	return bandwidth_is_below(figure_now(capacity), figure_baseline(capacity));
 }
 
 /* What MIG has switched off stays in a path's count of links, but leaves its baseline bandwidth. */
@@ -89,8 +89,8 @@ static void add_link(json_object *changes, json_object *link)
 	else if (has_value(link, "type", "pcie") ?
 			 has_value(link, "health", "degraded") && has_fallen(link, "speed") :
 			 has_fallen(link, "bandwidth") &&
-				 is_much_less(number_of(link, "bandwidth"),
-					      number_of(link, "baseline_bandwidth")))
+				 bandwidth_is_below(number_of(link, "bandwidth"),
+						    number_of(link, "baseline_bandwidth")))
 		add_key(changes, link, has_value(link, "type", "pcie") ? "speed" : "bandwidth");
 }
 

@@ -16,12 +16,6 @@ static inline u64 figure_baseline(json_object *figure)
 	return number_of(figure, "baseline_signalling_one_way");
 }
 
-/* As in the daemon: drivers do not all report one link alike. */
-static inline bool is_much_less(u64 bandwidth, u64 baseline)
-{
-	return bandwidth * 10 < baseline * 9;
-}
-
 bool link_has_changed(json_object *link);
 bool path_has_changed(json_object *path);
 

@@ -3,7 +3,6 @@
 
 #include <gpulink/names.h>
 
-#include "changes.h"
 #include "check-profile.h"
 #include "text.h"
 
@@ -77,27 +76,127 @@ static const char *check_link_counts(const struct profile *profile, const struct
 	return NULL;
 }
 
+/* An idle link is slow on purpose, so what counts is the speed that both its ends can do. */
+static const char *check_uplink(json_object *link, u32 wanted_width, u32 wanted_speed)
+{
+	u64 width = number_of(link, "width"), speed = number_of(link, "max_speed");
+
+	if (width && width < wanted_width)
+		return text("%s has %s instead of %u", id_of(link), text_count(width, "lane"),
+			    wanted_width);
+	if (speed && speed < wanted_speed)
+		return text("%s can do %g GT/s instead of %g", id_of(link), (double)speed / 1e3,
+			    wanted_speed / 1e3);
+	return NULL;
+}
+
 /* A figure that the driver does not give is no shortfall. */
 static const char *check_link(const struct profile *profile, const struct view *view,
 			      json_object *link)
 {
 	u64 width = number_of(link, "width"), bandwidth = number_of(link, "bandwidth");
 	u64 wanted_bandwidth = profile->megabytes_per_second * 1000000ULL;
-	bool of_board = is_board_link(profile, view, link);
-	u32 wanted_width = has_value(link, "type", "pcie") ? profile->pcie_width :
-			   of_board			   ? profile->width :
-							     0;
 
-	if (!on_board(profile, view_device_of(view, id_of(link))) ||
-	    has_value(link, "state", "sleep"))
+	if (!on_board(profile, view_device_of(view, id_of(link))))
 		return NULL;
-	if (width && width < wanted_width)
+	if (has_value(link, "type", "pcie"))
+		return check_uplink(link, profile->pcie_width, profile->pcie_speed);
+	if (!is_board_link(profile, view, link) || has_value(link, "state", "sleep"))
+		return NULL;
+	if (width && width < profile->width)
 		return text("%s has %s instead of %u", id_of(link), text_count(width, "lane"),
-			    wanted_width);
-	if (of_board && bandwidth && is_much_less(bandwidth, wanted_bandwidth))
+			    profile->width);
+	if (bandwidth && bandwidth_is_below(bandwidth, wanted_bandwidth))
 		return text("%s has %s GB/s instead of %s", id_of(link), text_gigabytes(bandwidth),
 			    text_gigabytes(wanted_bandwidth));
 	return NULL;
+}
+
+/* Of its fastest port that is up: 0 if none is, and 1 if that tells no rate. */
+static u64 nic_bandwidth(const struct view *view, json_object *nic)
+{
+	json_object *link;
+	u64 best = 0;
+
+	json_for_each(link, view->links)
+		if (id_within(id_of(link), id_of(nic)) && !has_value(link, "type", "pcie") &&
+		    link_works(link))
+			best = max(best, number_of(link, "bandwidth") ?: 1);
+	return best;
+}
+
+static enum distance distance_to(json_object *gpu, json_object *nic)
+{
+	json_object *way;
+
+	json_for_each(way, member(gpu, "nics"))
+		for (enum distance distance = 0; distance < DISTANCE_UNKNOWN; distance++)
+			if (has_value(way, "id", id_of(nic)) &&
+			    has_value(way, "distance", distance_name(distance)))
+				return distance;
+	return DISTANCE_UNKNOWN;
+}
+
+static const char *check_nic(const struct profile *profile, const struct view *view,
+			     const struct profile_nic *wanted, json_object *nic)
+{
+	const char *name = text_join(json_get_string(nic, "name"), " at ", id_of(nic));
+	const char *shortfall = NULL;
+	u64 bandwidth = nic_bandwidth(view, nic);
+	json_object *link;
+
+	if (!bandwidth)
+		return text("the NIC %s is down", name);
+	if (bandwidth > 1 && bandwidth_is_below(bandwidth, wanted->bandwidth))
+		return text("the NIC %s has %g Gb/s instead of %g", name,
+			    (double)bandwidth / BYTES_PER_GIGABIT,
+			    (double)wanted->bandwidth / BYTES_PER_GIGABIT);
+	json_for_each(link, view->links)
+		if (!shortfall && id_within(id_of(link), id_of(nic)) &&
+		    has_value(link, "type", "pcie"))
+			shortfall = check_uplink(link, profile->nic_pcie_width,
+						 profile->nic_pcie_speed);
+	return shortfall ? text("%s, above the NIC %s", shortfall, name) : NULL;
+}
+
+static const char *check_nics(const struct profile *profile, const struct view *view)
+{
+	struct nic_facts *facts =
+		text_keep(must(calloc(length_of(view->devices) + 1, sizeof(*facts))));
+	_cleanup_(vec_release) struct vec gpus = {}, nics = {};
+	const char *shortfall = NULL;
+	int matches[MAX_PROFILE_NICS];
+	json_object *device;
+
+	json_for_each(device, view->devices)
+		if (on_board(profile, device) && gpus.count < GL_MAX_DEVICES)
+			vec_append(&gpus, device);
+	json_for_each(device, view->devices) {
+		struct nic_facts *nic = &facts[nics.count];
+
+		if (!has_value(device, "kind", "nic") || has_value(device, "state", "lost") ||
+		    has_value(device, "role", "switch-management") || nics.count == GL_MAX_DEVICES)
+			continue;
+		nic->name = json_get_string(device, "name");
+		nic->bandwidth = nic_bandwidth(view, device);
+		nic->in_fabric = device_matters(device);
+		for (unsigned int i = 0; i < gpus.count; i++)
+			nic->distances[i] = distance_to(gpus.items[i], device);
+		vec_append(&nics, device);
+	}
+	profile_match_nics(profile, facts, nics.count, gpus.count, matches);
+
+	for (unsigned int i = 0; i < profile->nics.count && !shortfall; i++) {
+		const struct profile_nic *wanted = &profile->nics.items[i];
+		json_object *gpu = wanted->gpu < gpus.count ? gpus.items[wanted->gpu] : NULL;
+
+		if (matches[i] >= 0)
+			shortfall = check_nic(profile, view, wanted, nics.items[matches[i]]);
+		else
+			shortfall = text("the node lacks %s",
+					 (char *)text_keep(profile_nic_text(wanted, id_of(gpu))));
+	}
+	return shortfall;
 }
 
 static const char *check_paths(const struct profile *profile, const struct view *view)
@@ -127,7 +226,7 @@ const char *profile_shortfall(const struct profile *profile, const struct view *
 
 	json_for_each(link, view->links)
 		shortfall = shortfall ?: check_link(profile, view, link);
-	shortfall = shortfall ?: check_paths(profile, view);
+	shortfall = shortfall ?: check_paths(profile, view) ?: check_nics(profile, view);
 	if (!shortfall && profile->fingerprint &&
 	    strcasecmp(profile->fingerprint, fingerprint) != 0)
 		return text("the fingerprint is %s instead of %s", fingerprint,

@@ -1,11 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* One line and an exit status, in the convention of whoever asks. */
-#include <strings.h>
-
-#include <gpulink/names.h>
-
-#include "../event.h"
-#include "check-profile.h"
+#include "check-verdict.h"
 #include "client.h"
 #include "output.h"
 #include "times.h"
@@ -55,144 +50,6 @@ struct request {
 	const struct profile *profile;
 };
 
-struct verdict {
-	enum health health;
-	const char *qualifier; /* NULL if the health says it all */
-	const char *message;
-	bool required;	/* the caller asked for what is missing, so it fails */
-	bool blind;	/* something cannot be judged, whatever the health */
-	bool unsettled; /* that may pass by itself */
-};
-
-static struct verdict verdict_of(enum health health, const char *qualifier, const char *message)
-{
-	return (struct verdict){ .health = health, .qualifier = qualifier, .message = message };
-}
-
-static int health_named(const char *name)
-{
-	for (int health = HEALTH_OK; health <= HEALTH_CRITICAL; health++)
-		if (strcasecmp(health_name(health), name) == 0)
-			return health;
-	return -EINVAL;
-}
-
-/* Kind and subject come first, since the line may be cut; nothing in it changes with time. */
-static const char *name_problem(const struct view *view)
-{
-	_cleanup_(vec_release) struct vec problems = {};
-	json_object *worst, *details, *problem;
-	unsigned int others = 0;
-	const char *line;
-
-	view_sort_problems(view, &problems);
-	if (!problems.count)
-		return "";
-	worst = problems.items[0];
-	details = member(worst, "details");
-	vec_for_each(problem, &problems)
-		others += problem != worst &&
-			  flag_of(problem, "silenced") == flag_of(worst, "silenced");
-
-	line = text_join(json_get_string(worst, "kind"), " ", json_get_string(worst, "subject"));
-	line = text_join(line, " to ", json_get_string(details, "peer"));
-	if (others)
-		line = text("%s (+%u more)", line, others);
-	if (has_value(worst, "subject", ""))
-		return text_join(line, ", ", json_get_string(worst, "message"));
-	if (!has_value(details, "reason", json_get_string(worst, "kind")))
-		line = text_join(line, ", ", json_get_string(details, "reason"));
-	return text_join(line, ", ", json_get_string(details, "cause"));
-}
-
-static bool any_has(json_object *list, const char *key, const char *value)
-{
-	json_object *item;
-
-	json_for_each(item, list)
-		if (has_value(item, key, value))
-			return true;
-	return false;
-}
-
-static bool is_training(const struct view *view)
-{
-	json_object *device;
-
-	json_for_each(device, view->devices)
-		if (has_value(device, "health", "unknown") && member(device, "fabric") &&
-		    !has_value(member(device, "fabric"), "state", "completed"))
-			return true;
-	return any_has(view->links, "health", "training");
-}
-
-static struct verdict judge_ok(const struct view *view)
-{
-	struct verdict verdict = verdict_of(HEALTH_OK, "silenced", name_problem(view));
-	json_object *device;
-
-	if (length_of(view->problems))
-		return verdict;
-	json_for_each(device, view->devices) {
-		verdict.message = text("%s cannot be judged", id_of(device));
-		if (length_of(member(view->node, "silences")) && !has_value(device, "health", "ok"))
-			return verdict;
-	}
-	if (any_has(view->devices, "state", "released"))
-		return verdict_of(HEALTH_OK, "released", "the GPUs are not being judged");
-
-	return verdict_of(HEALTH_OK, NULL, text("%s, no problems", view_inventory(view)));
-}
-
-static struct verdict judge(const struct request *request, const struct view *view)
-{
-	const char *why_unknown = json_get_string(view->node, "why_unknown");
-	int health = health_named(json_get_string(view->node, "health"));
-	struct verdict verdict =
-		verdict_of(health < 0 ? HEALTH_UNKNOWN : health, NULL, why_unknown);
-
-	if (health == HEALTH_OK)
-		verdict = judge_ok(view);
-	else if (health > HEALTH_UNKNOWN)
-		verdict.message = name_problem(view);
-	else if (is_training(view))
-		verdict.qualifier = "training";
-	verdict.blind = verdict.unsettled = why_unknown[0] || verdict.health == HEALTH_UNKNOWN;
-	if (verdict.health == HEALTH_CRITICAL)
-		return verdict;
-
-	/* What cannot be seen is not missing, but nor has it passed. */
-	if (request->profile && (verdict.blind || any_has(view->devices, "state", "released"))) {
-		verdict.required = true;
-		verdict.health = max(verdict.health, (enum health)HEALTH_UNKNOWN);
-	} else if (request->profile) {
-		const char *shortfall = profile_shortfall(request->profile, view);
-
-		if (shortfall)
-			return verdict_of(HEALTH_CRITICAL, "profile", shortfall);
-	}
-
-	if (require_baseline && has_value(view->node, "baseline", "unverified") &&
-	    !is_training(view)) {
-		verdict.required = true;
-		if (verdict.health != HEALTH_WARNING) {
-			verdict.health = HEALTH_UNKNOWN;
-			verdict.qualifier = "no-baseline";
-			verdict.message = "there is nothing to compare the node with";
-		}
-	}
-	return verdict;
-}
-
-/* Links matter only to a profile, and for telling whether they are training. */
-static bool load(const struct request *request, struct view *view)
-{
-	if (request->profile || require_baseline)
-		return view_load(view);
-	return view_load_only(view, DEVICES) &&
-	       (!has_value(view->node, "health", "unknown") || view_load(view));
-}
-
 static struct verdict ask(const struct request *request, struct view *view)
 {
 	static const char *const qualifiers[] = {
@@ -200,8 +57,8 @@ static struct verdict ask(const struct request *request, struct view *view)
 	};
 	struct verdict verdict = { HEALTH_UNKNOWN, .blind = true, .unsettled = true };
 
-	if (load(request, view))
-		return judge(request, view);
+	if (view_load_only(view, request->profile ? EVERYTHING : DEVICES))
+		return verdict_on(view, request->profile, require_baseline);
 	verdict.qualifier = qualifiers[client_failure()];
 	verdict.message = client_failure_text();
 	verdict.required = request->profile;
@@ -218,38 +75,19 @@ static int exit_status(const struct request *request, const struct verdict *verd
 	return verdict->blind ? request->format->unknown : 0;
 }
 
-/* It becomes a drain reason, which shells and scontrol pass around. */
-static const char *one_line(const struct request *request, const struct verdict *verdict)
-{
-	char *line = text("%s%s: %s", text_upper(health_name(verdict->health)),
-			  verdict->qualifier ? text(" (%s)", verdict->qualifier) : "",
-			  text_clean(verdict->message));
-	size_t length = request->format->max_length;
-
-	gl_make_printable(line);
-	for (char *c = line; (c = strpbrk(c, "\"'`$\\|"));)
-		*c = ' ';
-	/* At the end of a word, since half an address would name something else. */
-	if (strlen(line) > length) {
-		while (length && line[length] != ' ')
-			length--;
-		line[length - (length && line[length - 1] == ',')] = '\0';
-	}
-	return line;
-}
-
 static void print_verdict(const struct request *request, const struct verdict *verdict,
 			  const struct view *view)
 {
+	const char *line = verdict_line(verdict, request->format->max_length);
 	_cleanup_(json_putp) json_object *object = json_new();
 
 	if (!common.json) {
-		puts(one_line(request, verdict));
+		puts(line);
 		return;
 	}
 	json_add_string(object, "health", health_name(verdict->health));
 	json_add_string(object, "state", verdict->qualifier ?: health_name(verdict->health));
-	json_add_string(object, "message", one_line(request, verdict));
+	json_add_string(object, "message", line);
 	json_add_number(object, "exit_status", exit_status(request, verdict));
 	json_add(object, "problems", json_object_get(view->problems) ?: json_object_new_array());
 	print_json_line(object);

@@ -9,6 +9,7 @@
 /* status.c */
 void print_summary(const struct view *view);
 void print_domains(const struct view *view, const char *prefix);
+void print_doubt(const struct view *view, unsigned int colon);
 void print_problem(json_object *problem);
 void print_silences(json_object *silences);
 

@@ -87,7 +87,7 @@ void print_domains(const struct view *view, const char *prefix)
 		if (member(domain, "clique"))
 			line = text("%s, in clique %llu", line, number_of(domain, "clique"));
 		print_field(COLON, "Domain", gpus < whole ? WARN : PLAIN, line);
-		if (best)
+		if (best && gpus > 1)
 			print_field(COLON, "Bounds", bound < best ? WARN : PLAIN,
 				    text("all-reduce %s, bisection %s", against(bound, best),
 					 against(number_of(bisection,
@@ -95,7 +95,8 @@ void print_domains(const struct view *view, const char *prefix)
 						 figure_baseline(bisection))));
 	}
 	json_for_each(domain, member(view->node, "domains")) {
-		if (number_of(domain, "baseline_allreduce_bound") && !common.no_legend) {
+		if (number_of(domain, "baseline_allreduce_bound") && !common.no_legend &&
+		    length_of(member(domain, text("%sdevices", prefix))) > 1) {
 			print_paragraph(
 				COLON + 2, DIM,
 				"(one way; from the topology, not measured, and without SHARP)");
@@ -123,10 +124,19 @@ static void print_pods(const struct view *view)
 static const char *baseline_text(json_object *node)
 {
 	if (has_value(node, "baseline", "learned"))
-		return "learned, so a part that has never worked may go unnoticed";
+		return "learned from the node itself, with no profile";
 	if (has_value(node, "baseline", "unverified"))
-		return "unverified, so a fabric link that has never worked goes unnoticed";
+		return "unverified: no profile fits, and no fabric link has been seen working";
 	return text_join(json_get_string(node, "baseline"), ", ", json_get_string(node, "profile"));
+}
+
+void print_doubt(const struct view *view, unsigned int colon)
+{
+	if (member(view->node, "cannot_vouch_for"))
+		print_field(
+			colon, "In doubt", WARN,
+			text("gpulink cannot vouch for %s. If the node is built so, run 'gpulinkctl baseline accept'.",
+			     json_get_string(view->node, "cannot_vouch_for")));
 }
 
 static const char *health_text(const struct view *view)
@@ -152,7 +162,7 @@ void print_summary(const struct view *view)
 	print_field(COLON, "Unknown", WARN, json_get_string(node, "why_unknown"));
 	if (member(node, "released_until_usec"))
 		print_field(COLON, "Released", WARN,
-			    text("no GPU is judged until %s",
+			    text("NVML is not read until %s",
 				 moment_relative_text(number_of(node, "released_until_usec"))));
 	print_field(COLON, "Devices", PLAIN, devices_text(view));
 	print_field(COLON, "Links", PLAIN, links_text(view));
@@ -160,6 +170,7 @@ void print_summary(const struct view *view)
 	print_pods(view);
 	print_field(COLON, "Baseline", has_value(node, "baseline", "unverified") ? WARN : PLAIN,
 		    baseline_text(node));
+	print_doubt(view, COLON);
 	print_field(COLON, "Source", PLAIN,
 		    has_value(node, "source", "direct") ? "direct, without the kernel module" :
 							  json_get_string(node, "source"));
@@ -243,6 +254,33 @@ void print_silences(json_object *silences)
 	}
 }
 
+/* Silences have their own list, with their reasons. */
+static void print_excuses(const struct view *view)
+{
+	_cleanup_(json_putp) json_object *groups = json_new();
+	json_object *excuse;
+
+	json_for_each(excuse, member(view->node, "excuses")) {
+		const char *key = text("%s; that ends %s", json_get_string(excuse, "summary"),
+				       json_get_string(excuse, "ends"));
+
+		if (flag_of(excuse, "hides") && !has_value(excuse, "kind", "silenced"))
+			json_append(list_at(groups, key),
+				    json_object_get(member(excuse, "subject")));
+	}
+	if (json_object_object_length(groups))
+		print_heading("Excused:");
+	json_object_object_foreach(groups, what, subjects) {
+		size_t others = length_of(subjects) - 1;
+		json_object *first = json_object_array_get_idx(subjects, 0);
+
+		fputs("  ", stdout);
+		print_wrapped(2, 4, output_width(DEFAULT_WIDTH), PLAIN,
+			      text("%s%s %s", subject_name(json_object_get_string(first)),
+				   others ? text(" (+%zu more)", others) : "", what));
+	}
+}
+
 static int run(char **operands)
 {
 	_cleanup_(json_putp) json_object *coverage = NULL;
@@ -265,6 +303,7 @@ static int run(char **operands)
 	if (length_of(member(view.node, "silences")))
 		print_heading("Silenced:");
 	print_silences(member(view.node, "silences"));
+	print_excuses(&view);
 	print_unseen(&view, coverage, "");
 	return EXIT_SUCCESS;
 }

@@ -12,6 +12,7 @@ from .nvidia.platforms import Builder
 
 MELLANOX, CONNECTX_7, VIRTUAL_FUNCTION = 0x15B3, 0x1021, 0x101E
 INFINIBAND_CLASS, ETHERNET_CLASS = 0x020700, 0x020000
+NO_LID = 0xFFFF
 STATES = {"DOWN": 1, "INIT": 2, "ARMED": 3, "ACTIVE": 4}
 PHYSICAL_STATES = {"Polling": 2, "Disabled": 3, "LinkUp": 5}
 LANE_NAMES = {2.5: "SDR", 10: "QDR", 25: "EDR", 50: "HDR", 100: "NDR", 200: "XDR"}
@@ -44,6 +45,7 @@ class Nic:
         self.link_id = f"{self.address}/{'rdma1' if name else 'net1'}"
         self.gigabits, self.width = gigabits, 4 if gigabits >= 40 else 1
         self.state, self.physical_state = "ACTIVE", "LinkUp"
+        self.lid = 0x364 if layer == "InfiniBand" else 0
         self.counts = collections.Counter()
         self.physical_function = self.vpd = None
         node.other_parts.append(self)
@@ -67,6 +69,7 @@ class Nic:
             "phys_state": f"{PHYSICAL_STATES[self.physical_state]}: {self.physical_state}",
             "rate": self._rate(),
             "link_layer": self.layer,
+            "lid": f"{self.lid:#x}",
         }
         for name, bits in PORT_COUNTERS.items():
             values[f"counters/{name}"] = min(self.counts[name], 2**bits - 1)
@@ -128,6 +131,13 @@ class Nic:
         self.counts["link_downed"] += 1
         idle = "Polling" if self.layer == "InfiniBand" else "Disabled"
         return self.set(state="DOWN", physical_state=idle)
+
+    def unplug(self):
+        """It has had no cable since it was powered on, so no subnet manager has given it a LID."""
+        self.lid = NO_LID if self.layer == "InfiniBand" else 0
+        self.drop()
+        self.counts.clear()
+        return self.set()
 
     def mend(self):
         self.set(state="ACTIVE", physical_state="LinkUp")

@@ -15,6 +15,7 @@ from . import pci
 from .directory import DirectoryPresentation
 from .entries import FOREVER, KERNEL, SIMULATOR, Kind, directory, file
 
+UNKNOWN_DEVICE = 0x7FFE
 CPU_FLAGS = {"bare-metal": "rdrand", "guest": "rdrand hypervisor"}
 
 
@@ -86,6 +87,13 @@ class Node:
 
     def in_directory(self, root):
         return self.present(DirectoryPresentation(root))
+
+    def in_place_of(self, other):
+        """Takes over its presentation, which is quicker than a new one if the two are alike."""
+        self.presentation, other.presentation = other.presentation, None
+        self._shown = {self: {k: v for part in other._shown.values() for k, v in part.items()}}
+        self._changed()
+        return self
 
     def close(self):
         """Stop presenting: let blocked readers go, and in a guest take the devices away."""
@@ -339,6 +347,12 @@ class Node:
         function.power_on()
         function.driver = None
         self._set_driver(function, function.native_driver if self._has_driver(function) else None)
+
+    def give_unknown_ids(self):
+        """As of GPUs that are newer than any catalogue."""
+        for gpu in self.gpus:
+            gpu.function.device = UNKNOWN_DEVICE
+        self._changed()
 
     # The host. A guest keeps its own uptime and boot id.
 

@@ -29,6 +29,20 @@ class Warp:
         self.start()
         return node
 
+    def watch_afresh(self, node, config="", uptime=86400.0):
+        """With an empty store."""
+        if self.process:
+            self.stop(crash=True)
+        for path in (self.directory / "state").iterdir():
+            path.unlink()
+        self.uptime = node.host.uptime = uptime
+        if not self.node:
+            return self.watch(node, config)
+        self.node = node.in_place_of(self.node)
+        (self.directory / "config").write_text(config)
+        self.start()
+        return node
+
     def start(self):
         self.node.set_uptime(self.uptime)
         paths = [self.node.root, self.directory / "state", self.directory / "config"]
@@ -91,6 +105,13 @@ class Warp:
         return node | {
             k: {item["id"]: item for item in node[k]} for k in ("devices", "links", "paths")
         }
+
+    def check(self):
+        return self.ask("check")["line"]
+
+    def problems(self):
+        problems = self.ask("describe")["node"]["problems"]
+        return sorted((p["kind"], p["subject"], p["details"]["reason"]) for p in problems)
 
     def expect(self, *expected):
         """Exactly these (kind, subject) pairs have been raised since the last call."""

@@ -7,7 +7,8 @@
  *
  * Each line of input is a command, and gets one line of JSON: "run MS", "jump S"
  * (nothing happens meanwhile), "describe", "acknowledge SUBJECT", "accept SUBJECT".
- * "silence SUBJECT" lasts for a day. "slow MS" makes each read of an RDMA port take so long.
+ * "silence SUBJECT" lasts for a day, and "release S" for so long. "check" gives the line of
+ * gpulinkctl check. "slow MS" makes each read of an RDMA port take so long.
  * "step S" sets the wall clock. "stop" saves first; the end of the input is a crash.
  */
 #include <err.h>
@@ -18,8 +19,11 @@
 #include <gpulink/codec.h>
 
 #include "../../daemon/clock.h"
+#include "../../daemon/ctl/check-verdict.h"
+#include "../../daemon/ctl/client.h"
 #include "../../daemon/describe.h"
 #include "../../daemon/judge.h"
+#include "../../daemon/listener.h"
 #include "../../daemon/machine.h"
 #include "../../daemon/operations.h"
 #include "../../daemon/probe/nic.h"
@@ -34,6 +38,7 @@
 #define READ_NS (100 * NSEC_PER_USEC)
 
 static s64 now_ns, wall_offset_ns, tick_ns;
+static struct listener *listener;
 static struct machine machine;
 static json_object *events;
 static struct node node;
@@ -147,6 +152,33 @@ static void run_judge(void)
 		save();
 }
 
+json_object *client_describe(enum extent extent)
+{
+	bandwidth_update(&node);
+	return describe_node_without(&node, extent == EVERYTHING ? 0 : OMIT_LINKS | OMIT_PATHS);
+}
+
+static const char *check(void)
+{
+	_cleanup_(view_release) struct view view = {};
+	struct verdict verdict;
+
+	view_load_only(&view, DEVICES);
+	verdict = verdict_on(&view, NULL, false);
+	return verdict_line(&verdict, SIZE_MAX);
+}
+
+/* The next round of samples is soon enough for what is announced. */
+static void sample_announced(void *userdata, const char *device)
+{
+}
+
+static void judge_announced(void *userdata, bool overdue)
+{
+}
+
+static const struct listener_events listener_events = { sample_announced, judge_announced };
+
 static void scan(void)
 {
 	if (scan_bus(sysfs_fd) < 0)
@@ -158,7 +190,8 @@ static struct gl_sampler *next_sampler(void)
 	struct gl_sampler *sampler, *next = NULL;
 
 	gl_for_each_sampler(sampler, &roster)
-		if (!next || sampler->due_ns < next->due_ns)
+		if ((!next || sampler->due_ns < next->due_ns) &&
+		    (sampler->reader != &gl_nvml_reader || !node_is_released(&node)))
 			next = sampler;
 	return next;
 }
@@ -181,6 +214,7 @@ static void run_until(s64 end_ns)
 		} else if (tick_ns <= now_ns) {
 			tick_ns = now_ns + NSEC_PER_SEC;
 			scan();
+			listener_poll(listener);
 			run_judge();
 		}
 	}
@@ -197,7 +231,12 @@ static void obey(const char *verb, const char *argument, json_object *reply)
 	} else if (gl_streq(verb, "slow")) {
 		port_read_ns = atoll(argument) * NSEC_PER_MSEC;
 	} else if (gl_streq(verb, "describe")) {
-		json_add(reply, "node", describe_node_without(&node, 0));
+		json_add(reply, "node", client_describe(EVERYTHING));
+	} else if (gl_streq(verb, "check")) {
+		json_add_string(reply, "line", check());
+	} else if (gl_streq(verb, "release")) {
+		node.record.released_until_ns = now_ns + atoll(argument) * NSEC_PER_SEC;
+		run_judge();
 	} else if (gl_streq(verb, "acknowledge") || gl_streq(verb, "accept")) {
 		(gl_streq(verb, "accept") ? operation_accept : operation_acknowledge)(&node,
 										      argument);
@@ -236,6 +275,7 @@ int main(int argc, char **argv)
 {
 	struct command_line command_line = {};
 	struct config config;
+	sd_event *loop;
 	char line[256];
 	bool durable;
 
@@ -251,14 +291,14 @@ int main(int argc, char **argv)
 	roster.interval_ms = config.interval_ns / NSEC_PER_MSEC;
 
 	node_init(&node, &config);
-	/* Nothing listens for announcements here. */
-	for (unsigned int i = 0; i < CHANNELS; i++)
-		node.announcements.channels[i].status = "unsupported";
 	db = db_open(argv[2], &node, &durable);
 	/* The process may crash here, but the machine does not. */
 	sqlite3_exec(db, "PRAGMA synchronous = OFF", NULL, NULL, NULL);
 	node_set_clocks(&node, now_ns, now_ns + wall_offset_ns);
 	machine_update(&machine, &node);
+	/* The loop never runs: the kernel log is read at each tick. */
+	if (sd_event_new(&loop) < 0 || listener_new(loop, &node, &listener_events, NULL, &listener))
+		errx(EXIT_FAILURE, "cannot listen");
 	sysfs_fd = sysfs_open(argv[1]);
 	nic_options.excluded = list_of(&config.excluded);
 	nic_options.fabric = list_of(&config.fabric);

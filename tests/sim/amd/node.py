@@ -20,7 +20,7 @@ class AmdNode(Node):
         super().__init__(hierarchy, gpus)
         self.hives = hives
         self.kfd = kfd.Topology(self)
-        self._dead_at_load = None
+        self._dead_at_load = self._alone = None
         for gpu in gpus:
             self._set_partition_mode(gpu, partition)
             self._probed(gpu)
@@ -31,7 +31,7 @@ class AmdNode(Node):
     def _probed(self, gpu):
         gpu.ras.clear()
         gpu.resetting = False
-        if gpu.hive:
+        if gpu.hive and gpu is not self._alone:
             gpu.hive.join(gpu)
         self.kfd.add(gpu)
 
@@ -191,17 +191,18 @@ class AmdNode(Node):
         self.gpu(gpu).unique_id ^= 0x5A5A5A5A
         self._changed()
 
-    def reboot(self, *, dead=None, outcome="more-hops", **options):
+    def reboot(self, *, dead=None, outcome="more-hops", alone=None, **options):
         """`dead` is a pair of GPUs whose cables do not train; firmware's answer is `outcome`.
 
         With "fewer-links" only their first cable is dead, and with "failed-probe" the second GPU
-        stays unbound.
+        stays unbound. No cable of the GPU `alone` trains, so that it joins no hive.
         """
         if outcome not in LOAD_OUTCOMES:
             raise ValueError(f"the outcome must be one of {LOAD_OUTCOMES}")
         if dead:
             self.cable(*dead, index=1 if outcome == "fewer-links" else 0)
         self._dead_at_load = dead and (*map(self.gpu, dead), outcome)
+        self._alone = None if alone is None else self.gpu(alone)
         with self.batch():
             super().reboot(**options)
             if dead and outcome == "failed-probe":
@@ -219,6 +220,8 @@ class AmdNode(Node):
             for port in gpu.ports.values():
                 port.trained = gpu.function.present and port.peer.gpu.function.present
                 port.status = UP
+        for end in self._all_ends(self._alone) if self._alone else []:
+            end.trained, end.status = False, DOWN
         if self._dead_at_load:
             self._fail_training(*self._dead_at_load)
 

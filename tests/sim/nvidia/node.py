@@ -159,6 +159,11 @@ class NvidiaNode(Node):
     def lose_switch(self, index):
         self._set_switch(self.switches[index], INACTIVE)
 
+    def remove_switch(self, index):
+        with self.batch():
+            self.lose_switch(index)
+            self.remove(self.switches[index])
+
     def restore_switch(self, index):
         self._set_switch(self.switches[index], ACTIVE)
 
@@ -217,6 +222,10 @@ class NvidiaNode(Node):
         for each in self._chosen(gpu):
             each.fabric = dataclasses.replace(each.healthy_fabric, **fields)
         self._answers_changed()
+
+    def ask_for_recovery(self, gpu, action=1):
+        """As field 230 tells it: 1 is a reset, and 2 a reboot."""
+        self.answer_field(gpu, 230, answers.small_field(action))
 
     def replace_gpu(self, gpu):
         self._set([self.gpu(gpu)], uuid=uuid.uuid4())

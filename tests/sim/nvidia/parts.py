@@ -7,7 +7,7 @@ from typing import NamedTuple
 VENDOR = 0x10DE
 DRIVER_NAME = "nvidia"
 SWITCH_DRIVER_NAME = "nvidia-nvswitch"
-GPU_CLASS = 0x030200
+GPU_CLASS, VGA_CLASS = 0x030200, 0x030000
 SWITCH_CLASS = 0x068000
 PASCAL, VOLTA, AMPERE, HOPPER, BLACKWELL, RUBIN = 4, 5, 7, 9, 10, 13
 INACTIVE, ACTIVE, SLEEP = 0, 1, 2
@@ -38,6 +38,7 @@ class Part(NamedTuple):
     speed: int  # MB/s, one way
     pcie_speed: float
     c2c_links: int = 0
+    class_code: int = GPU_CLASS
 
 
 P100 = Part("Tesla P100-SXM2-16GB", 0x15F9, PASCAL, "1.0", 4, 20000, 8.0)
@@ -45,8 +46,10 @@ V100 = Part("Tesla V100-SXM3-32GB-H", 0x1DB8, VOLTA, "2.0", 6, 25781, 8.0)
 A100_40GB = Part("NVIDIA A100-SXM4-40GB", 0x20B0, AMPERE, "3.0", 12, 25000, 16.0)
 A100_80GB = Part("NVIDIA A100-SXM4-80GB", 0x20B2, AMPERE, "3.0", 12, 25000, 16.0)
 A100_PCIE = Part("NVIDIA A100-PCIE-40GB", 0x20F1, AMPERE, "3.0", 12, 25000, 16.0)
+GA102 = Part("NVIDIA GeForce RTX 3090", 0x2204, AMPERE, "3.1", 4, 14062, 16.0, 0, VGA_CLASS)
 H100_PCIE = Part("NVIDIA H100 PCIe", 0x2331, HOPPER, "4.0", 18, 26562, 32.0)
 H200 = Part("NVIDIA H200", 0x2335, HOPPER, "4.0", 18, 26562, 32.0)
+H20 = H200._replace(name="NVIDIA H20", device=0x2329)
 B200 = Part("NVIDIA B200", 0x2901, BLACKWELL, "5.0", 18, 53125, 32.0)
 GB200 = Part("NVIDIA GB200", 0x2941, BLACKWELL, "5.0", 18, 53125, 32.0, c2c_links=5)
 VR200 = Part("NVIDIA Graphics Device", 0x3041, RUBIN, "6.0", 36, 41000, 64.0)

@@ -27,7 +27,7 @@ class Builder:
 
     def gpu_below(self, port):
         ids = parts.VENDOR, self.part.device
-        function = self.hierarchy.endpoint(port, ids, parts.GPU_CLASS, parts.DRIVER_NAME)
+        function = self.hierarchy.endpoint(port, ids, self.part.class_code, parts.DRIVER_NAME)
         self.gpus.append(NvidiaGpu(function, self.part))
         return self.gpus[-1]
 
@@ -143,9 +143,16 @@ def h100_pcie_bridged(branch=555):
     return builder.node(branch)
 
 
-def hgx_h200(branch=580, wiring=None):
+def ga102_bridged(branch=570):
+    """Two desktop cards, and one bridge of four links."""
+    builder = Builder(parts.GA102)
+    builder.mesh([builder.gpu(0x21), builder.gpu(0x4B)], 4)
+    return builder.node(branch)
+
+
+def hgx_h200(branch=580, wiring=None, part=parts.H200):
     """`wiring` gives a real board's: for each GPU, the (switch, port) of each link."""
-    builder = Builder(parts.H200)
+    builder = Builder(part)
     for index in range(8):
         builder.gpu(0x83 + 8 * index, index // 4)
     builder.switches_below(builder.root_port(0xC1), range(0xC3, 0xC7), 0x22A3)
@@ -155,6 +162,10 @@ def hgx_h200(branch=580, wiring=None):
             port.far = Far("switch", *end)
     builder.register()
     return builder.node(branch)
+
+
+def hgx_h20(branch=580):
+    return hgx_h200(branch, part=parts.H20)
 
 
 def hgx_b200(branch=595):

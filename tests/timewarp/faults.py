@@ -1,0 +1,128 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+"""Every single fault of a GPU, a switch, a link, a NIC or a driver that the simulator can have.
+
+Each befalls the first part of its kind, or the cable between the first two GPUs, and leaves the
+last GPU and the last NIC alone.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from sim.amd.node import AmdNode
+from sim.nvidia import parts
+from sim.nvidia.node import NvidiaNode
+
+
+class Fault(NamedTuple):
+    fits: Callable
+    strike: Callable
+    boot: Callable = None  # Where a node that starts with the fault differs from one struck later
+    blinds: bool = False  # Nothing is known to be broken, but the node cannot be seen.
+    seconds: float = 4  # That it takes to be sure
+
+    def at_boot(self, node, uptime):
+        with node.batch():
+            if self.boot:
+                self.boot(node, uptime=uptime)
+            else:
+                node.reboot(uptime=uptime)
+                self.strike(node)
+
+
+def always(node):
+    return True
+
+
+def is_nvidia(node):
+    return isinstance(node, NvidiaNode)
+
+
+def has_cables(node):
+    return isinstance(node, AmdNode | NvidiaNode) and bool(node.peers())
+
+
+def has_nvlinks(node):
+    return is_nvidia(node) and has_cables(node)
+
+
+def has_switches(node):
+    return is_nvidia(node) and bool(node.switches)
+
+
+def has_nics(node):
+    return hasattr(node, "nics")
+
+
+def has_fabric_manager(node):
+    return is_nvidia(node) and bool(node.gpus[0].fabric)
+
+
+def drop_cable(node):
+    if is_nvidia(node):
+        node.drop_link(0, 0)
+    else:
+        node.drop_cable(0, 1)
+
+
+def boot_without_cable(node, **options):
+    if is_nvidia(node):
+        node.reboot(dead_links=[(0, 0)], **options)
+    else:
+        bundled = len(node.gpus[0].ports_to(node.gpus[1])) > 1
+        node.reboot(dead=(0, 1), outcome="fewer-links" if bundled else "more-hops", **options)
+
+
+def boot_isolated(node, **options):
+    if is_nvidia(node):
+        node.reboot(dead_gpus=[0], **options)
+    else:
+        node.reboot(alone=0, **options)
+
+
+def slow_pcie(node):
+    node.set_pcie_link(0, speed=2.5)
+    for gpu in node.gpus:
+        node.set_load(gpu, 100)
+
+
+def swap_library(node, branch):
+    """Whoever has the old one open must start again."""
+    node.install_library(branch)
+    for gpu in node.gpus:
+        node.fail_calls(gpu, parts.Error.UNINITIALIZED)
+
+
+def tells_load(node):
+    return isinstance(node, AmdNode | NvidiaNode)
+
+
+FAULTS = {
+    "gpu-gone": Fault(always, lambda n: n.remove(0), lambda n, **o: n.reboot(missing=[0], **o)),
+    "gpu-silent": Fault(always, lambda n: n.stop_answering(0)),
+    "gpu-isolated": Fault(has_cables, lambda n: n.isolate(0), boot_isolated),
+    "gpu-narrow": Fault(always, lambda n: n.set_pcie_link(0, width=8)),
+    "gpu-slow": Fault(tells_load, slow_pcie, seconds=35),
+    "gpu-needs-reset": Fault(
+        lambda n: is_nvidia(n) and n.branch >= 570, lambda n: n.ask_for_recovery(0), seconds=12
+    ),
+    "gpu-refused": Fault(has_fabric_manager, lambda n: n.set_fabric(0, status=3)),
+    "switch-silent": Fault(has_switches, lambda n: n.lose_switch(0)),
+    "switch-gone": Fault(has_switches, lambda n: n.remove_switch(0)),
+    "link-down": Fault(has_cables, drop_cable, boot_without_cable),
+    "link-slow": Fault(has_nvlinks, lambda n: n.set_link_speed(0, 0, 10000)),
+    "c2c-down": Fault(
+        lambda n: is_nvidia(n) and bool(n.gpus[0].c2c_ports), lambda n: n.drop_link(0, "c2c0")
+    ),
+    "nic-down": Fault(has_nics, lambda n: n.nics[0].drop()),
+    "nic-unplugged": Fault(has_nics, lambda n: n.nics[0].unplug()),
+    "nic-slow": Fault(has_nics, lambda n: n.nics[0].set(gigabits=200)),
+    "nic-narrow": Fault(has_nics, lambda n: n.set_pcie_link(n.nics[0], width=8)),
+    "nic-gone": Fault(has_nics, lambda n: n.remove(n.nics[0])),
+    "nic-no-driver": Fault(has_nics, lambda n: n.unbind(n.nics[0])),
+    "gpu-no-driver": Fault(always, lambda n: n.unbind(0)),
+    "no-driver": Fault(always, lambda n: n.unload_driver()),
+    "no-fabric-manager": Fault(has_fabric_manager, lambda n: n.set_fabric(state=1)),
+    "calls-fail": Fault(is_nvidia, lambda n: n.fail_calls(0), blinds=True),
+    "library-mismatch": Fault(is_nvidia, lambda n: swap_library(n, n.branch + 5), blinds=True),
+    "no-library": Fault(is_nvidia, lambda n: swap_library(n, None), blinds=True),
+}
