@@ -4,7 +4,7 @@
 
 #include <gpulink/names.h>
 
-#include "clock.h"
+#include "duration.h"
 #include "portable/text.h"
 #include "settings.h"
 
@@ -19,41 +19,16 @@ char *parse_choice(const struct setting *setting, const char *text, void *value)
 	return format_string("'%s' is not %s", text, setting->allowed);
 }
 
-static s64 unit_ns(const char *unit)
-{
-	static const struct {
-		const char *names[4];
-		s64 ns;
-	} units[] = {
-		{ { "ms", "msec" }, NSEC_PER_MSEC },
-		{ { "s", "sec", "second", "seconds" }, NSEC_PER_SEC },
-		{ { "m", "min", "minute", "minutes" }, MINUTE_NS },
-		{ { "h", "hr", "hour", "hours" }, HOUR_NS },
-		{ { "d", "day", "days" }, DAY_NS },
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(units); i++)
-		for (size_t j = 0; j < ARRAY_SIZE(units[i].names) && units[i].names[j]; j++)
-			if (strcasecmp(units[i].names[j], unit) == 0)
-				return units[i].ns;
-	return 0;
-}
-
 char *parse_duration(const struct setting *setting, const char *text, void *value)
 {
-	char *unit;
-	double ns = strtod(text, &unit);
+	u64 usec = 0;
+	const char *cause = duration_from_text(text, 0, &usec);
 
-	if (unit == text || unit != text + strspn(text, "0123456789."))
-		return format_string("'%s' is not a duration such as 250ms or 2s", text);
-	unit += strspn(unit, " \t");
-	if (!unit_ns(unit) && (*unit || ns != 0))
-		return format_string("'%s' needs one of the units ms, s, min, h and d", text);
-
-	ns *= (double)unit_ns(unit);
-	if (ns < (double)setting->min || ns > (double)setting->max)
+	if (cause)
+		return format_string("'%s' %s", text, cause);
+	if (usec < (u64)setting->min / NSEC_PER_USEC || usec > (u64)setting->max / NSEC_PER_USEC)
 		return format_string("'%s' is not %s", text, setting->allowed);
-	*(s64 *)value = (s64)(ns + 0.5);
+	*(s64 *)value = (s64)(usec * NSEC_PER_USEC);
 	return NULL;
 }
 

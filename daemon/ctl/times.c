@@ -1,13 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include <ctype.h>
-
+#include "../duration.h"
 #include "text.h"
 #include "times.h"
 #include "verb.h"
 
 #define DIGITS "0123456789"
-#define YEAR_USEC (36525 * DAY_USEC / 100)
-static const u64 max_usec = 10000 * YEAR_USEC;
 
 void sleep_usec(u64 usec)
 {
@@ -17,63 +14,17 @@ void sleep_usec(u64 usec)
 	nanosleep(&span, NULL);
 }
 
-static u64 unit_usec(const char *name, size_t length)
-{
-	static const struct {
-		const char *names;
-		u64 usec;
-	} units[] = {
-		{ " us usec ", 1 },
-		{ " ms msec ", USEC_PER_MSEC },
-		{ " s sec secs second seconds ", USEC_PER_SEC },
-		{ " m min mins minute minutes ", 60 * USEC_PER_SEC },
-		{ " h hr hour hours ", HOUR_USEC },
-		{ " d day days ", DAY_USEC },
-		{ " w week weeks ", 7 * DAY_USEC },
-		{ " M month months ", YEAR_USEC / 12 },
-		{ " y year years ", YEAR_USEC },
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(units); i++)
-		if (strstr(units[i].names, text(" %.*s ", (int)length, name)))
-			return units[i].usec;
-	return 0;
-}
-
 bool duration_parse(const char *string, u64 *usec)
 {
-	double total = 0;
-	bool first = true;
-
-	string += strspn(string, " ");
-	do {
-		size_t digits = strspn(string, DIGITS "."), letters = 0;
-		char *end;
-		double number = strtod(text("%.*s", (int)digits, string), &end);
-		u64 unit;
-
-		if (!digits || *end)
-			return false;
-		string += digits + strspn(string + digits, " ");
-		while (isalpha((unsigned char)string[letters]))
-			letters++;
-		/* Nobody means seconds by the 30 of "1h30". */
-		unit = first && !*string ? USEC_PER_SEC : unit_usec(string, letters);
-		total += number * (double)unit;
-		if (!unit || total > (double)max_usec)
-			return false;
-		string += letters + strspn(string + letters, " ");
-		first = false;
-	} while (*string);
-	*usec = (u64)total;
-	return true;
+	return !duration_from_text(string, USEC_PER_SEC, usec);
 }
 
 int duration_argument(const char *what, const char *string, u64 *usec)
 {
-	if (!duration_parse(string, usec))
-		return fail_usage("%s: '%s' is not a duration such as 90s, 10min or 2h.", what,
-				  string);
+	const char *cause = duration_from_text(string, USEC_PER_SEC, usec);
+
+	if (cause)
+		return fail_usage("%s: '%s' %s.", what, string, cause);
 	return *usec ? 0 : fail_usage("%s must be longer than 0.", what);
 }
 

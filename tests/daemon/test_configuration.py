@@ -11,7 +11,10 @@ from .harness import BUILD, CHECKOUT
 
 
 def refusal(*arguments):
-    result = subprocess.run([BUILD / "gpulinkd", *arguments], capture_output=True, text=True)
+    # If it is not refused, it ends for lack of a bus.
+    command = [BUILD / "gpulinkd", "--user", "--state-dir=", *arguments]
+    environment = {"DBUS_SESSION_BUS_ADDRESS": "unix:path=/dev/null/no-bus"}
+    result = subprocess.run(command, capture_output=True, text=True, env=environment)
     assert result.returncode == 2
     return result.stderr
 
@@ -38,8 +41,13 @@ def test_spellings(daemon, text):
     [
         ("[Daemon]\n\nIntervall=1s\n", "3: Intervall: unknown setting"),
         ("Interval=1s\n", "1: Interval: belongs in the section [Daemon]"),
-        ("[Daemon]\nInterval=250\n", "2: Interval: '250' needs one of the units"),
-        ("[Daemon]\nInterval=0,5s\n", "2: Interval: '0,5s' needs one of the units"),
+        ("[Daemon]\nInterval=250\n", "2: Interval: '250' is not a duration: each number needs"),
+        ("[Daemon]\nInterval=0,5s\n", "2: Interval: '0,5s' is not a duration"),
+        ("[Thresholds]\nQuiet=1M\n", "2: Quiet: '1M' is not a duration: M may be minutes or"),
+        ("[Thresholds]\nQuiet=1month\n", "2: Quiet: '1month' is not between 1s and 30d"),
+        ("[Thresholds]\nQuiet=9000y\n", "2: Quiet: '9000y' is not between 1s and 30d"),
+        ("[Daemon]\nGrace=1h 1s\n", "2: Grace: '1h 1s' is not between 0 and 1h"),
+        ("[Daemon]\nGrace=1min30\n", "2: Grace: '1min30' is not a duration: each number"),
         ("[Daemon]\nInterval=nan s\n", "2: Interval: 'nan s' is not a duration"),
         ("[Daemon]\nInterval=-1s\n", "2: Interval: '-1s' is not a duration"),
         ("[Daemon]\nInterval=1ms\n", "2: Interval: '1ms' is not between 10ms and 60s"),
