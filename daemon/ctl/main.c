@@ -210,6 +210,18 @@ static int store_option(const struct verb_option *option)
 					      fail_usage("--%s has an empty list.", option->name);
 }
 
+/* The rest of an unquoted duration or time would pass for an id, a reason or a file's name. */
+static int refuse_split(const struct verb_option *option, const char *next)
+{
+	if (!option->argument || !next)
+		return 0;
+	if ((strstr(option->argument, "DURATION") && duration_is_split(optarg, next)) ||
+	    (gl_streq(option->argument, "TIME") && moment_is_split(optarg, next)))
+		return fail_usage("--%s: '%s %s' is two arguments. Put it in quotes.", option->name,
+				  optarg, next);
+	return 0;
+}
+
 static int refuse_option(const struct parser *parser, int code, const char *word)
 {
 	const struct verb_option *option = parser_find(parser, optopt);
@@ -235,7 +247,7 @@ static int parse_arguments(int argc, char **argv, struct vec *operands)
 		if (code == 1)
 			vec_append(operands, optarg);
 		else if (option)
-			status = store_option(option);
+			status = refuse_split(option, argv[optind]) ?: store_option(option);
 		else
 			status = refuse_option(&parser, code, argv[optind - 1]);
 	}
@@ -254,6 +266,9 @@ static int run_verb(struct vec *words)
 	operands = (char **)words->items + words->count - 1 - count;
 	if (count < verb->min_operands)
 		return fail_usage("%s needs %s.", verb->name, verb->operands);
+	if (count > verb->max_operands && count > 1 && duration_is_split(operands[0], operands[1]))
+		return fail_usage("'%s %s' is two arguments. Put it in quotes.", operands[0],
+				  operands[1]);
 	if (count > verb->max_operands)
 		return fail_usage("Unexpected argument '%s'.", operands[verb->max_operands]);
 	return verb->run(operands);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The verbs that change something in the daemon. */
+#include <ctype.h>
 #include <limits.h>
 
 #include "../bus-limits.h"
@@ -7,6 +8,7 @@
 #include "operations.h"
 #include "resolve.h"
 #include "sections.h"
+#include "silence-slips.h"
 #include "times.h"
 #include "verb.h"
 
@@ -155,7 +157,8 @@ static int set_silence(const char *name, u64 usec, const char *why)
 		return EXIT_SUCCESS;
 	}
 	if (usec)
-		outcome = text("Silenced %s until %s.", subject_name(subject),
+		outcome = text("Silenced %s for %s, until %s.", subject_name(subject),
+			       duration_text(usec),
 			       moment_text(until_usec ?: now_usec(CLOCK_REALTIME)));
 	else if (find_silence(&before, subject))
 		outcome = text("Lifted the silence of %s.", subject_name(subject));
@@ -168,19 +171,42 @@ static int set_silence(const char *name, u64 usec, const char *why)
 	return EXIT_SUCCESS;
 }
 
+/* What starts with a digit and has neither a colon nor a dash is no address and no UUID. */
+static bool is_id(const char *word, const char *next)
+{
+	u64 usec;
+
+	if (duration_parse(word, &usec))
+		return false;
+	return !isdigit((unsigned char)word[0]) || strpbrk(word, ":-") || lift ||
+	       (next && duration_parse(next, &usec));
+}
+
+/* @index is the duration, if it stood where an id can. */
+static int refuse_hidden_subject(const char *index, char **words)
+{
+	_cleanup_(view_release) struct view view = {};
+
+	if (!view_load(&view))
+		return client_fail();
+	return refuse_id_in_reason(&view, duration, words) ?:
+							     refuse_index_as_duration(&view, index);
+}
+
 static int silence(char **operands)
 {
-	const char *name = NULL, *why = reason ?: "";
+	const char *name = NULL, *index = "", *why = reason ?: "";
 	u64 usec = 0;
+	int status;
 
 	if (!operands[0] && !duration && !reason && !lift)
 		return list_silences();
-	if (operands[0] && (duration || !duration_parse(operands[0], &usec)))
+	if (operands[0] && (duration || is_id(operands[0], operands[1])))
 		name = *operands++;
 	if (!duration && operands[0])
-		duration = *operands++;
-	for (; *operands; operands++)
-		why = text_join(why, " ", *operands);
+		index = duration = *operands++;
+	for (char **word = operands; *word; word++)
+		why = text_join(why, " ", *word);
 
 	if (lift && duration)
 		return fail_usage("--lift takes no duration.");
@@ -189,11 +215,16 @@ static int silence(char **operands)
 			"A silence needs a duration and a reason: silence ID 2h new cable");
 	if (duration && !duration_parse(duration, &usec))
 		return duration_argument("silence", duration, &usec);
+	status = refuse_duration_in_reason(duration, operands);
+	if (status)
+		return status;
 	if (usec > MAX_SILENCE_USEC)
 		return fail_usage("A silence lasts 366 days at most.");
 	if (usec && !why[0])
 		return fail_usage("A silence needs a reason, for whoever finds it.");
-	return set_silence(name, usec, why);
+	if (!name && duration && why[0])
+		status = refuse_hidden_subject(index, operands);
+	return status ?: set_silence(name, usec, why);
 }
 
 static const struct verb_option silence_options[] = {

@@ -28,6 +28,16 @@ int duration_argument(const char *what, const char *string, u64 *usec)
 	return *usec ? 0 : fail_usage("%s must be longer than 0.", what);
 }
 
+bool duration_is_split(const char *string, const char *next)
+{
+	u64 usec, next_usec;
+
+	if (!string[strspn(string, DIGITS ".")])
+		return string[0] && duration_is_unit(next);
+	return duration_parse(string, &usec) && !duration_from_text(next, 0, &next_usec) &&
+	       next_usec && next_usec < usec;
+}
+
 static bool take_suffix(char *string, const char *suffix)
 {
 	if (!ends_with(string, suffix))
@@ -80,7 +90,7 @@ static bool take_day(const char **string, struct tm *tm)
 		return false;
 	real = *tm;
 	timegm(&real);
-	return real.tm_mday == tm->tm_mday && tm->tm_year >= 0;
+	return real.tm_mday == tm->tm_mday && real.tm_wday == tm->tm_wday && tm->tm_year >= 0;
 }
 
 static bool parse_absolute(const char *string, u64 *usec)
@@ -102,13 +112,18 @@ static bool parse_absolute(const char *string, u64 *usec)
 	if (!dated && string != start)
 		return false;
 	string += dated && *string == 'T';
-	timed = take(&string, " %H:%M:%S", &tm) || take(&string, " %H:%M", &tm);
+	/* Only seconds have a fraction: 05:00.0 is a device. */
+	timed = take(&string, " %H:%M:%S", &tm);
 	if (timed && *string == '.') {
 		int length = 1 + (int)strspn(string + 1, DIGITS);
 
 		duration_parse(text("0%.*s", length, string), &fraction);
 		string += length;
 	}
+	timed = timed || take(&string, " %H:%M", &tm);
+	/* The end of 2026-01-31-08:00 would pass for an offset. */
+	if (!timed && *string == '-')
+		return false;
 	if (take(&string, " UTC", &zone) || take(&string, " %z", &zone))
 		seconds = timegm(&tm) - zone.tm_gmtoff;
 	else
@@ -124,10 +139,22 @@ static bool moment_parse(const char *string, u64 *usec)
 	return parse_relative(string, usec) || parse_absolute(string, usec);
 }
 
+bool moment_is_split(const char *string, const char *next)
+{
+	u64 usec;
+
+	return next[0] && next[0] != '-' && moment_parse(text("%s %s", string, next), &usec);
+}
+
 int moment_argument(const char *option, const char *string, u64 *usec)
 {
+	const char *span;
+
 	if (!string || moment_parse(string, usec))
 		return 0;
+	span = string + strspn(string, "+-");
+	if (duration_is_unit(span + strspn(span, DIGITS ". ")))
+		return duration_argument(option, span, usec);
 	return fail_usage("%s: '%s' is not a time such as '2026-01-31 08:00', today or -2h.",
 			  option, string);
 }

@@ -19,6 +19,11 @@ int duration_argument(const char *what, const char *string, u64 *usec);
 /* As journalctl's --since; also "2h" for "-2h", and ISO 8601. NULL leaves @usec alone. */
 int moment_argument(const char *option, const char *string, u64 *usec);
 
+/* Whether the argument @next reads as the rest of @string: "2" "h", "1h" "30min", "today" "8:00".
+ */
+bool duration_is_split(const char *string, const char *next);
+bool moment_is_split(const char *string, const char *next);
+
 /* These last until text_release(). */
 const char *duration_text(u64 usec);
 const char *moment_text(u64 usec);

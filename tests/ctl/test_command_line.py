@@ -4,6 +4,8 @@
 import re
 import subprocess
 
+import pytest
+
 from daemon.harness import BUILD, CHECKOUT
 
 from .tool import Ctl, widest
@@ -56,6 +58,33 @@ MISUSES = {
     "silence gpu0 1h": "needs a reason",
     "silence gpu0 2y why": "366 days at most",
     "silence --lift gpu0 1h": "takes no duration",
+    "silence 1M why": "M may be minutes or months",
+    "silence 2x why": "'2x' is not a duration",
+    "silence 5 1d swap": "'5' and '1d' are both durations",
+    "silence 0 1d swap": "'0' and '1d' are both durations",
+    "silence 2 h": "'2 h' is two arguments",
+    "silence gpu0 2 h swap": "'2 h' is two arguments",
+    "silence gpu0 1.5 Days swap": "'1.5 Days' is two arguments",
+    "silence gpu0 2 M swap": "'2 M' is two arguments",
+    "silence gpu0 --for 2 hrs swap": "--for: '2 hrs' is two arguments",
+    "silence gpu0 1h 30min swap": "'30min' after the duration '1h'",
+    "silence gpu0 1h 30M swap": "'30M' after the duration '1h'",
+    "silence gpu0 1h 30 swap": "'30' after the duration '1h'",
+    "silence gpu0 1h 120 min swap": "'120' after the duration '1h'",
+    "silence gpu0 1d --for 2d swap": "'1d' after the duration '2d'",
+    "silence 1d 5 swap": "'5' after the duration '1d'",
+    "release 2 h": "'2 h' is two arguments",
+    "release 1h 30min": "'1h 30min' is two arguments",
+    "release --timeout 1min 30s": "--timeout: '1min 30s' is two arguments",
+    "baseline export --timeout 2 s": "--timeout: '2 s' is two arguments",
+    "top -d 2 s": "--interval: '2 s' is two arguments",
+    "events --since 2026-01-31 05:00": "--since: '2026-01-31 05:00' is two arguments",
+    "events --since 2 hours ago": "--since: '2 hours' is two arguments",
+    "events --until 1h 30min": "--until: '1h 30min' is two arguments",
+    "report --since yesterday 05:00": "--since: 'yesterday 05:00' is two arguments",
+    "events --since -1M": "M may be minutes or months",
+    "events --since 05:00.0": "is not a time",
+    "events --since 2026-01-31-08:00": "is not a time",
     "release 0": "longer than 0",
     "release 2d": "a day at most",
     "release 1h --for 2h": "given twice",
@@ -84,10 +113,30 @@ def complete(line):
     ).split()
 
 
-def test_a_misuse_is_named_before_the_bus_is_touched():
-    for words, cause in MISUSES.items():
-        message = Ctl().error(words, status=2)
-        assert cause in message and "--help'" in message, words
+@pytest.mark.parametrize("words", MISUSES)
+def test_a_misuse_is_named_before_the_bus_is_touched(words):
+    message = Ctl().error(words, status=2)
+    assert MISUSES[words] in message and "--help'" in message
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "events --since today 05:00.0",
+        "events --since 2026-01-31 GPU5",
+        "events --since 2026-01-31T08:00-05:00",
+        "release --timeout 20s 2h",
+        "release --timeout 20 600",
+        "place --timeout 5 2",
+    ],
+)
+def test_an_argument_may_follow_a_duration_or_a_time(words):
+    assert "cannot connect" in Ctl().error(words)
+
+
+def test_a_weekday_must_be_that_of_its_date():
+    assert "cannot connect" in Ctl().error("events --since", "Sat 2026-01-31")
+    assert "is not a time" in Ctl().error("events --since", "Mon 2026-01-31", status=2)
 
 
 def test_a_misuse_of_check_is_unknown_and_never_critical(tmp_path):
@@ -98,6 +147,7 @@ def test_a_misuse_of_check_is_unknown_and_never_critical(tmp_path):
         "--format xml": "'xml' is not nagios, npd or slurm",
         "--format slurm --fail-on ok": "'ok' is not critical",
         "--wait 1M": "M may be minutes or months",
+        "--wait 2 min": "--wait: '2 min' is two arguments",
         "--wait=soon": "not a duration",
         "--timeout 0": "longer than 0",
         f"--profile {tmp_path}/none.conf": "No such file",
