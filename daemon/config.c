@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <strings.h>
-#include <unistd.h>
 
 #include <gpulink/names.h>
 
@@ -9,6 +8,7 @@
 #include "ini-file.h"
 #include "portable/sampler.h"
 #include "profile.h"
+#include "sysroot.h"
 
 const char *source_kind_name(u32 kind)
 {
@@ -123,12 +123,11 @@ static char *apply_overrides(struct config *config, const char *const *values)
 
 static char *check_sysroot(const struct config *config)
 {
-	_cleanup_(freep) char *sysfs =
-		config->sysroot ? format_string("%s/sys/", config->sysroot) : NULL;
+	_cleanup_(freep) char *cause = config->sysroot ? sysroot_check(config->sysroot) : NULL;
 
-	if (sysfs && access(sysfs, X_OK) < 0)
-		return format_string("--sysroot: %s: %s", sysfs, strerror(errno));
-	if (sysfs && config->source == SOURCE_KERNEL)
+	if (cause)
+		return format_string("--sysroot: %s", cause);
+	if (config->sysroot && config->source == SOURCE_KERNEL)
 		return format_string(
 			"--sysroot leaves the running kernel alone, so the source cannot be kernel");
 	return NULL;

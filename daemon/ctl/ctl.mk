@@ -8,7 +8,7 @@ CTL_LIBRARIES := libsystemd smartcols json-c inih
 CTL_SOURCES := $(wildcard daemon/ctl/*.c) \
 	$(wildcard daemon/probe/nic-*.c) daemon/probe/readers.c daemon/probe/scan.c daemon/config.c \
 	$(addprefix daemon/,duration.c event.c ini-file.c log.c memory.c profile.c profile-nics.c \
-		settings.c util.c)
+		settings.c sysroot.c util.c)
 
 all: $(BUILD)/gpulinkctl
 

@@ -12,6 +12,7 @@ from sim import platforms
 from sim.replay import lasting
 
 from .harness import BUILD
+from .test_configuration import refusal
 
 IDENTIFIERS = "serial", "uuid", "hive"
 
@@ -195,3 +196,81 @@ def test_it_says_what_it_cannot_hold_and_overwrites_nothing(tmp_path):
     assert (again.returncode, files(tmp_path / "saved")) == (1, before)
     assert "not an empty directory" in again.stderr
     assert (nowhere.returncode, "No such file" in nowhere.stderr) == (1, True)
+
+
+def symlinks(directory):
+    return [path for path in directory.rglob("*") if path.is_symlink()]
+
+
+def drop_links(saved):
+    for link in symlinks(saved):
+        link.unlink()
+
+
+def drop_links_and_empty_directories(saved):
+    drop_links(saved)
+    subprocess.run(["find", saved, "-type", "d", "-empty", "-delete"], check=True)
+
+
+def turn_links_to_text(saved):
+    for link in symlinks(saved):
+        text = os.readlink(link)
+        link.unlink()
+        link.write_text(text)
+
+
+def follow_links(saved):
+    copy = saved.with_name("followed")
+    # It fails on each link that leads back up, and copies the rest.
+    subprocess.run(["cp", "-rL", saved, copy], capture_output=True)
+    shutil.rmtree(saved)
+    copy.rename(saved)
+
+
+def munge_links(saved):
+    for link in symlinks(saved):
+        text = os.readlink(link)
+        link.unlink()
+        link.symlink_to(f"/rsyncd-munged/{text}")
+
+
+def replace_colons(saved):
+    for path in sorted(saved.rglob("*:*"), reverse=True):
+        path.rename(path.with_name(path.name.replace(":", "_")))
+
+
+@pytest.mark.parametrize(
+    "damage, cause",
+    [
+        (drop_links, "has no symlink to the PCI devices"),
+        (drop_links_and_empty_directories, "has no symlink to the PCI devices"),
+        (munge_links, "has no symlink to the PCI devices"),
+        (replace_colons, "has no symlink to the PCI devices"),
+        (turn_links_to_text, "is a file in place of a symlink"),
+        (follow_links, "is a directory in place of a symlink"),
+    ],
+)
+def test_a_capture_that_has_lost_its_symlinks_is_refused(tmp_path, damage, cause):
+    saved = tmp_path / "saved"
+    with platforms.radeon().in_directory(tmp_path / "root") as node:
+        manifest(node.root, saved)
+    damage(saved)
+    message = refusal("--sysroot", saved)
+    assert message.startswith(f"--sysroot: {saved}/sys/bus/pci/devices") and cause in message
+    again = capture(saved, tmp_path / "again")
+    assert (again.returncode, cause in again.stderr) == (1, True)
+
+
+@pytest.mark.parametrize("with_a_bus", [True, False])
+def test_a_capture_of_a_machine_without_gpus_starts(daemon, with_a_bus):
+    root = daemon.directory / "root"
+    (root / "sys/bus/pci/devices").mkdir(parents=True)
+    if with_a_bus:
+        disk = "devices/pci0000:00/0000:00:04.0"
+        (root / "sys" / disk).mkdir(parents=True)
+        for name, value in {"class": "0x010802", "vendor": "0x144d", "device": "0xa808"}.items():
+            (root / "sys" / disk / name).write_text(f"{value}\n")
+        (root / "sys/bus/pci/devices/0000:00:04.0").symlink_to(f"../../../{disk}")
+    assert manifest(root, daemon.directory / "sysroot")["devices"] == []
+    daemon.start()
+    daemon.wait_for(lambda: daemon.get("Health") == "ok")
