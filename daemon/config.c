@@ -76,23 +76,38 @@ static bool names_no_file(const char *profile)
 	       strcasecmp(profile, "none") == 0;
 }
 
+/* Quotes, straight and curly, and spaces that do not show: no-break, narrow and of no width. */
+static bool has_stray_character(const char *path)
+{
+	static const char *const strays[] = { "\"",	"\u201c", "\u201d", "\u00a0",
+					      "\u202f", "\u200b", "\ufeff" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(strays); i++)
+		if (strstr(path, strays[i]))
+			return true;
+	return false;
+}
+
 static char *set_from_file(void *config, const char *section, const char *key, const char *value)
 {
 	const struct setting *setting = setting_find(settings, key);
 	char *cause = setting_apply(settings, config, section, key, value);
 
-	if (cause || setting->parse != parse_string || !value[0] || value[0] == '/')
+	if (cause || setting->parse != parse_string || !value[0])
 		return cause;
 	if (gl_streq(setting->key, "Profile") && names_no_file(value))
 		return NULL;
+	if (has_stray_character(value))
+		return format_string("'%s' has a quote or an invisible space in it", value);
 	/* A service has no working directory that anyone would mean. */
-	return format_string("'%s' is not an absolute path", value);
+	return value[0] == '/' ? NULL : format_string("'%s' is not an absolute path", value);
 }
 
 static char *read_file(struct config *config, const char *path)
 {
 	char *message = NULL;
-	int ret = ini_file_parse(path ?: DEFAULT_CONFIG_FILE, set_from_file, config, &message);
+	int ret = ini_file_parse_settings(path ?: DEFAULT_CONFIG_FILE, settings, set_from_file,
+					  config, &message);
 
 	if (ret == -ENOENT && !path) {
 		free(message);

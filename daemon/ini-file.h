@@ -1,13 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* Files that people type: inih, with errors that name the file, the line and the cause. */
+/* Files that people type, with errors that name the file, the line and the cause. */
 #ifndef GPULINK_INI_FILE_H
 #define GPULINK_INI_FILE_H
 
-/* Returns NULL, or the cause of a refusal, which the caller frees. */
+struct setting;
+
+/* Gets only valid UTF-8. Returns NULL, or the cause of a refusal, which the caller frees. */
 typedef char *(*ini_file_handler)(void *userdata, const char *section, const char *key,
 				  const char *value);
 
 /* Returns 0, or a negative errno with *@ret_message set; the caller frees it. */
 int ini_file_parse(const char *path, ini_file_handler handler, void *userdata, char **ret_message);
+
+/* The same, and logs where the file sets one of @table to less than it seems to say. */
+int ini_file_parse_settings(const char *path, const struct setting *table, ini_file_handler handler,
+			    void *userdata, char **ret_message);
 
 #endif

@@ -8,6 +8,9 @@
 #include "portable/text.h"
 #include "settings.h"
 
+#define AMD_UUID_LEN 16
+#define NVIDIA_UUID_LEN 36
+
 char *parse_choice(const struct setting *setting, const char *text, void *value)
 {
 	for (u32 choice = setting->min; choice <= setting->max; choice++) {
@@ -143,13 +146,37 @@ static bool is_gpu_index(const char *word)
 	return false;
 }
 
+static bool is_bare_uuid(const char *word)
+{
+	size_t len = strlen(word);
+
+	return (len == AMD_UUID_LEN || len == NVIDIA_UUID_LEN) &&
+	       strspn(word, "0123456789abcdefABCDEF-") == len;
+}
+
+/* A list in another syntax, or a UUID that is not whole, would match nothing. */
+static bool is_nic_pattern(const char *word)
+{
+	const char *open = strrchr(word, '['), *close = strrchr(word, ']');
+
+	if (isdigit((unsigned char)word[0]) || is_gpu_index(word) || is_bare_uuid(word) ||
+	    strncasecmp(word, "GPU-", 4) == 0 || strncasecmp(word, "MIG-", 4) == 0)
+		return false;
+	if (!open != !close || close < open || (open == word && !close[1]))
+		return false;
+	for (; *word; word++)
+		if (!isalnum((unsigned char)*word) && !strchr("_-.+@*?[]!^", *word))
+			return false;
+	return true;
+}
+
 static bool append_nic(struct vec *list, const char *word)
 {
 	char address[GL_ID_SIZE];
 
 	if (pci_address_normalize(word, address))
 		word = address;
-	else if (isdigit((unsigned char)word[0]) || strpbrk(word, ":/") || is_gpu_index(word))
+	else if (!is_nic_pattern(word))
 		return false;
 	vec_append(list, must(strdup(word)));
 	return true;
@@ -173,11 +200,14 @@ char *parse_nics(const struct setting *setting, const char *text, void *list)
 
 static char *add_device(const struct setting *setting, const char *word, void *list)
 {
-	/* A UUID has the form of a name. */
+	if (strncasecmp(word, "GPU-", 4) == 0 && is_bare_uuid(word + 4)) {
+		vec_append(list, must(strdup(word)));
+		return NULL;
+	}
 	if (append_nic(list, word))
 		return NULL;
 	return format_string(
-		"'%s' is not a PCI address such as 0000:05:00.0, a UUID that starts with GPU-, or a NIC's name",
+		"'%s' is not a PCI address such as 0000:05:00.0, a whole UUID that starts with GPU-, or a NIC's name",
 		word);
 }
 
@@ -194,6 +224,12 @@ const struct setting *setting_find(const struct setting *table, const char *key)
 		if (strcasecmp(table->key, key) == 0)
 			return table;
 	return NULL;
+}
+
+bool setting_is_list(const struct setting *setting)
+{
+	return setting->parse != parse_choice && setting->parse != parse_number &&
+	       setting->parse != parse_duration && setting->parse != parse_string;
 }
 
 char *setting_apply(const struct setting *table, void *object, const char *section, const char *key,

@@ -4,7 +4,7 @@
 MANDIR ?= $(PREFIX)/share/man
 BASHCOMPLETIONDIR ?= $(PREFIX)/share/bash-completion/completions
 
-CTL_LIBRARIES := libsystemd smartcols json-c inih
+CTL_LIBRARIES := libsystemd smartcols json-c
 CTL_SOURCES := $(wildcard daemon/ctl/*.c) \
 	$(wildcard daemon/probe/nic-*.c) daemon/probe/readers.c daemon/probe/scan.c daemon/config.c \
 	$(addprefix daemon/,duration.c event.c ini-file.c log.c memory.c profile.c profile-nics.c \

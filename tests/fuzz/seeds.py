@@ -117,6 +117,7 @@ def config():
     yield shipped.encode()
     yield "\n".join(re.findall(r"^#?(\[.*|\w+=.*)", shipped, re.M)).encode()
     yield b"[Daemon]\nExclude=05:00.0, GPU-1\nProfile=/a\n[Network]\nFabric=mlx5_0 0000:1a:00.0\n"
+    yield '\ufeff[Daemon] ; a\rGrace: "1min 30s" # b\rTextfile=/\u00e9\U0001f600\r'.encode()
 
 
 def profile():
