@@ -292,8 +292,8 @@ static int release(char **operands)
 		return client_fail_change();
 	return print_outcome(
 		"released", true, until_usec,
-		text("The drivers are free. No GPU is judged until %s, or 'gpulinkctl resume'.",
-		     moment_text(until_usec)));
+		text("NVML is closed. NVLinks are not watched until %s, or 'gpulinkctl resume'.",
+		     moment_relative_text(until_usec)));
 }
 
 static const struct verb_option release_options[] = {
@@ -305,7 +305,7 @@ static const struct verb_option release_options[] = {
 const struct verb verb_release = {
 	.name = "release",
 	.operands = "[DURATION]",
-	.summary = "Let go of the drivers, as for a reset (10min)",
+	.summary = "Let go of NVML, as for a reset (10min)",
 	.options = release_options,
 	.max_operands = 1,
 	.run = release,
@@ -315,7 +315,8 @@ static int resume(char **operands)
 {
 	if (client_call("Resume", NULL, "") < 0)
 		return client_fail_change();
-	return print_outcome("released", false, 0, "The GPUs are being watched.");
+	return print_outcome("released", false, 0,
+			     "NVML is no longer released. NVLinks are watched again.");
 }
 
 const struct verb verb_resume = {
