@@ -6,6 +6,7 @@
  *   workers.c    runs each sampler on a workqueue
  *   mirror.c     holds the reports that user space sends in
  *   registry.c   holds the latest report of every device and reader
+ *   last-seen.c  remembers what was last known of each link of a GPU
  *   paths.c      derives the paths between GPUs
  *   netlink.c, sysfs.c  answer from the registry, and never touch hardware
  *
@@ -27,17 +28,34 @@
 
 struct gpulink_view;
 
+struct gpulink_seen_link {
+	char name[GL_NAME_SIZE];
+	char peer_device[GL_ID_SIZE];
+	char peer_link[GL_NAME_SIZE];
+	u32 peer_kind;
+	u32 type;
+	u64 bandwidth;
+	bool broken;
+};
+
+struct gpulink_last_seen {
+	struct gpulink_seen_link *links;
+	unsigned int count, room;
+};
+
 /**
  * struct gpulink_device - a device that at least one reader reports on
  * @node: in gpulink_devices, which is sorted by id
  * @info: merged from the reports
  * @reports: by reader; they belong to a sampler or a mirror
+ * @last_seen: by reader; a GPU's links other than PCIe, as last known
  * @view: its directory in sysfs; NULL if that could not be made yet
  */
 struct gpulink_device {
 	struct list_head node;
 	struct gl_device_info info;
 	const struct gl_report *reports[GL_READER_MAX + 1];
+	struct gpulink_last_seen last_seen[GL_READER_MAX + 1];
 	struct gpulink_view *view;
 };
 
@@ -86,6 +104,11 @@ int gpulink_mirror_set(struct gl_report *report);
 int gpulink_mirror_delete(const char *device, u32 reader);
 void gpulink_mirror_expire(u64 now_ns);
 void gpulink_mirror_delete_all(void);
+
+int gpulink_last_seen_update(struct gpulink_device *device);
+void gpulink_last_seen_release(struct gpulink_device *device);
+struct gpulink_seen_link *gpulink_last_seen_find(const struct gpulink_last_seen *last,
+						 const char *name);
 
 void gpulink_paths_update(void);
 void gpulink_paths_retry(void);

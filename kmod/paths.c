@@ -40,33 +40,36 @@ static unsigned int gpu_index(const char *id)
 	return i;
 }
 
-static bool far_end_broken(unsigned int peer, u32 reader, const struct gl_link *link)
+static bool far_end_broken(unsigned int peer, u32 reader, const struct gpulink_seen_link *link)
 {
-	const struct gl_report *report = gpus[peer]->reports[reader];
-	const struct gl_link *far = report ? gl_report_find_link(report, link->peer_link) : NULL;
+	const struct gpulink_seen_link *far =
+		gpulink_last_seen_find(&gpus[peer]->last_seen[reader], link->peer_link);
 
-	return far && gl_state_broken(far->state);
+	return far && far->broken;
 }
 
-static void add_report(struct gl_fabric *fabric, unsigned int gpu, const struct gl_report *report)
+static void add_links(struct gl_fabric *fabric, unsigned int gpu, u32 reader)
 {
-	const struct gl_route *route;
-	const struct gl_link *link;
+	const struct gpulink_last_seen *last = &gpus[gpu]->last_seen[reader];
 
-	gl_for_each_link(link, report) {
-		bool usable = !gl_state_broken(link->state);
+	for (unsigned int i = 0; i < last->count; i++) {
+		const struct gpulink_seen_link *link = &last->links[i];
 		unsigned int peer = GL_FABRIC_SWITCH;
+		bool usable = !link->broken;
 
-		if (link->type == GPULINK_LINK_TYPE_PCIE)
-			continue;
 		if (link->peer_kind != GPULINK_KIND_SWITCH) {
 			peer = gpu_index(link->peer_device);
 			if (peer == n_gpus || peer == gpu)
 				continue;
-			usable &= !far_end_broken(peer, report->info.reader, link);
+			usable &= !far_end_broken(peer, reader, link);
 		}
 		gl_fabric_add_link(fabric, gpu, peer, link->type, usable, link->bandwidth);
 	}
+}
+
+static void add_routes(struct gl_fabric *fabric, unsigned int gpu, const struct gl_report *report)
+{
+	const struct gl_route *route;
 
 	gl_for_each_route(route, report) {
 		unsigned int peer = gpu_index(route->peer);
@@ -86,9 +89,11 @@ static int solve(struct gpulink_path *path)
 	for (unsigned int gpu = 0; gpu < n_gpus; gpu++) {
 		if (gpus[gpu]->info.state == GPULINK_DEVICE_STATE_LOST)
 			gl_fabric_cut(fabric, gpu);
-		for (unsigned int reader = 0; reader <= GL_READER_MAX; reader++)
+		for (unsigned int reader = 0; reader <= GL_READER_MAX; reader++) {
+			add_links(fabric, gpu, reader);
 			if (gpus[gpu]->reports[reader])
-				add_report(fabric, gpu, gpus[gpu]->reports[reader]);
+				add_routes(fabric, gpu, gpus[gpu]->reports[reader]);
+		}
 	}
 	gl_fabric_solve(fabric);
 
@@ -149,10 +154,18 @@ void gpulink_paths_update(void)
 {
 	struct gpulink_path *fresh = NULL;
 	unsigned int n_fresh;
+	int ret = 0;
 
 	lockdep_assert_held(&gpulink_lock);
 
 	list_gpus();
+	for (unsigned int gpu = 0; gpu < n_gpus; gpu++)
+		ret = gpulink_last_seen_update(gpus[gpu]) ?: ret;
+	if (ret) {
+		outdated = true;
+		return;
+	}
+
 	n_fresh = n_gpus * (n_gpus - 1) / 2;
 	if (n_fresh) {
 		fresh = gl_host_alloc(n_fresh * sizeof(*fresh));

@@ -109,6 +109,7 @@ void gpulink_registry_remove(const struct gl_report *report)
 		gpulink_sysfs_update(device);
 	} else {
 		gpulink_sysfs_remove(device);
+		gpulink_last_seen_release(device);
 		list_del(&device->node);
 		kfree(device);
 		n_devices--;
