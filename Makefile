@@ -14,7 +14,7 @@ all: $(BUILD)/gpulinkd $(BUILD)/gpulink-probe $(BUILD)/profiles
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wshadow -Wformat=2 -Wstrict-prototypes \
 	-Wmissing-prototypes -Wundef -Wvla
-DAEMON_LIBRARIES := libsystemd libudev libnl-genl-3.0 sqlite3 inih json-c libcap
+DAEMON_LIBRARIES := libsystemd libudev libnl-genl-3.0 sqlite3 json-c libcap
 DEFINES := -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -DSYSCONFDIR='"$(SYSCONFDIR)"'
 INCLUDES = -Iinclude -Ikmod \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(DAEMON_LIBRARIES)))

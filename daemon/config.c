@@ -39,7 +39,7 @@ static const struct setting settings[] = {
 	{ "Daemon", "MetricsDetail", parse_choice, AT(full_metrics), .max = 1,
 	  .name_of = metrics_detail_name, .allowed = "default or full" },
 	{ "Daemon", "Profile", parse_string, AT(profile) },
-	{ "Daemon", "Exclude", parse_devices, AT(excluded) },
+	{ "Daemon", "Exclude", parse_devices, AT(excluded), .is_list = true },
 	{ "Thresholds", "FlapDrops", parse_number, AT(flap_drops), COUNT },
 	{ "Thresholds", "FlapGap", parse_duration, AT(flap_gap_ns), UP_TO_A_MONTH },
 	{ "Thresholds", "CorrectedErrors", parse_number, AT(errors_per_hour[ERRORS_CORRECTED]),
@@ -50,7 +50,7 @@ static const struct setting settings[] = {
 	{ "Thresholds", "OutlierRatio", parse_number, AT(outlier_ratio), .max = 1000 },
 	{ "Thresholds", "SlowUnderLoad", parse_duration, AT(slow_under_load_ns), UP_TO_A_MONTH },
 	{ "Thresholds", "Quiet", parse_duration, AT(quiet_ns), UP_TO_A_MONTH },
-	{ "Network", "Fabric", parse_nics, AT(fabric) },
+	{ "Network", "Fabric", parse_nics, AT(fabric), .is_list = true },
 	{ "AMD", "SlotOrder", parse_choice, AT(slot_order), .max = GL_SLOT_ORDER_MAX,
 	  .name_of = gl_slot_order_name, .allowed = "auto, port or firmware" },
 	{},
@@ -106,8 +106,8 @@ static char *set_from_file(void *config, const char *section, const char *key, c
 static char *read_file(struct config *config, const char *path)
 {
 	char *message = NULL;
-	int ret = ini_file_parse_settings(path ?: DEFAULT_CONFIG_FILE, settings, set_from_file,
-					  config, &message);
+	int ret = ini_file_parse(path ?: DEFAULT_CONFIG_FILE, settings, set_from_file, config,
+				 &message);
 
 	if (ret == -ENOENT && !path) {
 		free(message);

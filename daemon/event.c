@@ -42,6 +42,7 @@ struct event *event_new(const char *kind, const char *subject, const char *sever
 	gl_set_string(event->subject, subject);
 	gl_set_string(event->severity, severity);
 	event->message = must(strdup(message));
+	drop_cut_character(event->message);
 	event->details = must(strdup(details));
 	for (enum fault fault = FAULT_NONE + 1; fault < FAULT_KINDS; fault++)
 		if (gl_streq(fault_kinds[fault].name, kind) &&

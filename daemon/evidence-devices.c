@@ -117,6 +117,8 @@ static void find_state(struct node *node, struct device *device)
 	if (device->state != GPULINK_DEVICE_STATE_UNBOUND &&
 	    device->state != GPULINK_DEVICE_STATE_UNKNOWN)
 		device->record.bound_ns = node->time.now_ns;
+	if (device->state == GPULINK_DEVICE_STATE_UNBOUND && !device->found_unbound_ns)
+		device->found_unbound_ns = node->time.now_ns;
 }
 
 static const struct gl_gap *find_gap(const struct gl_report *report, u32 aspects)
@@ -233,6 +235,9 @@ bool device_unbound_too_long(const struct node *node, const struct device *devic
 {
 	s64 bound_ns = device->record.bound_ns;
 
+	/* It lost its driver while nobody watched, which may have been a moment ago. */
+	if (bound_ns && bound_ns == node->last_run_ns)
+		bound_ns = device->found_unbound_ns;
 	return (bound_ns ? node->time.now_ns - bound_ns : node->time.uptime_ns) >=
 	       node->config->grace_ns;
 }
@@ -302,7 +307,8 @@ static enum evidence weigh_links_of(const struct node *node, struct device *devi
 	if (!feed && should_have_links(node, device))
 		return not_seen(device, "its links cannot be seen: the driver %s shows none",
 				device->info.driver);
-	if (feed && !device->links_in_view && should_have_links(node, device))
+	if (feed && !device->links_in_view &&
+	    (should_have_links(node, device) || device->expected.may_have_links))
 		return not_read(device, "its links cannot be seen", gap_in_links(&feed->report));
 
 	device->training = device_in_grace(node, device) &&

@@ -5,12 +5,16 @@
  */
 #include "expectation-witnesses.h"
 
+static bool site_vouches(const struct node *node)
+{
+	return node->record.accepted || (node->profile && node->profile->from_site);
+}
+
 void doubt(struct node *node, const char *format, ...)
 {
 	va_list args;
 
-	if (node->expected.doubt[0] || node->record.accepted ||
-	    (node->profile && node->profile->from_site))
+	if (node->expected.doubt[0] || site_vouches(node))
 		return;
 	va_start(args, format);
 	vsnprintf(node->expected.doubt, sizeof(node->expected.doubt), format, args);
@@ -83,10 +87,14 @@ static void doubt_gpu(struct node *node, const struct device *gpu, const struct 
 
 void find_doubts(struct node *node, const struct vec *group)
 {
-	const struct device *gpu;
+	struct device *gpu;
 
-	vec_for_each(gpu, group)
+	vec_for_each(gpu, group) {
 		doubt_gpu(node, gpu, group);
+		gpu->expected.may_have_links =
+			group->count > 1 && !site_vouches(node) &&
+			vendor_reader_traits(gpu->record.vendor)->lists_dead_ports;
+	}
 	if (group->count > 1 && group->count % 2 && !is_on_board(node, group_head(group)))
 		doubt(node, "the number of GPUs, which is odd (%u)", group->count);
 }

@@ -49,6 +49,7 @@ void quota_claim(struct quota *quota, unsigned int missing, u32 witness, const c
 	va_start(args, format);
 	vsnprintf(quota->message, sizeof(quota->message), format, args);
 	va_end(args);
+	drop_cut_character(quota->message);
 }
 
 static int compare_descending(const void *a, const void *b)

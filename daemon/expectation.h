@@ -60,7 +60,8 @@ struct device_expectation {
 	unsigned int island_size; /* 1 if it is joined to none */
 	bool switched;
 	bool in_short_pair;
-	bool has_nic; /* beside it, as many as its siblings have */
+	bool may_have_links; /* which its reader would list, if it could see the GPU */
+	bool has_nic;	     /* beside it, as many as its siblings have */
 };
 
 struct path_expectation {

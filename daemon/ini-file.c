@@ -101,12 +101,12 @@ static char *parse_section(struct parser *parser, char *text)
 
 static void warn_of_losses(struct parser *parser, const char *key, const char *comment)
 {
-	const struct setting *setting = parser->table ? setting_find(parser->table, key) : NULL;
+	const struct setting *setting = setting_find(parser->table, key);
 	const struct setting *other;
 
 	if (!setting)
 		return;
-	if (setting_is_list(setting)) {
+	if (setting->is_list) {
 		if (comment[0] == ';')
 			log_warning(
 				"%s:%d: %s: what follows ';' is a comment, and not in the list.",
@@ -235,8 +235,8 @@ static ssize_t read_file(const char *path, char text[MAX_FILE_SIZE + 1])
 	return size > MAX_FILE_SIZE ? -EFBIG : size;
 }
 
-int ini_file_parse_settings(const char *path, const struct setting *table, ini_file_handler handler,
-			    void *userdata, char **ret_message)
+int ini_file_parse(const char *path, const struct setting *table, ini_file_handler handler,
+		   void *userdata, char **ret_message)
 {
 	struct parser parser = { .path = path,
 				 .table = table,
@@ -258,9 +258,4 @@ int ini_file_parse_settings(const char *path, const struct setting *table, ini_f
 		return 0;
 	*ret_message = format_string("%s:%d: %s", path, parser.line, cause);
 	return -EINVAL;
-}
-
-int ini_file_parse(const char *path, ini_file_handler handler, void *userdata, char **ret_message)
-{
-	return ini_file_parse_settings(path, NULL, handler, userdata, ret_message);
 }

@@ -9,11 +9,11 @@ struct setting;
 typedef char *(*ini_file_handler)(void *userdata, const char *section, const char *key,
 				  const char *value);
 
-/* Returns 0, or a negative errno with *@ret_message set; the caller frees it. */
-int ini_file_parse(const char *path, ini_file_handler handler, void *userdata, char **ret_message);
-
-/* The same, and logs where the file sets one of @table to less than it seems to say. */
-int ini_file_parse_settings(const char *path, const struct setting *table, ini_file_handler handler,
-			    void *userdata, char **ret_message);
+/*
+ * Returns 0, or a negative errno with *@ret_message set; the caller frees it. Logs where the file
+ * sets one of @table to less than it seems to say.
+ */
+int ini_file_parse(const char *path, const struct setting *table, ini_file_handler handler,
+		   void *userdata, char **ret_message);
 
 #endif

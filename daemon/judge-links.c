@@ -174,15 +174,15 @@ static enum link_health cable_health(struct node *node, const struct cable *cabl
 		return LINK_UNUSED;
 	}
 
+	/* The other end of an accepted failure may never have noticed it. */
+	if (link_is_given_up(link) || link_is_given_up(cable->far))
+		return LINK_UNUSED;
 	if (!link->record.expected && !cable->far->record.expected) {
 		if (link->device->links_in_view)
 			problems_close(node, is_about_cable, link->id,
 				       "Nothing expects the link any more");
 		return LINK_UNUSED;
 	}
-	/* The other end of an accepted failure may never have noticed it. */
-	if (link_is_given_up(link) || link_is_given_up(cable->far))
-		return LINK_UNUSED;
 
 	if (away->judged || cable->peer->state == GPULINK_DEVICE_STATE_LOST)
 		away = cable->peer;

@@ -128,6 +128,7 @@ struct device {
 	s64 pod_short_since_ns;
 	s64 unwatched_ns; /* the time over which its counters' recent growth came about */
 	s64 silent_since_ns;
+	s64 found_unbound_ns;
 	s64 restored_ns;
 	struct gpu_bandwidth bandwidth;
 };

@@ -37,8 +37,9 @@ static char *parse_pcie_speed(const struct setting *setting, const char *text, v
 
 static const struct setting settings[] = {
 	{ "Profile", "Name", parse_string, AT(name) },
-	{ "Profile", "Devices", parse_pci_ids, AT(devices) },
-	{ "Profile", "GPUs", parse_numbers, AT(gpus), .min = 1, .max = GL_MAX_DEVICES },
+	{ "Profile", "Devices", parse_pci_ids, AT(devices), .is_list = true },
+	{ "Profile", "GPUs", parse_numbers, AT(gpus), .is_list = true, .min = 1,
+	  .max = GL_MAX_DEVICES },
 	{ "Profile", "LinkType", parse_choice, AT(link_type), .min = GPULINK_LINK_TYPE_XGMI,
 	  .max = GPULINK_LINK_TYPE_C2C, .name_of = gl_link_type_name,
 	  .allowed = "xgmi, nvlink or c2c" },
@@ -52,7 +53,7 @@ static const struct setting settings[] = {
 	{ "Profile", "Weight", parse_number, AT(weight), .max = 1024 },
 	{ "Profile", "PCIeWidth", parse_number, AT(pcie_width), .max = 32 },
 	{ "Profile", "PCIeSpeed", parse_pcie_speed, AT(pcie_speed) },
-	{ "Profile", "NIC", parse_profile_nic, AT(nics) },
+	{ "Profile", "NIC", parse_profile_nic, AT(nics), .is_list = true },
 	{ "Profile", "NICPCIeWidth", parse_number, AT(nic_pcie_width), .max = 32 },
 	{ "Profile", "NICPCIeSpeed", parse_pcie_speed, AT(nic_pcie_speed) },
 	{ "Profile", "Fingerprint", parse_string, AT(fingerprint) },
@@ -100,7 +101,7 @@ char *profile_load(const char *path, bool from_site, struct vec *profiles)
 
 	profile->from_site = from_site;
 	vec_append(profiles, profile);
-	if (ini_file_parse(path, set, profile, &message) < 0)
+	if (ini_file_parse(path, settings, set, profile, &message) < 0)
 		return message;
 	if (missing_key(profile))
 		return format_string("%s:1: the profile has no %s=", path, missing_key(profile));

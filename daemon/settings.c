@@ -226,12 +226,6 @@ const struct setting *setting_find(const struct setting *table, const char *key)
 	return NULL;
 }
 
-bool setting_is_list(const struct setting *setting)
-{
-	return setting->parse != parse_choice && setting->parse != parse_number &&
-	       setting->parse != parse_duration && setting->parse != parse_string;
-}
-
 char *setting_apply(const struct setting *table, void *object, const char *section, const char *key,
 		    const char *value)
 {

@@ -20,6 +20,7 @@ struct setting {
 	const char *key;
 	char *(*parse)(const struct setting *setting, const char *text, void *value);
 	size_t offset;
+	bool is_list; /* a further line adds to the value */
 	s64 min, max;
 	const char *(*name_of)(u32 value);
 	const char *allowed;
@@ -36,8 +37,6 @@ char *parse_nics(const struct setting *setting, const char *text, void *vec);
 char *parse_devices(const struct setting *setting, const char *text, void *vec);
 
 const struct setting *setting_find(const struct setting *table, const char *key);
-/* Whether a further line adds to the value. Any parser but those of single values is taken to. */
-bool setting_is_list(const struct setting *setting);
 char *setting_apply(const struct setting *table, void *object, const char *section, const char *key,
 		    const char *value);
 

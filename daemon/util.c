@@ -80,3 +80,14 @@ char *find_resource(const char *name, const char *installed)
 	free(path);
 	return format_string("%s/%s/%s", directory, installed, name);
 }
+
+void drop_cut_character(char *text)
+{
+	size_t end = strlen(text), start = end;
+
+	while (start && (text[start - 1] & 0xc0) == 0x80)
+		start--;
+	/* A first byte begins with as many ones as its character has bytes. */
+	if (start && __builtin_clz(~((u32)(u8)text[start - 1] << 24)) > (int)(end - start + 1))
+		text[start - 1] = '\0';
+}

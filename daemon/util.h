@@ -23,6 +23,9 @@ void *must(void *allocated) __attribute__((returns_nonnull));
 
 __printf(1, 2) char *format_string(const char *format, ...);
 
+/* Of UTF-8 that was cut to fit a buffer, drops the part of a character that D-Bus would refuse. */
+void drop_cut_character(char *text);
+
 /* The lesser of two figures, where 0 means that one is not known. */
 static inline u64 lesser_known(u64 a, u64 b)
 {

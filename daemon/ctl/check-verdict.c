@@ -92,11 +92,10 @@ static struct verdict qualify_ok(const struct view *view, const struct profile *
 		if (message)
 			return verdict_of(HEALTH_OK, qualifiers[i], message);
 	}
-	return verdict_of(HEALTH_OK, NULL,
-			  text("%s, no problems%s", view_inventory(view),
-			       lacks_live_state(view) ?
-				       "; cannot vouch for links since the driver loaded" :
-				       ""));
+	if (lacks_live_state(view))
+		return verdict_of(HEALTH_OK, "stateless",
+				  "cannot vouch for the links since the driver loaded");
+	return verdict_of(HEALTH_OK, NULL, text("%s, no problems", view_inventory(view)));
 }
 
 static bool any_gpu_is_out_of_reach(const struct view *view)

@@ -119,10 +119,10 @@ def test_a_fatal_error_outlasts_restarts_and_releases_until_it_is_acknowledged(r
 def test_a_reset_closes_a_fatal_error(rig, reset):
     node = platforms.a100_mesh()
     daemon, gpu = rig.daemon, node.addresses[1]
-    if reset == "nvml":
-        node.answer_field(1, RECOVERY_ACTION_FIELD, small_field(1))
     daemon.interval = "1s"
     rig.watch(node)
+    if reset == "nvml":
+        node.answer_field(1, RECOVERY_ACTION_FIELD, small_field(1))
     rig.say(kmsg.xid154(gpu, 1))
     (error,) = rig.expect(("driver-error", gpu))
     assert error.details["action"] == "Drain the node and reset the GPU."
@@ -249,10 +249,12 @@ def test_a_reset_does_not_cure_what_came_after_it(rig):
     node.answer_field(1, RECOVERY_ACTION_FIELD, small_field(2))
     rig.watch(node)
     gpu = node.addresses[1]
+    (error,) = rig.expect(("driver-error", gpu))
     with rig.daemon.stopped():
         node.answer_field(1, RECOVERY_ACTION_FIELD, small_field(0))
         rig.say(kmsg.xid(gpu, 173, "anything"))
-    (error,) = rig.expect(("driver-error", gpu))
+    (told,) = rig.expect(("driver-error", gpu))
+    assert told.severity == "info"
     rig.daemon.wait_for(lambda: rig.daemon.link(node.link_id(1, 0))["state"] == "up")
     rig.expect_no_more()
     assert rig.daemon.problems() == [error]

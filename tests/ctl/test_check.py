@@ -65,8 +65,15 @@ def test_each_health_has_its_line_and_statuses(daemon, ctl):
     daemon.wait_for(lambda: not daemon.problems())
     assert line(ctl).startswith("OK: ")
     ctl("release")
+    assert line(ctl).startswith("OK: "), "AMD's GPUs are not read through NVML"
+
+
+def test_a_release_passes_no_profile(daemon, ctl):
+    watch(daemon, platforms.hgx_h200())
+    assert statuses(ctl, f"--profile {PROFILES}/h100.conf") == [0, 0, 0]
+    ctl("release")
     assert ctl.json("check")["state"] == "released"
-    assert statuses(ctl, f"--profile {PROFILES}/mi300x.conf") == [3, 1, 1]
+    assert statuses(ctl, f"--profile {PROFILES}/h100.conf") == [3, 1, 1]
 
 
 def test_it_waits_for_the_daemon_and_for_training(daemon, ctl):

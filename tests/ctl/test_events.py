@@ -110,7 +110,9 @@ def test_operations(daemon, ctl):
     node = daemon.watch(platforms.mi300x())
     link, path = node.link_ids(0, 1)[0], node.path_id(0, 1)
     assert ctl("baseline diff") == "Nothing differs from the baseline.\n"
-    assert f"{node.addresses[0]}: 2 PCIe x16 32 GT/s, 7 xGMI x16 64 GB/s" in ctl("baseline")
+    pcie = "2 PCIe x16 32 GT/s (history, hardware)"
+    xgmi = "7 xGMI x16 64 GB/s (history, catalogue, hardware)"
+    assert f"{node.addresses[0]}: {pcie}, {xgmi}" in flowing(ctl("baseline"))
     node.set_pcie_link(7, speed=2.5)
     node.drop_cable(0, 1)
     node.add_ras_errors(5, uncorrectable=1)
@@ -158,7 +160,7 @@ def test_operations(daemon, ctl):
     assert "device-lost" in ctl("events 65:00.0")
 
     ctl("release 2h")
-    assert daemon.device(node.addresses[0])["state"] == "released"
+    assert daemon.device(node.addresses[0])["state"] == "active"
     assert "(in 2h)" in ctl("status") or "(in 1h 59min)" in ctl("status")
     ctl("resume")
     assert "Released" not in ctl("status")

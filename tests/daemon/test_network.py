@@ -217,13 +217,13 @@ def test_a_nic_without_its_driver_is_not_lost_and_one_off_the_bus_is(daemon):
     daemon.expect_silence()
 
 
-def test_nics_get_a_probe_only_once_there_is_one(daemon):
+def test_nics_keep_a_probe_only_once_there_is_one(daemon):
     node = platforms.pcie_only()
     nic = network.add_lone_nic(node, 0x40, "mlx5_0", "ib0")
-    node.unbind(nic.address)
+    node.remove(nic.address)
     daemon.watch(node)
-    assert daemon.probes("rdma") == []
-    node.bind(nic.address)
+    daemon.wait_for(lambda: not daemon.probes("rdma"), "the probe's end")
+    node.add(nic.address)
     daemon.wait_for(lambda: nic.link_id in daemon.describe()["links"])
     wait_for_link(daemon, nic.link_id, health="ok")
     assert len(daemon.probes("rdma")) == 1

@@ -86,6 +86,7 @@ def test_a_probe_that_crashes_is_restarted_ever_more_slowly(daemon):
 def test_a_driver_that_is_loaded_late_is_picked_up(daemon):
     node = platforms.a100_mesh()
     node.unload_driver()
+    node.set_uptime(20)
     daemon.watch(node)
     assert daemon.device(node.addresses[0])["state"] == "unbound"
     assert (daemon.probes("nvml"), node.traced("init")) == ([], [])
@@ -162,7 +163,8 @@ def test_a_node_without_the_library_loses_nothing_else(daemon):
     gap = wait_for_gap(daemon, node.addresses[0])
     assert (gap["cause"], "libnvidia-ml.so.1" in gap["detail"]) == ("unsupported", True)
     assert {link["type"] for link in daemon.describe()["links"].values()} == {"pcie"}
-    assert daemon.get("Health") == "ok"
+    daemon.wait_for(lambda: "no NVML library" in daemon.get("WhyUnknown"))
+    assert daemon.get("Health") == "unknown"
 
     node.install_library(node.branch)
     wait_until_seeing(daemon, node)

@@ -95,13 +95,14 @@ def test_a_hive_that_does_not_form_isolates_its_gpus(daemon, platform, kernel):
     daemon.expect(*[("device-restored", gpu) for gpu in sorted(node.addresses)])
 
 
-def test_a_failed_probe_leaves_the_node_unknown(daemon):
+def test_a_failed_probe_loses_its_gpu(daemon):
     node = daemon.watch(platforms.mi300x())
     with daemon.stopped():
         node.reboot(dead=(0, 1), outcome="failed-probe")
+    (lost,) = daemon.expect(("device-lost", node.addresses[1]))
     daemon.expect_silence()
+    assert (lost.details["reason"], daemon.get("Health")) == ("no-driver", "critical")
     assert daemon.device(node.addresses[1])["state"] == "unbound"
-    assert daemon.get("Health") == "unknown"
 
 
 def test_a_gpu_that_is_missing_after_a_reboot(daemon):

@@ -161,7 +161,7 @@ def test_coverage_tells_what_is_denied(daemon):
     daemon.wait_for(lambda: coverage(daemon, gpu)["link_state"] == "denied")
     assert (daemon.get("Health"), daemon.get("WhyUnknown")) == (
         "unknown",
-        f"{gpu}: it cannot be read",
+        f"{gpu}: it cannot be read: nvml: cannot start NVML: no permission (NVML error 4)",
     )
     assert daemon.events() == []
 
@@ -173,7 +173,7 @@ def test_coverage_tells_what_is_stale(daemon):
     node.hang_reads(2, "gpu_metrics")
     daemon.wait_for(lambda: coverage(daemon, gpu)["link_state"] == "stale")
     daemon.wait_for(lambda: daemon.get("WhyUnknown"))
-    assert daemon.get("WhyUnknown") == f"{gpu}: its data is stale"
+    assert daemon.get("WhyUnknown") == f"{gpu}: its data is stale: a read of the amdgpu reader hangs"
     assert coverage(daemon, gpu)["pcie_links"] == "observed"
     node.restore(2, "gpu_metrics")
     expect_health(daemon, "ok")

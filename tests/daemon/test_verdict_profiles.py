@@ -79,9 +79,10 @@ def test_siblings_tell_what_a_board_with_no_fixed_count_should_have(daemon):
     expect_problems(daemon, ("link-down", node.link_id(0, 1), "link-not-trained"))
 
 
-def test_profile_none_leaves_only_what_was_learned(daemon):
-    watch(daemon, booted(platforms.hgx_h200(), dead_links=[(2, 7)]), "[Daemon]\nProfile=None\n")
-    daemon.expect_silence()
+def test_profile_none_leaves_the_other_witnesses(daemon):
+    node = booted(platforms.hgx_h200(), dead_links=[(2, 7)])
+    watch(daemon, node, "[Daemon]\nProfile=None\n")
+    expect_problems(daemon, ("link-degraded", node.link_id(2, 7), "unlike-siblings"))
     assert (daemon.get("Baseline"), daemon.get("Profile")) == ("learned", "")
 
 

@@ -15,6 +15,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 		return 0;
 	}
 	require(profile->devices.count && profile->gpus.count && profile->links <= GL_MAX_LINKS);
-	require_printable(profile->name);
+	for (const char *c = profile->name; *c; c++)
+		require((u8)*c >= ' ' && *c != 0x7f);
 	return 0;
 }

@@ -41,8 +41,9 @@ def has_cables(node):
     return isinstance(node, AmdNode | NvidiaNode) and bool(node.peers())
 
 
-def has_nvlinks(node):
-    return is_nvidia(node) and has_cables(node)
+def has_speed_per_link(node):
+    """Before Hopper the driver has one speed for a GPU, which no single link changes."""
+    return is_nvidia(node) and node.gpus[0].part.architecture >= parts.HOPPER
 
 
 def has_switches(node):
@@ -109,7 +110,7 @@ FAULTS = {
     "switch-silent": Fault(has_switches, lambda n: n.lose_switch(0)),
     "switch-gone": Fault(has_switches, lambda n: n.remove_switch(0)),
     "link-down": Fault(has_cables, drop_cable, boot_without_cable),
-    "link-slow": Fault(has_nvlinks, lambda n: n.set_link_speed(0, 0, 10000)),
+    "link-slow": Fault(has_speed_per_link, lambda n: n.set_link_speed(0, 0, 10000)),
     "c2c-down": Fault(
         lambda n: is_nvidia(n) and bool(n.gpus[0].c2c_ports), lambda n: n.drop_link(0, "c2c0")
     ),

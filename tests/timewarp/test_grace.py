@@ -96,14 +96,28 @@ def test_a_gpu_may_be_silent_in_a_reset_but_not_for_long(warp):
     warp.expect(("device-lost", node.addresses[2]))
 
 
-def test_a_gpu_without_a_driver_is_unknown_after_the_grace(warp):
+def test_a_gpu_without_a_driver_is_lost_after_the_grace(warp):
     node = warp.watch(platforms.pcie_only())
+    gpu = node.addresses[1]
     node.unbind(1)
     warp.run()
-    assert warp.describe()["health"] == "ok"
-    warp.wait(180)
-    assert warp.describe()["why_unknown"] == f"{node.addresses[1]}: it has no driver"
+    assert warp.check() == f"UNKNOWN (training): {gpu}: it has no driver yet"
     warp.expect()
+    warp.wait(180)
+    assert warp.problems() == [("device-lost", gpu, "no-driver")]
+    node.bind(1)
+    warp.run()
+    warp.expect(("device-lost", gpu), ("device-restored", gpu))
+
+
+def test_a_driver_that_went_while_nobody_watched_has_the_whole_grace(warp):
+    node = warp.watch(platforms.a100_mesh())
+    with warp.stopped(seconds=3600):
+        node.unload_driver()
+    warp.wait(170)
+    warp.expect()
+    warp.wait(20)
+    assert warp.problems() == [("device-lost", gpu, "no-driver") for gpu in node.addresses]
 
 
 def test_a_gpu_has_a_short_time_to_register_again_by_itself(warp):

@@ -37,7 +37,7 @@
 
 #define READ_NS (100 * NSEC_PER_USEC)
 
-static s64 now_ns, wall_offset_ns, tick_ns;
+static s64 started_ns, now_ns, wall_offset_ns, tick_ns;
 static struct listener *listener;
 static struct machine machine;
 static json_object *events;
@@ -147,7 +147,9 @@ static void save(void)
 static void run_judge(void)
 {
 	node_set_clocks(&node, now_ns, now_ns + wall_offset_ns);
-	ready |= node_is_swept(&node);
+	/* During a release, NVML is not waited for. */
+	ready |= node_is_swept(&node) ||
+		 (node_is_released(&node) && now_ns > started_ns + NSEC_PER_SEC);
 	if (ready && judge(&node) && (node.new_events.count || node.save_soon))
 		save();
 }
@@ -283,7 +285,7 @@ int main(int argc, char **argv)
 		errx(EXIT_FAILURE, "wrong arguments");
 	command_line.sysroot = argv[1];
 	command_line.config_file = argv[3];
-	now_ns = (s64)(strtod(argv[4], NULL) * NSEC_PER_SEC);
+	started_ns = now_ns = (s64)(strtod(argv[4], NULL) * NSEC_PER_SEC);
 	wall_offset_ns = (s64)(strtod(argv[5], NULL) * NSEC_PER_SEC) - now_ns;
 	if (config_load(&config, &command_line) ||
 	    getrandom(&roster.next_instance, sizeof(u32), 0) < 0)

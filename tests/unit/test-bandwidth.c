@@ -25,6 +25,7 @@ static int build_rack(void **state)
 		struct device *gpu = node_get_device(&node, id, GPULINK_KIND_GPU);
 
 		gpu->state = GPULINK_DEVICE_STATE_ACTIVE;
+		gpu->present = true;
 		for (unsigned int port = 0; port < LINKS; port++) {
 			_cleanup_(freep) char *name = format_string("nvlink%u", port);
 			struct link *link = device_get_link(gpu, name);
@@ -32,7 +33,7 @@ static int build_rack(void **state)
 			link->record.type = GPULINK_LINK_TYPE_NVLINK;
 			link->record.peer_kind = GPULINK_KIND_SWITCH;
 			link->record.expected = true;
-			link->record.best_bandwidth = RATE;
+			link->baseline.bandwidth = RATE;
 			link->state = GPULINK_LINK_STATE_UP;
 			link->health = LINK_OK;
 		}

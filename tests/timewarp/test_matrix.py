@@ -1,0 +1,224 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+"""Every platform with every single fault, however it came about, and whatever else is excused.
+
+All of it takes about an hour, so an ordinary run has a fixed sample of each platform's cells.
+"""
+
+import itertools
+import zlib
+from collections.abc import Callable
+from typing import NamedTuple
+
+import pytest
+
+from sim import platforms
+from sim.nvidia import parts
+
+from .faults import FAULTS, Fault, always, has_cables, is_nvidia
+
+PLATFORMS = {
+    platform.__name__: platform
+    for platform in (
+        *platforms.ALL.values(),
+        platforms.ga102_bridged,
+        platforms.hgx_h20,
+        platforms.hgx_h200_nics,
+        platforms.pcie_with_nics,
+    )
+    if platform is not platforms.both_vendors  # Its halves are here on their own.
+}
+WHEN = "first start", "stopped", "rebooted", "running"
+PAST_THE_GRACE = 600
+NO_FAULT = Fault(always, lambda node: None)
+
+
+class Cell(NamedTuple):
+    platform: str
+    fault: str
+    when: str
+    hosting: str
+    ids: str
+
+
+# The cells that no evidence on the node decides.
+
+PAIRS = "ga102_bridged", "h100_pcie_bridged"
+FOURS = "a100_mesh", "gb200_tray", "rubin_tray", "mi50", "mi100", "mi300a", "p100_power8"
+STATELESS = "mi50", "mi100", "mi210", "mi250x", "mi300x_vf"
+CUT = "gpu-isolated", "link-down"
+PCIE = "gpu-narrow", "gpu-slow", "nic-narrow"
+
+
+def is_undecidable(cell):
+    platform, fault, guest = cell.platform, cell.fault, cell.hosting == "guest"
+    if cell.when in ("stopped", "running"):
+        # The driver looks at these links only when it loads.
+        return platform in STATELESS and fault in CUT
+    return cell.when == "first start" and any(
+        (
+            # Cards that are no board may come in any number.
+            fault == "gpu-gone"
+            and platform in (*PAIRS, "a100_pcie", "pcie_only", "pcie_with_nics", "radeon"),
+            # A guest may be given three GPUs of four.
+            fault == "gpu-gone" and platform in FOURS and guest,
+            # A pair that has never had its bridge
+            fault == "gpu-isolated" and platform in PAIRS,
+            # A hypervisor makes up what a slot can do, and one sibling is no majority.
+            fault in PCIE and guest and platform in (*PAIRS, "pcie_with_nics", "radeon"),
+            fault in ("nic-gone", "nic-slow", "nic-unplugged") and platform == "pcie_with_nics",
+            # Half of the GPUs are short of a link, and no catalogue says what is right.
+            fault == "link-down" and platform == "mi50",
+            fault in ("gpu-gone", *CUT)
+            and platform == "p100_power8"
+            and (guest or cell.ids == "unknown"),
+        )
+    )
+
+
+# Excuses, each for the last GPU
+
+
+class Excuse(NamedTuple):
+    fits: Callable
+    hardware: Callable = lambda node: None
+    operation: Callable = lambda warp, gpu: None
+    config: str = ""
+
+
+def break_last(node):
+    if has_cables(node):
+        node.isolate(-1)
+    else:
+        node.set_pcie_link(-1, width=4)
+
+
+def is_at_least(architecture):
+    return lambda node: is_nvidia(node) and node.gpus[0].part.architecture >= architecture
+
+
+def reduce_bandwidth(node):
+    hopper = node.gpus[0].part.architecture == parts.HOPPER
+    node.set_bandwidth_mode(parts.LEAST_BANDWIDTH if hopper else parts.EIGHT_LINKS, range(8, 36))
+
+
+def rebind(warp, gpu):
+    if warp.node.gpu(gpu).bound:
+        warp.node.unbind(gpu)
+        warp.run()
+        warp.node.bind(gpu)
+
+
+EXCUSES = {
+    "silenced": Excuse(always, break_last, lambda warp, gpu: warp.ask("silence", gpu)),
+    "accepted": Excuse(always, break_last, lambda warp, gpu: warp.ask("accept", gpu)),
+    "excluded": Excuse(always, break_last, config="[Daemon]\nExclude={}\n"),
+    "passthrough": Excuse(always, lambda node: node.bind(-1, "vfio-pci")),
+    "mig": Excuse(is_at_least(parts.AMPERE), lambda node: node.set_mig(-1)),
+    "bandwidth-mode": Excuse(is_at_least(parts.HOPPER), reduce_bandwidth),
+    "released": Excuse(always, operation=lambda warp, gpu: warp.ask("release", 3600)),
+    "training": Excuse(always, operation=rebind),
+}
+NO_EXCUSE = Excuse(always)
+# A release covers every NVIDIA GPU, so these are not of another part.
+SEEN_ONLY_BY_NVML = (
+    *CUT, "gpu-slow", "gpu-needs-reset", "gpu-refused", "link-slow", "c2c-down", "gpu-no-driver",
+    "no-driver", "no-fabric-manager", "calls-fail", "library-mismatch", "no-library",
+)  # fmt: skip
+
+
+def play(warp, cell, excuse):
+    node = PLATFORMS[cell.platform]()
+    fault = FAULTS.get(cell.fault, NO_FAULT)
+    other = node.addresses[-1]
+    node.set_hosting(cell.hosting)
+    if cell.ids == "unknown":
+        node.give_unknown_ids()
+
+    def boot(uptime):
+        with node.batch():
+            fault.at_boot(node, uptime)
+            excuse.hardware(node)
+
+    if cell.when == "first start":
+        boot(PAST_THE_GRACE)
+    warp.watch_afresh(node, excuse.config.format(other), PAST_THE_GRACE)
+    if cell.when != "first start":
+        excuse.hardware(node)
+    warp.run(3 if excuse is not NO_EXCUSE else 0.1)
+    excuse.operation(warp, other)
+
+    if cell.when == "running":
+        fault.strike(node)
+    elif cell.when == "stopped":
+        with warp.stopped():
+            fault.strike(node)
+    elif cell.when == "rebooted":
+        warp.power_cycle()
+        boot(warp.uptime)
+        warp.start()
+        if excuse is EXCUSES["released"]:
+            excuse.operation(warp, other)
+    warp.run(fault.seconds)
+    early = warp.check()
+    warp.wait(200)
+    warp.run(1)
+    return early, warp.check()
+
+
+def complaint(warp, cell, name):
+    """What is wrong with the verdict, if anything."""
+    early, line = play(warp, cell, EXCUSES.get(name, NO_EXCUSE))
+    if cell.fault == "none":
+        return None if line.startswith("OK") else line
+    if early.startswith("OK:") or line.startswith("OK:"):
+        return f"{early}, then {line}"
+    if is_undecidable(cell):
+        return None if name or "cannot vouch for" in line else line
+    if FAULTS[cell.fault].blinds:
+        return None if line.startswith("UNKNOWN") and "nvml" in line else line
+    return None if line.startswith(("WARNING", "CRITICAL")) else line
+
+
+def cells_of(platform, name):
+    node = PLATFORMS[platform]()
+    if name and (len(node.gpus) < 4 or not EXCUSES[name].fits(node)):
+        return []
+    faults = ["none"] + [each for each, fault in FAULTS.items() if fault.fits(node)]
+    if name == "released" and is_nvidia(node):
+        faults = [fault for fault in faults if fault not in SEEN_ONLY_BY_NVML]
+    product = itertools.product(faults, WHEN, ("bare-metal", "guest"), ("known", "unknown"))
+    return [Cell(platform, *rest) for rest in product]
+
+
+def is_sampled(cell, name):
+    one_in = 100 if name else 4 if cell.when == "first start" else 24
+    return zlib.crc32(repr((name, cell)).encode()) % one_in == 0
+
+
+def cases(names):
+    for platform, name in itertools.product(PLATFORMS, names):
+        cells = cells_of(platform, name)
+        for sampled in True, False:
+            if chosen := [cell for cell in cells if is_sampled(cell, name) == sampled]:
+                id = "-".join(filter(None, (platform, name, "sample" if sampled else "rest")))
+                yield pytest.param(chosen, name, id=id, marks=() if sampled else pytest.mark.full)
+
+
+def complaints(warp, cells, name):
+    return "\n".join(
+        f"{name} {', '.join(cell)}: {text}"
+        for cell in cells
+        if (text := complaint(warp, cell, name))
+    )
+
+
+@pytest.mark.parametrize(("cells", "name"), cases([""]))
+def test_no_single_fault_passes_for_ok(warp, cells, name):
+    if text := complaints(warp, cells, name):
+        pytest.fail(text, pytrace=False)
+
+
+@pytest.mark.parametrize(("cells", "name"), cases(EXCUSES))
+def test_an_excuse_for_another_part_hides_no_fault(warp, cells, name):
+    if text := complaints(warp, cells, name):
+        pytest.fail(text, pytrace=False)
