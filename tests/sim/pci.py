@@ -217,6 +217,12 @@ class Hierarchy:
             for slot, bus in enumerate(to_buses)
         ]
 
+    def downstream_port(self, upstream, to_bus):
+        """One more on a switch."""
+        slot = sum(each.parent is upstream for each in self.functions)
+        ids = upstream.vendor, upstream.device
+        return self._bridge(upstream, slot, ids, PortType.DOWNSTREAM, to_bus, upstream.max_speed)
+
     def endpoint(self, port, ids, class_code, driver):
         link_limits = port.max_speed, port.max_width
         return self._add(

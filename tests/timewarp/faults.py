@@ -8,9 +8,22 @@ last GPU and the last NIC alone.
 from collections.abc import Callable
 from typing import NamedTuple
 
+from sim import platforms
 from sim.amd.node import AmdNode
 from sim.nvidia import parts
 from sim.nvidia.node import NvidiaNode
+
+PLATFORMS = {
+    platform.__name__: platform
+    for platform in (
+        *platforms.ALL.values(),
+        platforms.ga102_bridged,
+        platforms.hgx_h20,
+        platforms.hgx_h200_nics,
+        platforms.pcie_with_nics,
+    )
+    if platform is not platforms.both_vendors  # Its halves are here on their own.
+}
 
 
 class Fault(NamedTuple):

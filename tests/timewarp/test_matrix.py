@@ -11,22 +11,10 @@ from typing import NamedTuple
 
 import pytest
 
-from sim import platforms
 from sim.nvidia import parts
 
-from .faults import FAULTS, Fault, always, has_cables, is_nvidia
+from .faults import FAULTS, PLATFORMS, Fault, always, has_cables, is_nvidia
 
-PLATFORMS = {
-    platform.__name__: platform
-    for platform in (
-        *platforms.ALL.values(),
-        platforms.ga102_bridged,
-        platforms.hgx_h20,
-        platforms.hgx_h200_nics,
-        platforms.pcie_with_nics,
-    )
-    if platform is not platforms.both_vendors  # Its halves are here on their own.
-}
 WHEN = "first start", "stopped", "rebooted", "running"
 PAST_THE_GRACE = 600
 NO_FAULT = Fault(always, lambda node: None)
