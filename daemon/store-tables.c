@@ -5,12 +5,6 @@
 #include "identity.h"
 #include "store-tables.h"
 
-struct column {
-	const char *name;
-	bool is_text;
-	size_t offset, size;
-};
-
 struct table {
 	const char *name;
 	size_t record_size;
@@ -375,12 +369,26 @@ int tables_write(sqlite3 *db, const struct vec *rows)
 	return ret;
 }
 
+const struct column *table_columns(const char *name)
+{
+	const struct table *table = tables;
+
+	while (!gl_streq(table->name, name))
+		table++;
+	return table->columns;
+}
+
+bool row_is_history(const struct row *row)
+{
+	return row->table == &tables[HISTORY];
+}
+
 bool rows_have_history(const struct vec *rows)
 {
 	const struct row *row;
 
 	vec_for_each(row, rows)
-		if (row->table == &tables[HISTORY])
+		if (row_is_history(row))
 			return true;
 	return false;
 }

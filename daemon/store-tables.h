@@ -9,6 +9,12 @@
 
 struct table;
 
+struct column {
+	const char *name;
+	bool is_text;
+	size_t offset, size;
+};
+
 /* A copy of one record, which the store's thread may use. */
 struct row {
 	const struct table *table;
@@ -32,5 +38,9 @@ int tables_write(sqlite3 *db, const struct vec *rows);
 /* Appends a row for each record that differs from its last copy, or for @all. */
 void tables_collect(struct node *node, bool all, struct vec *rows);
 bool rows_have_history(const struct vec *rows);
+bool row_is_history(const struct row *row);
+
+/* The list ends with a column that has no name. */
+const struct column *table_columns(const char *table);
 
 #endif
