@@ -86,6 +86,7 @@ class Daemon:
         self.config_file.write_text("")
         self.log_file.write_text("")
         self._signals = []
+        self._kills = []
         self._expected = 0
         self.connect()
 
@@ -141,6 +142,8 @@ class Daemon:
         process.send_signal(how)
         status = process.wait(TIMEOUT)
         wait_for(lambda: not self._has_name(), "the bus name to go")
+        if how == signal.SIGKILL:
+            self._kills.append(len(self.signals("Event")))
         assert status == (0 if how == signal.SIGTERM else -how), self.log()
 
     @contextlib.contextmanager
@@ -218,7 +221,17 @@ class Daemon:
         return [message for message in self._signals if message.header.fields[field] == member]
 
     def signalled(self):
-        return [to_event(message.body) for message in self.signals("Event")]
+        """The events, less exact repeats of those that were heard before a kill."""
+        events = [to_event(message.body) for message in self.signals("Event")]
+        first = {}
+        for index, event in enumerate(events):
+            first.setdefault((event.sequence, event.usec), index)
+
+        def is_repeat(index, event):
+            original = first[event.sequence, event.usec]
+            return event == events[original] and any(original < at <= index for at in self._kills)
+
+        return [event for index, event in enumerate(events) if not is_repeat(index, event)]
 
     # Waiting
 
