@@ -63,7 +63,8 @@ static int name_answered(sd_bus_message *reply, void *userdata, sd_bus_error *er
 	if (outcome != DBUS_REQUEST_NAME_REPLY_PRIMARY_OWNER)
 		return sd_event_exit(keeper->loop, explain_name(-EEXIST));
 
-	log_info("The connection to the bus is back. ListEvents has what was not signalled.");
+	log_info("The connection to the bus is back.");
+	keeper->has_name = true;
 	keeper->away = false;
 	return 0;
 }
@@ -135,6 +136,7 @@ int bus_keeper_take_name(struct bus_keeper *keeper)
 	if (keeper->away)
 		return retry_later(keeper);
 	ret = sd_bus_request_name(keeper->connection, BUS_NAME, 0);
+	keeper->has_name = ret >= 0;
 	return ret < 0 ? explain_name(ret) : 0;
 }
 

@@ -17,7 +17,7 @@ struct bus_keeper {
 
 	sd_bus *connection; /* while the bus is away, one on which everything fails */
 	sd_event_source *retry;
-	bool wants_name, away;
+	bool wants_name, has_name, away;
 	unsigned int calls_in_backlog;
 };
 

@@ -307,7 +307,8 @@ static const sd_bus_vtable manager_vtable[] = {
 	SD_BUS_PROPERTY("Fingerprint", "s", get_fingerprint, 0, BUS_EMITS),
 	SD_BUS_PROPERTY("WhyUnknown", "s", get_why_unknown, 0, BUS_EMITS),
 	SD_BUS_PROPERTY("Domains", "a(" BUS_DOMAIN ")", bus_get_domains, 0, BUS_EMITS),
-	SD_BUS_PROPERTY("StoreId", "s", get_store_id, 0, BUS_CONSTANT),
+	/* Not in the snapshot, whose signal would come after events of the new series. */
+	SD_BUS_PROPERTY("StoreId", "s", get_store_id, 0, BUS_EMITS),
 	SD_BUS_PROPERTY("FirstSequence", "t", get_first_sequence, 0, 0),
 	SD_BUS_PROPERTY("LastSequence", "t", get_last_sequence, 0, 0),
 	SD_BUS_METHOD_WITH_ARGS("ListDevices", SD_BUS_NO_ARGS, SD_BUS_RESULT("a(sssso)", devices),

@@ -106,6 +106,17 @@ void bus_announce_event(struct bus *bus, const struct event *event)
 		log_warning_errno(ret, "Cannot signal event %llu: %m", event->sequence);
 }
 
+sd_bus *bus_connection(const struct bus *bus)
+{
+	return bus->keeper.has_name && !bus->keeper.away ? bus->keeper.connection : NULL;
+}
+
+void bus_announce_store_id(struct bus *bus)
+{
+	sd_bus_emit_properties_changed(bus->keeper.connection, BUS_ROOT, MANAGER_INTERFACE,
+				       "StoreId", NULL);
+}
+
 /* Signals the properties that differ from @announced, unless that is still empty. */
 static void announce_state(struct bus *bus, const struct object_class *class, const void *object,
 			   struct snapshot *announced)

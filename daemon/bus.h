@@ -16,7 +16,11 @@ int bus_new(struct manager *manager, struct bus **ret_bus);
 void bus_free(struct bus *bus);
 int bus_take_name(struct bus *bus);
 
+/* NULL while listeners would not hear it under its name. */
+sd_bus *bus_connection(const struct bus *bus);
+
 void bus_announce_event(struct bus *bus, const struct event *event);
+void bus_announce_store_id(struct bus *bus);
 
 /* Signals the objects and properties that differ from the last call. */
 void bus_announce_changes(struct bus *bus);

@@ -127,7 +127,28 @@ static void *work(void *unused)
 	return NULL;
 }
 
-static void flush(void)
+bool log_thread_has_room(void)
+{
+	bool has_room;
+
+	pthread_mutex_lock(&lock);
+	/* Another thread may log before the caller does. */
+	has_room = n_waiting < MAX_WAITING / 2;
+	pthread_mutex_unlock(&lock);
+	return has_room;
+}
+
+bool log_thread_is_idle(void)
+{
+	bool idle;
+
+	pthread_mutex_lock(&lock);
+	idle = !n_waiting;
+	pthread_mutex_unlock(&lock);
+	return idle;
+}
+
+void log_thread_flush(void)
 {
 	pthread_mutex_lock(&lock);
 	stalled = false;
@@ -146,7 +167,7 @@ void log_thread_start(void)
 	if (pthread_create(&thread, NULL, work, NULL) == 0) {
 		pthread_setname_np(thread, "log");
 		pthread_detach(thread);
-		atexit(flush);
+		atexit(log_thread_flush);
 		log_divert(hand_over);
 	}
 	pthread_sigmask(SIG_SETMASK, &before, NULL);

@@ -10,6 +10,7 @@
 #include "judge.h"
 #include "log.h"
 #include "manager.h"
+#include "outbox.h"
 #include "privileges.h"
 
 #define FIRST_SWEEP_USEC (2 * USEC_PER_SEC)
@@ -185,14 +186,33 @@ static int stop_waiting_for_sweep(sd_event_source *source, uint64_t usec, void *
 	return 0;
 }
 
-static void announce_event(const struct event *event, void *userdata)
+static void announce_event(struct event *event, void *userdata)
 {
 	struct manager *manager = userdata;
 
-	bus_announce_event(manager->bus, event);
-	event_log(event);
+	outbox_add(manager->outbox, event);
 	publish_soon(manager);
 }
+
+static void note_delivery(u64 sequence, void *userdata)
+{
+	struct manager *manager = userdata;
+
+	store_note_signalled(manager->store, sequence);
+}
+
+static void follow_merge(void *userdata)
+{
+	struct manager *manager = userdata;
+
+	outbox_clear(manager->outbox);
+	bus_announce_store_id(manager->bus);
+	/* The sources are gone during the last save. */
+	if (manager->ready && manager->source)
+		manager_apply(manager);
+}
+
+static const struct store_events store_events = { announce_event, follow_merge };
 
 static u64 next_tick_usec(void)
 {
@@ -214,6 +234,7 @@ static int tick(sd_event_source *source, uint64_t usec, void *userdata)
 		return 0;
 
 	run_judge(manager);
+	outbox_poll(manager->outbox);
 	bus_answer_releases(manager);
 	if (++manager->ticks % TICKS_PER_EXPORT)
 		return 0;
@@ -294,11 +315,12 @@ static int start(struct manager *manager, const struct config *config)
 	if (ret >= 0)
 		ret = bus_new(manager, &manager->bus);
 	if (ret >= 0)
-		ret = store_new(manager->loop, state_directory, &manager->node, announce_event,
+		ret = store_new(manager->loop, state_directory, &manager->node, &store_events,
 				manager, &manager->store);
 	if (ret < 0)
 		return ret;
 
+	manager->outbox = outbox_new(manager->bus, note_delivery, manager);
 	manager_read_clocks(manager);
 	machine_update(&manager->machine, &manager->node);
 	ret = textfile_new(manager, &manager->textfile);
@@ -311,6 +333,17 @@ static int start(struct manager *manager, const struct config *config)
 	if (ret >= 0)
 		reports_changed(manager);
 	return ret;
+}
+
+/* The last events are saved, then delivered, and then that is saved. */
+static void stop_store(struct manager *manager)
+{
+	if (!manager->store)
+		return;
+	store_flush(manager->store);
+	outbox_flush(manager->outbox);
+	store_free(manager->store);
+	outbox_free(manager->outbox);
 }
 
 int manager_run(struct config *config)
@@ -327,7 +360,8 @@ int manager_run(struct config *config)
 
 	listener_free(manager.listener);
 	source_free(manager.source);
-	store_free(manager.store);
+	manager.source = NULL;
+	stop_store(&manager);
 	textfile_free(manager.textfile, ret >= 0 && manager.ready);
 	bus_drop_releases(&manager);
 	bus_free(manager.bus);

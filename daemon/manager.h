@@ -11,6 +11,7 @@
 #include "textfile.h"
 
 struct bus;
+struct outbox;
 
 struct manager {
 	sd_event *loop;
@@ -20,6 +21,7 @@ struct manager {
 	struct source *source;
 	struct listener *listener;
 	struct bus *bus;
+	struct outbox *outbox;
 	struct textfile *textfile;
 	struct gap_log gap_log;
 

@@ -5,16 +5,14 @@
 #include "sequence-mark.h"
 #include "util.h"
 
-static char *mark_path(void)
+static char *mark_path(const char *directory)
 {
-	const char *directory = getenv("RUNTIME_DIRECTORY");
-
 	return directory ? format_string("%s/signalled", directory) : NULL;
 }
 
-void sequence_mark_set(const char *store_id, u64 sequence)
+void sequence_mark_set(const char *directory, const char *store_id, u64 sequence)
 {
-	_cleanup_(freep) char *path = mark_path();
+	_cleanup_(freep) char *path = mark_path(directory);
 	_cleanup_(freep) char *temporary = path ? format_string("%s.new", path) : NULL;
 	_cleanup_(freep) char *text = format_string("%s:%llu", store_id, sequence);
 
@@ -25,9 +23,17 @@ void sequence_mark_set(const char *store_id, u64 sequence)
 		rename(temporary, path);
 }
 
-u64 sequence_mark_get(const char *store_id)
+void sequence_mark_remove(const char *directory)
 {
-	_cleanup_(freep) char *path = mark_path();
+	_cleanup_(freep) char *path = mark_path(directory);
+
+	if (path)
+		unlink(path);
+}
+
+u64 sequence_mark_get(const char *directory, const char *store_id)
+{
+	_cleanup_(freep) char *path = mark_path(directory);
 	size_t len = strlen(store_id);
 	char text[160] = {};
 

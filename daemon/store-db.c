@@ -1,19 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include <sys/stat.h>
-#include <time.h>
-
-#include <systemd/sd-id128.h>
-
-#include <gpulink/names.h>
-
-#include "log.h"
 #include "store-db.h"
 #include "store-schema.h"
-
-#define DB_NAME "gpulink.db"
-#define TOO_NEW (-1)
-/* One thread uses it at a time. */
-#define OPEN_FLAGS (SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX)
 
 #define EVENT_COLUMNS "sequence, usec, kind, subject, severity, message, details"
 
@@ -102,19 +89,19 @@ static int insert_event(sqlite3 *db, const char *table, const struct event *even
 	return sqlite3_finalize(stmt);
 }
 
-static int write_events(sqlite3 *db, const struct vec *events, const struct vec *problems)
+static int write_events(sqlite3 *db, const struct db_batch *batch)
 {
 	const struct event *event;
 	int ret;
 
-	if (!events->count)
+	if (!batch->events.count && !batch->rewrite)
 		return SQLITE_OK;
 
 	/* The problems are written whole, so that they are right even if events were lost. */
 	ret = run(db, "DELETE FROM problems");
-	vec_for_each(event, problems)
+	vec_for_each(event, &batch->problems)
 		ret = ret ?: insert_event(db, "problems", event);
-	vec_for_each(event, events)
+	vec_for_each(event, &batch->events)
 		ret = ret ?: insert_event(db, "events", event);
 	return ret   ?:
 		       run(db,
@@ -159,10 +146,19 @@ int db_write(sqlite3 *db, const struct db_batch *batch)
 		return ret;
 	ret = batch->rewrite ? tables_clear(db) : SQLITE_OK;
 	ret = ret ?: tables_write(db, &batch->rows);
-	ret = ret ?: write_events(db, &batch->events, &batch->problems);
+	ret = ret ?: write_events(db, batch);
 	if (!ret && rows_have_history(&batch->rows))
 		ret = trim_history(db);
 	return finish_transaction(db, ret);
+}
+
+/* Not synced: if a power loss takes it back, a few events are only signalled again. */
+int db_write_signalled(sqlite3 *db, u64 sequence)
+{
+	int ret = run(db, "PRAGMA synchronous = NORMAL; UPDATE node SET signalled_sequence = %llu",
+		      sequence);
+
+	return run(db, "PRAGMA synchronous = FULL") ?: ret;
 }
 
 int db_read_history(sqlite3 *db, const char *board, const char *slot, const char *link,
@@ -202,101 +198,51 @@ static int migrate(sqlite3 *db, int version)
 	return finish_transaction(db, ret ?: run(db, "PRAGMA user_version = %d", SCHEMA_VERSION));
 }
 
-static int load(sqlite3 *db, struct node *node)
+/* Only reads. Every store is made with its node's row, so one without it has been emptied. */
+static int check(sqlite3 *db, int *ret_version)
 {
-	int version = 0, intact = 0, ret;
+	int intact = 0, nodes = 0, ret = query_number(db, "PRAGMA user_version", ret_version);
 
-	/* A database that turns out to be someone else's must stay as it is, its log included. */
-	sqlite3_db_config(db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
-	sqlite3_busy_timeout(db, 1000);
-	ret = query_number(db, "PRAGMA user_version", &version);
 	if (ret)
 		return ret;
-	if (version > SCHEMA_VERSION || version < 0)
-		return TOO_NEW;
+	if (*ret_version > SCHEMA_VERSION || *ret_version < 0)
+		return DB_TOO_NEW;
 	ret = query_number(db, "SELECT quick_check = 'ok' FROM pragma_quick_check", &intact);
-	if (ret || !intact)
+	if (ret || !intact || !*ret_version)
 		return ret ?: SQLITE_CORRUPT;
-	sqlite3_db_config(db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
+	ret = query_number(db, "SELECT count(*) FROM node WHERE store_id != ''", &nodes);
+	return ret || nodes ? ret : SQLITE_CORRUPT;
+}
 
+int db_load(sqlite3 *db, struct node *node)
+{
+	int version = 0, ret = check(db, &version);
+
+	if (ret)
+		return ret;
 	ret = run(db,
 		  "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -256;"
 		  "PRAGMA wal_autocheckpoint = 256; PRAGMA journal_size_limit = 2097152");
-	if (!ret && version < SCHEMA_VERSION)
-		ret = migrate(db, version);
-	return ret ?: tables_load(db, node) ?: read_events(db, "problems", 0, -1, &node->problems);
+	/* Also with no step to take, since only a write shows that the disk takes one. */
+	ret = ret ?: migrate(db, version);
+	ret = ret ?: tables_load(db, node);
+	return ret ?: read_events(db, "problems", 0, -1, &node->problems);
 }
 
-static int open_and_load(const char *path, struct node *node, sqlite3 **ret_db)
+int db_create(sqlite3 *db, const char *store_id, bool baseline_lost)
 {
-	const struct config *config = node->config;
-	int ret = sqlite3_open_v2(path, ret_db, OPEN_FLAGS, NULL) ?: load(*ret_db, node);
+	struct db_batch batch = {};
+	struct node node;
+	int ret;
 
-	if (ret) {
-		sqlite3_close(*ret_db);
-		*ret_db = NULL;
-		node_release(node);
-		node_init(node, config);
-	}
-	return ret;
-}
+	node_init(&node, NULL);
+	gl_set_string(node.record.store_id, store_id);
+	node.record.baseline_lost = baseline_lost;
+	db_batch_collect(&batch, &node, &node.new_events, false);
 
-static bool move_aside(const char *path, int cause)
-{
-	static const char *const suffixes[] = { "", "-wal", "-shm" };
-	_cleanup_(freep) char *aside = format_string("%s.damaged-%lld", path, (s64)time(NULL));
-
-	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
-		_cleanup_(freep) char *from = format_string("%s%s", path, suffixes[i]);
-		_cleanup_(freep) char *to = format_string("%s%s", aside, suffixes[i]);
-
-		if (rename(from, to) < 0 && errno != ENOENT) {
-			log_error_errno(-errno, "Cannot move the damaged %s aside: %m", from);
-			return false;
-		}
-	}
-	log_error("%s is damaged (%s) and was kept as %s. The baseline and the history start anew.",
-		  path, sqlite3_errstr(cause), aside);
-	return true;
-}
-
-static sqlite3 *open_file(const char *directory, struct node *node, bool *ret_lost)
-{
-	_cleanup_(freep) char *path = format_string("%s/" DB_NAME, directory);
-	sqlite3 *db;
-	int ret = open_and_load(path, node, &db);
-
-	*ret_lost = ret;
-	/* SQLITE_ERROR here is a table or column that the version promises and the file lacks. */
-	if ((ret == SQLITE_CORRUPT || ret == SQLITE_NOTADB || ret == SQLITE_ERROR) &&
-	    move_aside(path, ret))
-		ret = open_and_load(path, node, &db);
-
-	if (ret == TOO_NEW)
-		log_error(
-			"%s is from a newer gpulink and is left alone. State is kept in memory only.",
-			path);
-	else if (ret)
-		log_error("Cannot use %s: %s. State is kept in memory only.", path,
-			  sqlite3_errstr(ret));
-	return db;
-}
-
-sqlite3 *db_open(const char *directory, struct node *node, bool *ret_durable)
-{
-	bool lost = false;
-	sqlite3 *db = directory ? open_file(directory, node, &lost) : NULL;
-	sd_id128_t id = {};
-
-	*ret_durable = db;
-	if (!db)
-		open_and_load(":memory:", node, &db);
-
-	node->record.baseline_lost |= lost;
-	if (!node->record.store_id[0]) {
-		sd_id128_randomize(&id);
-		sd_id128_to_string(id, node->record.store_id);
-		node->save_soon = true;
-	}
-	return must(db);
+	ret = run(db, "PRAGMA journal_mode = MEMORY");
+	ret = ret ?: migrate(db, 0);
+	ret = ret ?: db_write(db, &batch);
+	db_batch_release(&batch);
+	return ret ?: run(db, "PRAGMA journal_mode = WAL");
 }

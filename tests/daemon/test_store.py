@@ -1,14 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 """The store, and what happens when it cannot be used."""
 
-import contextlib
 import itertools
 import os
 import pathlib
 import random
 import resource
 import signal
-import sqlite3
 import subprocess
 import threading
 import time
@@ -17,14 +15,7 @@ import pytest
 
 from sim import platforms
 
-
-def database(daemon):
-    return contextlib.closing(sqlite3.connect(daemon.state_dir / "gpulink.db"))
-
-
-def lose_a_gpu(daemon, node, gpu=0):
-    node.stop_answering(gpu)
-    return daemon.expect(("device-lost", node.addresses[gpu]))
+from .stores import UNLIMITED, database, limit_files, lose_a_gpu, read_only, wait_for_storage
 
 
 def test_an_event_is_stored_before_it_is_signalled(daemon):
@@ -154,15 +145,42 @@ def test_a_second_daemon_leaves_the_first_alone(daemon):
 def test_a_read_only_disk_stops_no_signal(daemon):
     node = daemon.watch(platforms.mi300x())
     daemon.stop()
-    script = 'mount --bind -o ro "$0" "$0"; exec "$@"'
-    prefix = ["unshare", "-Ucm" if os.geteuid() else "-m", "--keep-caps", "sh", "-ec", script]
-    command = [*prefix, daemon.state_dir, *daemon.command()]
-    daemon.command = lambda: command
     before = (daemon.state_dir / "gpulink.db").read_bytes()
-    daemon.start()
-    assert (daemon.get("Health"), daemon.get("Storage")) == ("unknown", "volatile")
+    with read_only(daemon):
+        assert (daemon.get("Health"), daemon.get("Storage")) == ("ok", "failing")
+        lose_a_gpu(daemon, node)
+        assert (daemon.state_dir / "gpulink.db").read_bytes() == before
+
+
+def test_history_outlasts_a_write_that_fails(daemon):
+    node = daemon.watch(platforms.mi300x())
+    gpu = node.addresses[1]
+    daemon.stop()
+    daemon.start(stderr=subprocess.DEVNULL)
+    limit_files(daemon, 0)
+    node.add_ras_errors(1, correctable=7)
+    daemon.settle()
     lose_a_gpu(daemon, node)
-    assert (daemon.state_dir / "gpulink.db").read_bytes() == before
+    wait_for_storage(daemon, "failing")
+    limit_files(daemon, UNLIMITED)
+    with daemon.stopped():
+        pass
+    assert [row[3] for row in daemon.call("ListHistory", "s", gpu) if not row[0]] == [7]
+
+
+def test_a_stored_event_that_was_not_signalled_is_at_the_next_start(daemon):
+    node = daemon.watch(platforms.mi300x())
+    first, second = lose_a_gpu(daemon, node, 0) + lose_a_gpu(daemon, node, 1)
+    with daemon.stopped(), database(daemon) as db, db:
+        assert db.execute("SELECT signalled_sequence FROM node").fetchall() == [(2,)]
+        db.execute("UPDATE node SET signalled_sequence = 1")
+        node.stop_answering(2)
+    signalled = daemon.expect(("device-lost", second.subject), ("device-lost", node.addresses[2]))
+    assert signalled[0] == second
+    with daemon.stopped():
+        pass
+    lose_a_gpu(daemon, node, 3)
+    assert [daemon.log().count(event.message) for event in (first, second)] == [1, 2]
 
 
 def test_a_number_that_was_signalled_but_not_saved_is_not_used_again(daemon):
@@ -204,7 +222,7 @@ def test_retention_keeps_the_store_under_its_size(daemon):
                 " details FROM events WHERE sequence = 1",
                 [sequence],
             )
-        db.execute("UPDATE node SET last_sequence = 10500")
+        db.execute("UPDATE node SET last_sequence = 10500, signalled_sequence = 10500")
         rows = [(board, "nvlink17", "receive_general_errors", day, 2**40) for day in range(41_000)]
         db.executemany("INSERT INTO history VALUES (?, ?, ?, ?, ?)", rows)
     lose_a_gpu(daemon, node, 1)
@@ -216,7 +234,7 @@ def test_retention_keeps_the_store_under_its_size(daemon):
     assert sum(file.stat().st_size for file in daemon.state_dir.iterdir()) < 16 * 2**20
 
 
-def test_200_kills_in_a_storm_lose_repeat_and_renumber_nothing(daemon):
+def test_200_kills_in_a_storm_lose_and_renumber_nothing_and_repeat_little(daemon):
     daemon.interval = "10ms"
     node = daemon.watch(platforms.mi300x(), "[Thresholds]\nFlapDrops=0\n")
     calm = threading.Event()
@@ -246,11 +264,14 @@ def test_200_kills_in_a_storm_lose_repeat_and_renumber_nothing(daemon):
         calm.set()
         weather.join()
 
-    stored = daemon.events()
-    assert len(signalled) > 200
+    daemon.settle()
+    stored = daemon.wait_for(lambda: (events := daemon.events()) == daemon.signalled() and events)
+    assert len(stored) > 200
+    # Less than one change of the storm, with its eight events, for each kill
+    assert len(daemon.signals("Event")) - len(stored) < 8 * kills
+    daemon.stop()
+    assert daemon.log().count("link-down: ") >= sum(event.kind == "link-down" for event in stored)
     assert [event.sequence for event in stored] == list(range(1, len(stored) + 1))
-    assert signalled == [stored[event.sequence - 1] for event in signalled]
-    assert all(a.sequence < b.sequence for a, b in itertools.pairwise(signalled))
     for subject in {event.subject for event in stored}:
         opens = [event.severity != "info" for event in stored if event.subject == subject]
         assert opens == [index % 2 == 0 for index in range(len(opens))]

@@ -17,7 +17,9 @@ from jeepney.io.blocking import open_dbus_connection
 
 from sim import platforms
 
-from .harness import MANAGER, NAME, ROOT, TIMEOUT, Daemon, summary
+from . import processes
+from .harness import MANAGER, NAME, ROOT, TIMEOUT, Daemon, summary, wait_for
+from .stores import database, lose_a_gpu
 
 ADDRESS = jeepney.DBusAddress(ROOT, NAME, MANAGER)
 ERROR_NAME = jeepney.HeaderFields.error_name
@@ -73,6 +75,43 @@ def call_without_reading(connection, count, member, signature=None, *arguments):
     connection.sock.sendall(b"".join(message.serialise(serial=serial) for serial in serials))
 
 
+def restart(bus, daemon):
+    """The listener is back before the daemon is."""
+    with processes.held([daemon.process.pid] if daemon.process else [], wait_for):
+        bus.start()
+        daemon.connect()
+    if daemon.process:
+        daemon.wait_for(daemon._has_name, "the bus name")
+
+
+def stored_number(daemon, column):
+    with database(daemon) as db:
+        return db.execute(f"SELECT {column} FROM node").fetchone()[0]
+
+
+def wait_until_noted(daemon, sequence):
+    daemon.wait_for(lambda: stored_number(daemon, "signalled_sequence") == sequence)
+
+
+def start_with_a_full_log(daemon):
+    """Returns the end of the pipe that nobody reads."""
+    reader, writer = os.pipe()
+    size = fcntl.fcntl(writer, fcntl.F_SETPIPE_SZ, 4096)
+    os.write(writer, b"\n" * size)
+    daemon.node = platforms.mi300x().in_directory(daemon.directory / "sysroot")
+    daemon.start(stderr=writer)
+    os.close(writer)
+    return reader
+
+
+def fill_the_queue_of_the_log(daemon):
+    """Each refusal is logged, and a thousand messages may wait."""
+    daemon.config_file.write_text("?")
+    for _ in range(1000):
+        with pytest.raises(jeepney.DBusErrorResponse):
+            daemon.call("Reload")
+
+
 def test_the_bus_restarts(tmp_path):
     with own_bus(tmp_path) as (bus, daemon):
         node = daemon.watch(platforms.mi300x())
@@ -83,14 +122,32 @@ def test_the_bus_restarts(tmp_path):
             daemon.wait_for(lambda lost=lost: is_exported(daemon, lost), "the metrics")
             daemon.wait_for(lambda lost=lost: lost in daemon.log(), "the log")
 
-            bus.start()
-            daemon.connect()
-            daemon.wait_for(daemon._has_name, "the bus name")
+            restart(bus, daemon)
+            assert daemon.next_signal("device-lost").subject == lost
             assert summary(daemon.events()[-1:]) == [("device-lost", lost)]
             node.stop_answering(gpu + 1)
             assert daemon.next_signal("device-lost").subject == node.addresses[gpu + 1]
+            wait_until_noted(daemon, gpu + 2)
         assert len(daemon.call("ListDevices")) == 8
         assert daemon.log().count("The connection to the bus is lost") == 2
+
+
+@pytest.mark.parametrize("daemon_dies", [False, True])
+def test_a_signal_that_the_bus_never_read_is_sent_again(tmp_path, daemon_dies):
+    with own_bus(tmp_path) as (bus, daemon):
+        node = daemon.watch(platforms.mi300x())
+        bus.process.send_signal(signal.SIGSTOP)
+        node.stop_answering(0)
+        daemon.wait_for(lambda: "device-lost" in daemon.log(), "the log")
+        if daemon_dies:
+            daemon.process.kill()
+            daemon.process.wait()
+            daemon.process = None
+        bus.kill()
+        restart(bus, daemon)
+        if daemon_dies:
+            daemon.start()
+        daemon.expect(("device-lost", node.addresses[0]))
 
 
 def test_the_bus_stops_reading(tmp_path):
@@ -141,7 +198,7 @@ def test_an_event_overtakes_a_flood_of_replays(daemon):
     ):
         copy = "INSERT INTO events SELECT ?, usec, kind, subject, severity, message, details"
         db.executemany(f"{copy} FROM events WHERE sequence = 1", [[n] for n in range(2, 5001)])
-        db.execute("UPDATE node SET last_sequence = 5000")
+        db.execute("UPDATE node SET last_sequence = 5000, signalled_sequence = 5000")
 
     with open_dbus_connection(daemon.bus_address) as client:
         rule = jeepney.MatchRule(type="signal", member="Event")
@@ -161,21 +218,30 @@ def test_an_event_overtakes_a_flood_of_replays(daemon):
     daemon.stop(signal.SIGKILL)
 
 
+def test_an_event_that_the_log_never_took_is_logged_at_the_next_start(daemon):
+    with open(start_with_a_full_log(daemon)):
+        (lost,) = lose_a_gpu(daemon, daemon.node)
+        with daemon.stopped(signal.SIGKILL):
+            pass
+    daemon.wait_for(lambda: lost.message in daemon.log(), "the log")
+
+
+def test_an_event_is_not_dropped_with_the_messages_that_the_log_has_no_room_for(daemon):
+    with open(start_with_a_full_log(daemon)) as log:
+        fill_the_queue_of_the_log(daemon)
+        (lost,) = lose_a_gpu(daemon, daemon.node)
+        daemon.process.terminate()
+        assert log.read().count(lost.message) == 1
+    daemon.stop()
+
+
 def test_a_log_that_nobody_reads(daemon):
-    reader, writer = os.pipe()
-    size = fcntl.fcntl(writer, fcntl.F_SETPIPE_SZ, 4096)
-    os.write(writer, b"\n" * size)
-    daemon.node = node = platforms.mi300x().in_directory(daemon.directory / "sysroot")
-    daemon.start(stderr=writer)
-    os.close(writer)
+    reader = start_with_a_full_log(daemon)
+    node = daemon.node
     for gpu in 0, 1:
         node.stop_answering(gpu)
         daemon.expect(("device-lost", node.addresses[gpu]))
-    # Each refusal is logged, and a thousand messages may wait.
-    daemon.config_file.write_text("?")
-    for _ in range(1000):
-        with pytest.raises(jeepney.DBusErrorResponse):
-            daemon.call("Reload")
+    fill_the_queue_of_the_log(daemon)
 
     with open(reader) as log:
         lost = (line for line in log if line.startswith("device-lost"))
