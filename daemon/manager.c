@@ -15,6 +15,7 @@
 
 #define FIRST_SWEEP_USEC (2 * USEC_PER_SEC)
 #define TICKS_PER_EXPORT 10
+#define EVENTS_RECALLED 500ULL
 
 /* Just after the readers' slow round, which falls on the full second. */
 #define TICK_PHASE_USEC (50 * USEC_PER_MSEC)
@@ -191,6 +192,7 @@ static void announce_event(struct event *event, void *userdata)
 	struct manager *manager = userdata;
 
 	outbox_add(manager->outbox, event);
+	brief_problems_take(&manager->brief_problems, event);
 	publish_soon(manager);
 }
 
@@ -201,12 +203,35 @@ static void note_delivery(u64 sequence, void *userdata)
 	store_note_signalled(manager->store, sequence);
 }
 
+static void take_recalled(const struct vec *events, void *userdata)
+{
+	struct manager *manager = userdata;
+	struct event *event;
+
+	vec_for_each(event, events)
+		brief_problems_take(&manager->brief_problems, event);
+	brief_problems_expire(&manager->brief_problems, manager->node.time.wall_usec);
+	if (manager->ready && manager->brief_problems.mended.count)
+		publish_soon(manager);
+}
+
+/* The last run may have ended between a problem and the next scrape. */
+static void recall_brief_problems(struct manager *manager)
+{
+	u64 last = manager->node.record.last_sequence;
+
+	brief_problems_release(&manager->brief_problems);
+	store_list_events(manager->store, last - min(last, EVENTS_RECALLED), 0, take_recalled,
+			  manager);
+}
+
 static void follow_merge(void *userdata)
 {
 	struct manager *manager = userdata;
 
 	outbox_clear(manager->outbox);
 	bus_announce_store_id(manager->bus);
+	recall_brief_problems(manager);
 	/* The sources are gone during the last save. */
 	if (manager->ready && manager->source)
 		manager_apply(manager);
@@ -239,6 +264,7 @@ static int tick(sd_event_source *source, uint64_t usec, void *userdata)
 	if (++manager->ticks % TICKS_PER_EXPORT)
 		return 0;
 
+	brief_problems_expire(&manager->brief_problems, manager->node.time.wall_usec);
 	/* A large answer leaves free pages in the middle of the heap, where free() keeps them. */
 	malloc_trim(0);
 	/* Saved together, so that a crash takes back no total that has been exported. */
@@ -323,6 +349,7 @@ static int start(struct manager *manager, const struct config *config)
 	manager->outbox = outbox_new(manager->bus, note_delivery, manager);
 	manager_read_clocks(manager);
 	machine_update(&manager->machine, &manager->node);
+	recall_brief_problems(manager);
 	ret = textfile_new(manager, &manager->textfile);
 	if (ret >= 0)
 		ret = listener_new(manager->loop, &manager->node, &listener_events, manager,
@@ -365,6 +392,7 @@ int manager_run(struct config *config)
 	textfile_free(manager.textfile, ret >= 0 && manager.ready);
 	bus_drop_releases(&manager);
 	bus_free(manager.bus);
+	brief_problems_release(&manager.brief_problems);
 	gap_log_release(&manager.gap_log);
 	node_release(&manager.node);
 	sd_event_source_unref(manager.tick);

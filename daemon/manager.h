@@ -3,6 +3,7 @@
 #ifndef GPULINK_MANAGER_H
 #define GPULINK_MANAGER_H
 
+#include "brief-problems.h"
 #include "gap-log.h"
 #include "listener.h"
 #include "machine.h"
@@ -24,6 +25,7 @@ struct manager {
 	struct outbox *outbox;
 	struct textfile *textfile;
 	struct gap_log gap_log;
+	struct brief_problems brief_problems;
 
 	struct vec release_calls; /* waiting for the probe to die */
 	s64 release_deadline_ns;

@@ -45,6 +45,12 @@ void series(struct output *out, const char *const *labels, u64 value)
 	fprintf(out->stream, " %llu\n", value);
 }
 
+void time_series(struct output *out, const char *const *labels, u64 usec)
+{
+	put_name(out, labels);
+	fprintf(out->stream, " %llu.%03llu\n", usec / 1000000, usec / 1000 % 1000);
+}
+
 void output_open(struct output *out)
 {
 	*out = (struct output){};

@@ -25,6 +25,7 @@ char *output_close(struct output *out);
 void family(struct output *out, const char *name, const char *type, const char *help);
 /* Writes nothing for GL_ABSENT. */
 void series(struct output *out, const char *const *labels, u64 value);
+void time_series(struct output *out, const char *const *labels, u64 usec);
 /* The start of a series whose value is no integer. The caller ends the line. */
 void put_name(struct output *out, const char *const *labels);
 

@@ -51,6 +51,35 @@ static void put_node(struct output *out, const struct manager *manager)
 	}
 }
 
+static void put_start(struct output *out, const struct node *node, const struct event *problem,
+		      const char *state)
+{
+	_cleanup_(json_putp) json_object *details = event_details(problem);
+
+	if (is_silenced(node, problem->subject, problem->incident))
+		return;
+	time_series(out,
+		    LABELS("kind", problem->kind, "subject", problem->subject, "reason",
+			   json_get_string(details, "reason"), "state", state),
+		    problem->usec);
+}
+
+/* The time tells a rule whether a problem that is mended is one that it has seen open. */
+static void put_critical_problems(struct output *out, const struct manager *manager)
+{
+	const struct node *node = &manager->node;
+	const struct mended *mended;
+	const struct event *problem;
+
+	family(out, "critical_problem_start_timestamp_seconds", "gauge",
+	       "When a critical problem began that is open, or was mended in the last 5 minutes.");
+	vec_for_each(problem, &node->problems)
+		if (fault_kinds[problem->fault].severity == HEALTH_CRITICAL)
+			put_start(out, node, problem, "open");
+	vec_for_each(mended, &manager->brief_problems.mended)
+		put_start(out, node, mended->problem, "mended");
+}
+
 static void put_devices(struct output *out, const struct node *node)
 {
 	const struct device *device;
@@ -73,10 +102,8 @@ static void put_devices(struct output *out, const struct node *node)
 	vec_for_each(device, &node->devices) {
 		u64 usec = device_sampled_usec(node, device);
 
-		if (!usec)
-			continue;
-		put_name(out, LABELS(DEVICE_LABELS(device)));
-		fprintf(out->stream, " %llu.%03llu\n", usec / 1000000, usec / 1000 % 1000);
+		if (usec)
+			time_series(out, LABELS(DEVICE_LABELS(device)), usec);
 	}
 
 	family(out, "device_coverage", "gauge",
@@ -273,6 +300,7 @@ char *metrics_render(const struct manager *manager)
 
 	output_open(&out);
 	put_node(&out, manager);
+	put_critical_problems(&out, manager);
 	put_devices(&out, &manager->node);
 	put_fabric(&out, &manager->node);
 	metrics_put_ualink(&out, &manager->node);

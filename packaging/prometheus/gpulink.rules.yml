@@ -45,6 +45,30 @@ groups:
           summary: '{{ $labels.instance }}: {{ $labels.kind }} on {{ or $labels.subject "the node" }} ({{ $labels.reason }})'
           runbook_url: file:///usr/share/doc/gpulink/runbook.md#{{ $labels.kind }}
 
+      # What the alerts above have seen: a scrape alone may fall between two evaluations.
+      - record: subject:gpulink_critical_problem_start_timestamp_seconds:alerted
+        expr: max without (state) (gpulink_critical_problem_start_timestamp_seconds{state="open"})
+
+      # A problem that came and went unseen, unless its subject has such an alert now.
+      - alert: GpulinkBriefProblem
+        expr: |
+          max without (state) (gpulink_critical_problem_start_timestamp_seconds{state="mended"})
+          unless
+          (
+            max without (state) (gpulink_critical_problem_start_timestamp_seconds{state="mended"})
+            == last_over_time(subject:gpulink_critical_problem_start_timestamp_seconds:alerted[1d])
+          )
+          unless on (job, instance, subject)
+          (
+            gpulink_problem{severity="critical", silenced="false"}
+            or gpulink_problem{kind="link-flapping", silenced="false"}
+          )
+        labels:
+          severity: critical
+        annotations:
+          summary: '{{ $labels.instance }}: {{ $labels.kind }} on {{ or $labels.subject "the node" }} came and went ({{ $labels.reason }})'
+          runbook_url: file:///usr/share/doc/gpulink/runbook.md#brief-problem
+
   - name: gpulink-monitor
     rules:
       # Links that train after a boot or a reset are unknown for up to 3 minutes.

@@ -215,3 +215,62 @@ tests:
             exp_annotations:
               summary: NVLink domain moves, clique 1, is down to 1 healthy GPUs
               runbook_url: file:///usr/share/doc/gpulink/runbook.md#shrunken-domain
+
+  - name: a critical problem that no evaluation saw open raises an alert, and no other does
+    interval: 30s
+    input_series:
+      - series: gpulink_critical_problem_start_timestamp_seconds{instance="first", kind="link-down", subject="nic/rdma1", reason="port-down", state="mended"}
+        values: _x4 100x9 stale
+      - series: gpulink_critical_problem_start_timestamp_seconds{instance="returns", kind="device-lost", subject="gpu", reason="device-removed", state="mended"}
+        values: _x4 100x9 stale
+      # Scraped, but only between two evaluations
+      - series: gpulink_critical_problem_start_timestamp_seconds{instance="between", kind="link-down", subject="nic/rdma1", reason="port-down", state="open"}
+        values: _x3 80 stale
+      - series: gpulink_critical_problem_start_timestamp_seconds{instance="between", kind="link-down", subject="nic/rdma1", reason="port-down", state="mended"}
+        values: _x4 80x9 stale
+      - series: gpulink_critical_problem_start_timestamp_seconds{instance="seen", kind="link-down", subject="nic/rdma1", reason="port-down", state="open"}
+        values: _x2 50 50 stale
+      - series: gpulink_critical_problem_start_timestamp_seconds{instance="seen", kind="link-down", subject="nic/rdma1", reason="port-down", state="mended"}
+        values: _x4 50x9 stale
+      - series: gpulink_critical_problem_start_timestamp_seconds{instance="again", kind="link-down", subject="nic/rdma1", reason="port-down", state="open"}
+        values: 5 stale
+      - series: gpulink_critical_problem_start_timestamp_seconds{instance="again", kind="link-down", subject="nic/rdma1", reason="port-down", state="mended"}
+        values: _ 5x2 100x9 stale
+      - series: gpulink_critical_problem_start_timestamp_seconds{instance="down", kind="link-down", subject="nic/rdma1", reason="port-down", state="mended"}
+        values: _x4 100x9 stale
+      - series: gpulink_problem{instance="down", kind="link-down", subject="nic/rdma1", severity="critical", silenced="false"}
+        values: _x4 1x20
+      - series: gpulink_critical_problem_start_timestamp_seconds{instance="flaps", kind="link-down", subject="nic/rdma1", reason="port-down", state="mended"}
+        values: _x4 100x9 stale
+      - series: gpulink_problem{instance="flaps", kind="link-flapping", subject="nic/rdma1", severity="warning", silenced="false"}
+        values: _x4 1x20
+      - series: gpulink_critical_problem_start_timestamp_seconds{instance="worn", kind="link-down", subject="nic/rdma1", reason="port-down", state="mended"}
+        values: _x4 100x9 stale
+      - series: gpulink_problem{instance="worn", kind="link-errors", subject="nic/rdma1", severity="warning", silenced="false"}
+        values: 1x24
+    alert_rule_test:
+      - { alertname: GpulinkBriefProblem, eval_time: 1m, exp_alerts: [] }
+      - alertname: GpulinkBriefProblem
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: { instance: first, kind: link-down, subject: nic/rdma1, reason: port-down, severity: critical }
+            exp_annotations:
+              summary: "first: link-down on nic/rdma1 came and went (port-down)"
+              runbook_url: file:///usr/share/doc/gpulink/runbook.md#brief-problem
+          - exp_labels: { instance: returns, kind: device-lost, subject: gpu, reason: device-removed, severity: critical }
+            exp_annotations:
+              summary: "returns: device-lost on gpu came and went (device-removed)"
+              runbook_url: file:///usr/share/doc/gpulink/runbook.md#brief-problem
+          - exp_labels: { instance: between, kind: link-down, subject: nic/rdma1, reason: port-down, severity: critical }
+            exp_annotations:
+              summary: "between: link-down on nic/rdma1 came and went (port-down)"
+              runbook_url: file:///usr/share/doc/gpulink/runbook.md#brief-problem
+          - exp_labels: { instance: again, kind: link-down, subject: nic/rdma1, reason: port-down, severity: critical }
+            exp_annotations:
+              summary: "again: link-down on nic/rdma1 came and went (port-down)"
+              runbook_url: file:///usr/share/doc/gpulink/runbook.md#brief-problem
+          - exp_labels: { instance: worn, kind: link-down, subject: nic/rdma1, reason: port-down, severity: critical }
+            exp_annotations:
+              summary: "worn: link-down on nic/rdma1 came and went (port-down)"
+              runbook_url: file:///usr/share/doc/gpulink/runbook.md#brief-problem
+      - { alertname: GpulinkBriefProblem, eval_time: 7m, exp_alerts: [] }

@@ -57,6 +57,24 @@ def test_a_dropped_link_fires_the_alert_until_it_is_silenced_or_mended(stack, tm
     assert {rule["health"] for rule in rules} == {"ok"}
 
 
+def test_a_drop_between_two_scrapes_fires_an_alert(stack, tmp_path, daemon):
+    node = watch_until_ok(daemon, platforms.pcie_with_nics())
+    nic = node.nics[1]
+    prometheus = Prometheus(stack, tmp_path, {"gpu1": daemon.directory})
+    prometheus.wait_for("gpulink_running")
+    prometheus.wait_for_alerts()
+
+    nic.blink()
+    alert = prometheus.wait_for_alerts("GpulinkBriefProblem")["GpulinkBriefProblem"]
+    assert (alert["labels"]["kind"], alert["labels"]["subject"]) == ("link-down", nic.link_id)
+
+    nic.drop()
+    prometheus.wait_for_alerts("GpulinkLinkDown")
+    prometheus.wait_for("subject:gpulink_critical_problem_start_timestamp_seconds:alerted")
+    nic.mend()
+    prometheus.wait_for_alerts()
+
+
 def test_the_dashboards_take_their_data_source_from_a_variable():
     assert [dashboard["uid"] for dashboard in DASHBOARDS] == ["gpulink-fleet", "gpulink-node"]
     for dashboard in DASHBOARDS:
