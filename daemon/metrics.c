@@ -209,6 +209,21 @@ static bool exports_error(const struct node *node, const struct link *link, unsi
 	       !is_minor_error(counter);
 }
 
+/* GL_ABSENT if the link counts none of them. */
+static u64 sum_minor_errors(const struct link *link)
+{
+	u64 sum = 0;
+	bool any = false;
+
+	for_each_counter(counter, &link->counters) {
+		if (!is_minor_error(counter))
+			continue;
+		sum += min(link->counters.total[counter], GL_ABSENT - 1 - sum);
+		any = true;
+	}
+	return any ? sum : GL_ABSENT;
+}
+
 static void put_links(struct output *out, const struct node *node)
 {
 	const struct link *link;
@@ -257,6 +272,13 @@ static void put_links(struct output *out, const struct node *node)
 				series(out,
 				       LABELS(LINK_LABELS(link), "kind", gl_counter_name(counter)),
 				       link->counters.total[counter]);
+
+	/* increase() misses the count with which a series appears. */
+	family(out, "link_minor_errors_total", "counter",
+	       "The sum of the kinds of link_errors_total that are left out while they are 0.");
+	node_for_each_link(link, node)
+		if (link->record.expected)
+			series(out, LABELS(LINK_LABELS(link)), sum_minor_errors(link));
 }
 
 static void put_paths(struct output *out, const struct node *node)

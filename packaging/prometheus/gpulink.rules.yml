@@ -203,5 +203,12 @@ groups:
       - record: instance:gpulink_link_down_events:rate5m
         expr: sum by (job, instance) (rate(gpulink_link_down_events_total[5m]))
 
+      # The minor kinds appear with their first error, which rate() misses. Their sum does not.
       - record: instance:gpulink_link_errors:rate5m
-        expr: sum by (job, instance) (rate(gpulink_link_errors_total[5m]))
+        expr: |
+          sum by (job, instance) (
+            rate(gpulink_link_minor_errors_total[5m])
+            or rate(gpulink_link_errors_total{
+              kind!~"recovery_failures|malformed_packets|buffer_overruns|receive_remote_errors|receive_general_errors|integrity_errors|transmit_discards"
+            }[5m])
+          )

@@ -274,3 +274,18 @@ tests:
               summary: "worn: link-down on nic/rdma1 came and went (port-down)"
               runbook_url: file:///usr/share/doc/gpulink/runbook.md#brief-problem
       - { alertname: GpulinkBriefProblem, eval_time: 7m, exp_alerts: [] }
+
+  - name: the first minor error of a link is in the node's rate, and later ones count once
+    interval: 1m
+    input_series:
+      - { series: 'gpulink_link_errors_total{instance="a", link="nvlink0", kind="symbol_errors"}', values: 0+60x20 }
+      - { series: 'gpulink_link_errors_total{instance="a", link="nvlink0", kind="buffer_overruns"}', values: _x8 300x7 600x4 }
+      - { series: 'gpulink_link_minor_errors_total{instance="a", link="nvlink0"}', values: 0x7 300x7 600x4 }
+    promql_expr_test:
+      - expr: instance:gpulink_link_errors:rate5m
+        eval_time: 10m
+        exp_samples: [{ labels: 'instance:gpulink_link_errors:rate5m{instance="a"}', value: 2 }]
+      - expr: instance:gpulink_link_errors:rate5m
+        eval_time: 18m
+        exp_samples: [{ labels: 'instance:gpulink_link_errors:rate5m{instance="a"}', value: 2 }]
+    alert_rule_test: []
