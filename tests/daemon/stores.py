@@ -75,6 +75,15 @@ def read_only(daemon):
 
 
 @contextlib.contextmanager
+def not_permitted(daemon):
+    path = daemon.state_dir / "gpulink.db"
+    path.chmod(0o444)
+    start_under(daemon, *([] if os.geteuid() else ["setpriv", "--bounding-set=-dac_override"]))
+    yield
+    path.chmod(0o644)
+
+
+@contextlib.contextmanager
 def out_of_reach(daemon):
     """The state directory is a link to a disk that is mounted late."""
     away, disk = daemon.directory / "away", daemon.directory / "disk"

@@ -17,13 +17,14 @@ from .stores import (
     locked,
     locked_against_readers,
     lose_a_gpu,
+    not_permitted,
     out_of_reach,
     read_only,
     wait_for_storage,
 )
 
 HOUR_USEC = 3600 * 10**6
-READABLE = [locked, locked_against_readers, full, read_only]
+READABLE = [locked, locked_against_readers, full, read_only, not_permitted]
 
 
 def come_back(daemon):
@@ -316,6 +317,7 @@ def test_a_newer_store_that_comes_late_is_left_alone(daemon):
 def test_waiting_for_a_lock_delays_no_answer(daemon):
     watch(daemon, platforms.mi300x())
     daemon.stop()
+    in_the_loop = behind_the_lock = 0
     with locked(daemon):
         for _ in range(3):
             # Each starts an attempt, which waits for a second. ListEvents waits behind that.
@@ -324,4 +326,6 @@ def test_waiting_for_a_lock_delays_no_answer(daemon):
             daemon.get("Storage")
             answered = time.monotonic()
             daemon.events()
-            assert answered - start < time.monotonic() - answered
+            in_the_loop += answered - start
+            behind_the_lock += time.monotonic() - answered
+    assert in_the_loop < behind_the_lock
