@@ -127,10 +127,8 @@ static void accept_device(struct node *node, struct device *device)
 		device->record.accepted |= ACCEPTED_LINKS;
 	if (device->expected.nic)
 		device->record.accepted |= ACCEPTED_NO_NIC;
-	if (problem_has_reason(node, REASON_NO_DRIVER, id)) {
+	if (problem_has_reason(node, REASON_NO_DRIVER, id))
 		device->record.accepted |= ACCEPTED_NO_DRIVER;
-		close_accepted(node, FAULT_DEVICE_LOST, id);
-	}
 	close_accepted(node, FAULT_DEVICE_ISOLATED, id);
 	close_accepted(node, FAULT_LINK_DEGRADED, id);
 	pod_accept(node, device);
@@ -241,7 +239,7 @@ static bool link_is_mended(const struct link *link)
 {
 	const struct link_record *record = &link->record;
 
-	return record->expected && link->health == LINK_OK &&
+	return record->expected && link->health == LINK_OK && !link_lacks_member(link) &&
 	       record->best_width >= record->former_width &&
 	       (link_traits(link)->uplink ?
 			record->best_speed >= record->former_speed :

@@ -73,6 +73,8 @@ static enum par fabric_par(const struct link *link, const struct link_rate *due)
 		return PAR_UNKNOWN;
 	if (seen->width && seen->width < due->width && !link_traits(link)->leaves_node)
 		return PAR_NARROW;
+	if (link_lacks_member(link) && !link->record.accepted)
+		return PAR_SLOW;
 	if (!seen->bandwidth)
 		return PAR_UNKNOWN;
 	return bandwidth_is_below(seen->bandwidth, due->bandwidth) ? PAR_SLOW : PAR_MET;
@@ -153,6 +155,10 @@ static void raise_degraded(struct node *node, const char *subject, const char *w
 		problem_open(node, unlike ? REASON_LINK_UNLIKE : REASON_NARROW, subject, details,
 			     "%s %s: %u lanes instead of %u", what, subject, link->seen.width,
 			     due->width);
+	} else if (link_lacks_member(link)) {
+		problem_open(node, REASON_MEMBER_DOWN, subject, details,
+			     "%s %s: a member of the bond %s is down", what, subject,
+			     link->seen.interface);
 	} else if (is_slow_pcie(node, link)) {
 		enum reason reason = slows_when_idle(link) ? REASON_SLOW_UNDER_LOAD : REASON_SLOW;
 
@@ -225,7 +231,8 @@ static void judge_link(struct node *node, struct link *link)
 		raise_degraded(node, link->id, "Link", worse);
 	} else if ((near_par == PAR_MET && far_par == PAR_MET) ||
 		   (link->health == LINK_OK && !link->baseline.bandwidth &&
-		    !far->baseline.bandwidth && !link_traits(link)->uplink)) {
+		    !far->baseline.bandwidth && !link_traits(link)->uplink &&
+		    !link->below_par_since_ns)) {
 		link->record.slow_under_load = false;
 		problem_close(node, FAULT_LINK_DEGRADED, link->id, NULL, "Link %s is as expected",
 			      link->id);

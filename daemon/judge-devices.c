@@ -97,8 +97,12 @@ static void judge_driver(struct node *node, struct device *device)
 				      id);
 		return;
 	}
-	if (!device->expected.driver || device->record.accepted & ACCEPTED_NO_DRIVER ||
-	    problem_find(node, FAULT_DRIVER_FATAL, id))
+	if (device->record.accepted & ACCEPTED_NO_DRIVER) {
+		problem_close(node, FAULT_DEVICE_LOST, id, closed_because("accepted"),
+			      "%s has been accepted as it is", id);
+		return;
+	}
+	if (!device->expected.driver || problem_find(node, FAULT_DRIVER_FATAL, id))
 		return;
 	failure = find_failed_probe(node, device);
 	if (!failure && device->evidence != SEEN_BROKEN)

@@ -314,6 +314,11 @@ static inline const struct link_traits *link_traits(const struct link *link)
 	return link_type_traits(link->record.type);
 }
 
+static inline bool link_lacks_member(const struct link *link)
+{
+	return link->seen.flags & GPULINK_LINK_FLAGS_MEMBER_DOWN;
+}
+
 /* It is shown, but nothing is expected of it. */
 static inline bool device_is_bystander(const struct device *device)
 {

@@ -78,6 +78,8 @@ static const struct reason_info {
 			       "Check the port's cable, its transceivers and the switch's port; for InfiniBand also the subnet manager." },
 	[REASON_PORT_SLOW] = { FAULT_LINK_DEGRADED, "port-rate-reduced",
 			       "Check the cable and the switch's port, then reset the link. If the rate is intended, accept the baseline." },
+	[REASON_MEMBER_DOWN] = { FAULT_LINK_DEGRADED, "bond-member-down",
+				 "Find the member in /proc/net/bonding, and check its cable and the switch's port." },
 	[REASON_POD_ERROR] = { FAULT_FABRIC_FAILED, "pod-error",
 			       "Drain the node, and look for UALINK in the kernel log and in the fabric manager's." },
 	[REASON_POD_SHRUNK] = { FAULT_FABRIC_REDUCED, "pod-shrunk",

@@ -193,6 +193,8 @@ static void merge_node(const struct merge *merge)
 	merge_record(merge, "node", record, live, STORED);
 	record->accepted |= live->accepted;
 	record->accepted_gpus = live->accepted_gpus ?: record->accepted_gpus;
+	record->accepted_switches = live->accepted_switches ?: record->accepted_switches;
+	record->accepted_nics = live->accepted_nics ?: record->accepted_nics;
 	record->baseline_lost &= !live->accepted;
 
 	vec_for_each(silence, &merge->live->silences)

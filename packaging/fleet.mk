@@ -32,6 +32,7 @@ install-fleet:
 	$(foreach page,$(FLEET_PAGES), \
 		$(call install_filled,644,docs/man/$(notdir $(page)),$(DESTDIR)$(MANDIR)/$(page)) &&) :
 	install -D -m 644 -t $(DESTDIR)$(DOCDIR) docs/*.md
+	sed 's|](docs/|](|g' CHANGELOG.md | install -m 644 /dev/stdin $(DESTDIR)$(DOCDIR)/CHANGELOG.md
 	install -D -m 644 -t $(DESTDIR)$(DOCDIR)/ABI docs/ABI/*
 
 uninstall-fleet:

@@ -4,8 +4,8 @@
 .PHONY: dist deb rpm install-dkms
 
 DIST := gpulink-$(VERSION)
-DIST_CONTENTS := Kbuild LICENSE Makefile README.md daemon docs include kmod packaging systemd \
-	tests udev
+DIST_CONTENTS := CHANGELOG.md Kbuild LICENSE Makefile README.md daemon docs include kmod packaging \
+	systemd tests udev
 SOURCE_DATE_EPOCH ?= $(shell git log -1 --format=%ct 2>/dev/null || date +%s)
 release_date = $(shell LC_ALL=C date -u -d @$(SOURCE_DATE_EPOCH) $(1))
 FILL_IN = sed -e 's/@VERSION@/$(VERSION)/' -e 's/@DEB_DATE@/$(call release_date,-R)/' \

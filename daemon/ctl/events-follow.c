@@ -22,9 +22,12 @@ void print_followed(json_object *event)
 
 static void take_event(struct follower *follower, json_object *event)
 {
-	if (number_of(event, "sequence") <= follower->last_sequence)
+	/* A store that comes late goes on from its own numbers, which may have been used. */
+	if (number_of(event, "sequence") <= follower->last_sequence &&
+	    number_of(event, "usec") <= follower->last_usec)
 		return;
-	follower->last_sequence = number_of(event, "sequence");
+	follower->last_sequence = max(follower->last_sequence, number_of(event, "sequence"));
+	follower->last_usec = max(follower->last_usec, number_of(event, "usec"));
 	note_incident(follower->incidents, event);
 	if (filter_matches(follower->filter, event))
 		print_followed(event);

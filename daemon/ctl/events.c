@@ -319,6 +319,7 @@ static int run(char **operands)
 	json_for_each(event, events) {
 		note_incident(follower.incidents, event);
 		follower.last_sequence = number_of(event, "sequence");
+		follower.last_usec = max(follower.last_usec, number_of(event, "usec"));
 		if (filter_matches(&filter, event))
 			vec_append(&matching, event);
 	}

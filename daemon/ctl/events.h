@@ -18,7 +18,7 @@ struct follower {
 	const struct filter *filter;
 	json_object *incidents;
 	char *store_id;
-	u64 last_sequence;
+	u64 last_sequence, last_usec;
 	bool restarted;
 };
 

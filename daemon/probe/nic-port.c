@@ -158,6 +158,24 @@ static void explain_outage(struct gl_attr *attr, struct port *port)
 			    services->read_down_reason(port->place.interface, link->down_reason));
 }
 
+/* A bond, and with it its RDMA port, is up for as long as any member is. */
+static bool has_dead_member(struct gl_attr *attr, const struct port *port)
+{
+	_cleanup_(freep) char *members = NULL;
+	char *rest, *member;
+
+	if (!has_ethernet_interface(port) ||
+	    gl_attr_read(attr, NET_CLASS "/%s/bonding/slaves", port->place.interface))
+		return false;
+	rest = members = strdup(attr->data);
+	while ((member = strsep(&rest, " \n")))
+		if (member[0] && !strchr(member, '/') &&
+		    !gl_attr_read(attr, NET_CLASS "/%s/bonding_slave/mii_status", member) &&
+		    gl_streq(attr->data, "down\n"))
+			return true;
+	return false;
+}
+
 static void forget_rate(struct gl_link *link)
 {
 	link->width = 0;
@@ -192,8 +210,12 @@ static bool read_state(struct gl_sampler *sampler, const struct port_class *clas
 	}
 
 	/* A port that is down makes its rate up. */
-	if (!up || changed || sampler->slow_round)
+	if (!up || changed || sampler->slow_round) {
 		forget_rate(link);
+		link->flags &= ~GPULINK_LINK_FLAGS_MEMBER_DOWN;
+		if (up && has_dead_member(attr, port))
+			link->flags |= GPULINK_LINK_FLAGS_MEMBER_DOWN;
+	}
 	if (up && (changed || sampler->slow_round) && may_try(port, &port->rate_backoff))
 		note_result(port, &port->rate_backoff, class->read_rate(attr, port));
 	return up && gl_state_broken(was);

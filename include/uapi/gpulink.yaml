@@ -332,6 +332,9 @@ definitions:
       -
         name: acs-redirect
         doc: That port sends peer-to-peer requests or completions towards the root.
+      -
+        name: member-down
+        doc: The port's interface is a bond that is up, and one of its members is not.
 
 attribute-sets:
   -

@@ -125,7 +125,9 @@ def test_gpus_that_failed_their_init_have_no_bandwidth(rig, ctl):  # noqa: F811
     rig.expect(*(("driver-error", gpu) for gpu in node.addresses))
     assert {reason for _, _, reason in problems(rig.daemon)} == {"init-failed"}
     assert rig.daemon.get("Health") == "critical"
-    assert "GB/s" not in ctl("status") and "Domain" not in ctl("status")
+    assert "all-reduce" not in ctl("status") and "Domain" not in ctl("status")
+    gpus = rig.daemon.describe()["devices"].values()
+    assert {gpu["host_capacity"]["signalling_one_way"] for gpu in gpus} == {0}
 
 
 @pytest.mark.parametrize(

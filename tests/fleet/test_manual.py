@@ -76,7 +76,7 @@ def signature(member):
 
 def test_every_link_within_the_manual_leads_somewhere():
     broken = []
-    for page in CHECKOUT / "README.md", *DOCS.glob("*.md"):
+    for page in *CHECKOUT.glob("*.md"), *DOCS.glob("*.md"):
         for name, section in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
             target = page.parent / name if name else page
             if not target.exists() or section and section not in sections(target):

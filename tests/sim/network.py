@@ -48,6 +48,7 @@ class Nic:
         self.lid = 0x364 if layer == "InfiniBand" else 0
         self.counts = collections.Counter()
         self.physical_function = self.vpd = None
+        self.members = {}  # If its interface is a bond: the link status of each, by name.
         node.other_parts.append(self)
 
     def __repr__(self):
@@ -115,7 +116,11 @@ class Nic:
             entries |= self._class_device(
                 "infiniband", self.name, under("ports/1", self._port_files())
             )
-        return entries | self._class_device("net", self.interface, self._interface_files())
+        for member, status in self.members.items():
+            entries |= self._class_device("net", member, {"bonding_slave/mii_status": status})
+        bonding = {"bonding/slaves": " ".join(self.members)} if self.members else {}
+        files = self._interface_files() | bonding
+        return entries | self._class_device("net", self.interface, files)
 
     def set(self, **values):
         vars(self).update(values)

@@ -20,10 +20,10 @@ def test_a_dead_link_without_a_peer_is_not_charged_to_an_absent_gpu(warp, excuse
     node = mi300x(xgmi_files=NO_PORT_MAP)
     last = node.addresses[7]
     warp.watch(node, f"[Daemon]\nExclude={last}\n" if excuse == "excluded" else "")
-    with node.batch():
-        node.isolate(7)
-        if excuse == "vfio":
-            node.bind(7, "vfio-pci")
+    if excuse == "vfio":
+        node.bind(7, "vfio-pci")
+        warp.run()
+    node.isolate(7)
     warp.run(3)
     if excuse == "silenced":
         warp.ask("silence", last)

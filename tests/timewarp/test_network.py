@@ -38,6 +38,20 @@ def test_a_drop_while_the_daemon_is_stopped_is_raised_once_and_one_of_another_bo
     warp.expect(("link-down", nic.link_id), ("link-up", nic.link_id))
 
 
+def test_a_bond_that_lacks_a_member_is_degraded_until_that_is_mended_or_accepted(warp):
+    node = platforms.pcie_with_nics("Ethernet")
+    nic = node.nics[0].set(interface="bond0", members={"reth0": "up", "reth1": "down"})
+    short = [("link-degraded", nic.link_id, "bond-member-down")]
+    warp.watch(node)
+    warp.run(4)
+    assert warp.problems() == short
+    warp.ask("accept", nic.link_id)
+    for status, problems in ("down", []), ("up", []), ("down", short), ("up", []):
+        nic.set(members={"reth0": "up", "reth1": status})
+        warp.run(4)
+        assert warp.problems() == problems
+
+
 def test_errors_warn_unless_an_outage_made_them(warp):
     nic = warp.watch(platforms.pcie_with_nics()).nics[0]
     nic.drop()
