@@ -23,6 +23,17 @@ bool quota_is_accepted(const struct node *node, u32 kind)
 	return count && node_count_kind(node, kind) >= count - 1;
 }
 
+bool cables_are_accepted(const struct node *node)
+{
+	const struct path *path;
+
+	/* The cables that such a pair has lost are not known, so they count as never seen. */
+	vec_for_each(path, &node->paths)
+		if (path->record.accepted && !path->record.former_hops)
+			return true;
+	return node->record.accepted;
+}
+
 static void close_accepted(struct node *node, enum fault fault, const char *subject)
 {
 	problem_close(node, fault, subject, closed_because("accepted"),

@@ -193,7 +193,8 @@ static bool acceptance_hides_on_node(const struct node *node)
 	return (expected->gpus.missing && quota_is_accepted(node, GPULINK_KIND_GPU)) ||
 	       (expected->switches.missing && quota_is_accepted(node, GPULINK_KIND_SWITCH)) ||
 	       (expected->nics.missing && quota_is_accepted(node, GPULINK_KIND_NIC)) ||
-	       (node->record.accepted && (expected->cables_short || fingerprint_differs(node)));
+	       (expected->cables_short && cables_are_accepted(node)) ||
+	       (node->record.accepted && fingerprint_differs(node));
 }
 
 void excuses_list(const struct node *node, struct vec *excuses)

@@ -69,6 +69,9 @@ static inline bool link_is_given_up(const struct link *link)
 /* Whether so many missing devices of this kind have been accepted. */
 bool quota_is_accepted(const struct node *node, u32 kind);
 
+/* Whether a shortage of the board's cables, with no pair to pin it on, has been accepted. */
+bool cables_are_accepted(const struct node *node);
+
 /* A step of the judge, once the links' health is known: ends those of what has been mended. */
 void acceptances_expire(struct node *node);
 void acceptances_end_with_board(struct node *node, struct device *device);

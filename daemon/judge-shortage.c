@@ -30,7 +30,7 @@ const char *shortage_why_unjudged(const struct node *node)
 {
 	if (is_short_of(node, GPULINK_KIND_NIC) && nics_may_yet_come(node))
 		return node->expected.nics.message;
-	if (node->expected.cables_short && !node->record.accepted &&
+	if (node->expected.cables_short && !cables_are_accepted(node) &&
 	    !problem_find(node, FAULT_LINK_DEGRADED, ""))
 		return "not all of its board's cables have come up yet";
 	return NULL;
@@ -147,7 +147,7 @@ static bool anything_is_excused(const struct node *node)
 void judge_whole_board(struct node *node)
 {
 	const struct profile *profile = node->record.accepted ? NULL : node->profile;
-	unsigned int short_by = node->expected.cables_short;
+	unsigned int short_by = cables_are_accepted(node) ? 0 : node->expected.cables_short;
 	const struct device *gpu;
 	bool settled = true;
 

@@ -61,6 +61,16 @@ const char *const migrations[SCHEMA_VERSION] = {
 	"ALTER TABLE devices ADD exclusion INTEGER;"
 	/* Only a driver tells these. */
 	"UPDATE devices SET driven = model || serial || uuid != '';"
+	/* Format 2 accepted a device's absence by forgetting it, which only its events tell. */
+	"CREATE TEMP VIEW forgotten AS SELECT details FROM events WHERE kind = 'device-lost'"
+	" AND subject NOT IN (SELECT id FROM devices) AND subject IN (SELECT subject FROM events"
+	" WHERE message = 'The device is no longer expected');"
+	"UPDATE node SET accepted_switches = (SELECT count(*) + 1 FROM devices WHERE kind = 2),"
+	" accepted_gpus = max(accepted_gpus, (SELECT count(*) + 1 FROM devices WHERE kind = 1))"
+	" WHERE accepted OR EXISTS (SELECT 1 FROM forgotten WHERE NOT instr(details, '\"gpus\"'));"
+	"UPDATE devices SET accepted = accepted | 4"
+	" WHERE kind = 1 AND EXISTS (SELECT 1 FROM forgotten WHERE instr(details, id));"
+	"DROP VIEW forgotten;"
 	"ALTER TABLE links ADD witnesses INTEGER;"
 	"ALTER TABLE links ADD former_width INTEGER;"
 	"ALTER TABLE links ADD former_speed INTEGER;"

@@ -1,9 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 """Nodes that are broken, or cannot be seen, at the very first start."""
 
+import shutil
+
 import pytest
 
 from announce.conftest import rig  # noqa: F401
+from daemon.harness import BUILD
 from sim import kmsg, platforms
 from sim.nvidia import parts
 from sim.verdict import booted, expect_problems, problems, watch, watch_another
@@ -140,6 +143,24 @@ def test_a_board_whose_links_cannot_be_read_is_unknown_and_says_why(daemon, ctl,
     daemon.wait_for(lambda: cause in line(ctl), cause)
     assert ctl("check --require-baseline", status=3).startswith("UNKNOWN: ")
     assert "GB/s" not in ctl("status") and "Domain" not in ctl("status")
+
+
+def test_a_missing_probe_is_the_cause_of_unknown(daemon, ctl, tmp_path):
+    alone = shutil.copy(BUILD / "gpulinkd", tmp_path)
+    options = daemon.command()[1:]
+    daemon.command = lambda: [alone, *options]
+    daemon.watch(platforms.mi300x())
+    daemon.wait_for(lambda: "gpulink-probe" in line(ctl), "the cause")
+    assert "No such file" in ctl("check", status=3)
+
+
+def test_a_file_that_hangs_at_the_start_is_the_cause_of_unknown(daemon, ctl):
+    node = platforms.mi300x()
+    node.hang_reads(2, "class")
+    daemon.watch(node)
+    assert "hang" in ctl("check", status=3)
+    node.restore(2, "class")
+    wait_for_line(daemon, ctl, "OK: 8 GPUs")
 
 
 @pytest.mark.parametrize("seen_before", [False, True])

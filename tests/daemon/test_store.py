@@ -13,7 +13,8 @@ import time
 
 import pytest
 
-from sim import platforms
+from sim import network, platforms
+from sim.verdict import problems
 
 from .stores import UNLIMITED, database, limit_files, lose_a_gpu, read_only, wait_for_storage
 
@@ -48,6 +49,52 @@ def test_a_store_of_format_1_opens_whole(daemon):
     assert daemon.expect(("link-up", down.subject))[0].details["closes"] == 1
     with database(daemon) as db:
         assert db.execute("PRAGMA user_version").fetchall() == [(3,)]
+
+
+def test_a_store_of_format_2_opens_whole(daemon):
+    daemon.state_dir.mkdir()
+    with database(daemon) as db:
+        db.executescript(pathlib.Path(__file__).with_name("store-format-2.sql").read_text())
+        db.executescript("UPDATE silences SET until_usec = 9000000000000000")
+    node = platforms.mi300a()
+    node.set_hosting("bare-metal")
+    nic = network.add_lone_nic(node, 0x20, "mlx5_0", "ib0").drop()
+    node.drop_cable(0, 1)
+    node.drop_cable(2, 3)
+    node.set_pcie_link(2, width=8)
+    daemon.watch(node)
+    daemon.settle()
+
+    assert daemon.get("StoreId") == "c2ffebdd7b034a9f908d71068b284aba"
+    assert [event.sequence for event in daemon.events()] == list(range(1, 9))
+    assert daemon.signalled() == []
+    down, given_up = node.link_ids(2, 3)[0], node.link_ids(0, 1)[0]
+    assert problems(daemon) == [
+        ("link-down", nic.link_id, "port-down"),
+        ("link-down", down, "link-dropped"),
+    ]
+    excuses = daemon.describe()["excuses"]
+    assert {(each["kind"], each["subject"]) for each in excuses if each["hides"]} == {
+        ("silenced", nic.address),
+        ("accepted", given_up),
+        ("accepted", f"{node.addresses[2]}/pcie0"),
+    }
+    node.mend_cable(2, 3)
+    assert daemon.expect(("link-up", down))[0].details["closes"] == 7
+    daemon.wait_for(lambda: daemon.get("Health") == "ok")
+
+
+def test_a_gpu_that_format_2_gave_up_stays_accepted(daemon):
+    daemon.state_dir.mkdir()
+    with database(daemon) as db:
+        db.executescript(pathlib.Path(__file__).with_name("store-format-2-lost.sql").read_text())
+    node = platforms.mi100()
+    node.set_hosting("bare-metal")
+    node.reboot(missing=[3])
+    daemon.watch(node)
+    daemon.settle()
+    assert (daemon.get("Health"), daemon.signalled()) == ("ok", [])
+    assert [each["kind"] for each in daemon.describe()["excuses"]] == ["accepted"]
 
 
 def test_a_store_that_does_not_answer_delays_no_signal_for_long(daemon):

@@ -188,3 +188,55 @@ def test_a_bad_profile_is_refused_with_file_line_and_cause(daemon):
         assert f"{daemon.directory}/site.conf:{cause}" in refusal(daemon, "Reload")[1]
     daemon.expect_silence()
     assert daemon.get("Profile") == ""
+
+
+EXPORTED_BY_0_1_0 = """[Profile]
+Name=8 x NVIDIA H200
+Devices=10de:2335
+GPUs=8
+LinkType=nvlink
+Links=18
+MegabytesPerSecond=26562
+PCIeWidth=16
+Fingerprint=8656a8909e996058
+"""
+
+
+def test_a_profile_of_the_first_release_means_the_same(daemon):
+    node = platforms.hgx_h200_nics()
+    for nic in node.nics:
+        nic.set(gigabits=200)
+    watch(daemon, node, site_profile(daemon, EXPORTED_BY_0_1_0))
+    expect_health(daemon, "ok")
+    daemon.expect_silence()
+    assert daemon.get("Fingerprint") == "8656a8909e996058"
+    node = booted(platforms.hgx_h200_nics(), dead_links=[(2, 7)])
+    watch_another(daemon, node)
+    expect_problems(daemon, ("link-down", node.link_id(2, 7), "link-not-trained"))
+
+
+@pytest.mark.parametrize("padding", range(3))
+def test_a_name_is_kept_and_never_cut_inside_a_character(daemon, padding):
+    name = "x" * padding + "Größe " + "機" * 200
+    config = site_profile(daemon, f"[Profile]\nName={name}\nDevices=1002:738c\nGPUs=8\n")
+    daemon.watch(platforms.mi100(), config)
+    (missing,) = daemon.expect(("device-lost", ""))
+    assert daemon.get("Profile") == daemon.describe()["profile"] == name
+    assert "Größe 機機" in missing.message and missing.message.endswith("機")
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("PCIeSpeed=5", "is not a speed of PCIe"),
+        ("NIC=mlx5_0 50GB/s", "is not the NIC's one rate"),
+        ("NIC=mlx5_0 mlx5_1", "give one NIC a line"),
+        ("NIC=mlx5_0 PXB", "a distance and a GPU go together"),
+    ],
+)
+def test_an_unclear_nic_or_speed_is_refused(daemon, line, cause):
+    daemon.watch(platforms.mi100())
+    text = f"[Profile]\nDevices=1002:738c\nGPUs=4\n{line}\n"
+    daemon.config_file.write_text(site_profile(daemon, text))
+    _, message = refusal(daemon, "Reload")
+    assert "site.conf:4" in message and cause in message

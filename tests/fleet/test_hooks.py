@@ -54,6 +54,11 @@ def test_nhc_drains_on_a_fault_and_resumes_only_on_a_clean_ok(tmp_path, daemon):
     daemon.call("Silence", "sts", link, HOUR_USEC, "cable on order")
     wait_for_health(daemon, "ok")
     assert nhc() == (0, "")
+    daemon.call("AcceptBaseline", "s", link)
+    assert nhc() == (0, "resume\n")
+    node.bind(7, "vfio-pci")
+    daemon.wait_for(lambda: daemon.device(node.addresses[7])["state"] == "passthrough")
+    assert nhc() == (0, "")
     daemon.stop()
     assert nhc() == (0, "")
     assert nhc("--fail-on", "unknown")[0] == 1
