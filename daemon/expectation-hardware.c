@@ -70,6 +70,25 @@ void expect_by_switches(struct node *node, const struct vec *groups)
 	}
 }
 
+bool any_is_switched(const struct vec *group)
+{
+	const struct device *gpu;
+
+	vec_for_each(gpu, group)
+		if (gpu->expected.switched)
+			return true;
+	return false;
+}
+
+static unsigned int vacancies_among(unsigned int count)
+{
+	unsigned int size = count;
+
+	while (!is_power_of_two(size))
+		size++;
+	return size - count;
+}
+
 unsigned int count_vacancies(const struct vec *group)
 {
 	unsigned int vacancies = 0;
@@ -77,9 +96,7 @@ unsigned int count_vacancies(const struct vec *group)
 
 	vec_for_each(gpu, group)
 		if (gpu->expected.island == gpu)
-			for (unsigned int size = gpu->expected.island_size; !is_power_of_two(size);
-			     size++)
-				vacancies++;
+			vacancies += vacancies_among(gpu->expected.island_size);
 	return vacancies;
 }
 
@@ -93,6 +110,9 @@ void expect_by_islands(struct node *node, const struct vec *group)
 		return;
 	vec_for_each(gpu, group)
 		missing -= missing && gpu->expected.island_size == 1;
+	/* GPUs that are made for switches come on one board, whether their links work or not. */
+	if (any_is_switched(group))
+		missing = vacancies_among(group->count);
 
 	/* A guest may be given any number, but hardly all of a board but one. */
 	if (node->hosting != HOSTING_GUEST || (missing == 1 && group->count >= GPUS_PER_BOARD - 1))

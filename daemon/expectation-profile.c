@@ -152,8 +152,11 @@ static void expect_cables(struct node *node, const struct vec *board)
 		return;
 	/* A GPU whose cables have never been known may have had as many as any, at two ends each.
 	 */
-	vec_for_each(gpu, board)
+	vec_for_each(gpu, board) {
 		ends += gpu->expected.cables ?: 2 * most;
+		if (!gpu->expected.cables)
+			doubt(node, "the number of cables, without those of %s", gpu->record.id);
+	}
 	node->expected.cables_short = profile->cables - min(profile->cables, ends / 2);
 }
 

@@ -8,20 +8,19 @@ static bool is_loner(const struct device *gpu)
 }
 
 /* A GPU without a link is cut off only if there is a place for it, which a third card lacks. */
-static void expect_fabric(const struct vec *group)
+static void expect_fabric(const struct node *node, const struct vec *group)
 {
-	unsigned int loners = 0, wired = 0, switched = 0, paired = 0;
+	unsigned int loners = 0, wired = 0, paired = 0;
 	struct device *gpu;
 	bool cut_off;
 
 	vec_for_each(gpu, group) {
 		loners += is_loner(gpu);
 		wired += gpu->expected.cables || gpu->expected.switched;
-		switched += gpu->expected.switched;
 		paired += gpu->expected.island_size == 2;
 	}
-	if (switched)
-		cut_off = wired >= 2 * loners;
+	if (any_is_switched(group))
+		cut_off = node->hosting == HOSTING_BARE_METAL || wired >= 2 * loners;
 	else
 		cut_off = wired >= clear_majority(wired + loners) &&
 			  (count_vacancies(group) || (paired == wired && loners % 2 == 0));
@@ -36,7 +35,7 @@ static bool is_in_mesh(const struct path *path, const struct vec *group)
 	const struct device *a = path->ends[0], *b = path->ends[1];
 
 	return a->expected.island == b->expected.island && devices_alike(a, group_head(group)) &&
-	       !a->expected.switched && is_countable(a) && is_countable(b);
+	       !a->expected.switched && (is_countable(a) || is_countable(b));
 }
 
 /* One dead cable leaves two GPUs short, which in a mesh of four is no minority. Their pair is. */
@@ -50,8 +49,12 @@ static bool expect_pairs(const struct node *node, const struct vec *group)
 		if (is_in_mesh(path, group))
 			cables[count++] = path->expected.cables;
 	usual = value_reached_by(cables, count, clear_majority(count));
+	/* Three GPUs of a cube mesh may have pairs of one and of two links, but of no more. */
+	if (count == 3 && cables[0] == cables[1] && cables[0] > 2 && cables[2])
+		usual = cables[0];
 	vec_for_each(path, &node->paths)
-		if (is_in_mesh(path, group))
+		if (is_in_mesh(path, group) && is_countable(path->ends[0]) &&
+		    is_countable(path->ends[1]))
 			expect_pair(path, usual, WITNESS_SIBLINGS);
 	return count && cables[count - 1] < usual;
 }
@@ -90,9 +93,8 @@ static bool counts_can_be_compared(const struct node *node, const struct vec *gr
 {
 	const struct device *gpu;
 
-	vec_for_each(gpu, group)
-		if (gpu->expected.switched)
-			return true;
+	if (any_is_switched(group))
+		return true;
 	vec_for_each(gpu, group)
 		if (is_loner(gpu) || !is_power_of_two(gpu->expected.island_size) ||
 		    gpu->expected.island_size != group_head(group)->expected.island_size)
@@ -109,7 +111,7 @@ void expect_like_siblings(struct node *node, const struct vec *group)
 	bool by_pairs = false;
 
 	if (!by_profile)
-		expect_fabric(group);
+		expect_fabric(node, group);
 	if (!by_profile || node->expected.gpus.missing)
 		by_pairs = expect_pairs(node, group);
 

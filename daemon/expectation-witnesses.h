@@ -58,6 +58,8 @@ bool is_countable(const struct device *gpu);
 /* No GPU or switch is missing, and none is away whose cables are not known. */
 bool group_is_whole(const struct node *node, const struct vec *group);
 
+bool any_is_switched(const struct vec *group);
+
 /* How many GPUs its islands lack for a power of two each. */
 unsigned int count_vacancies(const struct vec *group);
 

@@ -80,17 +80,18 @@ static struct verdict qualify_ok(const struct view *view, const struct profile *
 	static const char *const qualifiers[] = { "silenced",	"released",	  "passthrough",
 						  "unverified", "excluded",	  "accepted",
 						  "mig",	"bandwidth-mode", "suspended" };
-	const char *doubt = profile ? "" : json_get_string(view->node, "cannot_vouch_for");
+	const char *part = profile ? "" : json_get_string(view->node, "cannot_vouch_for");
+	const char *doubt = part[0] ? text("cannot vouch for %s", part) : "";
 
 	if (length_of(view->problems))
-		return verdict_of(HEALTH_OK, "silenced", name_problem(view));
+		return verdict_of(HEALTH_OK, "silenced",
+				  text_join(name_problem(view), "; ", doubt));
 	for (size_t i = 0; i < ARRAY_SIZE(qualifiers); i++) {
 		const char *message = name_excuse(view, qualifiers[i]);
 
-		if (doubt[0] && gl_streq(qualifiers[i], "unverified"))
-			message = text("cannot vouch for %s", doubt);
-		if (message)
-			return verdict_of(HEALTH_OK, qualifiers[i], message);
+		if (message || (doubt[0] && gl_streq(qualifiers[i], "unverified")))
+			return verdict_of(HEALTH_OK, qualifiers[i],
+					  text_join(message ?: "", "; ", doubt));
 	}
 	if (lacks_live_state(view))
 		return verdict_of(HEALTH_OK, "stateless",

@@ -81,7 +81,9 @@ def test_a_display_card_does_not_make_another_machine_of_one_that_lost_its_gpus(
     node.set_product_uuid(uuid)
     warp.watch(node)
     warp.power_cycle()
-    node.hierarchy.endpoint(node.hierarchy.root_port(0x10, 8.0), (0x10DE, 0x128B), 0x030000, "nouveau")
+    node.hierarchy.endpoint(
+        node.hierarchy.root_port(0x10, 8.0), (0x10DE, 0x128B), 0x030000, "nouveau"
+    )
     node.reboot(uptime=warp.uptime, missing=range(8))
     warp.start()
     warp.wait(200)

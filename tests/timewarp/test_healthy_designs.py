@@ -241,7 +241,15 @@ def test_a_planned_change_is_no_fault(warp, platform):
     node = PLATFORMS[platform]()
     node.set_hosting("bare-metal")
     warp.watch(node)
-    for change in reboot, reload_driver, reload_driver_unwatched, reset, mig, repartition, passthrough:
+    for change in (
+        reboot,
+        reload_driver,
+        reload_driver_unwatched,
+        reset,
+        mig,
+        repartition,
+        passthrough,
+    ):
         print(change.__name__)
         change(warp, node)
         stays_quiet(warp)

@@ -63,6 +63,18 @@ def is_undecidable(cell):
     )
 
 
+def lacks_a_majority(cell, name):
+    """From the very start two parts of a small node are out, which leaves too few to compare."""
+    platform, fault, guest = cell.platform, cell.fault, cell.hosting == "guest"
+    if cell.when != "first start" or name in ("", "bandwidth-mode", "released", "training"):
+        return False
+    if name == "passthrough":
+        return platform in ("mi50", "mi100", "mi250x", "mi300a") and fault in ("gpu-gone", *CUT)
+    if platform in ("a100_mesh", "gb200_tray", "rubin_tray"):
+        return fault in ("gpu-gone", "gpu-isolated") and (guest or cell.ids == "unknown")
+    return platform in ("a100_pcie", "pcie_only") and fault == "gpu-narrow" and guest
+
+
 # Excuses, each for the last GPU
 
 
@@ -160,8 +172,9 @@ def complaint(warp, cell, name):
         return None if line.startswith("OK") else line
     if early.startswith("OK:") or line.startswith("OK:"):
         return f"{early}, then {line}"
-    if is_undecidable(cell):
-        return None if name or "cannot vouch for" in line else line
+    if line.startswith("OK") and (is_undecidable(cell) or lacks_a_majority(cell, name)):
+        # An excuse comes first in the line, and then has no room for stateless links.
+        return None if "cannot vouch for" in line or (name and cell.when != "first start") else line
     if FAULTS[cell.fault].blinds:
         return None if line.startswith("UNKNOWN") and "nvml" in line else line
     return None if line.startswith(("WARNING", "CRITICAL")) else line
@@ -172,6 +185,8 @@ def cells_of(platform, name):
     if name and (len(node.gpus) < 4 or not EXCUSES[name].fits(node)):
         return []
     faults = ["none"] + [each for each, fault in FAULTS.items() if fault.fits(node)]
+    if platform == "p100_power8" and EXCUSES.get(name, NO_EXCUSE).hardware is break_last:
+        return []  # That cuts off the GPU's only partner too.
     if name == "released" and is_nvidia(node):
         faults = [fault for fault in faults if fault not in SEEN_ONLY_BY_NVML]
     product = itertools.product(faults, WHEN, ("bare-metal", "guest"), ("known", "unknown"))
