@@ -190,7 +190,7 @@ static const char *check_nics(const struct profile *profile, const struct view *
 		const struct profile_nic *wanted = &profile->nics.items[i];
 		json_object *gpu = wanted->gpu < gpus.count ? gpus.items[wanted->gpu] : NULL;
 
-		if (matches[i] >= 0)
+		if ((unsigned int)matches[i] < nics.count)
 			shortfall = check_nic(profile, view, wanted, nics.items[matches[i]]);
 		else
 			shortfall = text("the node lacks %s",

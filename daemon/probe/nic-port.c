@@ -167,7 +167,8 @@ static bool has_dead_member(struct gl_attr *attr, const struct port *port)
 	if (!has_ethernet_interface(port) ||
 	    gl_attr_read(attr, NET_CLASS "/%s/bonding/slaves", port->place.interface))
 		return false;
-	rest = members = strdup(attr->data);
+	members = strdup(attr->data);
+	rest = members;
 	while ((member = strsep(&rest, " \n")))
 		if (member[0] && !strchr(member, '/') &&
 		    !gl_attr_read(attr, NET_CLASS "/%s/bonding_slave/mii_status", member) &&
