@@ -7,6 +7,7 @@ import re
 import pytest
 
 from sim import kmsg, platforms
+from sim.captures import capture
 
 from .prometheus import Prometheus
 from .tools import (
@@ -55,6 +56,27 @@ def test_a_dropped_link_fires_the_alert_until_it_is_silenced_or_mended(stack, tm
     assert prometheus.query(selector)
     rules = [rule for group in prometheus.get("rules")["groups"] for rule in group["rules"]]
     assert {rule["health"] for rule in rules} == {"ok"}
+
+
+@pytest.mark.parametrize(
+    ("platform", "name"),
+    [
+        (platforms.from_kfd_capture, "amd/kfd-mi300x-cpx"),
+        (platforms.from_port_map_capture, "amd/mi355x-port-num"),
+    ],
+    ids=["mi300x", "mi355x"],
+)
+def test_a_dropped_cable_of_a_captured_node_is_two_problems(
+    stack, tmp_path, daemon, platform, name
+):
+    node = watch_until_ok(daemon, platform(capture(name)))
+    prometheus = Prometheus(stack, tmp_path, {"gpu1": daemon.directory})
+    faults = [("link-down", node.link_ids(0, 1)[0]), ("path-weight-increased", node.path_id(0, 1))]
+    node.drop_cable(0, 1)
+    daemon.expect(*faults)
+    daemon.expect_silence()
+    scraped = prometheus.wait_for("gpulink_problem")
+    assert sorted((series["kind"], series["subject"]) for series in scraped) == faults
 
 
 def test_a_drop_between_two_scrapes_fires_an_alert(stack, tmp_path, daemon):
