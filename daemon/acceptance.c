@@ -87,6 +87,9 @@ static void accept_path(struct node *node, struct path *path)
 
 	if (is_silent(path->ends[0]) || is_silent(path->ends[1]))
 		return;
+	/* A pair that has never been joined has no baseline to lower. */
+	if (!record->hops && !path->expected.wanted)
+		return;
 	/* A cable that the driver leaves out of a bundle still counts in the judged graph. */
 	if (record->route_hops == 1 && record->route_links)
 		links = min(links, record->route_links);

@@ -246,12 +246,11 @@ static int list_coverage(sd_bus_message *call, void *userdata, sd_bus_error *err
 static int export_profile(sd_bus_message *call, void *userdata, sd_bus_error *error)
 {
 	const struct node *node = &((const struct manager *)userdata)->node;
+	const char *refusal = operation_why_no_profile(node);
 	_cleanup_(freep) char *profile = NULL;
 
-	if (node->health != HEALTH_OK || node->problems.count || !node->devices.count)
-		return sd_bus_error_set(
-			error, SD_BUS_ERROR_FAILED,
-			"Only a node with GPUs, no problem and the health ok makes a profile.");
+	if (refusal)
+		return sd_bus_error_set(error, SD_BUS_ERROR_FAILED, refusal);
 	profile = operation_export_profile(node);
 	return sd_bus_reply_method_return(call, "s", profile);
 }

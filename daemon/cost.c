@@ -131,11 +131,13 @@ static const struct device *worst_gpu_at(const struct node *node, const struct d
 /* A NIC's or a CXL device's link, which is in none of the GPUs' figures. */
 static void cost_of_other_link(struct cost *cost, const struct link *link)
 {
+	bool is_down = link->health == LINK_FAILED ||
+		       (link->health == LINK_DEGRADED && link_reads_broken(link));
 	u64 best = link->baseline.bandwidth;
 
-	if (link->health == LINK_FAILED && best)
+	if (is_down && best)
 		say(cost, "The link's %.4g GB/s each way are lost", gigabytes(best));
-	else if (link->health == LINK_FAILED)
+	else if (is_down)
 		say(cost, "The link carries nothing");
 	else if (link->below_par_since_ns && link->seen.bandwidth < best)
 		say(cost, "The link keeps %.4g of %.4g GB/s each way",

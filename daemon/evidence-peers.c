@@ -19,6 +19,11 @@ static bool is_loose(const struct node *node, const struct link *link)
 	       !problem_find(node, FAULT_LINK_DOWN, link->id);
 }
 
+static bool is_in_use(const struct device *gpu)
+{
+	return gpu->judged && !device_in_mig_mode(gpu);
+}
+
 /* Whether all of its own links are known to be down. */
 static bool is_dark(const struct device *gpu)
 {
@@ -34,12 +39,26 @@ static bool is_dark(const struct device *gpu)
 			return false;
 		any = true;
 	}
-	return any;
+	/* amdgpu lists no port of a GPU that has joined no hive. */
+	return any || (gpu->links_in_view && !device_has_working_link(gpu));
 }
 
-static bool may_be_charged(const struct device *gpu, const struct device *absent)
+/* With all its siblings away or in MIG mode, a healthy GPU of a mesh is dark too. */
+static bool is_left_alone(const struct node *node, const struct device *gpu)
 {
-	return gpu != absent && devices_alike(gpu, absent) && gpu->links_in_view && !is_dark(gpu);
+	const struct device *other;
+
+	vec_for_each(other, &node->devices)
+		if (devices_alike(other, gpu) && (other == gpu) != is_in_use(other))
+			return false;
+	return true;
+}
+
+static bool may_be_charged(const struct node *node, const struct device *gpu,
+			   const struct device *absent)
+{
+	return gpu != absent && devices_alike(gpu, absent) && gpu->links_in_view &&
+	       (!is_dark(gpu) || is_left_alone(node, gpu));
 }
 
 /* Its cables to @absent that no link accounts for. If none was ever known, they are spread evenly.
@@ -96,13 +115,13 @@ static void charge_to(struct node *node, struct device *absent)
 			return;
 		/* It cannot be read, so only its siblings can tell. */
 		vec_for_each(gpu, &node->devices)
-			if (may_be_charged(gpu, absent) &&
+			if (may_be_charged(node, gpu, absent) &&
 			    count_loose(node, gpu) < open_share(node, gpu, absent))
 				return;
 	}
 	vec_for_each(gpu, &node->devices) {
 		unsigned int share =
-			may_be_charged(gpu, absent) ? open_share(node, gpu, absent) : 0;
+			may_be_charged(node, gpu, absent) ? open_share(node, gpu, absent) : 0;
 
 		for (; share && (link = first_to_drop(node, gpu)); share--) {
 			link->likely_peer = absent;

@@ -12,7 +12,7 @@ const struct excuse_words *excuse_words(enum excuse_kind kind)
 		[EXCUSE_SILENCE] = { "silenced", "is silenced", "when it expires or is lifted" },
 		[EXCUSE_RELEASE] = { "released", "is not being read through NVML",
 				     "when the release does" },
-		[EXCUSE_PASSTHROUGH] = { "passthrough", "is in a guest's hands, and cannot be seen",
+		[EXCUSE_PASSTHROUGH] = { "passthrough", "is passed to a guest, and cannot be seen",
 					 "when its own driver has it again" },
 		[EXCUSE_EXCLUSION] = { "excluded", "is excluded, and not judged",
 				       "when Exclude= no longer names it" },

@@ -120,7 +120,7 @@ void expect_by_islands(struct node *node, const struct vec *group)
 			    "The node has %u GPUs of a kind that the fabric joins in powers of two",
 			    group->count);
 	else if (missing)
-		doubt(node, "the number of GPUs: %u are no whole board", group->count);
+		doubt(node, DOUBT_GPUS, "the number of GPUs: %u are no whole board", group->count);
 }
 
 /* 0 unless all of its links are NVLinks that come in groups, and lead to one other GPU. */

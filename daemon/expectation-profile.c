@@ -144,18 +144,19 @@ static void expect_weights(struct node *node)
 static void expect_cables(struct node *node, const struct vec *board)
 {
 	const struct profile *profile = node->profile;
-	unsigned int ends = 0, most = (2 * profile->cables + board->count - 1) / board->count;
+	unsigned int ends = 0;
 	const struct device *gpu;
 
 	if (profile->links * board->count >= 2 * profile->cables || node->expected.gpus.missing ||
 	    !node_count_cables(node))
 		return;
-	/* A GPU whose cables have never been known may have had as many as any, at two ends each.
-	 */
 	vec_for_each(gpu, board) {
-		ends += gpu->expected.cables ?: 2 * most;
-		if (!gpu->expected.cables)
-			doubt(node, "the number of cables, without those of %s", gpu->record.id);
+		if (!gpu->expected.cables || gpu->record.driven != DRIVEN_HERE) {
+			doubt(node, DOUBT_LINKS, "the number of cables, without those of %s",
+			      gpu->record.id);
+			return;
+		}
+		ends += gpu->expected.cables;
 	}
 	node->expected.cables_short = profile->cables - min(profile->cables, ends / 2);
 }

@@ -24,7 +24,7 @@ static struct link *first_port(const struct device *nic)
 	return NULL;
 }
 
-static bool is_given_up(const struct device *nic)
+bool nic_is_given_up(const struct device *nic)
 {
 	const struct link *port = first_port(nic);
 
@@ -37,7 +37,7 @@ static void vouch(struct device *nic, u32 witness, u64 bandwidth)
 	struct link *link, *best = first_port(nic);
 
 	if (nic->role == NIC_EXCLUDED || nic->role == NIC_SWITCH_MANAGEMENT ||
-	    (device_is_bystander(nic) && is_given_up(nic)))
+	    (device_is_bystander(nic) && nic_is_given_up(nic)))
 		return;
 	nic->role = NIC_FABRIC;
 	nic->expected.presence |= witness;
@@ -73,8 +73,12 @@ static void expect_site_nics(struct node *node)
 		facts[count] = (struct nic_facts){ .name = nic->name,
 						   .bandwidth = nic_best_bandwidth(nic),
 						   .in_fabric = !device_is_bystander(nic) };
+		/* The ports above a NIC that a guest has always had are not read. */
+		facts[count].in_fabric |= nic->info.state == GPULINK_DEVICE_STATE_PASSTHROUGH;
 		for (unsigned int i = 0; i < gpus; i++)
-			facts[count].distances[i] = device_pcie_distance(nic, board[i]);
+			facts[count].distances[i] = nic->links.count ?
+							    device_pcie_distance(nic, board[i]) :
+							    DISTANCE_UNKNOWN;
 		nics[count++] = nic;
 	}
 	profile_match_nics(profile, facts, count, gpus, matches);
@@ -147,7 +151,7 @@ static void expect_named_nics(struct node *node)
 			    "The node has no NIC %s, which Fabric= names", first);
 }
 
-static bool is_beside_a_gpu(const struct node *node, const struct device *nic)
+bool nic_is_beside_a_gpu(const struct node *node, const struct device *nic)
 {
 	const struct device *gpu;
 
@@ -157,17 +161,30 @@ static bool is_beside_a_gpu(const struct node *node, const struct device *nic)
 	return false;
 }
 
-static bool is_better(const struct device *other, const struct device *nic)
+static unsigned int count_gpus(const struct node *node)
 {
-	return !device_is_bystander(other) && nic_best_bandwidth(other) &&
-	       (!nic_best_bandwidth(nic) ||
-		(nic_best_bandwidth(nic) > 1 &&
-		 bandwidth_is_below(nic_best_bandwidth(nic), nic_best_bandwidth(other))));
+	unsigned int gpus = node_count_kind(node, GPULINK_KIND_GPU);
+
+	/* A console's GPU needs no rail. */
+	return gpus - (gpus > 1 && gpus % 2);
 }
 
-/* How a NIC stands among those that work better than it does. */
+bool nics_share_out(const struct node *node, unsigned int nics)
+{
+	unsigned int gpus = count_gpus(node);
+
+	return is_power_of_two(nics) || (nics && gpus && (nics % gpus == 0 || gpus % nics == 0));
+}
+
+/* A rate is 0 for a NIC that has never worked, and 1 if it has and tells none. */
+static bool is_slower(u64 rate, u64 other)
+{
+	return other && (!rate || (rate > 1 && bandwidth_is_below(rate, other)));
+}
+
+/* How a NIC stands among all those that work better than it does. */
 struct standing {
-	unsigned int better, gpus;
+	unsigned int better;
 	bool only_rail; /* of a GPU that it is beside */
 	bool as_near;	/* to some GPU as any better one is */
 };
@@ -179,7 +196,8 @@ static struct standing find_standing(const struct node *node, const struct devic
 	struct device *gpu, *other;
 
 	node_for_each_kind(other, node, GPULINK_KIND_NIC)
-		if (is_better(other, nic))
+		if (!device_is_bystander(other) &&
+		    is_slower(nic_best_bandwidth(nic), nic_best_bandwidth(other)))
 			vec_append(&better, other);
 	standing.better = better.count;
 	if (!better.count && !device_is_bystander(nic))
@@ -192,24 +210,8 @@ static struct standing find_standing(const struct node *node, const struct devic
 			nearest = min(nearest, device_pcie_distance(other, gpu));
 		standing.only_rail |= own <= DISTANCE_PXB && nearest > DISTANCE_PXB;
 		standing.as_near |= own <= nearest;
-		standing.gpus++;
 	}
-	/* A console's GPU needs no rail. */
-	standing.gpus -= standing.gpus > 1 && standing.gpus % 2;
 	return standing;
-}
-
-/* Some GPU would be short of a rail without it. */
-static bool is_needed(const struct standing *standing)
-{
-	return standing->only_rail || (standing->as_near && standing->better < standing->gpus);
-}
-
-/* The better ones cannot be shared out evenly among the GPUs either. */
-static bool fills_a_gap(const struct standing *standing)
-{
-	return standing->only_rail ||
-	       (is_needed(standing) && standing->better && standing->gpus % standing->better);
 }
 
 static const char *link_layer(const struct device *nic)
@@ -219,31 +221,58 @@ static const char *link_layer(const struct device *nic)
 	return port ? port->seen.link_layer : "";
 }
 
-static void expect_like_rails(struct node *node, struct device *nic)
+/* The NICs of one model in the same kind of place, as one of them sees them. */
+struct siblings {
+	u64 usual; /* the most common rate */
+	unsigned int good, bad;
+	unsigned int worse; /* than this one, and so the first to be suspected */
+};
+
+static struct siblings find_siblings(const struct node *node, const struct device *nic)
 {
-	bool beside = is_beside_a_gpu(node, nic);
-	unsigned int count = 0, needed;
-	u64 rates[GL_MAX_DEVICES], usual;
+	bool beside = nic_is_beside_a_gpu(node, nic);
+	unsigned int count = 0, most = 0;
+	struct siblings siblings = {};
 	const struct device *other;
+	u64 rates[GL_MAX_DEVICES];
 
-	node_for_each_kind(other, node, GPULINK_KIND_NIC) {
-		struct standing standing;
-
-		if (!devices_alike(other, nic) || !gl_streq(link_layer(other), link_layer(nic)) ||
-		    is_beside_a_gpu(node, other) != beside)
-			continue;
-		standing = find_standing(node, other);
-		if (!device_is_bystander(other) || fills_a_gap(&standing))
+	node_for_each_kind(other, node, GPULINK_KIND_NIC)
+		if (other->role <= NIC_MANAGEMENT && devices_alike(other, nic) &&
+		    (!link_layer(other)[0] || !link_layer(nic)[0] ||
+		     gl_streq(link_layer(other), link_layer(nic))) &&
+		    nic_is_beside_a_gpu(node, other) == beside)
 			rates[count++] = nic_best_bandwidth(other);
-	}
-	needed = count == 3 ? 2 : clear_majority(count);
-	usual = value_reached_by(rates, count, needed);
 
-	if (usual > nic_best_bandwidth(nic))
-		vouch(nic, WITNESS_SIBLINGS, usual > 1 ? usual : 0);
-	else if (count == 2 && rates[0] > nic_best_bandwidth(nic) && !is_given_up(nic))
-		doubt(node, "the NIC %s, which has never worked as well as its sibling",
-		      nic->record.id);
+	for (unsigned int i = 0; i < count; i++) {
+		unsigned int same = 0;
+
+		for (unsigned int j = 0; j < count; j++)
+			same += rates[i] && rates[j] == rates[i];
+		if (same > most || (same == most && rates[i] > siblings.usual)) {
+			most = same;
+			siblings.usual = rates[i];
+		}
+	}
+	for (unsigned int i = 0; i < count; i++) {
+		siblings.good += rates[i] && !is_slower(rates[i], siblings.usual);
+		siblings.worse += is_slower(rates[i], nic_best_bandwidth(nic));
+	}
+	siblings.bad = count - siblings.good;
+	return siblings;
+}
+
+/* How many of the bad ones would make a set of rails of the good ones; 0 if this is none of them.
+ */
+static unsigned int find_gap(const struct node *node, const struct device *nic,
+			     const struct siblings *siblings)
+{
+	if (!is_slower(nic_best_bandwidth(nic), siblings->usual) ||
+	    nics_share_out(node, siblings->good))
+		return 0;
+	for (unsigned int gap = 1; gap <= siblings->bad; gap++)
+		if (nics_share_out(node, siblings->good + gap))
+			return siblings->worse < gap ? gap : 0;
+	return 0;
 }
 
 static bool is_cabled(const struct device *nic)
@@ -257,20 +286,52 @@ static bool is_cabled(const struct device *nic)
 	return false;
 }
 
+static void doubt_rail(struct node *node, const struct device *nic)
+{
+	if (!nic_is_given_up(nic))
+		doubt(node, DOUBT_NICS,
+		      "the NIC %s, which has never worked as well as its siblings", nic->record.id);
+}
+
+/* It has no driver, or is in a guest's hands. */
+static void expect_portless(struct node *node, struct device *nic, const struct standing *standing)
+{
+	struct siblings siblings = find_siblings(node, nic);
+	bool whole_set = !siblings.good && siblings.bad > standing->better &&
+			 nics_share_out(node, siblings.bad);
+
+	if (nic->info.state &&
+	    (!standing->better || standing->only_rail ||
+	     (standing->as_near && (whole_set || find_gap(node, nic, &siblings)))))
+		vouch(nic, WITNESS_HARDWARE, 0);
+}
+
 static void expect_rail(struct node *node, struct device *nic)
 {
 	struct standing standing = find_standing(node, nic);
-	bool shows_no_port = !first_port(nic) && !device_vendor_feed(nic);
+	struct siblings siblings;
+	unsigned int gap;
 
-	if (shows_no_port) {
-		if (nic->info.state && (fills_a_gap(&standing) || !standing.better))
-			vouch(nic, WITNESS_HARDWARE, 0);
+	if (!first_port(nic) && !device_vendor_feed(nic)) {
+		expect_portless(node, nic, &standing);
 		return;
 	}
-	if (nic->role == NIC_IDLE && is_cabled(nic) && is_needed(&standing))
-		vouch(nic, WITNESS_CABLED, 0);
-	if (standing.better && fills_a_gap(&standing))
-		expect_like_rails(node, nic);
+	/* Each GPU has a better NIC that is nearer, or this is among the best. */
+	if (!standing.as_near)
+		return;
+	siblings = find_siblings(node, nic);
+	gap = find_gap(node, nic, &siblings);
+
+	if (nic->role == NIC_IDLE && is_cabled(nic)) {
+		if (gap || standing.only_rail || standing.better < count_gpus(node))
+			vouch(nic, WITNESS_CABLED, 0);
+		else if (!nic_is_beside_a_gpu(node, nic))
+			doubt_rail(node, nic);
+	}
+	if (gap && siblings.good >= clear_majority(siblings.good + gap))
+		vouch(nic, WITNESS_SIBLINGS, siblings.usual > 1 ? siblings.usual : 0);
+	else if (gap || (standing.only_rail && siblings.good == 1 && siblings.bad == 1))
+		doubt_rail(node, nic);
 }
 
 void expect_rails(struct node *node)
@@ -284,78 +345,4 @@ void expect_rails(struct node *node)
 			expect_rail(node, nic);
 	if (node->config->fabric.count)
 		expect_named_nics(node);
-}
-
-/* One that is accepted as dead, excluded or lent to a guest is still in its place. */
-static bool holds_a_place(const struct device *nic)
-{
-	return !device_is_bystander(nic) || is_given_up(nic) || nic->role == NIC_EXCLUDED ||
-	       nic->state == GPULINK_DEVICE_STATE_PASSTHROUGH;
-}
-
-static unsigned int count_beside(const struct node *node, const struct device *gpu, u32 kind)
-{
-	const struct device *other;
-	unsigned int count = 0;
-
-	node_for_each_kind(other, node, kind)
-		count += holds_a_place(other) && (other == gpu || nic_is_beside(other, gpu));
-	return count;
-}
-
-/* An excluded NIC is never read, so where it sits is known only from before. */
-static unsigned int count_unplaced(const struct node *node)
-{
-	const struct device *nic;
-	unsigned int count = 0;
-
-	node_for_each_kind(nic, node, GPULINK_KIND_NIC)
-		count += nic->role == NIC_EXCLUDED && !nic->links.count;
-	return count;
-}
-
-static void doubt_number_of_nics(struct node *node, const struct vec *group, unsigned int served)
-{
-	const struct device *nic;
-	unsigned int nics = 0;
-
-	node_for_each_kind(nic, node, GPULINK_KIND_NIC)
-		nics += nic->record.on_bus && holds_a_place(nic);
-	if ((served && served + 1 == group->count) ||
-	    (!served && nics > 2 && nics + 1 == group->count && !node->record.accepted_nics))
-		doubt(node, "the number of NICs, which is one short of a NIC for each GPU");
-	else if (served == group->count && nics == served + 1 && is_power_of_two(nics))
-		doubt(node, "the number of GPUs, which is one short of a GPU for each NIC");
-}
-
-/* A NIC that is not on the bus shows only by the gap that it leaves. */
-void expect_nics_beside(struct node *node, const struct vec *group)
-{
-	unsigned int usual, served = 0, lacking = 0, sharing = 1, unplaced = count_unplaced(node);
-	u64 counts[GL_MAX_DEVICES], sorted[GL_MAX_DEVICES];
-	struct device *gpu;
-
-	if (node->profile && node->profile->nics.count)
-		return;
-	for (unsigned int i = 0; i < group->count; i++) {
-		sorted[i] = counts[i] = count_beside(node, group->items[i], GPULINK_KIND_NIC);
-		served += counts[i] > 0;
-	}
-	usual = value_reached_by(sorted, group->count, clear_majority(group->count));
-
-	for (unsigned int i = 0; usual && i < group->count; i++) {
-		gpu = group->items[i];
-		sharing = max(count_beside(node, gpu, GPULINK_KIND_GPU), 1U);
-		gpu->expected.has_nic = counts[i] >= min(usual, sharing);
-		/* Where a GPU that has gone away was is not always known. */
-		if (!gpu->expected.has_nic && gpu->present && gpu->info.host_bridge[0]) {
-			gpu->expected.nic = WITNESS_SIBLINGS;
-			lacking++;
-		}
-	}
-	if (lacking <= unplaced * sharing)
-		vec_for_each(gpu, group)
-			gpu->expected.nic = 0;
-	if (!lacking && !unplaced)
-		doubt_number_of_nics(node, group, served);
 }

@@ -112,13 +112,13 @@ static void doubt_rate(struct node *node, const struct link *link, struct link_r
 
 	if (!link_traits(link)->uplink) {
 		if (due->width < top.width || bandwidth_is_below(due->bandwidth, top.bandwidth))
-			doubt(node, "the rate of %s, which is below that of some like it",
-			      link->id);
+			doubt(node, DOUBT_LINKS,
+			      "the rate of %s, which is below that of some like it", link->id);
 	} else if ((due->width < seen->max_width && (count == 1 || due->width < top.width)) ||
 		   (was_loaded && due->speed < seen->max_speed &&
 		    (count == 1 || due->speed < top.speed))) {
-		doubt(node, "the rate of %s, which is below what it claims to be able to do",
-		      link->id);
+		doubt(node, DOUBT_PCIE,
+		      "the rate of %s, which is below what it claims to be able to do", link->id);
 	}
 }
 

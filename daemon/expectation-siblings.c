@@ -35,7 +35,7 @@ static bool is_in_mesh(const struct path *path, const struct vec *group)
 	const struct device *a = path->ends[0], *b = path->ends[1];
 
 	return a->expected.island == b->expected.island && devices_alike(a, group_head(group)) &&
-	       !a->expected.switched && (is_countable(a) || is_countable(b));
+	       !a->expected.switched;
 }
 
 /* One dead cable leaves two GPUs short, which in a mesh of four is no minority. Their pair is. */

@@ -28,15 +28,30 @@ void expect_whole_bridges(struct node *node, const struct vec *group);
 void expect_nics_beside(struct node *node, const struct vec *group);
 void expect_drivers(struct node *node, const struct vec *group);
 void expect_rates(struct node *node, const struct vec *groups);
+void find_switch_doubts(struct node *node);
 void find_doubts(struct node *node, const struct vec *group);
 
 /* Gives NICs of the fabric their witnesses, and takes in those that a guess has left out. */
 void expect_rails(struct node *node);
 
-/* Keeps the first that is made in a round. */
+bool nic_is_given_up(const struct device *nic);
+bool nic_is_beside_a_gpu(const struct node *node, const struct device *nic);
+
+/* So many NICs could be a full set of rails for the node's GPUs. */
+bool nics_share_out(const struct node *node, unsigned int nics);
+
+/* A site profile settles only the doubts of which it speaks. */
+enum doubt {
+	DOUBT_GPUS,
+	DOUBT_LINKS,
+	DOUBT_PCIE,
+	DOUBT_NICS,
+};
+
+/* These keep the first that is made in a round. */
 __printf(4, 5) void quota_claim(struct quota *quota, unsigned int missing, u32 witness,
 				const char *format, ...);
-__printf(2, 3) void doubt(struct node *node, const char *format, ...);
+__printf(3, 4) void doubt(struct node *node, enum doubt topic, const char *format, ...);
 
 /* Expects idle ports to make up the number, and notes what is left as the GPU's shortage. */
 void expect_ports(const struct node *node, const struct vec *group, const struct link_claim *claim);

@@ -242,6 +242,7 @@ void expect_parts(struct node *node)
 	expect_rates(node, &groups);
 
 	if (!node_count_kind(node, GPULINK_KIND_GPU))
-		doubt(node, "GPUs, of which none is on the bus");
+		doubt(node, DOUBT_GPUS, "GPUs, of which none is on the bus");
+	find_switch_doubts(node);
 	for_gpu_groups(node, &groups, find_doubts);
 }

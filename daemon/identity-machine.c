@@ -53,12 +53,13 @@ static bool is_another_machine(const struct node *node)
 
 	if (!slots)
 		return false;
-	/* Fewer GPUs of another model may be only the display card of a node that has lost its own.
-	 */
 	if (present_gpus && present_gpus >= known_gpus && !known_model)
 		return true;
 	if (node->machine_uuid[0] && node->record.machine_uuid[0])
 		return !gl_streq(node->machine_uuid, node->record.machine_uuid);
+	/* One GPU of another model may be only the display card of a node that has lost its own. */
+	if (present_gpus > 1 && !known_model)
+		return true;
 	return knew_boards && strangers >= 2;
 }
 
@@ -89,9 +90,30 @@ static bool by_board(const struct matching *m, int slot, int at)
 	return board_matches(&m->devices[slot]->record, &m->devices[at]->info);
 }
 
+/* If the known boards of a model are all where they were, a new one elsewhere is no moved slot. */
+static bool model_has_stayed(const struct matching *m, int slot)
+{
+	unsigned int stayed = 0;
+
+	for (int at = 0; at < m->count; at++) {
+		if (m->slot_at[at] == NO_MATCH || !same_model(m->devices[slot], m->devices[at]) ||
+		    !by_board(m, m->slot_at[at], at))
+			continue;
+		if (m->slot_at[at] != at)
+			return false;
+		stayed++;
+	}
+	return stayed > 1;
+}
+
 static bool by_model(const struct matching *m, int slot, int at)
 {
 	return same_model(m->devices[slot], m->devices[at]);
+}
+
+static bool by_moved_model(const struct matching *m, int slot, int at)
+{
+	return by_model(m, slot, at) && !model_has_stayed(m, slot);
 }
 
 /* Firmware that moves addresses keeps their order, so where no device is missing that tells. */
@@ -103,7 +125,7 @@ static bool by_order(const struct matching *m, int slot, int at)
 		balance += is_open(m, i, at) && by_model(m, i, at);
 		balance -= is_open(m, slot, i) && by_model(m, slot, i);
 	}
-	return by_model(m, slot, at) && !balance;
+	return !balance && by_moved_model(m, slot, at);
 }
 
 static bool by_address(const struct matching *m, int slot, int at)
@@ -159,7 +181,7 @@ static unsigned int plan_moves(const struct node *node, char (*new_ids)[GL_ID_SI
 	match(&m, by_board);
 	match(&m, by_order);
 	match(&m, by_address);
-	match(&m, by_model);
+	match(&m, by_moved_model);
 
 	for (int i = 0; i < m.count; i++) {
 		if (m.slot_at[i] != NO_MATCH) {

@@ -395,7 +395,7 @@ static void raise_unannounced_wish(struct node *node, struct device *device)
 		return;
 	record->failed_ns = record->reset_wanted_ns - 1;
 	details = json_new();
-	json_add_string(details, "cause", "the driver's recovery action is a reset or a reboot");
+	json_add_string(details, "cause", "the driver asks for a reset or a reboot");
 	message = format_string("%s reports that it needs recovery", record->id);
 	problem_announce(node, FAULT_DRIVER_FATAL, &wish, NULL, record->id, details, message);
 }

@@ -78,7 +78,7 @@ void judge_devices(struct node *node)
 		if (device->excluded)
 			problems_close(node, problem_involves, device->record.id,
 				       "The device has been excluded");
-		if (device_is_bystander(device))
+		if (device->excluded || device_is_bystander(device))
 			continue;
 		judge_presence(node, device);
 		judge_stall(node, device);

@@ -32,7 +32,7 @@ const char *shortage_why_unjudged(const struct node *node)
 		return node->expected.nics.message;
 	if (node->expected.cables_short && !cables_are_accepted(node) &&
 	    !problem_find(node, FAULT_LINK_DEGRADED, ""))
-		return "not all of its board's cables have come up yet";
+		return "not all cables of its board have come up yet";
 	return NULL;
 }
 
@@ -156,7 +156,7 @@ void judge_whole_board(struct node *node)
 			continue;
 		if (gpu->judged && device_in_grace(node, gpu))
 			return;
-		settled &= gpu->links_in_view;
+		settled &= gpu->links_in_view || !vendor_reader_traits(gpu->record.vendor)->vendor;
 	}
 
 	if (profile && short_by) {
@@ -168,7 +168,7 @@ void judge_whole_board(struct node *node)
 		if (settled && !node->problems.count && !anything_is_excused(node))
 			problem_open(
 				node, REASON_TOPOLOGY_DIFFERS, "", NULL,
-				"The topology's fingerprint is %s, and that of the profile (%s) is %s",
+				"The fingerprint of the topology is %s, and that of the profile (%s) is %s",
 				node->fingerprint, profile->name, profile->fingerprint);
 	} else if (settled) {
 		problem_close(node, FAULT_LINK_DEGRADED, "", NULL, "The topology is as expected");

@@ -15,6 +15,8 @@
 /* So many virtual functions of one kind in a guest are its GPUs' rails. */
 #define MIN_VIRTUAL_RAILS 4
 
+#define RAILS_PER_FASTER_NIC 4
+
 static bool is_port(const struct link *link)
 {
 	return link_traits(link)->leaves_node;
@@ -150,6 +152,32 @@ static bool has_better_nic(const struct node *node, const struct device *gpu,
 	return false;
 }
 
+/* A faster NIC or two, for storage, are not the rails of GPUs that have many like this one. */
+static bool is_one_of_a_set(const struct node *node, const struct device *nic)
+{
+	unsigned int peers = 0, faster = 0, gpus = node_count_kind(node, GPULINK_KIND_GPU);
+	const struct device *other;
+
+	node_for_each_kind(other, node, GPULINK_KIND_NIC) {
+		if (outclasses(node, other, nic))
+			faster++;
+		else
+			peers += devices_alike(other, nic) &&
+				 nic_best_bandwidth(other) >= nic_best_bandwidth(nic);
+	}
+	return peers > faster && peers >= min(gpus, RAILS_PER_FASTER_NIC * faster);
+}
+
+static bool was_accepted_as_slow(const struct device *nic)
+{
+	const struct link *link;
+
+	vec_for_each(link, &nic->links)
+		if (is_port(link) && link->record.accepted && link->record.expected)
+			return true;
+	return false;
+}
+
 static bool is_for_management(const struct node *node, const struct device *nic)
 {
 	u64 bandwidth = nic_best_bandwidth(nic);
@@ -158,7 +186,7 @@ static bool is_for_management(const struct node *node, const struct device *nic)
 
 	/* Somebody has set up a software device, such as soft RoCE, on purpose. */
 	if (!is_reported(nic) || nic->info.flags & GPULINK_REPORT_FLAGS_NAMED ||
-	    !nic->record.on_bus)
+	    !nic->record.on_bus || was_accepted_as_slow(nic))
 		return false;
 	if (bandwidth > 1 && bandwidth <= MANAGEMENT_BANDWIDTH)
 		return true;
@@ -167,7 +195,7 @@ static bool is_for_management(const struct node *node, const struct device *nic)
 			return false;
 		any_gpu = true;
 	}
-	return any_gpu;
+	return any_gpu && !is_one_of_a_set(node, nic);
 }
 
 static void take_up_role(struct node *node, struct device *nic)

@@ -21,4 +21,7 @@ void operation_accept(struct node *node, const char *subject);
 /* The node as a site profile. The caller frees it. */
 char *operation_export_profile(const struct node *node);
 
+/* NULL if the node can make one. */
+const char *operation_why_no_profile(const struct node *node);
+
 #endif

@@ -3,6 +3,7 @@
 #include <gpulink/names.h>
 
 #include "affinity.h"
+#include "excuse.h"
 #include "judge.h"
 #include "operations.h"
 #include "profile.h"
@@ -63,7 +64,9 @@ static void add_nic(struct profile *profile, const struct node *node, const stru
 				       .gpu = GL_NO_INDEX,
 				       .distance = DISTANCE_UNKNOWN };
 	gl_set_string(entry->name, nic->name);
-	node_for_each_kind(gpu, node, GPULINK_KIND_GPU) {
+	vec_for_each(gpu, &node->devices) {
+		if (!device_on_board(profile, gpu))
+			continue;
 		if (device_pcie_distance(nic, gpu) < entry->distance) {
 			entry->distance = device_pcie_distance(nic, gpu);
 			entry->gpu = number;
@@ -128,6 +131,34 @@ static void put_profile(FILE *stream, const struct profile *profile, const char 
 	fprintf(stream, "Fingerprint=%s\n", fingerprint);
 }
 
+/* Beside a board, a console's card or an FPGA is left to the fingerprint. */
+static bool belongs_in(const struct node *node, const struct profile *profile,
+		       const struct device *device)
+{
+	const struct path *path;
+
+	if (device->record.kind != GPULINK_KIND_GPU || profile->link_type <= GPULINK_LINK_TYPE_PCIE)
+		return device->record.kind == GPULINK_KIND_GPU;
+	vec_for_each(path, &node->paths)
+		if (path->record.type > GPULINK_LINK_TYPE_PCIE &&
+		    (devices_alike(path->ends[0], device) || devices_alike(path->ends[1], device)))
+			return true;
+	return false;
+}
+
+const char *operation_why_no_profile(const struct node *node)
+{
+	const struct device *gpu;
+
+	if (node->health != HEALTH_OK || node->problems.count ||
+	    !node_count_kind(node, GPULINK_KIND_GPU))
+		return "Only a node with GPUs, no problem and the health ok makes a profile.";
+	node_for_each_kind(gpu, node, GPULINK_KIND_GPU)
+		if (device_is_hidden(gpu) || (device_in_mig_mode(gpu) && gpu->expected.fabric))
+			return "A GPU that is released, passed through or in MIG mode does not show its links.";
+	return NULL;
+}
+
 char *operation_export_profile(const struct node *node)
 {
 	struct profile profile = { .cables = node_count_cables(node), .weight = GL_HOP_WEIGHT };
@@ -145,7 +176,7 @@ char *operation_export_profile(const struct node *node)
 			profile.weight = 0;
 	}
 	vec_for_each(device, &node->devices) {
-		if (device->record.kind != GPULINK_KIND_GPU)
+		if (!belongs_in(node, &profile, device))
 			continue;
 		add_gpu(&profile, device);
 		model = device_model(device, buffer);

@@ -77,7 +77,8 @@ static bool has_fallen(json_object *link, const char *key)
 
 static void add_link(json_object *changes, json_object *link)
 {
-	if (has_value(link, "health", "failed") || has_value(link, "health", "training"))
+	if (has_value(link, "health", "failed") || has_value(link, "health", "training") ||
+	    (has_value(link, "health", "degraded") && has_value(link, "state", "down")))
 		add_words(changes, link, "up",
 			  has_value(link, "state", "unknown") ? "missing" :
 								json_get_string(link, "state"));

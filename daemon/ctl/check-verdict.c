@@ -107,7 +107,7 @@ static bool any_gpu_is_out_of_reach(const struct view *view)
 		if (is_gpu(device) && (has_value(device, "state", "released") ||
 				       has_value(device, "state", "passthrough")))
 			return true;
-	return false;
+	return name_excuse(view, "mig");
 }
 
 struct verdict verdict_on(const struct view *view, const struct profile *profile,

@@ -10,6 +10,7 @@ from daemon.harness import BUILD
 from sim import kmsg, platforms
 from sim.nvidia import parts
 from sim.verdict import booted, expect_problems, problems, watch, watch_another
+from timewarp.test_healthy_designs import with_fpgas
 
 from .tool import flowing
 
@@ -209,3 +210,24 @@ def test_show_and_baseline_say_who_vouches(daemon, ctl):
     assert "8 x GPU (history, hardware)" in flowing(ctl("baseline"))
     links = {link["id"]: link["vouched_by"] for link in ctl.json("baseline")["links"]}
     assert (links[dead], links[node.link_id(2, 6)]) == (["siblings"], ["history", "siblings"])
+
+
+def test_a_profile_that_is_exported_beside_an_fpga_still_counts_links(daemon, ctl, tmp_path):
+    profile = tmp_path / "site.conf"
+    watch(daemon, booted(with_fpgas(1)))
+    wait_for_line(daemon, ctl, "OK: ")
+    ctl("baseline export", str(profile))
+    assert line(ctl, f"--profile {profile}").startswith("OK: ")
+    node = booted(with_fpgas(1)).darken_switch(1)
+    watch_another(daemon, node, f"[Daemon]\nProfile={profile}\n")
+    wait_for_line(daemon, ctl, "CRITICAL: link-down")
+
+
+def test_links_that_mig_hides_make_no_profile_and_pass_none(daemon, ctl, tmp_path):
+    node, profile = watch(daemon, booted(platforms.hgx_h200())), tmp_path / "site.conf"
+    wait_for_line(daemon, ctl, "OK: ")
+    ctl("baseline export", str(profile))
+    node.set_mig(1)
+    wait_for_line(daemon, ctl, "OK (mig)")
+    assert "MIG mode" in ctl.error("baseline export")
+    assert ctl("check --profile", str(profile), status=3).startswith("UNKNOWN (mig)")

@@ -95,6 +95,16 @@ def test_an_acceptance_ends_when_the_link_is_mended(warp):
     assert warp.check().startswith("OK: ")
 
 
+def test_an_excluded_gpu_may_leave_the_bus(warp):
+    node = platforms.hgx_h200()
+    warp.watch(node, f"[Daemon]\nExclude={node.addresses[2]}\n")
+    for change in node.stop_answering, node.remove:
+        change(2)
+        warp.run(3)
+    warp.expect()
+    assert warp.check().startswith("OK (excluded)")
+
+
 def in_bandwidth_mode(warp):
     node = warp.watch(platforms.hgx_b200())
     node.set_bandwidth_mode(parts.EIGHT_LINKS, spare=range(8, 18))

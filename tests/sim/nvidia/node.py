@@ -159,6 +159,14 @@ class NvidiaNode(Node):
     def lose_switch(self, index):
         self._set_switch(self.switches[index], INACTIVE)
 
+    def darken_switch(self, index):
+        """It answers on the bus, and none of its links has trained."""
+        ports = [
+            port for port in self.ports() if port.far and port.far.device == self.switches[index]
+        ]
+        self._set(ports, status=INACTIVE)
+        return self
+
     def remove_switch(self, index):
         with self.batch():
             self.lose_switch(index)
