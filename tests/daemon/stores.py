@@ -93,3 +93,12 @@ def out_of_reach(daemon):
     daemon.start()
     yield
     away.rename(disk)
+
+
+def stored_number(daemon, column):
+    with database(daemon) as db:
+        return db.execute(f"SELECT {column} FROM node").fetchone()[0]
+
+
+def wait_until_noted(daemon, sequence):
+    daemon.wait_for(lambda: stored_number(daemon, "signalled_sequence") == sequence)

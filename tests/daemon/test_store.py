@@ -16,7 +16,15 @@ import pytest
 from sim import network, platforms
 from sim.verdict import problems
 
-from .stores import UNLIMITED, database, limit_files, lose_a_gpu, read_only, wait_for_storage
+from .stores import (
+    UNLIMITED,
+    database,
+    limit_files,
+    lose_a_gpu,
+    read_only,
+    wait_for_storage,
+    wait_until_noted,
+)
 
 
 def test_an_event_is_stored_before_it_is_signalled(daemon):
@@ -281,7 +289,7 @@ def test_retention_keeps_the_store_under_its_size(daemon):
     assert sum(file.stat().st_size for file in daemon.state_dir.iterdir()) < 16 * 2**20
 
 
-def test_200_kills_in_a_storm_lose_and_renumber_nothing_and_repeat_little(daemon):
+def test_200_kills_in_a_storm_lose_and_renumber_nothing(daemon):
     daemon.interval = "10ms"
     node = daemon.watch(platforms.mi300x(), "[Thresholds]\nFlapDrops=0\n")
     calm = threading.Event()
@@ -314,8 +322,13 @@ def test_200_kills_in_a_storm_lose_and_renumber_nothing_and_repeat_little(daemon
     daemon.settle()
     stored = daemon.wait_for(lambda: (events := daemon.events()) == daemon.signalled() and events)
     assert len(stored) > 200
-    # Less than one change of the storm, with its eight events, for each kill
-    assert len(daemon.signals("Event")) - len(stored) < 8 * kills
+    # How many are repeated depends on the machine's speed. None is, once the store has noted it.
+    wait_until_noted(daemon, len(stored))
+    heard = len(daemon.signals("Event"))
+    with daemon.stopped(signal.SIGKILL):
+        pass
+    daemon.settle()
+    assert len(daemon.signals("Event")) == heard
     daemon.stop()
     assert daemon.log().count("link-down: ") >= sum(event.kind == "link-down" for event in stored)
     assert [event.sequence for event in stored] == list(range(1, len(stored) + 1))

@@ -19,7 +19,7 @@ from sim import platforms
 
 from . import processes
 from .harness import MANAGER, NAME, ROOT, TIMEOUT, Daemon, summary, wait_for
-from .stores import database, lose_a_gpu
+from .stores import lose_a_gpu, wait_until_noted
 
 ADDRESS = jeepney.DBusAddress(ROOT, NAME, MANAGER)
 ERROR_NAME = jeepney.HeaderFields.error_name
@@ -82,15 +82,6 @@ def restart(bus, daemon):
         daemon.connect()
     if daemon.process:
         daemon.wait_for(daemon._has_name, "the bus name")
-
-
-def stored_number(daemon, column):
-    with database(daemon) as db:
-        return db.execute(f"SELECT {column} FROM node").fetchone()[0]
-
-
-def wait_until_noted(daemon, sequence):
-    daemon.wait_for(lambda: stored_number(daemon, "signalled_sequence") == sequence)
 
 
 def start_with_a_full_log(daemon):

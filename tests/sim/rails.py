@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
-"""Nodes whose NICs are laid out in other ways than one beside each GPU. `node.nics` are the rails."""
+"""Nodes with other layouts than one NIC beside each GPU. `node.nics` are the rails."""
 
 from . import network, platforms
 from .nvidia import parts

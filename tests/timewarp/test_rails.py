@@ -67,9 +67,12 @@ def test_a_slow_rail_where_two_gpus_share_a_switch(warp):
 def test_three_bad_rails_of_eight_are_at_least_a_doubt(warp, fault):
     node = platforms.hgx_h200_nics(layer=ROCE)
     for nic in node.nics[5:]:
-        {"down": nic.drop, "slow": lambda: nic.set(gigabits=200), "gone": lambda: node.remove(nic)}[
-            fault
-        ]()
+        if fault == "gone":
+            node.remove(nic)
+        elif fault == "slow":
+            nic.set(gigabits=200)
+        else:
+            nic.drop()
     assert not is_plain(first_sight(warp, node)), warp.check()
 
 
