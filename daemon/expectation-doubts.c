@@ -56,11 +56,27 @@ static u32 fabric_type(const struct device *gpu, const struct vec *group)
 	return 0;
 }
 
-static void doubt_links(struct node *node, const struct device *gpu, const struct vec *group)
+static const struct device *best_linked(const struct vec *group)
+{
+	const struct device *gpu, *best = NULL;
+	unsigned int most = 0;
+
+	vec_for_each(gpu, group) {
+		u32 type = is_countable(gpu) ? fabric_type(gpu, group) : 0;
+
+		if (type && count_links(gpu, type) > most) {
+			most = count_links(gpu, type);
+			best = gpu;
+		}
+	}
+	return best;
+}
+
+static void doubt_links(struct node *node, const struct device *gpu, const struct vec *group,
+			const struct device *best)
 {
 	u32 type = fabric_type(gpu, group);
 	const char *id = gpu->record.id;
-	const struct device *sibling;
 	unsigned int links;
 
 	if (!type || gpu->record.accepted & ACCEPTED_LINKS || gpu->expected.in_short_pair)
@@ -76,10 +92,9 @@ static void doubt_links(struct node *node, const struct device *gpu, const struc
 	    count_idle_ports(gpu, type) && !has_all_its_bridges(gpu))
 		doubt(node, DOUBT_LINKS, "the links of %s, of which %u have never been up", id,
 		      count_idle_ports(gpu, type));
-	vec_for_each(sibling, group)
-		if (is_countable(sibling) && count_links(sibling, type) > links)
-			doubt(node, DOUBT_LINKS, "the links of %s, which has fewer than %s", id,
-			      sibling->record.id);
+	if (best && count_links(best, type) > links)
+		doubt(node, DOUBT_LINKS, "the links of %s, which has fewer than %s", id,
+		      best->record.id);
 }
 
 static void doubt_host_links(struct node *node, const struct device *gpu)
@@ -113,7 +128,8 @@ void find_switch_doubts(struct node *node)
 		      dark->record.id);
 }
 
-static void doubt_gpu(struct node *node, const struct device *gpu, const struct vec *group)
+static void doubt_gpu(struct node *node, const struct device *gpu, const struct vec *group,
+		      const struct device *best)
 {
 	u32 flags = gpu->info.flags;
 
@@ -123,7 +139,7 @@ static void doubt_gpu(struct node *node, const struct device *gpu, const struct 
 	     !(flags & (GPULINK_REPORT_FLAGS_VGA | GPULINK_REPORT_FLAGS_ACCELERATOR))))
 		doubt(node, DOUBT_GPUS, "%s, which has no driver", gpu->record.id);
 	else if (is_countable(gpu))
-		doubt_links(node, gpu, group);
+		doubt_links(node, gpu, group, best);
 	else if (gpu->judged && !gpu->links_in_view && group->count > 1 &&
 		 vendor_reader_traits(gpu->record.vendor)->vendor)
 		doubt(node, DOUBT_LINKS, "the links of %s, which cannot be seen if it has any",
@@ -132,10 +148,11 @@ static void doubt_gpu(struct node *node, const struct device *gpu, const struct 
 
 void find_doubts(struct node *node, const struct vec *group)
 {
+	const struct device *best = best_linked(group);
 	struct device *gpu;
 
 	vec_for_each(gpu, group) {
-		doubt_gpu(node, gpu, group);
+		doubt_gpu(node, gpu, group, best);
 		doubt_host_links(node, gpu);
 		gpu->expected.may_have_links =
 			group->count > 1 && !site_vouches(node, DOUBT_LINKS) &&

@@ -99,6 +99,8 @@ static unsigned int count_cables_to(const struct device *gpu, const struct devic
 	const struct link *link;
 	unsigned int count = 0;
 
+	if (!gpu->expected.meshed)
+		return 0;
 	vec_for_each(link, &gpu->links)
 		count += link->peer == peer && link->record.witnesses & KEPT_WITNESSES &&
 			 link_is_fabric(link);
@@ -137,12 +139,12 @@ static void merge_islands(const struct node *node, const struct device *a, const
 	}
 }
 
-static bool is_switched(const struct device *gpu)
+static bool leads_to(const struct device *gpu, u32 kind)
 {
 	const struct link *link;
 
 	vec_for_each(link, &gpu->links)
-		if (link->record.peer_kind == GPULINK_KIND_SWITCH &&
+		if ((link->peer ? link->peer->record.kind : link->record.peer_kind) == kind &&
 		    link->record.witnesses & KEPT_WITNESSES)
 			return true;
 	return false;
@@ -160,7 +162,8 @@ static void survey(struct node *node)
 			.presence = device_is_bystander(device) ? 0 : device->expected.presence,
 			.island = device,
 			.island_size = 1,
-			.switched = is_switched(device),
+			.switched = leads_to(device, GPULINK_KIND_SWITCH),
+			.meshed = leads_to(device, GPULINK_KIND_GPU),
 		};
 		if (device->record.kind != GPULINK_KIND_NIC)
 			device->expected.presence = WITNESS_HISTORY;

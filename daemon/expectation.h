@@ -58,7 +58,7 @@ struct device_expectation {
 	unsigned int cables;	  /* to other GPUs, as far as they have ever been known */
 	struct device *island;	  /* stands for all the like GPUs that the fabric joins to it */
 	unsigned int island_size; /* 1 if it is joined to none */
-	bool switched;
+	bool switched, meshed;	  /* it has had a link to a switch, or to a GPU */
 	bool in_short_pair;
 	bool may_have_links; /* which its reader would list, if it could see the GPU */
 	bool has_nic;	     /* beside it, as many as its siblings have */
