@@ -20,14 +20,29 @@ static bool is_short_of(const struct node *node, u32 kind)
 	return node_quota(node, kind)->missing && !quota_is_accepted(node, kind);
 }
 
+/* Until then neither its name nor its role is known. */
+static bool any_nic_is_unread(const struct node *node)
+{
+	const struct device *nic;
+
+	node_for_each_kind(nic, node, GPULINK_KIND_NIC)
+		for (unsigned int reader = 0; reader <= GL_READER_MAX; reader++)
+			if (nic->feeds[reader].exists && !nic->feeds[reader].report.sampled_ns)
+				return true;
+	return false;
+}
+
 /* A NIC shows only once its driver has loaded. */
 static bool nics_may_yet_come(const struct node *node)
 {
-	return device_in_grace(node, NULL) || node->awaited_readers & ~node->listed_readers;
+	return device_in_grace(node, NULL) || node->awaited_readers & ~node->listed_readers ||
+	       any_nic_is_unread(node);
 }
 
 const char *shortage_why_unjudged(const struct node *node)
 {
+	if (any_nic_is_unread(node))
+		return "a NIC has not been read yet";
 	if (is_short_of(node, GPULINK_KIND_NIC) && nics_may_yet_come(node))
 		return node->expected.nics.message;
 	if (node->expected.cables_short && !cables_are_accepted(node) &&

@@ -227,3 +227,15 @@ def test_nics_keep_a_probe_only_once_there_is_one(daemon):
     daemon.wait_for(lambda: nic.link_id in daemon.describe()["links"])
     wait_for_link(daemon, nic.link_id, health="ok")
     assert len(daemon.probes("rdma")) == 1
+
+
+def test_a_nic_that_has_not_been_read_yet_is_not_missing(daemon):
+    node = platforms.pcie_with_nics()
+    nic = node.nics[1]
+    node.hang_reads(*nic.port_file("state"))
+    daemon.watch(node, "[Network]\nFabric=mlx5_1\n")
+    daemon.wait_for(lambda: daemon.link(node.nics[0].link_id)["health"] == "ok")
+    assert daemon.get("Health") != "ok"
+    node.restore(*nic.port_file("state"))
+    daemon.wait_for(lambda: daemon.get("Health") == "ok")
+    assert "device-lost" not in [event.kind for event in daemon.events()]
