@@ -3,6 +3,9 @@
  * While any reader is making sure of a drop, the picture is half old and half
  * new: the first link of a GPU that is losing them all would get its own event.
  * So the judge waits, unless announcements account for all that is in doubt.
+ *
+ * A lost switch shows only on the bus, which another process reads than the
+ * links to it. So the judge also waits for a sample of a dropped link's switch.
  */
 #include "judge.h"
 
@@ -64,9 +67,46 @@ static bool doubts_are_announced(const struct node *node, const struct device *d
 	return any || is_announced(node, device, NULL);
 }
 
+/* 0 unless the link has a drop that is yet to be judged. */
+static s64 new_drop_ns(const struct node *node, const struct link *link)
+{
+	s64 down_ns = (s64)link->seen.last_down_ns;
+
+	if (link->health == LINK_FAILED)
+		return 0;
+	if (is_suspect(link))
+		return node->settling_since_ns ?: node->time.now_ns;
+	if (gl_state_broken(link->seen.state) && node->time.now_ns - down_ns < MAX_SETTLING_NS)
+		return down_ns;
+	return 0;
+}
+
+static bool want_switch_samples(struct node *node)
+{
+	const struct link *link;
+	struct device *device;
+	bool wanted = false;
+
+	vec_for_each(device, &node->devices)
+		device->sample_wanted_ns = 0;
+	node_for_each_link(link, node) {
+		s64 drop_ns = new_drop_ns(node, link);
+		struct device *peer = link->peer;
+
+		if (!drop_ns || !peer || !device_traits(peer)->passive ||
+		    !feed_is_fresh(node, &peer->feeds[GPULINK_READER_PCIE]) ||
+		    (s64)peer->feeds[GPULINK_READER_PCIE].report.sampled_ns >= drop_ns)
+			continue;
+		peer->sample_wanted_ns = max(peer->sample_wanted_ns, drop_ns);
+		wanted = true;
+	}
+	return wanted;
+}
+
 bool judge_must_wait(struct node *node)
 {
-	bool settling = false, announced = node->recognised;
+	bool settling = want_switch_samples(node);
+	bool announced = node->recognised && !settling;
 	struct device *device;
 
 	vec_for_each(device, &node->devices) {

@@ -20,6 +20,9 @@
 /* Just after the readers' slow round, which falls on the full second. */
 #define TICK_PHASE_USEC (50 * USEC_PER_MSEC)
 
+/* The module sends no notification of a sample that has changed nothing. */
+#define SAMPLE_POLL_USEC (2 * USEC_PER_MSEC)
+
 void manager_read_clocks(struct manager *manager)
 {
 	node_set_clocks(&manager->node, clock_ns(CLOCK_BOOTTIME), clock_ns(CLOCK_REALTIME));
@@ -41,6 +44,22 @@ static void publish_soon(struct manager *manager)
 	sd_event_source_set_enabled(manager->publisher, SD_EVENT_ONESHOT);
 }
 
+static void ask_for_samples(struct manager *manager)
+{
+	struct device *device;
+
+	vec_for_each(device, &manager->node.devices) {
+		if (manager->node.time.now_ns - device->sample_wanted_ns >= MAX_SETTLING_NS)
+			continue;
+		if (device->sample_asked_ns < device->sample_wanted_ns) {
+			device->sample_asked_ns = manager->node.time.now_ns;
+			source_sample(manager->source, device->record.id);
+		}
+		sd_event_source_set_time_relative(manager->sample_poll, SAMPLE_POLL_USEC);
+		sd_event_source_set_enabled(manager->sample_poll, SD_EVENT_ONESHOT);
+	}
+}
+
 static void run_judge(struct manager *manager)
 {
 	struct node *node = &manager->node;
@@ -48,8 +67,10 @@ static void run_judge(struct manager *manager)
 	bool has_events;
 
 	manager_read_clocks(manager);
-	if (!judge(node))
+	if (!judge(node)) {
+		ask_for_samples(manager);
 		return;
+	}
 	/* First, since the signals wait for the disk. The metrics follow the signals. */
 	has_events = node->new_events.count;
 	if (has_events || node->save_soon)
@@ -59,6 +80,15 @@ static void run_judge(struct manager *manager)
 	bus_announce_changes(manager->bus);
 	if (!has_events && node->health != health)
 		publish_soon(manager);
+}
+
+static int poll_for_samples(sd_event_source *source, uint64_t usec, void *userdata)
+{
+	struct manager *manager = userdata;
+
+	source_poll(manager->source);
+	run_judge(manager);
+	return 0;
 }
 
 /* The name comes first, so that whoever follows it hears the first events. */
@@ -307,6 +337,9 @@ static int set_up_loop(struct manager *manager)
 						 CLOCK_MONOTONIC, FIRST_SWEEP_USEC, USEC_PER_MSEC,
 						 stop_waiting_for_sweep, manager);
 	if (ret >= 0)
+		ret = sd_event_add_time(manager->loop, &manager->sample_poll, CLOCK_MONOTONIC,
+					UINT64_MAX, 1, poll_for_samples, manager);
+	if (ret >= 0)
 		ret = sd_event_add_defer(manager->loop, &manager->publisher, publish, manager);
 	if (ret >= 0)
 		ret = sd_event_source_set_enabled(manager->publisher, SD_EVENT_OFF);
@@ -398,6 +431,7 @@ int manager_run(struct config *config)
 	sd_event_source_unref(manager.tick);
 	sd_event_source_unref(manager.sweep_deadline);
 	sd_event_source_unref(manager.publisher);
+	sd_event_source_unref(manager.sample_poll);
 	sd_event_unref(manager.loop);
 	return ret;
 }

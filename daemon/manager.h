@@ -30,7 +30,7 @@ struct manager {
 	struct vec release_calls; /* waiting for the probe to die */
 	s64 release_deadline_ns;
 
-	sd_event_source *tick, *sweep_deadline, *publisher;
+	sd_event_source *tick, *sweep_deadline, *publisher, *sample_poll;
 	unsigned int ticks;
 	bool ready; /* the first sweep is in, and the bus name is taken */
 	struct machine machine;

@@ -115,6 +115,8 @@ struct device {
 	bool excluded;
 	bool isolated;
 	bool drops_announced; /* so they need no confirming read */
+	/* The judge waits for a sample from after this time, and one has been asked for. */
+	s64 sample_wanted_ns, sample_asked_ns;
 	struct device_expectation expected;
 	bool links_in_view; /* its driver's reader would have seen a link that is missing */
 	enum evidence evidence;

@@ -43,6 +43,21 @@ def test_a_switch_port_is_the_gpus_link(rig):
     rig.expect_no_more()
 
 
+@pytest.mark.parametrize("first", ["a sample", "an Xid"])
+def test_a_lost_switch_raises_no_link_down_when_a_gpu_notices_first(rig, first):
+    node = rig.watch(platforms.hgx_h200())
+    node.lose_switch(1)
+    lost = ("device-lost", node.switches[1])
+    if first == "a sample":
+        rig.resample(2)
+        rig.expect(lost)
+    else:
+        rig.say(kmsg.xid74(node.addresses[2], node.cable(2, node.switches[1]).number))
+        # The Xid is fatal, so the GPU needs a reset as well.
+        rig.expect(lost, ("driver-error", node.addresses[2]))
+    rig.expect_no_more()
+
+
 def test_the_port_of_a_gpu_in_a_guest_raises_nothing(rig):
     node = rig.watch(platforms.hgx_h200())
     port = node.cable(6, node.switches[2])
