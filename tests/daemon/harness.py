@@ -43,6 +43,11 @@ def wait_for(condition, what="the condition", timeout=TIMEOUT, pause=0.02):
     return result
 
 
+def unread(device):
+    """Its gaps, but for the note that reads are slow, which depends on the machine's speed."""
+    return [gap for gap in device["unobserved"] if gap["source"] != "port_pace"]
+
+
 def parse_metrics(text):
     """{name: {labels: value}}, with the labels as a sorted tuple of pairs."""
     metrics = collections.defaultdict(dict)

@@ -11,6 +11,8 @@ from sim import network, platforms
 from sim.nvidia.watching import wait_for_counters, wait_for_link
 from sim.verdict import watch
 
+from .harness import unread
+
 # The GPUs' rows of `nvidia-smi topo -m` on an HGX node, from NVIDIA/nccl pull request 2150:
 # the columns NIC0 to NIC7, CPU Affinity and NUMA Affinity.
 CAPTURED_TOPOLOGY = """
@@ -101,7 +103,7 @@ def test_a_roce_port_counts_bytes_and_congestion_and_what_it_lacks_is_absent(dae
     link = daemon.link(nic.link_id)
     assert (link["interface"], link["link_layer"]) == ("eth0", "ethernet")
     assert not {"symbol_errors", "receive_errors", "pfc_sent3"} & link["counters"].keys()
-    assert daemon.device(nic.address)["unobserved"] == []
+    assert unread(daemon.device(nic.address)) == []
     daemon.expect_silence()
 
     daemon.call("Reload")

@@ -113,6 +113,8 @@ def test_a_state_that_cannot_be_read_is_unknown_and_is_soon_tried_again(warp):
 
 def test_slow_reads_get_a_bounded_share_of_the_time(warp):
     nic = warp.watch(platforms.pcie_with_nics()).nics[0]
+    warp.run(5)
+    assert warp.describe()["devices"][nic.address]["unobserved"] == []
     warp.ask("slow", 20)
     warp.run(5)
     before = warp.ask("run", 0)["port_reads"]
@@ -125,6 +127,10 @@ def test_slow_reads_get_a_bounded_share_of_the_time(warp):
     nic.drop()
     warp.run(2)
     warp.expect(("link-down", nic.link_id))
+
+    warp.ask("slow", 0)
+    warp.run(30)
+    assert warp.describe()["devices"][nic.address]["unobserved"] == []
 
 
 def test_a_port_may_train_after_a_boot_and_is_expected_after_that(warp):

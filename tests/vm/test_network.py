@@ -3,6 +3,7 @@
 
 import pytest
 
+from daemon.harness import unread
 from vm.guest import wait_for
 from vm.product import by_id, link_directory
 
@@ -58,7 +59,7 @@ def test_soft_roce_and_named_interfaces(guest, product, network):
     seen = product.describe()
     assert [link["id"] for link in seen["links"]] == [VETH, NIC, ROCE]
     assert (seen["health"], product.events()) == ("ok", [])
-    assert [device["unobserved"] for device in seen["devices"]] == [[]] * 3
+    assert [unread(device) for device in seen["devices"]] == [[]] * 3
 
     before = counters(seen, ROCE)
     assert not {"transmit_bytes", "receive_bytes"} & before.keys()
