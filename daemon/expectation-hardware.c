@@ -84,6 +84,9 @@ static unsigned int vacancies_among(unsigned int count)
 {
 	unsigned int size = count;
 
+	/* No known machine joins more, so nothing says what a whole one is. */
+	if (count > 2 * GPUS_PER_BOARD)
+		return 0;
 	while (!is_power_of_two(size))
 		size++;
 	return size - count;
