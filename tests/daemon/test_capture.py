@@ -98,7 +98,7 @@ def test_of_nvidia_gpus_the_pcie_side_is_replayed(daemon):
     assert manifest(node.root, daemon.directory / "saved")["lacking"] == ["nvml", "ethtool"]
     replay(daemon, daemon.directory / "saved")
     copy = daemon.describe()
-    assert (copy["health"], copy["problems"]) == ("ok", [])
+    assert (copy["health"], copy["problems"]) == ("unknown", [])
     assert "nvml" in [gap["source"] for gap in copy["devices"][node.addresses[0]]["unobserved"]]
     assert copy["devices"].keys() == original["devices"].keys()
     assert copy["links"].keys() == {id for id in original["links"] if "nvlink" not in id}

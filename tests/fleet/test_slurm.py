@@ -125,8 +125,8 @@ def test_slurm_drains_on_a_fault_and_resumes_after_the_repair(stack, tmp_path, d
 
 
 @pytest.fixture
-def node(daemon):
-    return watch_until_ok(daemon, platforms.mi300x())
+def node(daemon, request):
+    return watch_until_ok(daemon, getattr(request, "param", platforms.mi300x)())
 
 
 @pytest.fixture
@@ -187,9 +187,6 @@ def test_only_a_clean_ok_resumes_and_only_a_fault_drains(slurm, daemon, node):
         assert slurm.hook("slurm-prolog").returncode == 0
         slurm.update("State=DRAIN", f"Reason={drained[1]}")
 
-    daemon.call("Release", "t", HOUR_USEC)
-    neither_drains_nor_resumes()
-    daemon.call("Resume")
     with daemon.stopped():
         neither_drains_nor_resumes()
         node.reboot(uptime=20)
@@ -206,6 +203,22 @@ def test_only_a_clean_ok_resumes_and_only_a_fault_drains(slurm, daemon, node):
     wait_for_health(daemon, "warning")
     assert slurm.after_a_check() == ("IDLE", "")
     assert "link-degraded" in slurm.after_a_check("--fail-on", "warning")[1]
+
+
+@pytest.mark.parametrize("node", [platforms.hgx_h200], indirect=True)
+def test_a_release_neither_drains_nor_resumes(slurm, daemon, node):
+    node.drop_link(0, 1)
+    wait_for_health(daemon, "critical")
+    drained = slurm.after_a_check()
+    assert drained[0] == "IDLE+DRAIN"
+    node.mend_link(0, 1)
+    wait_for_health(daemon, "ok")
+
+    daemon.call("Release", "t", HOUR_USEC)
+    assert slurm.after_a_check() == drained
+    slurm.update("State=UNDRAIN")
+    assert slurm.after_a_check() == ("IDLE", "")
+    assert slurm.hook("slurm-prolog").returncode == 0
 
 
 def test_the_prolog_keeps_a_job_off_a_fault_until_the_repair(slurm, daemon, node):

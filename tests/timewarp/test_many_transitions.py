@@ -58,7 +58,8 @@ def test_no_transition_is_lost_and_nothing_grows(warp, transitions, flap_drops):
     for _ in range(drops):
         for down in True, False:
             switch(down)
-            warp.run(0.075)
+            # A link that is down for longer than it is up would get one more link-down.
+            warp.run(0.075 if down else 0.125)
         link_downs += sum(event.kind == "link-down" for event in warp.events)
         warp.events.clear()
         memory.append(anonymous_kib(warp.process))
