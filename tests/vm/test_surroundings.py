@@ -50,8 +50,9 @@ def test_detection_carries_on(guest, product, node):
             lose(gpu)
             event = product.wait_for_event(*lost[-1])
             assert before < event.usec < guest.call("wall_usec")
-            ends = [until for _, until, _ in product.call("ListSilences")[0]]
-            assert len(ends) == (seconds < 0) and all(end < before + 3600 * 10**6 for end in ends)
+            # A step of the clock neither ends the silence nor lengthens it.
+            ((_, end, _),) = product.call("ListSilences")[0]
+            assert before + 1800 * 10**6 < end < before + 3600 * 10**6
 
     guest.run("systemctl stop dbus.socket dbus.service")
     lose(4)
