@@ -151,12 +151,31 @@ static void expect_named_nics(struct node *node)
 			    "The node has no NIC %s, which Fabric= names", first);
 }
 
+static bool any_nic_is_beside_a_gpu(const struct node *node)
+{
+	const struct device *gpu, *nic;
+
+	node_for_each_kind(gpu, node, GPULINK_KIND_GPU)
+		node_for_each_kind(nic, node, GPULINK_KIND_NIC)
+			if (nic_is_beside(nic, gpu))
+				return true;
+	return false;
+}
+
+/* Of a device that a guest has always had, only the host bridge is known, and no port above it. */
+static bool is_unplaced(const struct device *device)
+{
+	return device->info.state == GPULINK_DEVICE_STATE_PASSTHROUGH && !device->links.count;
+}
+
 bool nic_is_beside_a_gpu(const struct node *node, const struct device *nic)
 {
 	const struct device *gpu;
 
 	node_for_each_kind(gpu, node, GPULINK_KIND_GPU)
-		if (nic_is_beside(nic, gpu))
+		if (nic_is_beside(nic, gpu) || ((is_unplaced(gpu) || is_unplaced(nic)) &&
+						device_pcie_distance(nic, gpu) == DISTANCE_PHB &&
+						any_nic_is_beside_a_gpu(node)))
 			return true;
 	return false;
 }

@@ -107,6 +107,30 @@ def test_a_rail_that_is_passed_through_from_the_start(warp, tmp_path, profile):
     assert line.startswith("OK (passthrough)"), line
 
 
+@pytest.mark.parametrize("storage", [0, 2])
+@pytest.mark.parametrize("passed", ["GPU", "NIC", "GPU and NIC"])
+@pytest.mark.parametrize("slow", [False, True])
+def test_parts_that_are_passed_through_hide_no_slow_rail(warp, passed, storage, slow):
+    node = hgx(IB, storage=storage)
+    if "GPU" in passed:
+        node.bind(7, "vfio-pci")
+    if "NIC" in passed:
+        node.bind(node.nics[7], "vfio-pci")
+    if slow:
+        node.nics[0].set(gigabits=200)
+    line = first_sight(warp, node)
+    assert [subject for _, subject, _ in warp.problems()] == [node.nics[0].link_id] * slow, line
+
+
+def test_spare_ports_stay_spare_beside_gpus_that_are_passed_through(warp):
+    node = hgx(IB, 2, 2)
+    for nic in node.nics[1::2]:
+        nic.unplug()
+    for gpu in 6, 7:
+        node.bind(gpu, "vfio-pci")
+    assert not alarms(first_sight(warp, node)), warp.check()
+
+
 def test_a_gpu_on_a_root_port_needs_no_nic_on_its_switch(warp):
     builder = Builder(parts.A100_PCIE._replace(name="NVIDIA L40S", device=0x26B9, links=0))
     *slots, to_nic = builder.hierarchy.switch(builder.root_port(0x10), range(0x12, 0x16))
