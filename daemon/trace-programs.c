@@ -16,16 +16,17 @@
 /* The coverage of a kind is that of its first hook. */
 static const struct hook {
 	enum trace_kind kind;
-	bool in_module;
+	bool pins_gpu_driver;
 	const char *tracepoint, *program, *hint;
 } hooks[] = {
 	{ TRACE_XID, true, "nvidia_dev_xid", "xid", NEEDS_NVIDIA },
 	{ TRACE_SXID, true, "nvswitch_dev_sxid", "sxid", NEEDS_NVIDIA },
 	{ TRACE_AER, false, "aer_event", "aer", NULL },
-	{ TRACE_CXL_CORRECTABLE, true, "cxl_aer_correctable_error", "cxl_correctable", NULL },
-	{ TRACE_CXL_CORRECTABLE, true, "cxl_port_aer_correctable_error", "cxl_correctable", NULL },
-	{ TRACE_CXL_UNCORRECTABLE, true, "cxl_aer_uncorrectable_error", "cxl_uncorrectable", NULL },
-	{ TRACE_CXL_UNCORRECTABLE, true, "cxl_port_aer_uncorrectable_error", "cxl_uncorrectable",
+	{ TRACE_CXL_CORRECTABLE, false, "cxl_aer_correctable_error", "cxl_correctable", NULL },
+	{ TRACE_CXL_CORRECTABLE, false, "cxl_port_aer_correctable_error", "cxl_correctable", NULL },
+	{ TRACE_CXL_UNCORRECTABLE, false, "cxl_aer_uncorrectable_error", "cxl_uncorrectable",
+	  NULL },
+	{ TRACE_CXL_UNCORRECTABLE, false, "cxl_port_aer_uncorrectable_error", "cxl_uncorrectable",
 	  NULL },
 	{ TRACE_PCIE_LINK, false, "pcie_link_event", "pcie_link", NULL },
 	{ TRACE_HOTPLUG, false, "pci_hp_event", "hotplug", NULL },
@@ -130,7 +131,7 @@ void trace_programs_attach(struct trace_programs *programs, bool released)
 {
 	programs->released = released;
 	for (size_t i = 0; i < TRACE_HOOKS; i++) {
-		if (released && hooks[i].in_module)
+		if (released && hooks[i].pins_gpu_driver)
 			detach(&programs->links[i]);
 		else if (programs->links[i] < 0)
 			attach(programs, &hooks[i], &programs->links[i]);
@@ -150,7 +151,7 @@ struct coverage trace_programs_coverage(const struct trace_programs *programs, e
 
 	if (link >= 0)
 		return coverage_format("observed", "tracepoint %s", hook->tracepoint);
-	if (programs->released && hook->in_module)
+	if (programs->released && hook->pins_gpu_driver)
 		return coverage_format("stale", "detached from %s while released",
 				       hook->tracepoint);
 	if (link == -ENOENT)

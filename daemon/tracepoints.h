@@ -29,7 +29,7 @@ void tracepoints_watch(struct tracepoints *tracepoints, const struct vec *addres
 
 /*
  * Call once a second, and on a release or resume. Attaches what has become possible,
- * hands over what a storm has left counted, and while @released pins no module.
+ * hands over what a storm has left counted, and while @released pins no GPU driver.
  * A storm's sums are one to two seconds old by then.
  */
 void tracepoints_sync(struct tracepoints *tracepoints, bool released);

@@ -213,6 +213,14 @@ def test_pcie_and_cxl_tracepoints(guest, product, node):
                 cause,
             )
         assert coverage(product.describe())["tracepoint_cxl_uncorrectable"]["status"] == "observed"
+
+        before = coverage(product.describe())
+        product.call("Release", "t", 600 * 10**6)
+        wait_for_coverage(product, "tracepoint_xid", "stale")
+        released = coverage(product.describe())
+        product.call("Resume")
+        for source in "tracepoint_cxl_correctable", "tracepoint_cxl_uncorrectable":
+            assert released[source] == before[source]
     finally:
         guest.bind_real_device(None)
         product.stop()
