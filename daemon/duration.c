@@ -10,23 +10,23 @@
 
 static const u64 max_usec = 10000 * YEAR_USEC;
 
+static const struct {
+	const char *names[5];
+	u64 usec;
+} units[] = {
+	{ { "us", "usec" }, 1 },
+	{ { "ms", "msec" }, USEC_PER_MSEC },
+	{ { "s", "sec", "secs", "second", "seconds" }, USEC_PER_SEC },
+	{ { "m", "min", "mins", "minute", "minutes" }, 60 * USEC_PER_SEC },
+	{ { "h", "hr", "hrs", "hour", "hours" }, HOUR_USEC },
+	{ { "d", "day", "days" }, DAY_USEC },
+	{ { "w", "wk", "wks", "week", "weeks" }, 7 * DAY_USEC },
+	{ { "mo", "month", "months" }, YEAR_USEC / 12 },
+	{ { "y", "yr", "yrs", "year", "years" }, YEAR_USEC },
+};
+
 static u64 unit_usec(const char *name)
 {
-	static const struct {
-		const char *names[5];
-		u64 usec;
-	} units[] = {
-		{ { "us", "usec" }, 1 },
-		{ { "ms", "msec" }, USEC_PER_MSEC },
-		{ { "s", "sec", "secs", "second", "seconds" }, USEC_PER_SEC },
-		{ { "m", "min", "mins", "minute", "minutes" }, 60 * USEC_PER_SEC },
-		{ { "h", "hr", "hrs", "hour", "hours" }, HOUR_USEC },
-		{ { "d", "day", "days" }, DAY_USEC },
-		{ { "w", "wk", "wks", "week", "weeks" }, 7 * DAY_USEC },
-		{ { "mo", "month", "months" }, YEAR_USEC / 12 },
-		{ { "y", "yr", "yrs", "year", "years" }, YEAR_USEC },
-	};
-
 	for (size_t i = 0; i < ARRAY_SIZE(units); i++)
 		for (size_t j = 0; j < ARRAY_SIZE(units[i].names) && units[i].names[j]; j++)
 			if (strcasecmp(units[i].names[j], name) == 0)
@@ -37,6 +37,33 @@ static u64 unit_usec(const char *name)
 bool duration_is_unit(const char *word)
 {
 	return unit_usec(word);
+}
+
+/* One letter is wrong, missing or extra, or two neighbours are swapped. */
+static bool is_misspelling(const char *word, const char *name)
+{
+	while (*word && tolower((unsigned char)*word) == *name) {
+		word++;
+		name++;
+	}
+	if (!*word || !*name)
+		return strlen(word) + strlen(name) == 1;
+	if (tolower((unsigned char)word[1]) == name[0] &&
+	    tolower((unsigned char)word[0]) == name[1] && strcasecmp(word + 2, name + 2) == 0)
+		return true;
+	return strcasecmp(word + 1, name + 1) == 0 || strcasecmp(word + 1, name) == 0 ||
+	       strcasecmp(word, name + 1) == 0;
+}
+
+bool duration_resembles_unit(const char *word)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(units); i++)
+		for (size_t j = 0; j < ARRAY_SIZE(units[i].names) && units[i].names[j]; j++)
+			/* Nearly any short word is one letter from an abbreviation. */
+			if (strlen(units[i].names[j]) > 3 &&
+			    is_misspelling(word, units[i].names[j]))
+				return true;
+	return false;
 }
 
 /* Returns a copy of the first @len bytes of @text, and moves it past them and any blanks. */

@@ -13,5 +13,6 @@ const char *duration_from_text(const char *text, u64 default_usec, u64 *ret_usec
 
 /* Also for "M", which is refused as a unit but meant as one. */
 bool duration_is_unit(const char *word);
+bool duration_resembles_unit(const char *word);
 
 #endif

@@ -43,6 +43,10 @@ int refuse_duration_in_reason(const char *duration, char **words)
 	if (duration_is_unit(words[0]) && duration_is_split(duration, words[0]))
 		return fail_usage("'%s %s' is two arguments. Write the duration as one: %s%s",
 				  duration, words[0], duration, words[0]);
+	if (!duration[strspn(duration, DIGITS ".")] && duration_resembles_unit(words[0]))
+		return fail_usage(
+			"'%s' may be a unit, but '%s' alone means seconds. Write the duration as one word with its unit, such as %sh or %ss.",
+			words[0], duration, duration, duration);
 	if (!may_be_duration(words[0], words[1]))
 		return 0;
 	if (is_number(duration) && !is_number(words[0]))
