@@ -16,29 +16,41 @@ WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wshadow -Wformat=2 -Wstrict-pro
 	-Wmissing-prototypes -Wundef -Wvla
 DAEMON_LIBRARIES := libsystemd libudev libnl-genl-3.0 sqlite3 json-c libcap
 DEFINES := -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -DSYSCONFDIR='"$(SYSCONFDIR)"'
-INCLUDES = -Iinclude -Ikmod \
+INCLUDES = -Iinclude -Idaemon -Ikmod \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(DAEMON_LIBRARIES)))
 COMPILE_FLAGS = -std=gnu11 -pthread $(WARNINGS) $(DEFINES) $(INCLUDES) $(CPPFLAGS)
 LINK = $(CC) -pthread $(CFLAGS) $(LDFLAGS) -Wl,--as-needed -o $@ $^
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 PORTABLE := $(BUILD)/obj/libportable.a
+# Thin, so that members of one name in different folders stay apart.
+ARCHIVE = $(RM) $@ && $(AR) rcsT $@ $^
+
+DAEMON_SOURCES := $(filter-out daemon/ctl/% daemon/probe/%, \
+	$(wildcard daemon/*.c daemon/*/*.c daemon/fabric/*/*.c))
+READER_SOURCES := $(wildcard daemon/fabric/*/probe/*.c)
 
 $(BUILD)/obj/%.o: %.c Makefile
 	@mkdir -p $(@D)
 	$(CC) $(COMPILE_FLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
-$(PORTABLE): $(call objects,$(wildcard kmod/portable/*.c))
-	$(RM) $@ && $(AR) rcs $@ $^
+$(PORTABLE): $(call objects,$(wildcard kmod/portable/*/*.c))
+	$(ARCHIVE)
 
-$(BUILD)/gpulinkd: $(call objects,$(wildcard daemon/*.c)) $(PORTABLE)
+# The readers as an archive, of which a program takes what it needs.
+READERS := $(BUILD)/obj/libreaders.a
+$(READERS): $(call objects,$(READER_SOURCES) daemon/probe/readers.c daemon/probe/scan.c)
+	$(ARCHIVE)
+
+$(BUILD)/gpulinkd: $(call objects,$(DAEMON_SOURCES)) $(PORTABLE)
 	$(LINK) $(shell pkg-config --libs $(DAEMON_LIBRARIES))
 
-$(BUILD)/gpulink-probe: $(call objects,$(wildcard daemon/probe/*.c) daemon/memory.c) $(PORTABLE)
+$(BUILD)/gpulink-probe: $(call objects,$(wildcard daemon/probe/*.c) daemon/base/memory.c) \
+		$(READERS) $(PORTABLE)
 	$(LINK) $(shell pkg-config --libs libnl-genl-3.0 libudev)
 
 $(BUILD)/profiles:
-	@mkdir -p $(@D) && ln -sfnr daemon/profiles $@
+	@mkdir -p $(@D) && ln -sfnr daemon/config/profiles $@
 
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
 
@@ -69,12 +81,12 @@ install: all
 	install -D -m 755 -t $(DESTDIR)$(PREFIX)/sbin $(BUILD)/gpulinkd
 	install -D -m 755 -t $(DESTDIR)$(PREFIX)/libexec/gpulink $(BUILD)/gpulink-probe
 	install -D -m 644 -t $(DESTDIR)$(PREFIX)/include/linux include/uapi/gpulink.h
-	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/gpulink/profiles daemon/profiles/*.conf
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/gpulink/profiles daemon/config/profiles/*.conf
 	install -D -m 644 -t $(DESTDIR)$(UDEVRULESDIR) udev/70-gpulink.rules
 	install -D -m 644 -t $(DESTDIR)$(DBUSPOLICYDIR) systemd/org.gpulink1.conf
 	sed 's|@PREFIX@|$(PREFIX)|' systemd/gpulinkd.service.in | \
 		install -D -m 644 /dev/stdin $(DESTDIR)$(UNITDIR)/gpulinkd.service
-	test -e $(CONFIG) || install -D -m 644 daemon/gpulinkd.conf $(CONFIG)
+	test -e $(CONFIG) || install -D -m 644 daemon/config/gpulinkd.conf $(CONFIG)
 	@if test -f $(BUILD)/gpulink.ko; then $(MAKE) --no-print-directory install-module; \
 	else echo "The module is not built (make module), so gpulinkd will read the drivers itself."; fi
 
@@ -90,12 +102,12 @@ uninstall:
 		$(DESTDIR)$(UDEVRULESDIR)/70-gpulink.rules $(DESTDIR)$(UNITDIR)/gpulinkd.service \
 		$(DESTDIR)$(DBUSPOLICYDIR)/org.gpulink1.conf
 	$(RM) -r $(DESTDIR)$(PREFIX)/libexec/gpulink $(DESTDIR)$(PREFIX)/share/gpulink
-	! cmp -s daemon/gpulinkd.conf $(CONFIG) || $(RM) $(CONFIG)
+	! cmp -s daemon/config/gpulinkd.conf $(CONFIG) || $(RM) $(CONFIG)
 	test ! -d $(dir $(CONFIG)) || rmdir --ignore-fail-on-non-empty $(dir $(CONFIG))
 	for kernel in $(DESTDIR)/lib/modules/*; do test -e $$kernel/updates/gpulink.ko || continue; \
 		$(RM) $$kernel/updates/gpulink.ko $(if $(DESTDIR),,&& depmod $${kernel##*/}); done
 
-include daemon/bpf/bpf.mk
+include daemon/listen/bpf/bpf.mk
 include daemon/ctl/ctl.mk
 include systemd/systemd.mk
 include packaging/packaging.mk

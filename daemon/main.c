@@ -4,10 +4,10 @@
 #include <malloc.h>
 #include <unistd.h>
 
-#include "log-thread.h"
-#include "log.h"
+#include "base/log-thread.h"
+#include "base/log.h"
 #include "manager.h"
-#include "privileges.h"
+#include "base/privileges.h"
 
 #define EXIT_USAGE 2
 #define MMAP_THRESHOLD (128 * 1024)

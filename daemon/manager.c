@@ -4,14 +4,14 @@
 
 #include <systemd/sd-daemon.h>
 
-#include "bandwidth.h"
-#include "bus.h"
-#include "clock.h"
-#include "judge.h"
-#include "log.h"
+#include "cost/bandwidth.h"
+#include "bus/bus.h"
+#include "base/clock.h"
+#include "judge/judge.h"
+#include "base/log.h"
 #include "manager.h"
-#include "outbox.h"
-#include "privileges.h"
+#include "bus/outbox.h"
+#include "base/privileges.h"
 
 #define FIRST_SWEEP_USEC (2 * USEC_PER_SEC)
 #define TICKS_PER_EXPORT 10

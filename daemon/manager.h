@@ -3,13 +3,13 @@
 #ifndef GPULINK_MANAGER_H
 #define GPULINK_MANAGER_H
 
-#include "brief-problems.h"
-#include "gap-log.h"
-#include "listener.h"
-#include "machine.h"
-#include "source.h"
-#include "store.h"
-#include "textfile.h"
+#include "output/brief-problems.h"
+#include "source/gap-log.h"
+#include "listen/listener.h"
+#include "source/machine.h"
+#include "source/source.h"
+#include "store/store.h"
+#include "output/textfile.h"
 
 struct bus;
 struct outbox;

@@ -10,7 +10,7 @@
 #include <linux/timekeeping.h>
 
 #include "module.h"
-#include "portable/pci.h"
+#include "portable/sysfs/pci.h"
 
 /* A device whose samplers are out of date, even if it looks the same by the time of the scan. */
 struct note {

@@ -24,7 +24,7 @@
 #include <gpulink/fabric.h>
 #include <gpulink/report.h>
 
-#include "portable/sampler.h"
+#include "portable/sampler/sampler.h"
 
 struct gpulink_view;
 

@@ -11,8 +11,8 @@
 #include <linux/timer.h>
 
 #include "module.h"
-#include "portable/amdgpu.h"
-#include "portable/pci.h"
+#include "portable/amdgpu/amdgpu.h"
+#include "portable/sysfs/pci.h"
 
 struct worker {
 	struct delayed_work work;

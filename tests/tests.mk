@@ -13,17 +13,16 @@ SANITIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-san
 DAEMON_ARCHIVE := $(BUILD)/obj/libdaemon.a
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test-*.c))
 
-$(DAEMON_ARCHIVE): $(call objects,$(filter-out daemon/main.c,$(wildcard daemon/*.c)))
-	$(RM) $@ && $(AR) rcs $@ $^
+$(DAEMON_ARCHIVE): $(call objects,$(filter-out daemon/main.c,$(DAEMON_SOURCES)))
+	$(ARCHIVE)
 
-$(UNIT_TESTS): $(BUILD)/%: $(call objects,%.c daemon/memory.c) $(DAEMON_ARCHIVE) $(PORTABLE)
+$(UNIT_TESTS): $(BUILD)/%: $(call objects,%.c daemon/base/memory.c) $(DAEMON_ARCHIVE) $(PORTABLE)
 	@mkdir -p $(@D)
 	$(LINK) $(shell pkg-config --libs cmocka $(DAEMON_LIBRARIES))
 
-$(BUILD)/timewarp: $(call objects,tests/timewarp/timewarp.c daemon/memory.c daemon/probe/host.c \
-		daemon/probe/scan.c $(wildcard daemon/probe/nvml-*.c daemon/probe/nic-*.c) \
+$(BUILD)/timewarp: $(call objects,tests/timewarp/timewarp.c daemon/base/memory.c daemon/probe/host.c \
 		$(addprefix daemon/ctl/,check-profile.c check-verdict.c text.c view.c)) \
-		$(DAEMON_ARCHIVE) $(PORTABLE)
+		$(READERS) $(DAEMON_ARCHIVE) $(PORTABLE)
 	$(LINK) -Wl,--wrap=clock_gettime,--wrap=gl_host_read \
 		$(shell pkg-config --libs $(DAEMON_LIBRARIES)) -lm
 

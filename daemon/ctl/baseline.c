@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include "changes.h"
-#include "client.h"
-#include "operations.h"
-#include "resolve.h"
-#include "sections.h"
-#include "verb.h"
+#include "ctl/changes.h"
+#include "ctl/client.h"
+#include "ctl/operations.h"
+#include "ctl/resolve.h"
+#include "ctl/sections.h"
+#include "ctl/verb.h"
 
 #define COLON 9
 

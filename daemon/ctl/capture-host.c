@@ -7,9 +7,9 @@
 
 #include <gpulink/host.h>
 
-#include "../probe/probe.h"
-#include "capture.h"
-#include "portable/pci.h"
+#include "probe/probe.h"
+#include "ctl/capture.h"
+#include "portable/sysfs/pci.h"
 
 #define MAX_SYMLINKS 40
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Identifiers are numbered in the order in which they turn up, so nothing of them is left. */
-#include "capture.h"
+#include "ctl/capture.h"
 
 enum notation {
 	DECIMAL,

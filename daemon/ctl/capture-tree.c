@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "capture.h"
+#include "ctl/capture.h"
 
 pthread_mutex_t tree_lock = PTHREAD_MUTEX_INITIALIZER;
 struct vec tree;

@@ -6,16 +6,16 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "../clock.h"
-#include "../config.h"
-#include "../machine.h"
-#include "../probe/nic.h"
-#include "../probe/probe.h"
-#include "capture.h"
-#include "client.h"
-#include "output.h"
-#include "portable/pci.h"
-#include "verb.h"
+#include "base/clock.h"
+#include "config/config.h"
+#include "source/machine.h"
+#include "fabric/nic/probe/nic.h"
+#include "probe/probe.h"
+#include "ctl/capture.h"
+#include "ctl/client.h"
+#include "ctl/output.h"
+#include "portable/sysfs/pci.h"
+#include "ctl/verb.h"
 
 #define MANIFEST "capture.json"
 

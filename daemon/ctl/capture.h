@@ -8,7 +8,7 @@
 
 #include <pthread.h>
 
-#include "../util.h"
+#include "base/util.h"
 
 enum entry_type {
 	ENTRY_DIRECTORY,

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include "changes.h"
-#include "table.h"
+#include "ctl/changes.h"
+#include "ctl/table.h"
 
 static bool has_fewer_links(json_object *path)
 {

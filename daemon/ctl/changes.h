@@ -3,7 +3,7 @@
 #ifndef GPULINK_CTL_CHANGES_H
 #define GPULINK_CTL_CHANGES_H
 
-#include "view.h"
+#include "ctl/view.h"
 
 /* Bytes a second in one direction, from a figure of bandwidth. */
 static inline u64 figure_now(json_object *figure)

@@ -3,8 +3,8 @@
 
 #include <gpulink/names.h>
 
-#include "check-profile.h"
-#include "text.h"
+#include "ctl/check-profile.h"
+#include "ctl/text.h"
 
 static bool on_board(const struct profile *profile, json_object *device)
 {

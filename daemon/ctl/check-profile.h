@@ -2,8 +2,8 @@
 #ifndef GPULINK_CTL_CHECK_PROFILE_H
 #define GPULINK_CTL_CHECK_PROFILE_H
 
-#include "../profile.h"
-#include "view.h"
+#include "config/profile.h"
+#include "ctl/view.h"
 
 /*
  * How the node falls short of the profile, or NULL. It goes by what works now, so neither an

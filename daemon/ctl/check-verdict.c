@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <strings.h>
 
-#include "check-profile.h"
-#include "check-verdict.h"
-#include "text.h"
+#include "ctl/check-profile.h"
+#include "ctl/check-verdict.h"
+#include "ctl/text.h"
 
 static struct verdict verdict_of(enum health health, const char *qualifier, const char *message)
 {

@@ -3,9 +3,9 @@
 #ifndef GPULINK_CTL_CHECK_VERDICT_H
 #define GPULINK_CTL_CHECK_VERDICT_H
 
-#include "../event.h"
-#include "../profile.h"
-#include "view.h"
+#include "model/event.h"
+#include "config/profile.h"
+#include "ctl/view.h"
 
 struct verdict {
 	enum health health;

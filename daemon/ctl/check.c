@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* One line and an exit status, in the convention of whoever asks. */
-#include "check-verdict.h"
-#include "client.h"
-#include "output.h"
-#include "times.h"
-#include "verb.h"
+#include "ctl/check-verdict.h"
+#include "ctl/client.h"
+#include "ctl/output.h"
+#include "ctl/times.h"
+#include "ctl/verb.h"
 
 #define EXIT_UNKNOWN 3
 /* node-problem-detector and NHC kill a check after 5 s. */

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include "client.h"
-#include "text.h"
-#include "times.h"
-#include "verb.h"
-#include "view.h"
+#include "ctl/client.h"
+#include "ctl/text.h"
+#include "ctl/times.h"
+#include "ctl/verb.h"
+#include "ctl/view.h"
 
 /* So that no one answer holds up the daemon */
 #define EVENTS_PER_CALL 1000U

@@ -8,7 +8,7 @@
 
 #include <systemd/sd-bus.h>
 
-#include "view.h"
+#include "ctl/view.h"
 
 #define BUS_NAME "org.gpulink1"
 #define MANAGER_PATH "/org/gpulink1"

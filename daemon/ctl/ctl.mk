@@ -5,14 +5,12 @@ MANDIR ?= $(PREFIX)/share/man
 BASHCOMPLETIONDIR ?= $(PREFIX)/share/bash-completion/completions
 
 CTL_LIBRARIES := libsystemd smartcols json-c
-CTL_SOURCES := $(wildcard daemon/ctl/*.c) \
-	$(wildcard daemon/probe/nic-*.c) daemon/probe/readers.c daemon/probe/scan.c daemon/config.c \
-	$(addprefix daemon/,duration.c event.c ini-file.c log.c memory.c profile.c profile-nics.c \
-		settings.c sysroot.c util.c)
+CTL_SOURCES := $(wildcard daemon/ctl/*.c daemon/config/*.c) daemon/model/event.c \
+	$(addprefix daemon/base/,duration.c log.c memory.c util.c)
 
 all: $(BUILD)/gpulinkctl
 
-$(BUILD)/gpulinkctl: $(call objects,$(CTL_SOURCES)) $(PORTABLE)
+$(BUILD)/gpulinkctl: $(call objects,$(CTL_SOURCES)) $(READERS) $(PORTABLE)
 	$(LINK) $(shell pkg-config --libs $(CTL_LIBRARIES)) -lm
 
 .PHONY: install-ctl uninstall-ctl

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* New events as they come, also across a restart of the daemon. */
-#include "client.h"
-#include "events.h"
-#include "sections.h"
-#include "times.h"
-#include "verb.h"
+#include "ctl/client.h"
+#include "ctl/events.h"
+#include "ctl/sections.h"
+#include "ctl/times.h"
+#include "ctl/verb.h"
 
 void follower_release(struct follower *follower)
 {

@@ -2,13 +2,13 @@
 #include <fnmatch.h>
 #include <limits.h>
 
-#include "../event.h"
-#include "client.h"
-#include "events.h"
-#include "resolve.h"
-#include "sections.h"
-#include "times.h"
-#include "verb.h"
+#include "model/event.h"
+#include "ctl/client.h"
+#include "ctl/events.h"
+#include "ctl/resolve.h"
+#include "ctl/sections.h"
+#include "ctl/times.h"
+#include "ctl/verb.h"
 
 #define LINES_BEFORE_FOLLOWING 10
 

@@ -3,7 +3,7 @@
 #ifndef GPULINK_CTL_EVENTS_H
 #define GPULINK_CTL_EVENTS_H
 
-#include "../json-util.h"
+#include "base/json-util.h"
 
 struct filter {
 	u64 since_usec, until_usec, incident, lines;

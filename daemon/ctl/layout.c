@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <math.h>
 
-#include "layout.h"
+#include "ctl/layout.h"
 
 #define TIERS 3
 #define PITCH_INCHES 1.6

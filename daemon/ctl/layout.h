@@ -3,7 +3,7 @@
 #ifndef GPULINK_CTL_LAYOUT_H
 #define GPULINK_CTL_LAYOUT_H
 
-#include "view.h"
+#include "ctl/view.h"
 
 /*
  * Puts the GPUs in order, in a @ring or a row, and the rest in tiers around them: switches below

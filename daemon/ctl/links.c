@@ -4,11 +4,11 @@
 
 #include <gpulink/names.h>
 
-#include "client.h"
-#include "resolve.h"
-#include "sections.h"
-#include "table.h"
-#include "verb.h"
+#include "ctl/client.h"
+#include "ctl/resolve.h"
+#include "ctl/sections.h"
+#include "ctl/table.h"
+#include "ctl/verb.h"
 
 static bool all, faulty, wide_wanted;
 static struct vec wanted_types;

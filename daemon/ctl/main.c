@@ -3,10 +3,10 @@
 #include <ctype.h>
 #include <getopt.h>
 
-#include "client.h"
-#include "output.h"
-#include "times.h"
-#include "verb.h"
+#include "ctl/client.h"
+#include "ctl/output.h"
+#include "ctl/times.h"
+#include "ctl/verb.h"
 
 #define MAX_OPTIONS 128
 #define FIRST_OPTION 256

@@ -3,14 +3,14 @@
 #include <ctype.h>
 #include <limits.h>
 
-#include "../bus-limits.h"
-#include "client.h"
-#include "operations.h"
-#include "resolve.h"
-#include "sections.h"
-#include "silence-slips.h"
-#include "times.h"
-#include "verb.h"
+#include "bus/limits.h"
+#include "ctl/client.h"
+#include "ctl/operations.h"
+#include "ctl/resolve.h"
+#include "ctl/sections.h"
+#include "ctl/silence-slips.h"
+#include "ctl/times.h"
+#include "ctl/verb.h"
 
 #define RELEASE_TIMEOUT_USEC (RELEASE_PATIENCE_NS / NSEC_PER_USEC + 2 * USEC_PER_SEC)
 

@@ -3,9 +3,9 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "output.h"
-#include "verb.h"
-#include "view.h"
+#include "ctl/output.h"
+#include "ctl/verb.h"
+#include "ctl/view.h"
 
 #define MIN_WIDTH 40
 

@@ -3,8 +3,8 @@
 #ifndef GPULINK_CTL_OUTPUT_H
 #define GPULINK_CTL_OUTPUT_H
 
-#include "../json-util.h"
-#include "text.h"
+#include "base/json-util.h"
+#include "ctl/text.h"
 
 enum style {
 	PLAIN,

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include "client.h"
-#include "resolve.h"
-#include "sections.h"
-#include "table.h"
-#include "verb.h"
+#include "ctl/client.h"
+#include "ctl/resolve.h"
+#include "ctl/sections.h"
+#include "ctl/table.h"
+#include "ctl/verb.h"
 
 static bool only_uuids, only_addresses, only_variables;
 static struct vec among;

@@ -2,11 +2,11 @@
 /* All that a vendor's support asks for, in one file. */
 #include <sys/utsname.h>
 
-#include "client.h"
-#include "resolve.h"
-#include "sections.h"
-#include "times.h"
-#include "verb.h"
+#include "ctl/client.h"
+#include "ctl/resolve.h"
+#include "ctl/sections.h"
+#include "ctl/times.h"
+#include "ctl/verb.h"
 
 #define COLON 9
 

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <strings.h>
 
-#include "../settings.h"
-#include "resolve.h"
-#include "text.h"
-#include "verb.h"
+#include "config/settings.h"
+#include "ctl/resolve.h"
+#include "ctl/text.h"
+#include "ctl/verb.h"
 
 /* lspci -s and Slurm's logs leave out the function, and some tools put "pci@" in front. */
 static const char *as_address(const char *name)

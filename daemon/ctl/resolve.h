@@ -3,7 +3,7 @@
 #ifndef GPULINK_CTL_RESOLVE_H
 #define GPULINK_CTL_RESOLVE_H
 
-#include "view.h"
+#include "ctl/view.h"
 
 /* What the user means by @name: an id in any spelling, a UUID or a name. NULL if nothing. */
 json_object *view_resolve(const struct view *view, const char *name);

@@ -3,8 +3,8 @@
 #ifndef GPULINK_CTL_SECTIONS_H
 #define GPULINK_CTL_SECTIONS_H
 
-#include "output.h"
-#include "view.h"
+#include "ctl/output.h"
+#include "ctl/view.h"
 
 /* status.c */
 void print_summary(const struct view *view);

@@ -2,13 +2,13 @@
 /* One object in full. Keys are shown by their shape, so what a newer daemon adds is not lost. */
 #include <ctype.h>
 
-#include "changes.h"
-#include "client.h"
-#include "resolve.h"
-#include "sections.h"
-#include "table.h"
-#include "times.h"
-#include "verb.h"
+#include "ctl/changes.h"
+#include "ctl/client.h"
+#include "ctl/resolve.h"
+#include "ctl/sections.h"
+#include "ctl/table.h"
+#include "ctl/times.h"
+#include "ctl/verb.h"
 
 #define COLON 18
 

@@ -2,12 +2,12 @@
 #include <ctype.h>
 #include <strings.h>
 
-#include "../duration.h"
-#include "resolve.h"
-#include "silence-slips.h"
-#include "text.h"
-#include "times.h"
-#include "verb.h"
+#include "base/duration.h"
+#include "ctl/resolve.h"
+#include "ctl/silence-slips.h"
+#include "ctl/text.h"
+#include "ctl/times.h"
+#include "ctl/verb.h"
 
 #define DIGITS "0123456789"
 /* A ticket has so many digits in a row, and a GPU's index or the 30 of "1h 30" has fewer. */

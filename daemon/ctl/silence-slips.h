@@ -6,7 +6,7 @@
 #ifndef GPULINK_CTL_SILENCE_SLIPS_H
 #define GPULINK_CTL_SILENCE_SLIPS_H
 
-#include "view.h"
+#include "ctl/view.h"
 
 int refuse_duration_in_reason(const char *duration, char **words);
 

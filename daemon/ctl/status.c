@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <unistd.h>
 
-#include "changes.h"
-#include "client.h"
-#include "sections.h"
-#include "table.h"
-#include "times.h"
-#include "verb.h"
+#include "ctl/changes.h"
+#include "ctl/client.h"
+#include "ctl/sections.h"
+#include "ctl/table.h"
+#include "ctl/times.h"
+#include "ctl/verb.h"
 
 #define COLON 9
 /* On a terminal, so that a failed switch does not scroll the verdict away */

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <libsmartcols/libsmartcols.h>
 
-#include "table.h"
-#include "verb.h"
+#include "ctl/table.h"
+#include "ctl/verb.h"
 
 struct table {
 	struct libscols_table *cells;

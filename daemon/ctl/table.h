@@ -3,7 +3,7 @@
 #ifndef GPULINK_CTL_TABLE_H
 #define GPULINK_CTL_TABLE_H
 
-#include "output.h"
+#include "ctl/output.h"
 
 struct table;
 

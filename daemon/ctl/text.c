@@ -4,7 +4,7 @@
 #include <wchar.h>
 #include <wctype.h>
 
-#include "text.h"
+#include "ctl/text.h"
 
 static struct vec kept;
 

@@ -3,7 +3,7 @@
 #ifndef GPULINK_CTL_TEXT_H
 #define GPULINK_CTL_TEXT_H
 
-#include "../util.h"
+#include "base/util.h"
 
 /* Takes over memory from malloc(). */
 void *text_keep(void *memory);

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include "../duration.h"
-#include "text.h"
-#include "times.h"
-#include "verb.h"
+#include "base/duration.h"
+#include "ctl/text.h"
+#include "ctl/times.h"
+#include "ctl/verb.h"
 
 #define DIGITS "0123456789"
 

@@ -3,7 +3,7 @@
 #ifndef GPULINK_CTL_TIMES_H
 #define GPULINK_CTL_TIMES_H
 
-#include "../clock.h"
+#include "base/clock.h"
 
 static inline u64 now_usec(clockid_t clock)
 {

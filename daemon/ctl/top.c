@@ -7,11 +7,11 @@
 #include <termios.h>
 #include <unistd.h>
 
-#include "client.h"
-#include "sections.h"
-#include "table.h"
-#include "times.h"
-#include "verb.h"
+#include "ctl/client.h"
+#include "ctl/sections.h"
+#include "ctl/table.h"
+#include "ctl/times.h"
+#include "ctl/verb.h"
 
 /* A reading's time moves a little from one answer to the next, as clocks are converted. */
 #define JITTER_USEC (10 * USEC_PER_MSEC)

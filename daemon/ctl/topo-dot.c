@@ -2,8 +2,8 @@
 /* The node for Graphviz. The links between two devices are one edge for each health. */
 #include <gpulink/names.h>
 
-#include "layout.h"
-#include "sections.h"
+#include "ctl/layout.h"
+#include "ctl/sections.h"
 
 #define MAX_NAMED_PORTS 3
 

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The matrices of nvidia-smi topo -m and rocm-smi --showtopo. */
-#include "changes.h"
-#include "client.h"
-#include "sections.h"
-#include "table.h"
-#include "verb.h"
+#include "ctl/changes.h"
+#include "ctl/client.h"
+#include "ctl/sections.h"
+#include "ctl/table.h"
+#include "ctl/verb.h"
 
 static bool connections, weights, hops, bandwidths, dot;
 

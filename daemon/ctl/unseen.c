@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* What the verdict does not speak for, said once for all the devices that share it. */
-#include "sections.h"
+#include "ctl/sections.h"
 
 #define MAX_NAMED 3
 

@@ -3,7 +3,7 @@
 #ifndef GPULINK_CTL_VERB_H
 #define GPULINK_CTL_VERB_H
 
-#include "../json-util.h"
+#include "base/json-util.h"
 
 #define EXIT_USAGE 2
 

@@ -3,9 +3,9 @@
 
 #include <gpulink/names.h>
 
-#include "client.h"
-#include "text.h"
-#include "view.h"
+#include "ctl/client.h"
+#include "ctl/text.h"
+#include "ctl/view.h"
 
 void json_share(json_object *object, const char *key, json_object *value)
 {

@@ -3,7 +3,7 @@
 #ifndef GPULINK_CTL_VIEW_H
 #define GPULINK_CTL_VIEW_H
 
-#include "../json-util.h"
+#include "base/json-util.h"
 
 static inline json_object *member(json_object *object, const char *key)
 {

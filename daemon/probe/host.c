@@ -7,7 +7,7 @@
 
 #include <gpulink/host.h>
 
-#include "probe.h"
+#include "probe/probe.h"
 
 static int sysfs_fd = -1;
 

@@ -15,11 +15,11 @@
 
 #include <gpulink/names.h>
 
-#include "../clock.h"
-#include "nic.h"
-#include "nvml-reader.h"
-#include "probe.h"
-#include "protocol.h"
+#include "base/clock.h"
+#include "fabric/nic/probe/nic.h"
+#include "fabric/nvidia/probe/nvml-reader.h"
+#include "probe/probe.h"
+#include "probe/protocol.h"
 
 #define TICK_MS 1000
 /* udev tells of changes on a real bus, and nothing does in a copy. */

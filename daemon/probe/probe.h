@@ -4,7 +4,7 @@
 
 #include <pthread.h>
 
-#include "portable/sampler.h"
+#include "portable/sampler/sampler.h"
 
 /* Covers the roster, and sending. */
 extern pthread_mutex_t roster_lock;

@@ -2,9 +2,9 @@
 /* Which reports go to the daemon, and when. */
 #include <sys/eventfd.h>
 
-#include "../clock.h"
-#include "nvml-reader.h"
-#include "probe.h"
+#include "base/clock.h"
+#include "fabric/nvidia/probe/nvml-reader.h"
+#include "probe/probe.h"
 
 /* Counters alone are sent at the rate at which the daemon polls the module. */
 #define SEND_PERIOD_NS NSEC_PER_SEC

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include "../clock.h"
-#include "portable/pci.h"
-#include "probe.h"
+#include "base/clock.h"
+#include "portable/sysfs/pci.h"
+#include "probe/probe.h"
 
 #define CXL_DEVICES "bus/cxl/devices"
 #define CLASS_HOST_BRIDGE 0x0600

@@ -5,8 +5,8 @@
 
 #include <gpulink/codec.h>
 
-#include "probe.h"
-#include "protocol.h"
+#include "probe/probe.h"
+#include "probe/protocol.h"
 
 static void send_message(const struct nlmsghdr *header)
 {

@@ -10,8 +10,8 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
-#include "../clock.h"
-#include "probe.h"
+#include "base/clock.h"
+#include "probe/probe.h"
 
 #define PATIENCE_NS (2 * NSEC_PER_MSEC)
 #define NEVER U64_MAX

@@ -13,7 +13,7 @@ from sim.nvidia.watching import watch
 
 from .tool import Ctl
 
-PROFILES = CHECKOUT / "daemon/profiles"
+PROFILES = CHECKOUT / "daemon/config/profiles"
 
 
 def statuses(ctl, options=""):

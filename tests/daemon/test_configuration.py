@@ -84,7 +84,7 @@ def test_a_bad_command_line(arguments, message):
 
 
 def test_the_shipped_file_is_valid_with_every_default_spelled_out(daemon):
-    lines = (CHECKOUT / "daemon/gpulinkd.conf").read_text().splitlines()
+    lines = (CHECKOUT / "daemon/config/gpulinkd.conf").read_text().splitlines()
     text = "\n".join(
         line[1:] if line[:1] == "#" and line[1:2].isupper() else line for line in lines
     )

@@ -42,9 +42,9 @@ def test_the_options():
 def test_the_settings_and_their_defaults():
     listed = {(heading, tag.replace(" ", "")) for heading, tag in entries("gpulinkd.conf.5")}
     parsed = re.findall(
-        r'\{ "(\w+)", "(\w+)",\s+parse_', (CHECKOUT / "daemon/config.c").read_text()
+        r'\{ "(\w+)", "(\w+)",\s+parse_', (CHECKOUT / "daemon/config/config.c").read_text()
     )
-    sample = (CHECKOUT / "daemon/gpulinkd.conf").read_text()
+    sample = (CHECKOUT / "daemon/config/gpulinkd.conf").read_text()
     defaults = dict(re.findall(r"^#(\w+)=(.*)", sample, re.M))
     assert listed == {(f"[{section}]", f"{key}={defaults[key]}") for section, key in parsed}
 

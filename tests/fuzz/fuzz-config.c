@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* gpulinkd.conf */
-#include "../../daemon/config.h"
+#include "config/config.h"
 #include "fuzz.h"
 
 char *__wrap_profile_load(const char *path, bool from_site, struct vec *profiles);

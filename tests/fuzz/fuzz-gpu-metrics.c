@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* amdgpu's binary table. */
 #include "fuzz.h"
-#include "portable/amdgpu-metrics.h"
+#include "portable/amdgpu/metrics.h"
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Lines of /dev/kmsg. The same bytes also stand for a record from a BPF program. */
-#include "../../daemon/decode.h"
-#include "../../daemon/kmsg.h"
+#include "listen/decode.h"
+#include "listen/kmsg.h"
 #include "fuzz.h"
 
 static void check(const struct announcement *announcement)

@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-#include "portable/sampler.h"
+#include "portable/sampler/sampler.h"
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
 

@@ -9,12 +9,11 @@ FUZZ_SUPPORT := $(BUILD)/obj/libfuzz.a
 
 .PHONY: fuzz fuzz-programs test-debug-kernel
 
-$(FUZZ_SUPPORT): $(call objects,$(addprefix tests/fuzz/,checks.c host.c sampling.c) \
-		daemon/probe/scan.c $(wildcard daemon/probe/nic-*.c))
-	$(RM) $@ && $(AR) rcs $@ $^
+$(FUZZ_SUPPORT): $(call objects,$(addprefix tests/fuzz/,checks.c host.c sampling.c))
+	$(ARCHIVE)
 
 $(FUZZ_PROGRAMS): $(BUILD)/%: $(call objects,%.c $(FUZZ_MAIN) tests/fuzz/memory.c) \
-		$(FUZZ_SUPPORT) $(DAEMON_ARCHIVE) $(PORTABLE)
+		$(FUZZ_SUPPORT) $(READERS) $(DAEMON_ARCHIVE) $(PORTABLE)
 	@mkdir -p $(@D)
 	$(LINK) $(FUZZ_WRAPS:%=-Wl,--wrap=%) $(shell pkg-config --libs $(DAEMON_LIBRARIES))
 

@@ -10,7 +10,7 @@
 
 #include <gpulink/host.h>
 
-#include "../../daemon/probe/probe.h"
+#include "probe/probe.h"
 #include "fuzz.h"
 
 #define SEPARATOR "\n@@"

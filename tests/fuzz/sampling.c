@@ -4,9 +4,9 @@
  * input is the number of the allocation that fails, or 0, and the devices to read
  * unless the reader finds its own.
  */
-#include "../../daemon/probe/probe.h"
+#include "probe/probe.h"
 #include "fuzz.h"
-#include "portable/pci.h"
+#include "portable/sysfs/pci.h"
 
 #define MAX_DEVICES 2
 

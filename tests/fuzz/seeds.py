@@ -68,12 +68,12 @@ def amdgpu():
     nodes += [amd_pair(parts.MI250X, kernel="6.1"), amd_pair(parts.MI300X_VF)]
     nodes[0].gpu(0).ualink = ualink.Place(4)
     for node in nodes:
-        yield as_sysfs(node, node.addresses, ["kmod/portable/amdgpu-*.c"])
+        yield as_sysfs(node, node.addresses, ["kmod/portable/amdgpu/*.c"])
 
 
 def pcie():
     node = amd_pair()
-    sources = ["kmod/portable/pci*.c", "kmod/portable/cxl*.c"]
+    sources = ["kmod/portable/pcie/*.c", "kmod/portable/sysfs/pci.c"]
     yield as_sysfs(node, node.addresses[:1], sources)
     for device in cxl.add_accelerator(node, 0x60), cxl.add_restricted_memory(node, 2):
         yield as_sysfs(node, [device.function.address], sources)
@@ -82,7 +82,7 @@ def pcie():
 
 
 def nic():
-    sources = ["daemon/probe/nic-*.c"]
+    sources = ["daemon/fabric/nic/probe/*.c"]
     for layer in "InfiniBand", "Ethernet":
         node = platforms.pcie_with_nics(layer)
         first = [node.nics[0].function.address]
@@ -113,7 +113,7 @@ def report():
 
 
 def config():
-    shipped = source_text("daemon/gpulinkd.conf")
+    shipped = source_text("daemon/config/gpulinkd.conf")
     yield shipped.encode()
     yield "\n".join(re.findall(r"^#?(\[.*|\w+=.*)", shipped, re.M)).encode()
     yield b"[Daemon]\nExclude=05:00.0, GPU-1\nProfile=/a\n[Network]\nFabric=mlx5_0 0000:1a:00.0\n"
@@ -121,7 +121,7 @@ def config():
 
 
 def profile():
-    for path in sorted(CHECKOUT.glob("daemon/profiles/*.conf")):
+    for path in sorted(CHECKOUT.glob("daemon/config/profiles/*.conf")):
         yield path.read_bytes()
 
 
@@ -157,11 +157,11 @@ TARGETS = {
 def write_dictionary(path):
     """The product's short strings. They hold the keys and phrases that the parsers look for."""
     text = source_text(
-        "kmod/portable/*.c",
-        "daemon/probe/nic-*.c",
-        "daemon/decode*.c",
-        "daemon/config.c",
-        "daemon/profile.c",
+        "kmod/portable/*/*.c",
+        "daemon/fabric/nic/probe/*.c",
+        "daemon/**/decode*.c",
+        "daemon/config/config.c",
+        "daemon/config/profile.c",
     )
     strings = {each for each in re.findall(r'"(?:[^"\\\n]|\\.)*"', text) if 3 < len(each) < 48}
     path.write_text("\n".join(sorted(each for each in strings if not re.search(r"[%\\]", each))))

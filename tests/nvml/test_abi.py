@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 CHECKOUT = Path(__file__).resolve().parents[2]
-DECLARATIONS = CHECKOUT / "daemon/probe/nvml-abi.h"
+DECLARATIONS = CHECKOUT / "daemon/fabric/nvidia/probe/nvml-abi.h"
 CHECKS = Path(__file__).with_name("abi.c")
 
 

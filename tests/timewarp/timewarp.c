@@ -18,22 +18,22 @@
 
 #include <gpulink/codec.h>
 
-#include "../../daemon/clock.h"
-#include "../../daemon/ctl/check-verdict.h"
-#include "../../daemon/ctl/client.h"
-#include "../../daemon/describe.h"
-#include "../../daemon/judge.h"
-#include "../../daemon/listener.h"
-#include "../../daemon/machine.h"
-#include "../../daemon/operations.h"
-#include "../../daemon/probe/nic.h"
-#include "../../daemon/probe/nvml-reader.h"
-#include "../../daemon/probe/probe.h"
-#include "../../daemon/silence.h"
-#include "../../daemon/source.h"
-#include "../../daemon/store-db.h"
-#include "portable/amdgpu.h"
-#include "portable/pci.h"
+#include "base/clock.h"
+#include "ctl/check-verdict.h"
+#include "ctl/client.h"
+#include "output/describe.h"
+#include "judge/judge.h"
+#include "listen/listener.h"
+#include "source/machine.h"
+#include "judge/operations.h"
+#include "fabric/nic/probe/nic.h"
+#include "fabric/nvidia/probe/nvml-reader.h"
+#include "probe/probe.h"
+#include "model/silence.h"
+#include "source/source.h"
+#include "store/db.h"
+#include "portable/amdgpu/amdgpu.h"
+#include "portable/sysfs/pci.h"
 
 #define READ_NS (100 * NSEC_PER_USEC)
 

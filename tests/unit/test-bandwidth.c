@@ -7,7 +7,7 @@
 
 #include <cmocka.h>
 
-#include "../../daemon/place.h"
+#include "cost/place.h"
 
 #define GPUS 80
 #define LINKS 36

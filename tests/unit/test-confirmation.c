@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* An announcement stands in for the confirming read: here that read never comes. */
-#include "../../daemon/clock.h"
-#include "../../daemon/decode.h"
-#include "../../daemon/judge.h"
+#include "base/clock.h"
+#include "listen/decode.h"
+#include "judge/judge.h"
 #include "unit.h"
 
 #define GPU "0000:05:00.0"

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Boards that turn up at new addresses between two rounds of the judge. */
-#include "../../daemon/clock.h"
-#include "../../daemon/judge.h"
+#include "base/clock.h"
+#include "judge/judge.h"
 #include "unit.h"
 
 static struct config config = { .grace_ns = 180 * NSEC_PER_SEC, .quiet_ns = DAY_NS };

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <stdlib.h>
 
-#include "portable/amdgpu-metrics.h"
+#include "portable/amdgpu/metrics.h"
 #include "unit.h"
 
 #define STATUS_RECORD 0x00207c08

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include "portable/sampler.h"
+#include "portable/sampler/sampler.h"
 #include "unit.h"
 
 #define MS NSEC_PER_MSEC

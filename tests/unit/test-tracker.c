@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include "portable/tracker.h"
+#include "portable/sampler/tracker.h"
 #include "unit.h"
 
 /*

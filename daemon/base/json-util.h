@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+#ifndef GPULINK_JSON_UTIL_H
+#define GPULINK_JSON_UTIL_H
+
+#include <json.h>
+
+#include "base/util.h"
+
+static inline void json_putp(json_object **object)
+{
+	json_object_put(*object);
+}
+
+static inline json_object *json_new(void)
+{
+	return must(json_object_new_object());
+}
+
+static inline json_object *json_add(json_object *object, const char *key, json_object *value)
+{
+	json_object_object_add(object, key, must(value));
+	return value;
+}
+
+static inline json_object *json_append(json_object *array, json_object *value)
+{
+	json_object_array_add(array, must(value));
+	return value;
+}
+
+static inline void json_add_string(json_object *object, const char *key, const char *value)
+{
+	json_add(object, key, json_object_new_string(value));
+}
+
+static inline void json_add_number(json_object *object, const char *key, u64 value)
+{
+	json_add(object, key, json_object_new_uint64(value));
+}
+
+static inline void json_add_bool(json_object *object, const char *key, bool value)
+{
+	json_add(object, key, json_object_new_boolean(value));
+}
+
+static inline void json_add_known_string(json_object *object, const char *key, const char *value)
+{
+	if (value[0])
+		json_add_string(object, key, value);
+}
+
+static inline void json_add_known_number(json_object *object, const char *key, u64 value)
+{
+	if (value)
+		json_add_number(object, key, value);
+}
+
+static inline json_object *json_add_array(json_object *object, const char *key)
+{
+	return json_add(object, key, json_object_new_array());
+}
+
+/* Empty if the key is missing. */
+static inline const char *json_get_string(json_object *object, const char *key)
+{
+	return json_object_get_string(json_object_object_get(object, key)) ?: "";
+}
+
+/* Valid until @object changes or is put. */
+static inline const char *json_text(json_object *object)
+{
+	return json_object_to_json_string_ext(object, JSON_C_TO_STRING_PLAIN |
+							      JSON_C_TO_STRING_NOSLASHESCAPE);
+}
+
+#endif

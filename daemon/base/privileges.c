@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <sys/capability.h>
+
+#include "base/log.h"
+#include "base/privileges.h"
+#include "base/util.h"
+
+/* To run on with more than was meant would go unnoticed. */
+static void apply(cap_t capabilities)
+{
+	if (cap_set_proc(capabilities) < 0) {
+		log_error_errno(-errno, "Cannot drop capabilities: %m");
+		exit(EXIT_FAILURE);
+	}
+	cap_free(capabilities);
+}
+
+static void clear(cap_value_t capability, bool for_good)
+{
+	cap_t capabilities = must(cap_get_proc());
+
+	cap_set_flag(capabilities, CAP_EFFECTIVE, 1, &capability, CAP_CLEAR);
+	if (for_good)
+		cap_set_flag(capabilities, CAP_PERMITTED, 1, &capability, CAP_CLEAR);
+	apply(capabilities);
+}
+
+static void drop(cap_value_t capability)
+{
+	clear(capability, true);
+}
+
+/* What is not inheritable cannot be ambient either. */
+void privileges_keep_from_children(void)
+{
+	cap_t capabilities = must(cap_get_proc());
+
+	cap_clear_flag(capabilities, CAP_INHERITABLE);
+	apply(capabilities);
+}
+
+/* Before Linux 5.19, unprivileged_bpf_disabled refuses every command, not only loading. */
+void privileges_drop_bpf(bool (*works)(void *userdata), void *userdata)
+{
+	cap_t with_bpf;
+
+	drop(CAP_PERFMON);
+	with_bpf = must(cap_get_proc());
+	clear(CAP_BPF, false);
+	if (works(userdata)) {
+		cap_free(with_bpf);
+		drop(CAP_BPF);
+	} else {
+		apply(with_bpf);
+	}
+}
+
+void privileges_drop_after_start(void)
+{
+	drop(CAP_DAC_READ_SEARCH);
+	drop(CAP_SYSLOG);
+}
+
+void privileges_drop_in_thread(void)
+{
+	privileges_drop_after_start();
+	drop(CAP_BPF);
+	drop(CAP_PERFMON);
+	drop(CAP_NET_ADMIN);
+}

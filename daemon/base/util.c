@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <libgen.h>
+#include <limits.h>
+#include <unistd.h>
+
+#include <gpulink/report.h>
+
+#include "base/log.h"
+#include "base/util.h"
+
+void *must(void *allocated)
+{
+	if (!allocated) {
+		log_error("Out of memory.");
+		abort();
+	}
+	return allocated;
+}
+
+char *format_string(const char *format, ...)
+{
+	va_list args;
+	char *text;
+
+	va_start(args, format);
+	if (vasprintf(&text, format, args) < 0)
+		text = NULL;
+	va_end(args);
+	return must(text);
+}
+
+void vec_insert(struct vec *vec, unsigned int index, void *item)
+{
+	vec->items = must(gl_array_grow(vec->items, vec->count, &vec->room, sizeof(void *)));
+	memmove(&vec->items[index + 1], &vec->items[index], (vec->count - index) * sizeof(void *));
+	vec->items[index] = item;
+	vec->count++;
+}
+
+void vec_append(struct vec *vec, void *item)
+{
+	vec_insert(vec, vec->count, item);
+}
+
+void vec_remove(struct vec *vec, const void *item)
+{
+	for (unsigned int i = 0; i < vec->count; i++) {
+		if (vec->items[i] != item)
+			continue;
+		vec->count--;
+		memmove(&vec->items[i], &vec->items[i + 1], (vec->count - i) * sizeof(void *));
+		return;
+	}
+}
+
+void vec_release(struct vec *vec)
+{
+	free(vec->items);
+	*vec = (struct vec){};
+}
+
+void vec_free_items(struct vec *vec)
+{
+	void *item;
+
+	vec_for_each(item, vec)
+		free(item);
+	vec_release(vec);
+}
+
+char *find_resource(const char *name, const char *installed)
+{
+	char self[PATH_MAX] = {};
+	const char *directory =
+		readlink("/proc/self/exe", self, sizeof(self) - 1) > 0 ? dirname(self) : ".";
+	char *path = format_string("%s/%s", directory, name);
+
+	if (access(path, F_OK) == 0)
+		return path;
+	free(path);
+	return format_string("%s/%s/%s", directory, installed, name);
+}
+
+void drop_cut_character(char *text)
+{
+	size_t end = strlen(text), start = end;
+
+	while (start && (text[start - 1] & 0xc0) == 0x80)
+		start--;
+	/* A first byte begins with as many ones as its character has bytes. */
+	if (start && __builtin_clz(~((u32)(u8)text[start - 1] << 24)) > (int)(end - start + 1))
+		text[start - 1] = '\0';
+}

@@ -1,0 +1,182 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* The methods of org.gpulink1.Manager that change something. */
+#include <unistd.h>
+
+#include <gpulink/names.h>
+
+#include "bus/bus.h"
+#include "bus/limits.h"
+#include "base/log.h"
+#include "judge/operations.h"
+#include "model/silence.h"
+
+/* Root, or the user that the daemon runs as, which matters on a session bus. */
+static int authorize(sd_bus_message *call, sd_bus_error *error)
+{
+	_cleanup_(sd_bus_creds_unrefp) sd_bus_creds *creds = NULL;
+	uid_t uid;
+
+	if (sd_bus_query_sender_creds(call, SD_BUS_CREDS_EUID, &creds) >= 0 &&
+	    sd_bus_creds_get_euid(creds, &uid) >= 0 && (uid == 0 || uid == geteuid()))
+		return 0;
+	return sd_bus_error_set(error, SD_BUS_ERROR_ACCESS_DENIED,
+				"Only root may change anything.");
+}
+
+int bus_read_subject(sd_bus_message *call, const struct node *node, char subject[SUBJECT_SIZE],
+		     sd_bus_error *error)
+{
+	const char *text;
+	int ret = sd_bus_message_read(call, "s", &text);
+
+	if (ret < 0 || subject_resolve(node, text, subject))
+		return ret;
+	return sd_bus_error_setf(error, BUS_NAME ".Error.NoSuchSubject",
+				 "There is no device, link or path '%s'.", text);
+}
+
+static int change_subject(sd_bus_message *call, struct manager *manager, sd_bus_error *error,
+			  void (*operation)(struct node *node, const char *subject))
+{
+	char subject[SUBJECT_SIZE];
+	int ret = authorize(call, error);
+
+	if (ret >= 0)
+		ret = bus_read_subject(call, &manager->node, subject, error);
+	if (ret < 0)
+		return ret;
+	if (!manager->node.recognised)
+		return sd_bus_error_set(error, SD_BUS_ERROR_FAILED,
+					"Nothing has been seen of the node yet.");
+
+	manager_read_clocks(manager);
+	operation(&manager->node, subject);
+	manager_apply(manager);
+	return sd_bus_reply_method_return(call, "");
+}
+
+int bus_method_acknowledge(sd_bus_message *call, void *manager, sd_bus_error *error)
+{
+	return change_subject(call, manager, error, operation_acknowledge);
+}
+
+int bus_method_accept_baseline(sd_bus_message *call, void *manager, sd_bus_error *error)
+{
+	return change_subject(call, manager, error, operation_accept);
+}
+
+int bus_method_silence(sd_bus_message *call, void *userdata, sd_bus_error *error)
+{
+	struct manager *manager = userdata;
+	char subject[SUBJECT_SIZE];
+	const char *reason;
+	uint64_t usec;
+	int ret = authorize(call, error);
+
+	if (ret >= 0)
+		ret = bus_read_subject(call, &manager->node, subject, error);
+	if (ret >= 0)
+		ret = sd_bus_message_read(call, "ts", &usec, &reason);
+	if (ret < 0)
+		return ret;
+	if (usec > MAX_SILENCE_USEC)
+		return sd_bus_error_set(
+			error, SD_BUS_ERROR_INVALID_ARGS,
+			"A silence is a duration in microseconds, of a year at most.");
+	if (usec && (!reason[0] || strlen(reason) >= SILENCE_REASON_SIZE))
+		return sd_bus_error_setf(error, SD_BUS_ERROR_INVALID_ARGS,
+					 "A silence needs a reason of at most %d bytes.",
+					 SILENCE_REASON_SIZE - 1);
+
+	manager_read_clocks(manager);
+	if (!silence_set(&manager->node, subject, usec, reason))
+		return sd_bus_error_set(error, SD_BUS_ERROR_LIMITS_EXCEEDED,
+					"There are too many silences.");
+	log_info("The silence of %s %s.", subject[0] ? subject : "the node",
+		 usec ? "has been set" : "has been lifted");
+	manager_apply(manager);
+	return sd_bus_reply_method_return(call, "");
+}
+
+int bus_method_reload(sd_bus_message *call, void *manager, sd_bus_error *error)
+{
+	_cleanup_(freep) char *message = NULL;
+	int ret = authorize(call, error);
+
+	if (ret < 0)
+		return ret;
+	message = manager_reload(manager);
+	if (!message)
+		return sd_bus_reply_method_return(call, "");
+	gl_make_printable(message);
+	return sd_bus_error_set(error, SD_BUS_ERROR_INVALID_ARGS, message);
+}
+
+void bus_answer_releases(struct manager *manager)
+{
+	bool held = manager->release_calls.count && source_holds_drivers(manager->source);
+	sd_bus_message *call;
+
+	if (held && clock_ns(CLOCK_BOOTTIME) < manager->release_deadline_ns)
+		return;
+
+	vec_for_each(call, &manager->release_calls) {
+		if (held)
+			sd_bus_reply_method_errorf(
+				call, SD_BUS_ERROR_TIMEOUT,
+				"gpulink-probe is stuck in the driver, and still holds it.");
+		else
+			sd_bus_reply_method_return(call, "");
+	}
+	bus_drop_releases(manager);
+}
+
+void bus_drop_releases(struct manager *manager)
+{
+	sd_bus_message *call;
+
+	vec_for_each(call, &manager->release_calls)
+		sd_bus_message_unref(call);
+	vec_release(&manager->release_calls);
+}
+
+int bus_method_release(sd_bus_message *call, void *userdata, sd_bus_error *error)
+{
+	struct manager *manager = userdata;
+	s64 now_ns = clock_ns(CLOCK_BOOTTIME);
+	uint64_t usec;
+	int ret = authorize(call, error);
+
+	if (ret >= 0)
+		ret = sd_bus_message_read(call, "t", &usec);
+	if (ret < 0)
+		return ret;
+	if (!usec || usec > MAX_RELEASE_USEC)
+		return sd_bus_error_set(
+			error, SD_BUS_ERROR_INVALID_ARGS,
+			"A release needs a time limit of at most a day, in microseconds.");
+
+	log_info("Closing NVML for %llu s; NVLinks are not watched meanwhile.",
+		 usec / USEC_PER_SEC);
+	manager->node.record.released_until_ns = now_ns + (s64)usec * NSEC_PER_USEC;
+	manager->release_deadline_ns = now_ns + RELEASE_PATIENCE_NS;
+	manager_apply(manager);
+
+	vec_append(&manager->release_calls, sd_bus_message_ref(call));
+	bus_answer_releases(manager);
+	return 1;
+}
+
+int bus_method_resume(sd_bus_message *call, void *userdata, sd_bus_error *error)
+{
+	struct manager *manager = userdata;
+	int ret = authorize(call, error);
+
+	if (ret < 0)
+		return ret;
+	if (node_is_released(&manager->node))
+		log_info("Reading NVML again.");
+	manager->node.record.released_until_ns = 0;
+	manager_apply(manager);
+	return sd_bus_reply_method_return(call, "");
+}

@@ -1,0 +1,74 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+#ifndef GPULINK_CONFIG_H
+#define GPULINK_CONFIG_H
+
+#include "config/settings.h"
+
+#define DEFAULT_CONFIG_FILE SYSCONFDIR "/gpulink/gpulinkd.conf"
+
+enum source_kind {
+	SOURCE_AUTO,
+	SOURCE_KERNEL,
+	SOURCE_DIRECT
+};
+
+/* How bad an error is. Each has its own threshold. */
+enum error_grade {
+	ERRORS_CORRECTED,
+	ERRORS_RECOVERED,
+	ERRORS_UNCORRECTED,
+	ERROR_GRADES
+};
+
+/* The options that outrank the setting of the same name. */
+enum override {
+	OVERRIDE_SOURCE,
+	OVERRIDE_INTERVAL,
+	OVERRIDE_STATE_DIR,
+	OVERRIDE_TEXTFILE,
+	OVERRIDES
+};
+
+struct command_line {
+	const char *overrides[OVERRIDES];
+	const char *config_file;
+	const char *sysroot;
+	bool user_bus;
+};
+
+struct config {
+	const struct command_line *command_line;
+	const char *sysroot;
+	bool user_bus;
+
+	u32 source;
+	u32 slot_order;
+	s64 interval_ns;
+	s64 grace_ns;
+	char *state_dir; /* NULL: the default; empty: none */
+	char *textfile;	 /* likewise */
+	char *profile;
+	u32 full_metrics;
+	struct vec excluded; /* addresses, UUIDs and patterns of NICs' names */
+	struct vec fabric;   /* addresses and such patterns */
+
+	u32 flap_drops;
+	s64 flap_gap_ns;
+	u32 errors_per_hour[ERROR_GRADES];
+	u32 outlier_ratio;
+	s64 slow_under_load_ns;
+	s64 quiet_ns;
+
+	struct vec profiles; /* the site's, or the built-in ones */
+};
+
+const char *source_kind_name(u32 kind);
+
+/* Returns NULL, or a message that the caller frees. Either way @config is to be released. */
+char *config_load(struct config *config, const struct command_line *command_line);
+void config_release(struct config *config);
+
+/* In what the sources read only when they start. */
+bool config_sources_differ(const struct config *a, const struct config *b);
+
+#endif

@@ -1,0 +1,144 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* What amdgpu logs of xGMI, of resets and of a lost GPU. It names no link, and has no codes. */
+#include "listen/decode.h"
+
+/* The driver carries on after some failures, and takes many seconds over each GPU. */
+#define BIND_NS (60 * NSEC_PER_SEC)
+
+static const struct diagnosis reset_begun = { .meaning = MEANS_RESET_BEGUN };
+static const struct diagnosis reset_done = { .meaning = MEANS_RESET_DONE };
+static const struct diagnosis corrected = { .meaning = MEANS_CORRECTED };
+static const struct diagnosis hint = { .meaning = MEANS_HINT };
+
+static const struct diagnosis uncorrectable = {
+	.meaning = MEANS_FATAL,
+	.reason = "xgmi-error",
+	.summary = "an uncorrectable xGMI error",
+	.action =
+		"The driver should reset the hive. Restart the jobs; if it recurs, have it serviced.",
+};
+
+/* Whichever GPU of the hive takes the interrupt first logs it. */
+static const struct diagnosis fatal_interrupt = {
+	.meaning = MEANS_FATAL,
+	.role = ROLE_BYSTANDER,
+	.reason = "fatal-interrupt",
+	.summary = "a fatal hardware error in its hive",
+	.action = "The driver should reset the hive. If it does not, reboot the node.",
+};
+
+static const struct diagnosis not_trained = {
+	.meaning = MEANS_FATAL,
+	.reason = "training-failed",
+	.summary = "that a link has failed to train",
+	.tail_ns = BIND_NS,
+	.action = "Drain and power-cycle the node. If it recurs, have it serviced.",
+};
+
+#define INIT_FAILED(what, ...)                                                               \
+	{                                                                                    \
+		.meaning = MEANS_FATAL, .reason = "init-failed",                             \
+		.summary = "that it could not " what,                                        \
+		.action = "Drain and power-cycle the node. If it recurs, have it serviced.", \
+		__VA_ARGS__                                                                  \
+	}
+
+static const struct diagnosis not_started = INIT_FAILED("start", .gave_up = true);
+static const struct diagnosis not_joined = INIT_FAILED("join its hive", .tail_ns = BIND_NS);
+
+static const struct diagnosis reset_failed = {
+	.meaning = MEANS_FATAL,
+	.role = ROLE_ECHO,
+	.reason = "reset-failed",
+	.summary = "that its reset has failed",
+	.action = "Drain and power-cycle the node.",
+	.tail_ns = 2 * NSEC_PER_SEC,
+};
+
+static const struct diagnosis lost = {
+	.meaning = MEANS_LOST,
+	.reason = "fell-off-bus",
+	.summary = "that it is lost from the bus",
+	.action = "Drain and power-cycle the node. If it recurs, have the GPU serviced.",
+};
+
+/* A message starts with its pattern, in which # is a number. The index serves as its code. */
+static const struct message {
+	const char *pattern;
+	const struct diagnosis *diagnosis;
+} messages[] = {
+	{ "# new correctable hardware errors detected in xgmi_wafl block", &corrected },
+	{ "# correctable hardware errors detected in xgmi_wafl block", &corrected },
+	{ "# new deferred hardware errors detected in xgmi_wafl block", &hint },
+	{ "# deferred hardware errors detected in xgmi_wafl block", &hint },
+	{ "# new uncorrectable hardware errors detected in xgmi_wafl block", &uncorrectable },
+	{ "# uncorrectable hardware errors detected in xgmi_wafl block", &uncorrectable },
+	{ "XGMI PCS ", &hint },
+	{ "XGMI3X16 PCS ", &hint },
+	{ "WAFL PCS ", &hint },
+	{ "uncorrectable hardware error(ERREVENT_ATHUB_INTERRUPT)", &fatal_interrupt },
+	{ "xgmi link training failed", &not_trained },
+	{ "wafl link training failed", &not_trained },
+	{ "Fatal error during GPU init", &not_started },
+	{ "XGMI: Failed to add node", &not_joined },
+	{ "XGMI: Get topology failure", &not_joined },
+	{ "XGMI: Set topology failure", &not_joined },
+	{ "Failed to get xgmi hops count", &hint },
+	{ "GPU reset begin!", &reset_begun },
+	{ "GPU reset succeeded", &reset_done },
+	{ "GPU reset(#) succeeded!", &reset_done },
+	{ "GPU reset(#) failed", &reset_failed },
+	{ "ASIC reset failed", &reset_failed },
+	{ "device lost from bus!", &lost },
+	{ "PCI error: detected callback", &hint },
+	{ "SMU: No response", &hint },
+	{ "SMU is in hanged state", &hint },
+};
+
+static bool take_pattern(struct gl_text *text, const char *pattern)
+{
+	struct gl_text rest = *text;
+	u64 number;
+
+	for (; *pattern; pattern++) {
+		const char literal[] = { *pattern, '\0' };
+
+		if (*pattern == '#' ? !gl_text_number(&rest, 10, &number) :
+				      !gl_text_take(&rest, literal))
+			return false;
+	}
+	*text = rest;
+	return true;
+}
+
+/* Such as "socket: 6, die: 1, ". */
+static void skip_location(struct gl_text *text)
+{
+	static const char *const fields[] = { "socket: #", "die: #", "aid: #", "fw_status: 0x" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
+		if (!take_pattern(text, fields[i]))
+			continue;
+		text->pos += strspn(text->pos, "0123456789abcdef");
+		text->pos += strspn(text->pos, ", ");
+	}
+}
+
+bool decode_amdgpu_message(const char *message, struct announcement *ret)
+{
+	struct gl_text text = text_of(message);
+
+	gl_text_take(&text, "amdgpu: ");
+	take_pattern(&text, "{#}");
+	message = text.pos;
+	skip_location(&text);
+	/* A count of none is no error. */
+	if (gl_text_take(&text, "0 "))
+		return false;
+
+	for (u32 i = 0; i < ARRAY_SIZE(messages); i++)
+		if (take_pattern(&text, messages[i].pattern))
+			return diagnose(ret, TOPIC_AMDGPU, i, messages[i].diagnosis, "amdgpu: %s",
+					message);
+	return false;
+}

@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include "fabric/nic/affinity.h"
+
+const char *nic_role_name(enum nic_role role)
+{
+	static const char *const names[] = {
+		[NIC_FABRIC] = "fabric",
+		[NIC_IDLE] = "idle",
+		[NIC_MANAGEMENT] = "management",
+		[NIC_VIRTUAL] = "virtual",
+		[NIC_SWITCH_MANAGEMENT] = "switch-management",
+		[NIC_EXCLUDED] = "excluded",
+	};
+
+	return names[role];
+}
+
+bool nic_serves(const struct node *node, const struct device *nic, const struct device *gpu)
+{
+	enum distance distance = device_pcie_distance(nic, gpu);
+	const struct device *other;
+
+	if (device_is_bystander(nic) || distance == DISTANCE_UNKNOWN)
+		return false;
+	node_for_each_kind(other, node, GPULINK_KIND_NIC)
+		if (!device_is_bystander(other) && device_pcie_distance(other, gpu) < distance)
+			return false;
+	return true;
+}
+
+static bool is_below(const struct device *device, const char *port)
+{
+	const struct link *link;
+
+	vec_for_each(link, &device->links)
+		if (link_traits(link)->uplink && gl_streq(link->seen.peer_device, port))
+			return true;
+	return false;
+}
+
+struct ports {
+	unsigned int all, known, redirecting;
+};
+
+/* Those that traffic from @from enters on its way up to the switch that it shares with @to. */
+static void count_ports(struct ports *ports, const struct device *from, const struct device *to)
+{
+	const struct link *link;
+
+	vec_for_each(link, &from->links) {
+		if (!link_traits(link)->uplink || !link->listed ||
+		    is_below(to, link->seen.peer_device))
+			continue;
+		ports->all++;
+		ports->known += !!(link->seen.flags & GPULINK_LINK_FLAGS_ACS_KNOWN);
+		ports->redirecting += !!(link->seen.flags & GPULINK_LINK_FLAGS_ACS_REDIRECT);
+	}
+}
+
+const char *peer_traffic_route(const struct device *a, const struct device *b)
+{
+	struct ports ports = {};
+
+	if (device_pcie_distance(a, b) > DISTANCE_PXB || !a->present || !b->present)
+		return "";
+	count_ports(&ports, a, b);
+	count_ports(&ports, b, a);
+	if (ports.redirecting)
+		return "redirect";
+	return ports.all && ports.known == ports.all ? "direct" : "";
+}
+
+static char *list_served_gpus(const struct node *node, const struct device *nic)
+{
+	char *list = format_string("%s", "");
+	const struct device *gpu;
+
+	node_for_each_kind(gpu, node, GPULINK_KIND_GPU) {
+		_cleanup_(freep) char *shorter = NULL;
+
+		if (!nic_serves(node, nic, gpu))
+			continue;
+		shorter = list;
+		list = format_string("%s%s%s", shorter, shorter[0] ? " " : "", gpu->record.id);
+	}
+	return list;
+}
+
+const struct device *find_nic(const struct node *node, const char *subject)
+{
+	const struct link *link = node_find_link(node, subject);
+	const struct device *device = link ? link->device : node_find_device(node, subject);
+
+	return device && device->record.kind == GPULINK_KIND_NIC ? device : NULL;
+}
+
+void affinity_annotate(const struct node *node, const char *subject, json_object *details,
+		       char *message, size_t size)
+{
+	const struct device *nic = find_nic(node, subject);
+	_cleanup_(freep) char *gpus = NULL;
+	size_t len = strlen(message);
+
+	if (!nic)
+		return;
+	gpus = list_served_gpus(node, nic);
+	json_add_known_string(details, "nic", nic->name);
+	json_add_known_string(details, "gpus", gpus);
+
+	if (gpus[0])
+		snprintf(message + len, size - len, " (%s serves %s)",
+			 nic->name[0] ? nic->name : "the NIC", gpus);
+	else if (nic->name[0] && !gl_streq(nic->name, nic->record.id))
+		snprintf(message + len, size - len, " (%s)", nic->name);
+}

@@ -1,0 +1,121 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * The readers of NICs. A scan finds the NICs without calling into their drivers,
+ * nic-port.c paces the reads, and each reader says which files hold what.
+ */
+#ifndef GPULINK_NIC_H
+#define GPULINK_NIC_H
+
+#include "base/util.h"
+#include "portable/sampler/sampler.h"
+
+#define RDMA_CLASS "class/infiniband"
+#define NET_CLASS "class/net"
+
+#define NIC_MAX_PORTS 8
+#define NIC_MAX_SOURCES 48
+#define NIC_NAME_SIZE 64
+
+/* What is not in a file, and so not in a copy of sysfs. Errors are negative errnos. */
+struct nic_services {
+	/* Sets only those that the driver provides. */
+	int (*read_counters)(const char *interface, u64 *counters);
+	int (*read_down_reason)(const char *interface, char reason[GL_ID_SIZE]);
+	bool (*manages_switch)(const char *address);
+};
+
+/* Set before the first scan. The lists end with NULL, and may be NULL. */
+struct nic_options {
+	char **excluded, **fabric;	     /* addresses, and patterns of names */
+	char **known;			     /* addresses that had a NIC, with a driver or not */
+	const struct nic_services *services; /* optional */
+};
+
+extern struct nic_options nic_options;
+extern const struct nic_services live_nic_services;
+
+/* A NIC as the scan finds it. One that is not to be read has no ports. */
+struct nic {
+	char id[GL_ID_SIZE];
+	char name[NIC_NAME_SIZE];
+	u32 flags;
+	unsigned int n_ports;
+	struct nic_port {
+		u32 number;
+		char interface[GL_NAME_SIZE];
+	} ports[NIC_MAX_PORTS];
+};
+
+/* When something that has failed may be tried again. */
+struct backoff {
+	u64 until_ns, delay_ns;
+	int error;
+	bool worked;
+};
+
+/* How long the last two rounds took. The shorter counts, so that one delay changes nothing. */
+struct pace {
+	u64 took_ns[2];
+};
+
+struct port {
+	struct nic_port place;
+	char directory[NIC_NAME_SIZE + 48];
+	struct gl_link link;
+	u64 now_ns;
+	u32 own_state; /* in the reader's terms */
+	bool lid_read;
+
+	struct backoff state_backoff, detail_backoff, rate_backoff;
+	struct backoff reason_backoff, ethtool_backoff;
+	struct backoff sources[NIC_MAX_SOURCES];
+};
+
+/* A file that may hold a counter. Of several for one counter, the first that works is kept to. */
+struct counter_source {
+	const char *file; /* in the port's directory */
+	u32 counter;
+	u8 bits;	   /* if it stops at its maximum */
+	u8 scale;	   /* 0 for 1 */
+	bool of_interface; /* the file is the Ethernet interface's instead */
+};
+
+/* The reads return 0 or a negative errno. */
+struct port_class {
+	u32 type;
+	const char *link_prefix;
+	const struct counter_source *sources;
+	unsigned int n_sources;
+
+	/* Sets the directory and, if it is not known yet, the link layer. */
+	void (*locate)(struct gl_attr *attr, const struct nic *nic, struct port *port);
+	int (*read_state)(struct gl_attr *attr, struct port *port);
+	/* Optional: what there is to add about that state, which it may refine. */
+	int (*read_detail)(struct gl_attr *attr, struct port *port);
+	int (*read_rate)(struct gl_attr *attr, struct port *port);
+};
+
+struct nic_state {
+	struct nic found; /* by the latest scan; under the roster's lock */
+	struct nic nic;
+	struct port *ports[NIC_MAX_PORTS];
+	struct pace state_pace, counter_pace;
+	u64 counters_due_ns, ethtool_due_ns;
+};
+
+/* A file in the port's directory, and one that holds a number. */
+int port_read(struct gl_attr *attr, const struct port *port, const char *file);
+int port_read_number(struct gl_attr *attr, const struct port *port, const char *file,
+		     u64 *ret_value);
+bool interface_is_switched_off(struct gl_attr *attr, const char *interface);
+
+/* The members of a struct gl_reader whose state is a struct nic_state. */
+int nic_scan(void);
+void nic_read(struct gl_sampler *sampler, const struct port_class *class);
+void nic_report(struct gl_sampler *sampler, const struct port_class *class,
+		struct gl_report *report);
+void nic_release(struct gl_sampler *sampler);
+
+extern const struct gl_reader gl_rdma_reader, gl_ethernet_reader;
+
+#endif

@@ -1,0 +1,230 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* The RDMA reader: InfiniBand and RoCE ports, from the files of the kernel's RDMA core. */
+#include "fabric/nic/probe/nic.h"
+
+/* enum ib_port_state and enum ib_port_phys_state, which only the kernel's own headers have */
+enum {
+	PORT_DOWN = 1,
+	PORT_INIT,
+	PORT_ARMED,
+	PORT_ACTIVE,
+	PORT_ACTIVE_DEFER
+};
+
+enum {
+	PHYSICAL_SLEEP = 1,
+	PHYSICAL_POLLING,
+	PHYSICAL_DISABLED,
+	PHYSICAL_TRAINING,
+	PHYSICAL_LINK_UP,
+	PHYSICAL_ERROR_RECOVERY,
+	PHYSICAL_TEST
+};
+
+#define FIRST_MULTICAST_LID 0xc000
+
+#define STANDARD(name, from, ...)                                       \
+	{                                                               \
+		.file = "counters/" from, GL_COUNTER(name), __VA_ARGS__ \
+	}
+#define VENDOR(name, from)                                    \
+	{                                                     \
+		.file = "hw_counters/" from, GL_COUNTER(name) \
+	}
+#define INTERFACE(name, from)                                          \
+	{                                                              \
+		.file = (from), GL_COUNTER(name), .of_interface = true \
+	}
+
+static const struct counter_source sources[] = {
+	/* A RoCE port's state is its interface's carrier. */
+	INTERFACE(LINK_DOWNED, "carrier_down_count"),
+	INTERFACE(CRC_ERRORS, "statistics/rx_crc_errors"),
+
+	/* These four have 32 bits on ports without the extended set, which no file tells. */
+	STANDARD(TRANSMIT_BYTES, "port_xmit_data", .bits = 32, .scale = 4),
+	STANDARD(RECEIVE_BYTES, "port_rcv_data", .bits = 32, .scale = 4),
+	STANDARD(TRANSMIT_PACKETS, "port_xmit_packets", .bits = 32),
+	STANDARD(RECEIVE_PACKETS, "port_rcv_packets", .bits = 32),
+	STANDARD(LINK_DOWNED, "link_downed", .bits = 8),
+	STANDARD(RECOVERIES, "link_error_recovery", .bits = 8),
+	STANDARD(SYMBOL_ERRORS, "symbol_error", .bits = 16),
+	STANDARD(RECEIVE_ERRORS, "port_rcv_errors", .bits = 16),
+	STANDARD(RECEIVE_REMOTE_ERRORS, "port_rcv_remote_physical_errors", .bits = 16),
+	STANDARD(TRANSMIT_DISCARDS, "port_xmit_discards", .bits = 16),
+	STANDARD(INTEGRITY_ERRORS, "local_link_integrity_errors", .bits = 4),
+	STANDARD(BUFFER_OVERRUNS, "excessive_buffer_overrun_errors", .bits = 4),
+	STANDARD(TRANSMIT_WAIT, "port_xmit_wait", .bits = 32),
+
+	/* mlx5 */
+	VENDOR(ECN_MARKED_PACKETS, "np_ecn_marked_roce_packets"),
+	VENDOR(CNP_SENT, "np_cnp_sent"),
+	VENDOR(CNP_HANDLED, "rp_cnp_handled"),
+	VENDOR(CNP_IGNORED, "rp_cnp_ignored"),
+	VENDOR(RETRANSMISSIONS, "roce_adp_retrans"),
+	VENDOR(ACK_TIMEOUTS, "local_ack_timeout_err"),
+	VENDOR(SEQUENCE_ERRORS, "packet_seq_err"),
+	VENDOR(OUT_OF_SEQUENCE, "out_of_sequence"),
+
+	/* bnxt_re; the first four also efa */
+	VENDOR(TRANSMIT_BYTES, "tx_bytes"),
+	VENDOR(RECEIVE_BYTES, "rx_bytes"),
+	VENDOR(TRANSMIT_PACKETS, "tx_pkts"),
+	VENDOR(RECEIVE_PACKETS, "rx_pkts"),
+	VENDOR(ECN_MARKED_PACKETS, "rx_ecn_marked_pkts"),
+	VENDOR(CNP_SENT, "tx_cnp_pkts"),
+	VENDOR(CNP_HANDLED, "rx_cnp_pkts"),
+	VENDOR(ACK_TIMEOUTS, "to_retransmits"),
+	VENDOR(SEQUENCE_ERRORS, "seq_err_naks_rcvd"),
+	VENDOR(OUT_OF_SEQUENCE, "oos_drop_count"),
+
+	/* irdma */
+	VENDOR(ECN_MARKED_PACKETS, "RxECNMrkd"),
+	VENDOR(CNP_SENT, "cnpSent"),
+	VENDOR(CNP_HANDLED, "cnpHandled"),
+	VENDOR(CNP_IGNORED, "cnpIgnored"),
+
+	/* rxe */
+	VENDOR(TRANSMIT_PACKETS, "sent_pkts"),
+	VENDOR(RECEIVE_PACKETS, "rcvd_pkts"),
+	VENDOR(LINK_DOWNED, "link_downed"),
+	VENDOR(RETRANSMISSIONS, "completer_retry_err"),
+	VENDOR(SEQUENCE_ERRORS, "rcvd_seq_err"),
+	VENDOR(OUT_OF_SEQUENCE, "out_of_seq_request"),
+};
+
+_Static_assert(ARRAY_SIZE(sources) <= NIC_MAX_SOURCES, "a port has no room for so many");
+
+static void locate(struct gl_attr *attr, const struct nic *nic, struct port *port)
+{
+	snprintf(port->directory, sizeof(port->directory), RDMA_CLASS "/%s/ports/%u", nic->name,
+		 port->place.number);
+	if (port->link.link_layer[0] || port_read(attr, port, "link_layer"))
+		return;
+	if (gl_streq(attr->data, "InfiniBand\n"))
+		gl_set_string(port->link.link_layer, "infiniband");
+	else
+		gl_set_string(port->link.link_layer,
+			      gl_streq(attr->data, "Ethernet\n") ? "ethernet" : "other");
+}
+
+/* "4: ACTIVE" */
+static int read_enum(struct gl_attr *attr, const struct port *port, const char *file,
+		     u64 *ret_value)
+{
+	int ret = port_read(attr, port, file);
+	struct gl_text text = gl_attr_text(attr);
+
+	if (ret)
+		return ret;
+	return gl_text_number(&text, 10, ret_value) && gl_text_take(&text, ": ") ? 0 : -EBADMSG;
+}
+
+static int read_state(struct gl_attr *attr, struct port *port)
+{
+	u64 state = 0;
+	int ret = read_enum(attr, port, "state", &state);
+
+	if (ret)
+		return ret;
+	if (state < PORT_DOWN || state > PORT_ACTIVE_DEFER)
+		return -EBADMSG;
+	port->own_state = state;
+	port->link.state = state >= PORT_ACTIVE ? GPULINK_LINK_STATE_UP : GPULINK_LINK_STATE_DOWN;
+	return 0;
+}
+
+/* Only a subnet manager gives one out, and the port keeps it when its link goes down. */
+static bool holds_lid(struct gl_attr *attr, const struct port *port)
+{
+	int ret = port_read(attr, port, "lid");
+	struct gl_text text = gl_attr_text(attr);
+	u64 lid;
+
+	return !ret && gl_text_take(&text, "0x") && gl_text_number(&text, 16, &lid) && lid &&
+	       lid < FIRST_MULTICAST_LID;
+}
+
+static int read_physical_state(struct gl_attr *attr, struct port *port)
+{
+	static const char *const names[] = {
+		[PHYSICAL_SLEEP] = "sleep",	  [PHYSICAL_POLLING] = "polling",
+		[PHYSICAL_DISABLED] = "disabled", [PHYSICAL_TRAINING] = "training",
+		[PHYSICAL_LINK_UP] = "link-up",	  [PHYSICAL_ERROR_RECOVERY] = "error-recovery",
+		[PHYSICAL_TEST] = "test",
+	};
+	struct gl_link *link = &port->link;
+	u64 state = 0;
+	int ret = read_enum(attr, port, "phys_state", &state);
+
+	if (ret || !state || state >= ARRAY_SIZE(names))
+		return ret;
+	gl_set_string(link->physical_state, names[state]);
+
+	/* Ethernet drivers make this state up: to mlx5, any port without carrier is disabled. */
+	if (gl_state_works(link->state) || !gl_streq(link->link_layer, "infiniband"))
+		return 0;
+	if (port->own_state != PORT_DOWN) {
+		gl_set_string(link->down_reason, "no-subnet-manager");
+	} else if (state == PHYSICAL_DISABLED) {
+		link->state = GPULINK_LINK_STATE_DISABLED;
+		gl_set_string(link->down_reason, "switched-off");
+	}
+	/* It cannot get a LID while it is down, so one look is enough. */
+	if (port->own_state != PORT_DOWN || (!port->lid_read && holds_lid(attr, port)))
+		link->flags |= GPULINK_LINK_FLAGS_CONNECTED;
+	port->lid_read = true;
+	return 0;
+}
+
+/* "400 Gb/sec (4X NDR)", "2.5 Gb/sec (1X SDR)" */
+static int read_rate(struct gl_attr *attr, struct port *port)
+{
+	int ret = port_read(attr, port, "rate");
+	struct gl_text text = gl_attr_text(attr);
+	u64 gigabits, megabits, width;
+
+	if (ret)
+		return ret;
+	if (!gl_text_number(&text, 10, &gigabits) || gigabits > U16_MAX)
+		return -EBADMSG;
+	megabits = gigabits * 1000 + (gl_text_take(&text, ".5") ? 500 : 0);
+	if (!gl_text_take(&text, " Gb/sec (") || !gl_text_number(&text, 10, &width) ||
+	    !gl_text_take(&text, "X") || !width || width > U16_MAX)
+		return -EBADMSG;
+
+	port->link.width = width;
+	port->link.speed = megabits / width;
+	port->link.bandwidth = megabits * (1000000 / 8);
+	return 0;
+}
+
+static const struct port_class rdma_ports = {
+	.type = GPULINK_LINK_TYPE_RDMA,
+	.link_prefix = "rdma",
+	.sources = sources,
+	.n_sources = ARRAY_SIZE(sources),
+	.locate = locate,
+	.read_state = read_state,
+	.read_detail = read_physical_state,
+	.read_rate = read_rate,
+};
+
+static void rdma_read(struct gl_sampler *sampler)
+{
+	nic_read(sampler, &rdma_ports);
+}
+
+static void rdma_report(struct gl_sampler *sampler, struct gl_report *report)
+{
+	nic_report(sampler, &rdma_ports, report);
+}
+
+const struct gl_reader gl_rdma_reader = {
+	.id = GPULINK_READER_RDMA,
+	.state_size = sizeof(struct nic_state),
+	.scan = nic_scan,
+	.read = rdma_read,
+	.report = rdma_report,
+	.release = nic_release,
+};

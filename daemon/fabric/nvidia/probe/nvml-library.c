@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * Loads NVML for the first GPU that needs it, and unloads it after the last, so
+ * that the next try finds a library that has been upgraded in the meantime.
+ */
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+#include <gpulink/names.h>
+
+#include "fabric/nvidia/probe/nvml-reader.h"
+
+#define LIBRARY "libnvidia-ml.so.1"
+#define FIRST_DELAY_NS (NSEC_PER_SEC / 2)
+#define LONGEST_DELAY_NS (30 * NSEC_PER_SEC)
+
+struct nv_functions nvml;
+unsigned int nvml_driver_branch;
+
+/* Never held across a call about one GPU, which may hang. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static void *library;
+static unsigned int users;
+
+/* All GPUs share one try, since each mismatch adds to the kernel's log. */
+static struct nvml_backoff retry;
+static struct gl_gap failure;
+static u32 last_result;
+
+void nvml_back_off(struct nvml_backoff *backoff, u64 now_ns)
+{
+	backoff->delay_ns = backoff->delay_ns ? min(2 * backoff->delay_ns, (u64)LONGEST_DELAY_NS) :
+						FIRST_DELAY_NS;
+	backoff->due_ns = now_ns + backoff->delay_ns;
+}
+
+static void unload(void)
+{
+	dlclose(library);
+	library = NULL;
+	memset(&nvml, 0, sizeof(nvml));
+}
+
+static unsigned int read_driver_branch(void)
+{
+	char version[NV_SYSTEM_DRIVER_VERSION_BUFFER_SIZE + 1] = {};
+
+	if (nvml_call(SystemGetDriverVersion, version, sizeof(version) - 1))
+		return 0;
+	return strtoul(version, NULL, 10);
+}
+
+static u32 load(struct gl_gap *gap)
+{
+	u32 result;
+
+	library = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL);
+	if (!library) {
+		gl_gap_explain(gap, "nvml", GPULINK_GAP_CAUSE_UNSUPPORTED, "no NVML library: %s",
+			       dlerror());
+		gl_make_printable(gap->detail);
+		return NV_ERROR_LIBRARY_NOT_FOUND;
+	}
+
+#define RESOLVE(name, ...) nvml.name = dlsym(library, "nvml" #name);
+	NV_FUNCTIONS(RESOLVE)
+#undef RESOLVE
+
+	/* Not with the flag NO_ATTACH: the library then finds no GPU at all. */
+	result = nvml_call(InitWithFlags, 0);
+	if (result) {
+		nvml_explain(gap, "cannot start NVML", result);
+		unload();
+		return result;
+	}
+	nvml_driver_branch = read_driver_branch();
+	return NV_SUCCESS;
+}
+
+u32 nvml_library_get(struct gl_gap *gap, u64 now_ns)
+{
+	u32 result;
+
+	pthread_mutex_lock(&lock);
+	if (!library && now_ns >= retry.due_ns) {
+		failure.cause = 0;
+		last_result = load(&failure);
+		if (last_result)
+			nvml_back_off(&retry, now_ns);
+		else
+			retry = (struct nvml_backoff){};
+	}
+	result = last_result;
+	if (result)
+		*gap = failure;
+	else
+		users++;
+	pthread_mutex_unlock(&lock);
+	return result;
+}
+
+void nvml_library_put(void)
+{
+	pthread_mutex_lock(&lock);
+	if (!--users) {
+		if (nvml.Shutdown)
+			nvml.Shutdown();
+		unload();
+	}
+	pthread_mutex_unlock(&lock);
+}

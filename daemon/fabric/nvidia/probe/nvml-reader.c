@@ -1,0 +1,170 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* The NVML reader: what it asks, and when. It never sets or resets anything. */
+#include <gpulink/host.h>
+
+#include "fabric/nvidia/probe/nvml-reader.h"
+#include "portable/sysfs/pci.h"
+
+static void set_up(struct nvml_gpu *gpu)
+{
+	struct gl_device_info blank;
+
+	gl_info_clear(&blank);
+	gpu->fabric = blank.fabric;
+	gl_counters_clear(gpu->counters);
+	gpu->nvlinks.type = GPULINK_LINK_TYPE_NVLINK;
+	gpu->c2c_links.type = GPULINK_LINK_TYPE_C2C;
+}
+
+static void blank_readings(struct nvml_gpu *gpu)
+{
+	gpu->busy_percent = GL_NO_INDEX;
+	nvml_blank_links(&gpu->nvlinks);
+	nvml_blank_links(&gpu->c2c_links);
+	gl_counters_clear(gpu->counters);
+}
+
+static void detach(struct nvml_gpu *gpu)
+{
+	gpu->handle = NULL;
+	gpu->identified = false;
+	gpu->counted = false;
+	gpu->session_ended = false;
+	nvml_library_put();
+}
+
+static void attach(struct nvml_gpu *gpu, const char *address, u64 now_ns)
+{
+	u32 result;
+
+	if (now_ns < gpu->backoff.due_ns)
+		return;
+	gpu->gap.cause = 0;
+	result = nvml_library_get(&gpu->gap, now_ns);
+	if (!result) {
+		result = nvml_call(DeviceGetHandleByPciBusId_v2, address, &gpu->handle);
+		if (result) {
+			nvml_explain(&gpu->gap, "cannot open the GPU", result);
+			nvml_back_off(&gpu->backoff, now_ns);
+			detach(gpu);
+		}
+	}
+	gpu->lost = result == NV_ERROR_GPU_IS_LOST;
+	/* A node may do without NVML. With it, not seeing is a fault. */
+	gpu->blind = result && result != NV_ERROR_LIBRARY_NOT_FOUND && !gpu->lost;
+}
+
+static bool any_came_up(const struct nvml_links *links)
+{
+	for (unsigned int i = 0; i < links->count; i++)
+		if (links->items[i].came_up)
+			return true;
+	return false;
+}
+
+/*
+ * The modes come after the states and the fabric, and with any change of state,
+ * so that what a mode has done is never reported without its excuse.
+ */
+static void sweep(struct gl_sampler *sampler, struct nvml_gpu *gpu, bool full)
+{
+	bool slow = full || sampler->slow_round;
+	struct gl_gap earlier = gpu->gap;
+	bool changed, came_up;
+
+	gpu->gap.cause = 0;
+	gpu->lost = false;
+	if (slow && !gpu->identified)
+		nvml_read_identity(gpu, &sampler->attr, sampler->device);
+	if (full || (slow && (earlier.cause || !gpu->counted)))
+		nvml_count_links(gpu);
+
+	changed = nvml_read_states(gpu);
+	came_up = any_came_up(&gpu->nvlinks) || any_came_up(&gpu->c2c_links);
+	if (slow)
+		nvml_read_fabric(gpu);
+	if (slow || changed)
+		nvml_read_modes(gpu);
+	if (slow || came_up) {
+		nvml_read_peers(gpu, &sampler->attr);
+		nvml_read_values(gpu, full || came_up);
+	}
+	if (full)
+		nvml_read_recovery(gpu);
+	if (slow)
+		nvml_read_load(gpu);
+	else if (!gpu->gap.cause && !changed)
+		gpu->gap = earlier;
+	gpu->blind = !gpu->counted && !gpu->lost;
+}
+
+/*
+ * Each call keeps a GPU awake, so one without links is left alone between full
+ * rounds, unless it is busy: that reading must not outlast the load.
+ */
+static bool needs_polling(const struct nvml_gpu *gpu)
+{
+	return gpu->nvlinks.count || gpu->c2c_links.count || gpu->gap.cause ||
+	       (gpu->busy_percent != GL_NO_INDEX && gpu->busy_percent >= GL_BUSY_PERCENT);
+}
+
+/* An unbind may come between the PCIe reader's look and ours, and is no loss. */
+static void doubt_loss(struct gl_sampler *sampler, struct nvml_gpu *gpu)
+{
+	char driver[GL_ID_SIZE];
+
+	if (gpu->lost && !gl_pci_driver(&sampler->attr, sampler->device, driver))
+		gpu->lost = gl_streq(driver, sampler->reader->driver);
+}
+
+static void nvml_read(struct gl_sampler *sampler)
+{
+	struct nvml_gpu *gpu = sampler->state;
+	bool full = sampler->full_round || !gpu->handle || gpu->suspended;
+	u64 now_ns = sampler->reading_since_ns;
+
+	nvml_pace_begin(gpu);
+	if (!gpu->nvlinks.type)
+		set_up(gpu);
+	gpu->suspended = gl_pci_suspended(&sampler->attr, sampler->device);
+	if (!gpu->suspended && !gpu->handle)
+		attach(gpu, sampler->device, now_ns);
+	if (gpu->suspended || !gpu->handle) {
+		blank_readings(gpu);
+		doubt_loss(sampler, gpu);
+		return;
+	}
+
+	if (full || needs_polling(gpu))
+		sweep(sampler, gpu, full);
+	if (gpu->lost || gpu->session_ended)
+		blank_readings(gpu);
+	doubt_loss(sampler, gpu);
+	if (gpu->session_ended) {
+		gpu->blind = true;
+		nvml_back_off(&gpu->backoff, now_ns);
+		detach(gpu);
+	} else {
+		gpu->backoff = (struct nvml_backoff){};
+	}
+}
+
+static void nvml_release(struct gl_sampler *sampler)
+{
+	struct nvml_gpu *gpu = sampler->state;
+
+	if (gpu->handle)
+		detach(gpu);
+	gl_host_free(gpu->batch.fields);
+	gl_host_free(gpu->nvlinks.items);
+	gl_host_free(gpu->c2c_links.items);
+}
+
+const struct gl_reader gl_nvml_reader = {
+	.id = GPULINK_READER_NVML,
+	.driver = "nvidia",
+	.state_size = sizeof(struct nvml_gpu),
+	.read = nvml_read,
+	.report = nvml_report,
+	.release = nvml_release,
+};

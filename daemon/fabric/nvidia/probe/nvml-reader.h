@@ -1,0 +1,136 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* What the files of the NVML reader share. */
+#ifndef GPULINK_NVML_READER_H
+#define GPULINK_NVML_READER_H
+
+#include "fabric/nvidia/probe/nvml-abi.h"
+#include "portable/sampler/sampler.h"
+
+#define NVML_MAX_NVLINKS 128
+#define NVML_MAX_C2C_LINKS (GL_MAX_LINKS - NVML_MAX_NVLINKS)
+
+/* Stands for all the switches that the host cannot see or tell apart. */
+#define NVML_HIDDEN_FABRIC "nvfabric"
+
+/* A link's values are its counters, by their own numbers, and then these. */
+enum {
+	NVML_RAW_BER = GL_COUNTERS,
+	NVML_EFFECTIVE_BER,
+	NVML_SYMBOL_BER,
+	NVML_SPEED, /* bytes a second */
+	NVML_VALUES,
+};
+
+struct nvml_link {
+	u32 state;
+	bool withheld;	/* the driver calls its state unsupported */
+	bool seen_up;	/* or asleep */
+	bool came_up;	/* in this round */
+	bool peer_read; /* since it last came up */
+	u32 version;
+	u32 peer_kind;
+	u32 peer_port; /* or GL_NO_INDEX */
+	char peer_device[GL_ID_SIZE];
+	u64 values[NVML_VALUES]; /* or GL_ABSENT */
+};
+
+/* A GPU's links of one type. */
+struct nvml_links {
+	u32 type;
+	unsigned int count, room;
+	struct nvml_link *items;
+	u64 answered, refused; /* bits for the type's sources of values */
+};
+
+/* Fields that are asked for in one call, and then taken in the same order. */
+struct nvml_batch {
+	unsigned int count, room, taken;
+	bool full;
+	struct nv_field *fields;
+};
+
+struct nvml_backoff {
+	u64 due_ns, delay_ns;
+};
+
+struct nvml_gpu {
+	struct nv_device *handle; /* with it goes a use of the library */
+	struct nvml_backoff backoff;
+	struct nvml_batch batch;
+	struct gl_gap gap;
+	bool suspended, lost, blind;
+	bool session_ended; /* a call said that the library must be started again */
+	bool identified, counted;
+
+	u32 architecture;
+	char model[GL_TEXT_SIZE], serial[GL_TEXT_SIZE], uuid[GL_TEXT_SIZE];
+	char cpu[GL_ID_SIZE];
+	bool mig, reduced_bandwidth, needs_reset;
+	bool left_mig, changed_bandwidth; /* since the last report */
+	u32 busy_percent;		  /* or GL_NO_INDEX */
+	struct gl_fabric_info fabric;
+	u64 counters[GL_COUNTERS];
+	struct nvml_links nvlinks, c2c_links;
+
+	/* Under the lock */
+	u64 began_cpu_ns, spent_ns, sweep_cost_ns;
+};
+
+/* nvml-library.c. The two variables hold between nvml_library_get() and nvml_library_put(). */
+extern struct nv_functions nvml;
+extern unsigned int nvml_driver_branch; /* such as 580; 0 if not known */
+
+#define nvml_call(name, ...) (nvml.name ? nvml.name(__VA_ARGS__) : NV_ERROR_FUNCTION_NOT_FOUND)
+
+/* Returns NV_SUCCESS, or an error that it explains in @gap. */
+u32 nvml_library_get(struct gl_gap *gap, u64 now_ns);
+void nvml_library_put(void);
+void nvml_back_off(struct nvml_backoff *backoff, u64 now_ns);
+
+/* nvml-errors.c */
+void nvml_explain(struct gl_gap *gap, const char *what, u32 result);
+
+/* Whether @result means that this part or this driver has no such thing. */
+bool nvml_lacks(u32 result);
+
+/* Returns whether a call succeeded. Any failure but a lack is noted in @gpu. */
+bool nvml_check(struct nvml_gpu *gpu, const char *what, u32 result);
+
+/* The same, but returns whether asking again would be of no use. */
+bool nvml_settled(struct nvml_gpu *gpu, const char *what, u32 result);
+
+/* nvml-batch.c */
+void nvml_batch_add(struct nvml_gpu *gpu, u32 id, u32 scope);
+void nvml_batch_run(struct nvml_gpu *gpu);
+u32 nvml_batch_take(struct nvml_gpu *gpu, u64 *ret_value);
+u32 nvml_read_field(struct nvml_gpu *gpu, u32 id, u32 scope, u64 *ret_value);
+
+/* nvml-links.c */
+void nvml_count_links(struct nvml_gpu *gpu);
+bool nvml_read_states(struct nvml_gpu *gpu); /* returns whether any has changed */
+void nvml_blank_links(struct nvml_links *links);
+
+/* nvml-peers.c */
+void nvml_read_peers(struct nvml_gpu *gpu, struct gl_attr *attr);
+
+/* nvml-values.c */
+void nvml_read_values(struct nvml_gpu *gpu, bool ask_for_all);
+
+/* nvml-device.c */
+void nvml_read_identity(struct nvml_gpu *gpu, struct gl_attr *attr, const char *address);
+void nvml_read_modes(struct nvml_gpu *gpu);
+void nvml_read_load(struct nvml_gpu *gpu);
+void nvml_read_recovery(struct nvml_gpu *gpu);
+void nvml_read_fabric(struct nvml_gpu *gpu);
+
+/* nvml-pace.c: at the start of each read. */
+void nvml_pace_begin(struct nvml_gpu *gpu);
+
+/* These need the lock: nvml-report.c, nvml-pace.c and nvml-switches.c. */
+void nvml_report(struct gl_sampler *sampler, struct gl_report *report);
+void nvml_pace(struct gl_sampler *sampler, struct gl_report *report);
+void nvml_send_switches(const struct gl_sampler *sampler, bool changed);
+
+extern const struct gl_reader gl_nvml_reader;
+
+#endif

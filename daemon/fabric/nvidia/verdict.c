@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* A GPU's membership of a switched fabric, which can fail while all its links are up. */
+#include <gpulink/names.h>
+
+#include "judge/excuse.h"
+#include "fabric/ualink/verdict.h"
+#include "judge/judge.h"
+
+/* When a tray moves to another clique, its GPUs are not all read in the same instant. */
+#define ODD_CLIQUE_NS (5 * NSEC_PER_SEC)
+/* From Blackwell on, a GPU registers again by itself when the fabric manager tells it to. */
+#define REJOIN_NS (20 * NSEC_PER_SEC)
+
+static bool is_switched(const struct device *gpu)
+{
+	const struct link *link;
+
+	vec_for_each(link, &gpu->links)
+		if (link->record.peer_kind == GPULINK_KIND_SWITCH)
+			return true;
+	return false;
+}
+
+bool devices_share_clique(const struct device *a, const struct device *b)
+{
+	return a->info.fabric.clique == b->info.fabric.clique &&
+	       gl_streq(a->info.fabric.cluster_uuid, b->info.fabric.cluster_uuid);
+}
+
+/* An administrator may split a tray, but hardly so as to leave one GPU alone. */
+static bool is_odd_one_out(const struct node *node, const struct device *gpu)
+{
+	const struct device *sibling, *previous = NULL;
+	unsigned int siblings = 0;
+
+	vec_for_each(sibling, &node->devices) {
+		if (sibling == gpu || !fabric_is_joined(&sibling->info.fabric))
+			continue;
+		if (devices_share_clique(sibling, gpu) ||
+		    (previous && !devices_share_clique(sibling, previous)))
+			return false;
+		previous = sibling;
+		siblings++;
+	}
+	return siblings >= 2;
+}
+
+static void fail(struct node *node, const struct device *gpu, enum reason reason, const char *what)
+{
+	const struct gl_fabric_info *fabric = &gpu->info.fabric;
+	_cleanup_(freep) char *cause = format_string("fabric state %s, status %u, health mask 0x%x",
+						     gl_fabric_state_name(fabric->state),
+						     fabric->status, fabric->health_mask);
+	json_object *details = json_new();
+
+	json_add_string(details, "cause", cause);
+	problem_open(node, reason, gpu->record.id, details, "%s %s", gpu->record.id, what);
+}
+
+static void restore(struct node *node, const struct device *gpu, enum fault fault)
+{
+	problem_close(node, fault, gpu->record.id, NULL, "%s has its place in the fabric again",
+		      gpu->record.id);
+}
+
+static bool is_rejoining(const struct node *node, const struct device *gpu)
+{
+	return gpu->info.fabric.state == GPULINK_FABRIC_STATE_IN_PROGRESS && gpu->joined_ns &&
+	       node->time.now_ns - gpu->joined_ns < REJOIN_NS;
+}
+
+static void judge_gpu(struct node *node, struct device *gpu)
+{
+	const struct gl_fabric_info *fabric = &gpu->info.fabric;
+
+	if (fabric->state != GPULINK_FABRIC_STATE_COMPLETED) {
+		gpu->joining = is_switched(gpu);
+		if (gpu->joining && !device_in_grace(node, gpu) && !is_rejoining(node, gpu))
+			fail(node, gpu, REASON_FABRIC_NOT_JOINED, "has not joined the fabric");
+		return;
+	}
+
+	gpu->joined_ns = node->time.now_ns;
+	if (fabric->status)
+		fail(node, gpu, REASON_FABRIC_REFUSED, "was refused by the fabric");
+	else if (fabric->faults & GPULINK_FABRIC_FAULTS_MISCONFIGURED)
+		fail(node, gpu, REASON_FABRIC_MISCONFIGURED, "is misconfigured in the fabric");
+	else if (fabric->faults & GPULINK_FABRIC_FAULTS_UNHEALTHY)
+		fail(node, gpu, REASON_FABRIC_UNHEALTHY, "has unhealthy routes in the fabric");
+	else
+		restore(node, gpu, FAULT_FABRIC_FAILED);
+
+	if (problem_find(node, FAULT_FABRIC_FAILED, gpu->record.id))
+		return;
+	if (fabric->faults & GPULINK_FABRIC_FAULTS_REDUCED_BANDWIDTH)
+		fail(node, gpu, REASON_FABRIC_REDUCED, "has reduced bandwidth into the fabric");
+	else if (!gpu->odd_since_ns)
+		restore(node, gpu, FAULT_FABRIC_REDUCED);
+	else if (node->time.now_ns - gpu->odd_since_ns >= ODD_CLIQUE_NS)
+		fail(node, gpu, REASON_FABRIC_ODD_CLIQUE, "is not in the clique of its siblings");
+}
+
+/* False unless the GPUs that have joined are all in one domain. */
+static bool name_domain(const struct node *node, char name[GL_TEXT_SIZE])
+{
+	const struct device *gpu, *first = NULL;
+
+	vec_for_each(gpu, &node->devices) {
+		if (!gpu->links_in_view || !fabric_is_joined(&gpu->info.fabric))
+			continue;
+		if (first && !devices_share_clique(gpu, first))
+			return false;
+		first = gpu;
+	}
+	if (first)
+		snprintf(name, GL_TEXT_SIZE, "%.36s/%u", first->info.fabric.cluster_uuid,
+			 first->info.fabric.clique);
+	return first;
+}
+
+/* Only the fabric manager can move a whole node, so it is told, and opens no problem. */
+static void follow_domain(struct node *node)
+{
+	char *known = node->record.domain, name[GL_TEXT_SIZE];
+	json_object *details;
+
+	if (!name_domain(node, name) || gl_streq(name, known))
+		return;
+	if (known[0]) {
+		details = json_new();
+		json_add_string(details, "old_domain", known);
+		json_add_string(details, "new_domain", name);
+		event_note(node, "baseline-changed", "", "domain-changed", details,
+			   "The GPUs have left their NVLink domain, clique %s, for clique %s",
+			   known, name);
+	}
+	gl_set_string(node->record.domain, name);
+	node->save_soon = true;
+}
+
+void judge_fabric(struct node *node)
+{
+	struct device *device;
+
+	vec_for_each(device, &node->devices) {
+		device->joining = false;
+		if (!device->info.fabric.state || !is_odd_one_out(node, device))
+			device->odd_since_ns = 0;
+		else if (!device->odd_since_ns)
+			device->odd_since_ns = node->time.now_ns;
+
+		if (device->info.fabric.state && device->judged && !device->isolated)
+			judge_gpu(node, device);
+	}
+	follow_domain(node);
+	judge_pods(node);
+}

@@ -1,0 +1,219 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* AER and CXL errors, and what a port says of its link. AER's names are the kernel's. */
+#include "listen/decode.h"
+
+#define STATUS_BITS 32
+
+/* As in the kernel's linux/aer.h. */
+enum {
+	AER_NONFATAL,
+	AER_FATAL,
+	AER_CORRECTABLE,
+	AER_SEVERITIES
+};
+
+static const char *const correctable_names[STATUS_BITS] = {
+	[0] = "RxErr",	  [6] = "BadTLP",	[7] = "BadDLLP",     [8] = "Rollover",
+	[12] = "Timeout", [13] = "NonFatalErr", [14] = "CorrIntErr", [15] = "HeaderOF",
+};
+
+static const char *const uncorrectable_names[STATUS_BITS] = {
+	[0] = "Undefined",
+	[4] = "DLP",
+	[5] = "SDES",
+	[12] = "TLP",
+	[13] = "FCP",
+	[14] = "CmpltTO",
+	[15] = "CmpltAbrt",
+	[16] = "UnxCmplt",
+	[17] = "RxOF",
+	[18] = "MalfTLP",
+	[19] = "ECRC",
+	[20] = "UnsupReq",
+	[21] = "ACSViol",
+	[22] = "UncorrIntErr",
+	[23] = "BlockedTLP",
+	[24] = "AtomicOpBlocked",
+	[25] = "TLPBlockedErr",
+	[26] = "PoisonTLPBlocked",
+	[27] = "DMWrReqBlocked",
+	[28] = "IDECheck",
+	[29] = "MisIDETLP",
+	[30] = "PCRC_CHECK",
+	[31] = "TLPXlatBlocked",
+};
+
+static const char *const cxl_correctable_names[STATUS_BITS] = {
+	"cache data ECC",	  "memory data ECC",	     "CRC threshold",  "retry threshold",
+	"cache poison from peer", "memory poison from peer", "physical layer",
+};
+
+static const char *const cxl_uncorrectable_names[STATUS_BITS] = {
+	[0] = "cache data parity",
+	[1] = "cache address parity",
+	[2] = "cache byte enable parity",
+	[3] = "cache data ECC",
+	[4] = "memory data parity",
+	[5] = "memory address parity",
+	[6] = "memory byte enable parity",
+	[7] = "memory data ECC",
+	[8] = "reinit threshold",
+	[9] = "unrecognised encoding",
+	[10] = "poison from peer",
+	[11] = "receiver overflow",
+	[14] = "internal error",
+	[15] = "IDE transmit",
+	[16] = "IDE receive",
+};
+
+static const struct aer_severity {
+	const char *name;
+	const char *logged, *logged_formerly;
+	struct diagnosis diagnosis;
+} severities[AER_SEVERITIES] = {
+	/* How many of these make a warning is for the error thresholds to say. */
+	[AER_NONFATAL] = { "nonfatal",
+			   "Uncorrectable (Non-Fatal)",
+			   "Uncorrected (Non-Fatal)",
+			   { .meaning = MEANS_NOTE,
+			     .reason = "pcie-error",
+			     .summary = "an uncorrectable PCIe error that the link survived",
+			     .action = "None, unless it recurs." } },
+	[AER_FATAL] = { "fatal",
+			"Uncorrectable (Fatal)",
+			"Uncorrected (Fatal)",
+			{ .meaning = MEANS_FATAL,
+			  .reason = "pcie-error",
+			  .summary = "a fatal PCIe error",
+			  .action =
+				  "Drain and power-cycle the node. If it recurs, have it serviced." } },
+	[AER_CORRECTABLE] = { "correctable",
+			      "Correctable",
+			      "Corrected",
+			      { .meaning = MEANS_CORRECTED } },
+};
+
+static const struct diagnosis cxl_uncorrectable = {
+	.meaning = MEANS_FATAL,
+	.reason = "cxl-error",
+	.summary = "an uncorrectable CXL protocol error",
+	.action = "Drain and power-cycle the node: the device's memory may be corrupt.",
+};
+
+static bool diagnose_status(struct announcement *ret, enum topic topic, u32 status,
+			    const struct diagnosis *diagnosis, const char *severity,
+			    const char *const names[STATUS_BITS])
+{
+	char list[CAUSE_SIZE] = "";
+	size_t len = 0;
+
+	for (unsigned int bit = 0; bit < STATUS_BITS && len < sizeof(list); bit++)
+		if (status & BIT(bit) && names[bit])
+			len += snprintf(list + len, sizeof(list) - len, "%s%s", len ? ", " : ": ",
+					names[bit]);
+	return diagnose(ret, topic, status, diagnosis, "%s %s error 0x%08x at %s%s",
+			topic == TOPIC_AER ? "AER" : "CXL", severity, status, ret->address, list);
+}
+
+bool decode_aer(u32 status, u32 severity, struct announcement *ret)
+{
+	return severity < AER_SEVERITIES &&
+	       diagnose_status(ret, TOPIC_AER, status, &severities[severity].diagnosis,
+			       severities[severity].name,
+			       severity == AER_CORRECTABLE ? correctable_names :
+							     uncorrectable_names);
+}
+
+bool decode_cxl(u32 status, bool corrected, struct announcement *ret)
+{
+	if (corrected)
+		return diagnose_status(ret, TOPIC_CXL, status,
+				       &severities[AER_CORRECTABLE].diagnosis, "correctable",
+				       cxl_correctable_names);
+	return diagnose_status(ret, TOPIC_CXL, status, &cxl_uncorrectable, "uncorrectable",
+			       cxl_uncorrectable_names);
+}
+
+bool decode_port_change(const char *message, bool retrained, struct announcement *ret)
+{
+	static const struct diagnosis slot = { .meaning = MEANS_HINT };
+	static const struct diagnosis speed = { .meaning = MEANS_CHANGED };
+
+	return diagnose(ret, TOPIC_PORT, 0, retrained ? &speed : &slot, "Port %s: %s", ret->address,
+			message);
+}
+
+static bool take_status(struct gl_text *text, const char *separator, u32 *ret_status)
+{
+	u64 status, mask;
+
+	if (!gl_text_number(text, 16, &status) || !gl_text_take(text, separator) ||
+	    !gl_text_number(text, 16, &mask))
+		return false;
+	*ret_status = status & ~mask;
+	return true;
+}
+
+static bool finish(struct log_decoder *decoder, u32 severity, struct announcement *ret)
+{
+	decoder->address[0] = '\0';
+	return decode_aer(decoder->status, severity, ret);
+}
+
+static bool begin_native(struct log_decoder *decoder, struct gl_text text, struct announcement *ret)
+{
+	for (u32 severity = 0; severity < AER_SEVERITIES; severity++) {
+		if (!gl_text_take(&text, severities[severity].logged) &&
+		    !gl_text_take(&text, severities[severity].logged_formerly))
+			continue;
+		*decoder = (struct log_decoder){ .severity = severity };
+		gl_set_string(decoder->address, ret->address);
+		/* No status follows for a device that cannot be read. */
+		return gl_text_take(&text, ", type=Inaccessible") && finish(decoder, severity, ret);
+	}
+	return false;
+}
+
+/* Firmware's errors are logged without a severity: the names and the last line give it away. */
+static bool continue_firmware(struct log_decoder *decoder, struct gl_text text,
+			      struct announcement *ret)
+{
+	u64 number;
+
+	if (gl_text_take(&text, "aer_uncor_severity: 0x") && gl_text_number(&text, 16, &number))
+		return finish(decoder, decoder->status & number ? AER_FATAL : AER_NONFATAL, ret);
+
+	text.pos += strspn(text.pos, " [");
+	return gl_text_number(&text, 10, &number) && number < STATUS_BITS &&
+	       correctable_names[number] && gl_text_take(&text, "] ") &&
+	       gl_text_take(&text, correctable_names[number]) &&
+	       finish(decoder, AER_CORRECTABLE, ret);
+}
+
+bool decode_pcie_message(struct log_decoder *decoder, const char *message, struct announcement *ret)
+{
+	struct gl_text text = text_of(message);
+
+	if (gl_text_take(&text, "DPC: containment event") ||
+	    (gl_text_take(&text, "pciehp: Slot(") &&
+	     (strstr(text.pos, "): Link Down") || strstr(text.pos, "): Card not present"))))
+		return decode_port_change(message, false, ret);
+
+	gl_text_take(&text, "AER: ");
+	if (gl_text_take(&text, "PCIe Bus Error: severity="))
+		return begin_native(decoder, text, ret);
+	if (gl_text_take(&text, "aer_status: 0x")) {
+		*decoder = (struct log_decoder){ .from_firmware = true };
+		if (take_status(&text, ", aer_mask: 0x", &decoder->status))
+			gl_set_string(decoder->address, ret->address);
+		return false;
+	}
+
+	if (!gl_streq(decoder->address, ret->address))
+		return false;
+	if (decoder->from_firmware)
+		return continue_firmware(decoder, text, ret);
+	text = text_of(strstr(text.pos, "] error status/mask=") ?: "");
+	return gl_text_take(&text, "] error status/mask=") &&
+	       take_status(&text, "/", &decoder->status) && finish(decoder, decoder->severity, ret);
+}

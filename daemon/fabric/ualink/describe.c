@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <gpulink/names.h>
+
+#include "output/describe.h"
+#include "base/json-util.h"
+#include "fabric/ualink/verdict.h"
+
+static void add_members(json_object *object, const char *key, const struct gl_pod_members *members)
+{
+	json_object *array = json_add_array(object, key);
+
+	for (unsigned int id = 0; id < GL_POD_MAX_MEMBERS; id++)
+		if (gl_pod_has(members, id))
+			json_append(array, json_object_new_uint64(id));
+}
+
+/* Not a gap of the reader's, which would be logged as a warning on every healthy node. */
+static void add_unobserved_ports(json_object *unobserved)
+{
+	json_object *object = json_append(unobserved, json_new());
+
+	json_add_string(object, "reader", gl_reader_name(GPULINK_READER_AMDGPU));
+	json_add_string(object, "source", "ualink_ports");
+	json_add_string(object, "cause", gl_gap_cause_name(GPULINK_GAP_CAUSE_UNSUPPORTED));
+	json_add_string(object, "detail", "amdgpu shows no state or counters of UALink's ports");
+}
+
+void describe_ualink(json_object *description, const struct device *device)
+{
+	const struct gl_ualink_info *ualink = &device->info.ualink;
+	struct gl_pod_members expected;
+	json_object *object;
+
+	if (!ualink->state)
+		return;
+	expected = pod_expected(device);
+
+	object = json_add(description, "ualink", json_new());
+	json_add_string(object, "type", gl_ualink_type_name(ualink->type));
+	json_add_string(object, "state", gl_ualink_state_name(ualink->state));
+	if (ualink->accelerator != GL_NO_INDEX)
+		json_add_number(object, "accelerator", ualink->accelerator);
+	json_add_known_string(object, "ppod", ualink->ppod);
+	json_add_known_number(object, "ppod_size", ualink->ppod_size);
+	json_add_known_number(object, "vpod", ualink->vpod);
+	json_add_known_number(object, "vpod_size", ualink->vpod_size);
+	add_members(object, "members", &ualink->members);
+	add_members(object, "baseline_members", &expected);
+	add_unobserved_ports(json_object_object_get(description, "unobserved"));
+}

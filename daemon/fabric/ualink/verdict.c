@@ -1,0 +1,284 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * A GPU's place in a UALink pod. Its baseline is the virtual pod in which it was
+ * last active, at the largest that this has been. Members are compared by their
+ * number, so that a spare may take the place of one that has failed.
+ */
+#include <gpulink/names.h>
+
+#include "judge/excuse.h"
+#include "fabric/ualink/verdict.h"
+#include "judge/judge.h"
+
+/* The driver takes a GPU out of its pod to apply a change, and GPUs are read once a second. */
+#define SUSTAINED_NS (3 * NSEC_PER_SEC)
+
+_Static_assert(2 * sizeof(struct gl_pod_members) < GL_TEXT_SIZE, "the record holds them in hex");
+
+struct gl_pod_members pod_expected(const struct device *gpu)
+{
+	const char *text = gpu->record.pod_members;
+	struct gl_pod_members members = {};
+
+	for (size_t i = 0; i < sizeof(members.bits) && text[2 * i] && text[2 * i + 1]; i++)
+		members.bits[i] = strtoul((char[]){ text[2 * i], text[2 * i + 1], '\0' }, NULL, 16);
+	return members;
+}
+
+static unsigned int count_expected(const struct device *gpu)
+{
+	struct gl_pod_members members = pod_expected(gpu);
+
+	return gl_pod_count(&members);
+}
+
+static bool is_active(const struct device *gpu)
+{
+	const struct gl_ualink_info *ualink = &gpu->info.ualink;
+
+	return ualink->state == GPULINK_UALINK_STATE_ACTIVE && ualink->vpod &&
+	       gl_pod_has(&ualink->members, ualink->accelerator);
+}
+
+static const char *name_pod(const struct device *gpu, char name[GL_TEXT_SIZE])
+{
+	snprintf(name, GL_TEXT_SIZE, "%.36s/%u", gpu->info.ualink.ppod, gpu->info.ualink.vpod);
+	return name;
+}
+
+static bool are_siblings(const struct device *a, const struct device *b)
+{
+	return a->record.pod[0] && gl_streq(a->record.pod, b->record.pod);
+}
+
+static void set_baseline(struct node *node, struct device *gpu)
+{
+	const struct gl_ualink_info *ualink = &gpu->info.ualink;
+	struct device_record *record = &gpu->record, before = *record;
+
+	gl_set_string(record->pod, "");
+	gl_set_string(record->pod_members, "");
+	record->pod_accelerator = 0;
+	if (is_active(gpu)) {
+		name_pod(gpu, record->pod);
+		record->pod_accelerator = ualink->accelerator;
+		for (size_t i = 0; i < sizeof(ualink->members.bits); i++)
+			snprintf(record->pod_members + 2 * i, 3, "%02x", ualink->members.bits[i]);
+	}
+	node->save_soon |= memcmp(&before, record, sizeof(before)) != 0;
+}
+
+/* What its driver says, or does not say, of UALink can be believed. */
+static bool is_readable(const struct node *node, const struct device *gpu)
+{
+	const struct feed *feed = &gpu->feeds[GPULINK_READER_AMDGPU];
+
+	return gpu->judged && feed->exists && feed_is_fresh(node, feed) &&
+	       !(feed->report.info.flags & GPULINK_REPORT_FLAGS_RESETTING) &&
+	       (gpu->info.ualink.state || !(feed->report.info.flags & GPULINK_REPORT_FLAGS_BLIND));
+}
+
+static bool has_moved(const struct device *gpu)
+{
+	return is_active(gpu) && !gl_streq(gpu->record.pod, name_pod(gpu, (char[GL_TEXT_SIZE]){}));
+}
+
+static bool is_first_to_move(const struct node *node, const struct device *gpu)
+{
+	const struct device *other;
+	char pod[GL_TEXT_SIZE];
+
+	name_pod(gpu, pod);
+	vec_for_each(other, &node->devices)
+		if (gl_streq(other->record.pod, pod))
+			return false;
+	return true;
+}
+
+/* Only the fabric manager can put a GPU in another pod, so a smaller one is no fault. */
+static void learn(struct node *node, struct device *gpu)
+{
+	unsigned int members = gl_pod_count(&gpu->info.ualink.members);
+	unsigned int expected = count_expected(gpu);
+
+	if (!is_active(gpu) || (members < expected && !has_moved(gpu)))
+		return;
+	if (members < expected && is_first_to_move(node, gpu))
+		event_note(node, "baseline-changed", gpu->record.id, "pod-changed", NULL,
+			   "%s has moved from a UALink pod of %u to pod %u, of %u", gpu->record.id,
+			   expected, gpu->info.ualink.vpod, members);
+	set_baseline(node, gpu);
+}
+
+/* The members that the pod has lost, but for GPUs of this node, which answer for themselves. */
+static unsigned int find_missing(const struct node *node, const struct device *gpu,
+				 struct gl_pod_members *missing)
+{
+	const struct gl_pod_members *members = &gpu->info.ualink.members;
+	struct gl_pod_members expected = pod_expected(gpu), local = {};
+	unsigned int joined = 0;
+	const struct device *other;
+
+	vec_for_each(other, &node->devices)
+		if (are_siblings(gpu, other))
+			gl_pod_add(&local, other->record.pod_accelerator);
+
+	*missing = (struct gl_pod_members){};
+	for (unsigned int id = 0; id < GL_POD_MAX_MEMBERS; id++) {
+		if (gl_pod_has(members, id))
+			joined += !gl_pod_has(&expected, id);
+		else if (gl_pod_has(&expected, id) && !gl_pod_has(&local, id))
+			gl_pod_add(missing, id);
+	}
+	return gl_pod_count(missing) - min(joined, gl_pod_count(missing));
+}
+
+static bool sibling_has_spoken(const struct node *node, const struct device *gpu)
+{
+	const struct device *other;
+
+	vec_for_each(other, &node->devices)
+		if (other != gpu && are_siblings(gpu, other) &&
+		    problem_has_reason(node, REASON_POD_SHRUNK, other->record.id))
+			return true;
+	return false;
+}
+
+/* The time does not run while a sibling speaks, which may be the first to see the pod grow. */
+static void time_shortfall(struct node *node, struct device *gpu)
+{
+	struct gl_pod_members missing;
+
+	if (!gpu->record.pod[0] || !is_readable(node, gpu) ||
+	    (is_active(gpu) && !find_missing(node, gpu, &missing)))
+		gpu->pod_short_since_ns = 0;
+	else if (!gpu->pod_short_since_ns || (is_active(gpu) && sibling_has_spoken(node, gpu)))
+		gpu->pod_short_since_ns = node->time.now_ns;
+}
+
+/* Every GPU of a pod sees it shrink, and the first speaks for all. */
+static bool speaks_for_pod(const struct node *node, const struct device *gpu)
+{
+	const struct device *other;
+
+	vec_for_each(other, &node->devices) {
+		if (other == gpu)
+			break;
+		if (are_siblings(gpu, other) && is_active(other) && other->pod_short_since_ns &&
+		    !device_in_grace(node, other))
+			return false;
+	}
+	return true;
+}
+
+static json_object *with_cause(const struct device *gpu)
+{
+	u32 state = gpu->info.ualink.state;
+	_cleanup_(freep) char *cause =
+		format_string("UALink state %s", gl_ualink_state_name(state));
+	json_object *details = json_new();
+
+	json_add_string(details, "cause", state ? cause : "the driver shows no UALink");
+	return details;
+}
+
+static void raise_shrunk(struct node *node, const struct device *gpu)
+{
+	unsigned int members = gl_pod_count(&gpu->info.ualink.members);
+	json_object *details = json_new();
+	struct gl_pod_members missing;
+	char ids[GL_POD_TEXT_SIZE];
+
+	find_missing(node, gpu, &missing);
+	gl_pod_format(&missing, ids);
+	json_add_number(details, "members", members);
+	json_add_number(details, "expected_members", count_expected(gpu));
+	json_add_string(details, "missing", ids);
+	problem_open(node, REASON_POD_SHRUNK, gpu->record.id, details,
+		     "UALink pod %u of %s has %u members instead of %u; it lacks %s",
+		     gpu->info.ualink.vpod, gpu->record.id, members, count_expected(gpu), ids);
+}
+
+static void judge_membership(struct node *node, struct device *gpu)
+{
+	const char *id = gpu->record.id;
+
+	if (!gpu->pod_short_since_ns ||
+	    (is_active(gpu) && problem_has_reason(node, REASON_POD_NOT_JOINED, id)))
+		problem_close(node, FAULT_FABRIC_REDUCED, id, NULL, "%s is in %s", id,
+			      gpu->pod_short_since_ns ? "its UALink pod again" :
+							"a whole UALink pod again");
+	if (!gpu->pod_short_since_ns)
+		return;
+
+	/* The nodes of a rack that start together do not all join at once. */
+	if (device_in_grace(node, gpu)) {
+		gpu->joining = true;
+		return;
+	}
+	if (node->time.now_ns - gpu->pod_short_since_ns < SUSTAINED_NS)
+		return;
+
+	if (is_active(gpu)) {
+		if (speaks_for_pod(node, gpu))
+			raise_shrunk(node, gpu);
+		return;
+	}
+	if (problem_has_reason(node, REASON_POD_SHRUNK, id))
+		problem_close(node, FAULT_FABRIC_REDUCED, id, closed_because("withdrawn"),
+			      "%s has left the pod that had shrunk", id);
+	problem_open(node, REASON_POD_NOT_JOINED, id, with_cause(gpu),
+		     "%s is not active in its UALink pod", id);
+}
+
+static void judge_gpu(struct node *node, struct device *gpu)
+{
+	const char *id = gpu->record.id;
+
+	if (gpu->info.ualink.state == GPULINK_UALINK_STATE_ERROR) {
+		problem_open(node, REASON_POD_ERROR, id, with_cause(gpu),
+			     "%s is in UALink's error state", id);
+		return;
+	}
+	problem_close(node, FAULT_FABRIC_FAILED, id, NULL, "%s has left UALink's error state", id);
+	judge_membership(node, gpu);
+}
+
+void judge_pods(struct node *node)
+{
+	struct device *device;
+
+	vec_for_each(device, &node->devices)
+		if (device->info.ualink.state && is_readable(node, device))
+			learn(node, device);
+	vec_for_each(device, &node->devices)
+		time_shortfall(node, device);
+	vec_for_each(device, &node->devices)
+		if (is_readable(node, device))
+			judge_gpu(node, device);
+}
+
+static void accept_gpu(struct node *node, struct device *gpu)
+{
+	set_baseline(node, gpu);
+	gpu->pod_short_since_ns = 0;
+	problem_close(node, FAULT_FABRIC_REDUCED, gpu->record.id, closed_because("accepted"),
+		      "The UALink pod of %s has been accepted as it is", gpu->record.id);
+}
+
+void pod_accept(struct node *node, struct device *gpu)
+{
+	struct device *other;
+
+	/* A GPU that is still joining is not given up, and nor is a pod that is still forming. */
+	if (!gpu->record.pod[0] ||
+	    (gpu->joining && !problem_find(node, FAULT_FABRIC_REDUCED, gpu->record.id)))
+		return;
+
+	vec_for_each(other, &node->devices)
+		if (other != gpu && are_siblings(gpu, other) && is_active(other) &&
+		    is_readable(node, other) && !device_in_grace(node, other))
+			accept_gpu(node, other);
+	if (is_readable(node, gpu))
+		accept_gpu(node, gpu);
+}

@@ -1,0 +1,361 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* An administrator's word that a fault may stay. It lasts until the part is mended or replaced. */
+#include "fabric/nic/affinity.h"
+#include "judge/excuse.h"
+#include "fabric/ualink/verdict.h"
+#include "judge/judge.h"
+#include "judge/operations.h"
+
+static const u32 counted_kinds[] = { GPULINK_KIND_GPU, GPULINK_KIND_SWITCH, GPULINK_KIND_NIC };
+
+static u32 *accepted_count(struct node_record *record, u32 kind)
+{
+	if (kind == GPULINK_KIND_GPU)
+		return &record->accepted_gpus;
+	return kind == GPULINK_KIND_NIC ? &record->accepted_nics : &record->accepted_switches;
+}
+
+bool quota_is_accepted(const struct node *node, u32 kind)
+{
+	struct node_record record = node->record;
+	u32 count = *accepted_count(&record, kind);
+
+	return count && node_count_kind(node, kind) >= count - 1;
+}
+
+bool cables_are_accepted(const struct node *node)
+{
+	const struct path *path;
+
+	/* The cables that such a pair has lost are not known, so they count as never seen. */
+	vec_for_each(path, &node->paths)
+		if (path->record.accepted && !path->record.former_hops)
+			return true;
+	return node->record.accepted;
+}
+
+static void close_accepted(struct node *node, enum fault fault, const char *subject)
+{
+	problem_close(node, fault, subject, closed_because("accepted"),
+		      "%s has been accepted as it is", subject[0] ? subject : "The node");
+}
+
+/* It cannot be given up, so nor can its cables: they should work when it answers again. */
+static bool is_silent(const struct device *device)
+{
+	return device && !device->present && device->feeds[GPULINK_READER_PCIE].exists;
+}
+
+/* Only what has been found wanting: a link that is still training is not given up. */
+static void accept_link(struct node *node, struct link *link)
+{
+	struct link_record *record = &link->record;
+
+	if (is_silent(link->device) || is_silent(link->peer))
+		return;
+	if (link->health == LINK_FAILED ||
+	    (link->health == LINK_DEGRADED && link_reads_broken(link))) {
+		record->expected = false;
+	} else if (link->below_par_since_ns || record->slow_under_load) {
+		record->former_width = max(record->former_width, link->baseline.width);
+		record->former_speed = max(record->former_speed, link->baseline.speed);
+		record->former_bandwidth = max(record->former_bandwidth, link->baseline.bandwidth);
+		record->best_width = link->seen.width;
+		record->best_speed = link->baseline.speed;
+		/* The speed of an idle PCIe link is no fault, and so is not what is accepted. */
+		if (record->type != GPULINK_LINK_TYPE_PCIE || record->slow_under_load ||
+		    link->seen.max_speed < link->baseline.speed) {
+			record->best_speed = link->seen.speed;
+			record->best_bandwidth = link->seen.bandwidth;
+		}
+	} else {
+		/* The other end of its cable may be the one that is below its baseline. */
+		if (link->health == LINK_DEGRADED)
+			close_accepted(node, FAULT_LINK_DEGRADED, link->id);
+		return;
+	}
+	record->accepted = true;
+	record->slow_under_load = false;
+	close_accepted(node, FAULT_LINK_DOWN, link->id);
+	close_accepted(node, FAULT_LINK_DEGRADED, link->id);
+}
+
+static void accept_path(struct node *node, struct path *path)
+{
+	struct path_record *record = &path->record;
+	u32 links = path->judged.links;
+
+	if (is_silent(path->ends[0]) || is_silent(path->ends[1]))
+		return;
+	/* A pair that has never been joined has no baseline to lower. */
+	if (!record->hops && !path->expected.wanted)
+		return;
+	/* A cable that the driver leaves out of a bundle still counts in the judged graph. */
+	if (record->route_hops == 1 && record->route_links)
+		links = min(links, record->route_links);
+	if (path->judged.weight == path_baseline_weight(path) && links >= record->links &&
+	    !path->expected.wanted)
+		return;
+	if (!record->accepted) {
+		record->former_hops = record->hops;
+		record->former_links = record->links;
+		record->former_weight = record->driver_weight;
+	}
+	record->accepted = true;
+	record->hops = path->judged.hops;
+	record->links = links;
+	record->driver_weight = path->judged.driver_weight;
+	close_accepted(node, FAULT_PATH_LOST, path->id);
+	close_accepted(node, FAULT_PATH_WEIGHT_INCREASED, path->id);
+	close_accepted(node, FAULT_LINK_DEGRADED, path->id);
+}
+
+/* The path has suffered from the subject: it is a link's own, or shares an incident with it. */
+static bool suffers_from(const struct node *node, const struct path *path, const char *subject)
+{
+	const struct link *link = node_find_link(node, subject);
+	const struct event *problem, *root;
+
+	if (link && link_peer(link) &&
+	    node_find_pair(node, link->record.device, link_peer(link)->record.id) == path)
+		return true;
+	if (link && link->record.peer_kind == GPULINK_KIND_SWITCH &&
+	    subject_involves(path->id, link->record.device))
+		return true;
+	vec_for_each(problem, &node->problems) {
+		if (!gl_streq(problem->subject, path->id))
+			continue;
+		vec_for_each(root, &node->problems)
+			if (root->sequence == problem->incident &&
+			    subject_within(root->subject, link ? link->owner->id : subject))
+				return true;
+	}
+	return false;
+}
+
+static void accept_device(struct node *node, struct device *device)
+{
+	const char *id = device->record.id;
+
+	if (device->isolated || device->expected.links_short)
+		device->record.accepted |= ACCEPTED_LINKS;
+	if (device->expected.nic)
+		device->record.accepted |= ACCEPTED_NO_NIC;
+	if (problem_has_reason(node, REASON_NO_DRIVER, id))
+		device->record.accepted |= ACCEPTED_NO_DRIVER;
+	close_accepted(node, FAULT_DEVICE_ISOLATED, id);
+	close_accepted(node, FAULT_LINK_DEGRADED, id);
+	pod_accept(node, device);
+}
+
+/* A device that is on the bus and does not answer cannot be forgotten: it would be found again. */
+static bool is_gone(const struct device *device)
+{
+	return device->state == GPULINK_DEVICE_STATE_LOST &&
+	       !device->feeds[GPULINK_READER_PCIE].exists;
+}
+
+static void forget_gone(struct node *node, const char *subject)
+{
+	_cleanup_(vec_free_items) struct vec ids = {};
+	struct device *device, *gpu;
+	unsigned long kinds = 0;
+	const char *id;
+
+	vec_for_each(device, &node->devices) {
+		if (!is_gone(device) || !subject_within(device->record.id, subject))
+			continue;
+		vec_append(&ids, must(strdup(device->record.id)));
+		kinds |= BIT(device->record.kind);
+		node_for_each_kind(gpu, node, GPULINK_KIND_GPU)
+			if (device->record.kind == GPULINK_KIND_NIC && nic_is_beside(device, gpu))
+				gpu->record.accepted |= ACCEPTED_NO_NIC;
+	}
+	/* One that has never been seen is the node's problem, and is accepted only with that. */
+	for (size_t i = 0; i < ARRAY_SIZE(counted_kinds); i++)
+		if (node_quota(node, counted_kinds[i])->missing &&
+		    !quota_is_accepted(node, counted_kinds[i]))
+			kinds = subject[0] ? kinds & ~BIT(counted_kinds[i]) :
+					     kinds | BIT(counted_kinds[i]);
+
+	vec_for_each(id, &ids)
+		judge_forget_device(node, node_find_device(node, id),
+				    "The device is no longer expected");
+	for (size_t i = 0; i < ARRAY_SIZE(counted_kinds); i++)
+		if (kinds & BIT(counted_kinds[i]))
+			*accepted_count(&node->record, counted_kinds[i]) =
+				node_count_kind(node, counted_kinds[i]) + 1;
+}
+
+void operation_accept(struct node *node, const char *subject)
+{
+	struct device *device;
+	struct link *link;
+	struct path *path;
+
+	event_note(node, "baseline-changed", subject, "accepted", NULL,
+		   "%s has been accepted as the baseline",
+		   subject[0] ? subject : "The node as it is");
+
+	/* The paths first, while the problems that tie them to the subject are open. */
+	vec_for_each(path, &node->paths)
+		if (subject_within(path->id, subject) || suffers_from(node, path, subject))
+			accept_path(node, path);
+	node_for_each_link(link, node)
+		if (link_within(link, subject))
+			accept_link(node, link);
+	vec_for_each(device, &node->devices)
+		if (subject_within(device->record.id, subject))
+			accept_device(node, device);
+
+	if (!subject[0]) {
+		node->record.accepted = true;
+		node->record.baseline_lost = false;
+		close_accepted(node, FAULT_DEVICE_LOST, "");
+		close_accepted(node, FAULT_LINK_DEGRADED, "");
+	}
+	forget_gone(node, subject);
+	node->save_soon = true;
+}
+
+static void end_on_link(struct node *node, struct link *link)
+{
+	struct link_record *record = &link->record;
+
+	if (!record->accepted)
+		return;
+	record->accepted = false;
+	record->expected = record->witnesses != 0;
+	record->best_width = max(record->best_width, record->former_width);
+	record->best_speed = max(record->best_speed, record->former_speed);
+	record->best_bandwidth = max(record->best_bandwidth, record->former_bandwidth);
+	record->former_bandwidth = record->former_speed = record->former_width = 0;
+	node->save_soon = true;
+}
+
+static void end_on_path(struct node *node, struct path *path)
+{
+	struct path_record *record = &path->record;
+
+	if (!record->accepted)
+		return;
+	record->accepted = false;
+	if (record->former_hops) {
+		record->hops = record->former_hops;
+		record->links = record->former_links;
+		record->driver_weight = record->former_weight;
+	}
+	record->former_hops = record->former_links = record->former_weight = 0;
+	node->save_soon = true;
+}
+
+static bool link_is_mended(const struct link *link)
+{
+	const struct link_record *record = &link->record;
+
+	return record->expected && link->health == LINK_OK && !link_lacks_member(link) &&
+	       record->best_width >= record->former_width &&
+	       (link_traits(link)->uplink ?
+			record->best_speed >= record->former_speed :
+			!bandwidth_is_below(record->best_bandwidth, record->former_bandwidth));
+}
+
+static bool path_is_mended(const struct path *path)
+{
+	const struct path_record *record = &path->record;
+
+	return record->former_hops && path->current.hops && !path->expected.wanted &&
+	       record->links >= record->former_links &&
+	       path_baseline_weight(path) <=
+		       max(record->former_weight, record->former_hops * GL_HOP_WEIGHT);
+}
+
+static u32 mended_of_device(const struct device *device)
+{
+	u32 mended = 0;
+
+	if (device->links_in_view && device_has_working_link(device) &&
+	    !device->expected.links_short)
+		mended |= ACCEPTED_LINKS;
+	if (device->info.driver[0])
+		mended |= ACCEPTED_NO_DRIVER;
+	if (device->record.accepted & ACCEPTED_NO_NIC && device->expected.has_nic)
+		mended |= ACCEPTED_NO_NIC;
+	return mended & device->record.accepted;
+}
+
+void acceptances_expire(struct node *node)
+{
+	struct device *device;
+	struct link *link;
+	struct path *path;
+
+	vec_for_each(device, &node->devices) {
+		u32 mended = device->record.accepted ? mended_of_device(device) : 0;
+
+		device->record.accepted &= ~mended;
+		node->save_soon |= mended != 0;
+	}
+	node_for_each_link(link, node)
+		if (link->record.accepted && link_is_mended(link))
+			end_on_link(node, link);
+	vec_for_each(path, &node->paths)
+		if (path->record.accepted && path_is_mended(path))
+			end_on_path(node, path);
+
+	for (size_t i = 0; i < ARRAY_SIZE(counted_kinds); i++) {
+		u32 *count = accepted_count(&node->record, counted_kinds[i]);
+
+		/* A device has come back, so whatever is still missing is news. */
+		if (node_count_kind(node, counted_kinds[i]) >= *count)
+			*count = 0;
+	}
+}
+
+/* What leads to a GPU that is itself accepted as cut off stays accepted with that GPU. */
+static bool is_own_fault(const struct device *device, const struct device *near,
+			 const struct device *far)
+{
+	const struct device *other = near == device ? far : near;
+
+	return (near == device || far == device) &&
+	       !(other && other->record.accepted & ACCEPTED_LINKS);
+}
+
+void acceptances_end_with_board(struct node *node, struct device *device)
+{
+	struct link *link;
+	struct path *path;
+
+	device->record.accepted = 0;
+	node->record.accepted = false;
+	node_for_each_link(link, node) {
+		const struct link_record *record = &link->record;
+		const char *peer =
+			record->peer_device[0] ? record->peer_device : record->likely_peer;
+
+		if (is_own_fault(device, link->device, node_find_device(node, peer)))
+			end_on_link(node, link);
+	}
+	vec_for_each(path, &node->paths)
+		if (is_own_fault(device, path->ends[0], path->ends[1]))
+			end_on_path(node, path);
+}
+
+void acceptances_end(struct node *node)
+{
+	struct device *device;
+	struct link *link;
+	struct path *path;
+
+	node->record.accepted = false;
+	for (size_t i = 0; i < ARRAY_SIZE(counted_kinds); i++)
+		*accepted_count(&node->record, counted_kinds[i]) = 0;
+	vec_for_each(device, &node->devices)
+		device->record.accepted = 0;
+	node_for_each_link(link, node)
+		end_on_link(node, link);
+	vec_for_each(path, &node->paths)
+		end_on_path(node, path);
+	node->save_soon = true;
+}

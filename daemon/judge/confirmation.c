@@ -1,0 +1,127 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * While any reader is making sure of a drop, the picture is half old and half
+ * new: the first link of a GPU that is losing them all would get its own event.
+ * So the judge waits, unless announcements account for all that is in doubt.
+ *
+ * A lost switch shows only on the bus, which another process reads than the
+ * links to it. So the judge also waits for a sample of a dropped link's switch.
+ */
+#include "judge/judge.h"
+
+/* An announcement confirms only what is seen right after it. */
+#define CONFIRMS_NS NSEC_PER_SEC
+
+static bool is_suspect(const struct link *link)
+{
+	return link->seen.flags & GPULINK_LINK_FLAGS_SUSPECT;
+}
+
+static bool confirms(const struct node *node, const struct heard *heard)
+{
+	return meaning_of(heard) >= MEANS_HINT && !heard->spent &&
+	       node->time.now_ns - heard->said_ns < CONFIRMS_NS;
+}
+
+static bool accounts_for(const struct heard *heard, struct target target, const struct link *link)
+{
+	const struct link *far = link_far_gpu_end(link);
+
+	if (target.link && (target.link == link || target.link == link->far))
+		return true;
+	if (!target.device || (target.device != link->device && target.device != link->peer))
+		return false;
+	/* Without the far end's word it may be the peer that is lost, or another port. */
+	return meaning_of(heard) == MEANS_LOST || !far || is_suspect(far);
+}
+
+/* With no @link, whether the device's own silence is. */
+static bool is_announced(const struct node *node, const struct device *device,
+			 const struct link *link)
+{
+	const struct heard *heard;
+
+	vec_for_each(heard, &node->announcements.recent) {
+		struct target target;
+
+		if (!confirms(node, heard))
+			continue;
+		target = announcement_target(node, &heard->said);
+		if (link ? accounts_for(heard, target, link) :
+			   target.device == device && meaning_of(heard) == MEANS_LOST)
+			return true;
+	}
+	return false;
+}
+
+static bool doubts_are_announced(const struct node *node, const struct device *device)
+{
+	const struct link *link;
+	bool any = false;
+
+	vec_for_each(link, &device->links) {
+		if (is_suspect(link) && !is_announced(node, device, link))
+			return false;
+		any |= is_suspect(link);
+	}
+	return any || is_announced(node, device, NULL);
+}
+
+/* 0 unless the link has a drop that is yet to be judged. */
+static s64 new_drop_ns(const struct node *node, const struct link *link)
+{
+	s64 down_ns = (s64)link->seen.last_down_ns;
+
+	if (link->health == LINK_FAILED)
+		return 0;
+	if (is_suspect(link))
+		return node->settling_since_ns ?: node->time.now_ns;
+	if (gl_state_broken(link->seen.state) && node->time.now_ns - down_ns < MAX_SETTLING_NS)
+		return down_ns;
+	return 0;
+}
+
+static bool want_switch_samples(struct node *node)
+{
+	const struct link *link;
+	struct device *device;
+	bool wanted = false;
+
+	vec_for_each(device, &node->devices)
+		device->sample_wanted_ns = 0;
+	node_for_each_link(link, node) {
+		s64 drop_ns = new_drop_ns(node, link);
+		struct device *peer = link->peer;
+
+		if (!drop_ns || !peer || !device_traits(peer)->passive ||
+		    !feed_is_fresh(node, &peer->feeds[GPULINK_READER_PCIE]) ||
+		    (s64)peer->feeds[GPULINK_READER_PCIE].report.sampled_ns >= drop_ns)
+			continue;
+		peer->sample_wanted_ns = max(peer->sample_wanted_ns, drop_ns);
+		wanted = true;
+	}
+	return wanted;
+}
+
+bool judge_must_wait(struct node *node)
+{
+	bool settling = want_switch_samples(node);
+	bool announced = node->recognised && !settling;
+	struct device *device;
+
+	vec_for_each(device, &node->devices) {
+		if (!(device->info.flags & GPULINK_REPORT_FLAGS_SETTLING))
+			continue;
+		settling = true;
+		announced = announced && doubts_are_announced(node, device);
+	}
+	vec_for_each(device, &node->devices)
+		device->drops_announced = settling && announced;
+
+	if (!settling)
+		node->settling_since_ns = 0;
+	else if (!node->settling_since_ns)
+		node->settling_since_ns = node->time.now_ns;
+	return settling && !announced &&
+	       node->time.now_ns - node->settling_since_ns < MAX_SETTLING_NS;
+}

@@ -1,0 +1,354 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Whether each device is there and in use, and whether its links can be seen. */
+#include <gpulink/names.h>
+
+#include "judge/excuse.h"
+#include "source/gap-log.h"
+#include "judge/judge.h"
+#include "config/profile.h"
+
+/* A GPU does not answer on the bus during part of its reset, which takes about 5 s in all. */
+#define RESET_SILENCE_NS (10 * NSEC_PER_SEC)
+
+static bool same_hive(const struct device *a, const struct device *b)
+{
+	return a == b || (a->record.hive && a->record.hive == b->record.hive);
+}
+
+/* A driver's bind or reset retrains the links of the whole hive. */
+static void note_restarts(struct node *node, struct device *device)
+{
+	s64 *restarted_ns = &device->record.restarted_ns;
+	const struct device *other;
+
+	vec_for_each(other, &node->devices) {
+		if (!same_hive(device, other))
+			continue;
+		for (unsigned int reader = 0; reader <= GL_READER_MAX; reader++)
+			if (reader != GPULINK_READER_PCIE ||
+			    (other == device && device_traits(device)->needs_driver))
+				*restarted_ns = max(*restarted_ns,
+						    (s64)other->feeds[reader].report.restarted_ns);
+	}
+	if (!device->judged && !device_is_bystander(device))
+		*restarted_ns = node->time.now_ns;
+}
+
+static bool silence_is_excused(struct node *node, struct device *device)
+{
+	if (!device->silent_since_ns)
+		device->silent_since_ns = node->time.now_ns;
+	/* A release is for a reset, which NVML would not announce. */
+	return (device->info.flags & GPULINK_REPORT_FLAGS_RESETTING ||
+		(device_is_released(node, device) && device->feeds[GPULINK_READER_PCIE].exists)) &&
+	       node->time.now_ns - device->silent_since_ns < RESET_SILENCE_NS &&
+	       !problem_find(node, FAULT_DEVICE_LOST, device->record.id);
+}
+
+static bool may_yet_be_found(const struct node *node, const struct device *device)
+{
+	const struct link *link;
+
+	if (!(node->listed_readers & BIT(device_traits(device)->found_by)))
+		return true;
+	vec_for_each(link, &device->links)
+		if (link->followed)
+			return false;
+	return device_traits(device)->found_late && node->time.uptime_ns < node->config->grace_ns &&
+	       !problem_find(node, FAULT_DEVICE_LOST, device->record.id);
+}
+
+/* The PCIe reader's word, unless the driver that is bound to the device has given it up. */
+static u32 reported_state(const struct node *node, const struct device *device)
+{
+	const struct feed *bus = &device->feeds[GPULINK_READER_PCIE];
+
+	if (device->record.lost_ns)
+		return GPULINK_DEVICE_STATE_LOST;
+	if (!bus->exists && may_yet_be_found(node, device))
+		return GPULINK_DEVICE_STATE_UNKNOWN;
+	/* Another reader has found it, and its PCIe side is not to be read. */
+	if (!bus->exists && device_traits(device)->found_by != GPULINK_READER_PCIE &&
+	    device_vendor_feed(device))
+		return GPULINK_DEVICE_STATE_ACTIVE;
+	if (!bus->exists)
+		return device->record.on_bus ? GPULINK_DEVICE_STATE_LOST :
+					       GPULINK_DEVICE_STATE_ACTIVE;
+	for (unsigned int reader = 0; reader <= GL_READER_MAX; reader++)
+		if (device->feeds[reader].report.info.state == GPULINK_DEVICE_STATE_LOST &&
+		    bus->report.info.state == GPULINK_DEVICE_STATE_ACTIVE)
+			return GPULINK_DEVICE_STATE_LOST;
+	return bus->report.info.state;
+}
+
+static bool is_in_use(const struct device *device)
+{
+	if (device->excluded || device_is_bystander(device))
+		return false;
+	/* A switch forwards whether its driver is here, in a service guest or nowhere. */
+	if (device_traits(device)->passive)
+		return device->state != GPULINK_DEVICE_STATE_LOST;
+	if (device->state == GPULINK_DEVICE_STATE_UNBOUND)
+		return !device_traits(device)->needs_driver;
+	return device->state <= GPULINK_DEVICE_STATE_ACTIVE;
+}
+
+static void find_state(struct node *node, struct device *device)
+{
+	bool excused = false;
+
+	device->state = reported_state(node, device);
+	if (device->state == GPULINK_DEVICE_STATE_LOST)
+		excused = silence_is_excused(node, device);
+	else
+		device->silent_since_ns = 0;
+	if (excused)
+		device->state = GPULINK_DEVICE_STATE_ACTIVE;
+	device->present = device->state != GPULINK_DEVICE_STATE_LOST;
+	if (device->present && device->state != GPULINK_DEVICE_STATE_PASSTHROUGH &&
+	    device_is_released(node, device))
+		device->state = GPULINK_DEVICE_STATE_RELEASED;
+
+	device->excluded = exclusion_update(node, device);
+	if (device->excluded)
+		device->state = GPULINK_DEVICE_STATE_RELEASED;
+
+	device->judged = is_in_use(device) && !excused;
+	if (device->state != GPULINK_DEVICE_STATE_UNBOUND &&
+	    device->state != GPULINK_DEVICE_STATE_UNKNOWN)
+		device->record.bound_ns = node->time.now_ns;
+	if (device->state == GPULINK_DEVICE_STATE_UNBOUND && !device->found_unbound_ns)
+		device->found_unbound_ns = node->time.now_ns;
+}
+
+static const struct gl_gap *find_gap(const struct gl_report *report, u32 aspects)
+{
+	for (unsigned int i = 0; i < report->n_gaps; i++) {
+		const struct gap_traits *traits = gap_traits(&report->gaps[i]);
+
+		if ((traits->explains | traits->spoils) & aspects)
+			return &report->gaps[i];
+	}
+	return NULL;
+}
+
+/* What keeps a report from showing which links a GPU has. A gap in its counters does not. */
+static const struct gl_gap *gap_in_links(const struct gl_report *report)
+{
+	const struct gl_route *route;
+	const struct gl_link *link;
+
+	gl_for_each_link(link, report)
+		if (link->state)
+			return NULL;
+	gl_for_each_route(route, report)
+		if (route->hops)
+			return find_gap(report, BIT(ASPECT_LINK_STATE));
+	return find_gap(report, BIT(ASPECT_LINK_STATE) | BIT(ASPECT_TOPOLOGY));
+}
+
+static bool links_are_in_view(const struct node *node, const struct device *device)
+{
+	const struct feed *feed = device_vendor_feed(device);
+
+	if (!device->judged || !feed || !feed_is_fresh(node, feed) || gap_in_links(&feed->report))
+		return false;
+	return !reader_traits(feed->report.info.reader)->reports_hive ||
+	       feed->report.info.flags & GPULINK_REPORT_FLAGS_HIVE_KNOWN ||
+	       device_has_working_link(device);
+}
+
+void observe_devices(struct node *node)
+{
+	struct device *device;
+
+	vec_for_each(device, &node->devices) {
+		find_state(node, device);
+		note_restarts(node, device);
+		device->links_in_view = links_are_in_view(node, device);
+	}
+}
+
+bool device_has_working_link(const struct device *gpu)
+{
+	const struct feed *feed = device_vendor_feed(gpu);
+	const struct gl_route *route;
+	const struct link *link;
+	bool has_states = false;
+
+	vec_for_each(link, &gpu->links) {
+		if (!link_is_fabric(link))
+			continue;
+		if (gl_state_works(link->seen.state))
+			return true;
+		has_states |= link->seen.state;
+	}
+	if (feed && !has_states)
+		gl_for_each_route(route, &feed->report)
+			if (route->hops)
+				return true;
+	return false;
+}
+
+static bool should_have_links(const struct node *node, const struct device *device)
+{
+	const struct link *link;
+
+	vec_for_each(link, &device->links)
+		if (!link_traits(link)->uplink && link->record.expected)
+			return true;
+	if (device->record.kind == GPULINK_KIND_NIC)
+		return true;
+	return device->expected.fabric || device->expected.cables ||
+	       (node->profile && node->profile->link_type &&
+		device_on_board(node->profile, device));
+}
+
+bool device_is_hidden(const struct device *gpu)
+{
+	if (gpu->state == GPULINK_DEVICE_STATE_PASSTHROUGH)
+		return true;
+	if (gpu->state == GPULINK_DEVICE_STATE_RELEASED)
+		return !gpu->excluded;
+	return gpu->judged && !gpu->links_in_view && gpu->evidence == NOT_SEEN;
+}
+
+static __printf(2, 3) enum evidence not_seen(struct device *device, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(device->why_unseen, sizeof(device->why_unseen), format, args);
+	va_end(args);
+	return NOT_SEEN;
+}
+
+static enum evidence not_read(struct device *device, const char *what, const struct gl_gap *gap)
+{
+	_cleanup_(freep) char *cause = gap ? gap_text(gap) : NULL;
+
+	return cause ? not_seen(device, "%s: %s: %s", what, gap->source, cause) :
+		       not_seen(device, "%s", what);
+}
+
+bool device_unbound_too_long(const struct node *node, const struct device *device)
+{
+	s64 bound_ns = device->record.bound_ns;
+
+	/* It lost its driver while nobody watched, which may have been a moment ago. */
+	if (bound_ns && bound_ns == node->last_run_ns)
+		bound_ns = device->found_unbound_ns;
+	return (bound_ns ? node->time.now_ns - bound_ns : node->time.uptime_ns) >=
+	       node->config->grace_ns;
+}
+
+static enum evidence weigh_unbound(const struct node *node, struct device *device)
+{
+	if (device->record.accepted & ACCEPTED_NO_DRIVER)
+		return NOT_REPORTED;
+	if (device_unbound_too_long(node, device))
+		return SEEN_BROKEN;
+	device->training = true;
+	return not_seen(device, "it has no driver yet");
+}
+
+static enum evidence weigh_feeds(const struct node *node, struct device *device)
+{
+	for (unsigned int reader = 0; reader <= GL_READER_MAX; reader++) {
+		const struct feed *feed = &device->feeds[reader];
+		const struct gl_report *report = &feed->report;
+		const char *trouble = node->source_trouble[reader];
+
+		/* A switch's other reports only repeat what its GPUs say. */
+		if (!feed->exists ||
+		    (device_traits(device)->passive && reader != GPULINK_READER_PCIE))
+			continue;
+		if (report->info.flags & GPULINK_REPORT_FLAGS_STALLED)
+			return not_seen(device, "its data is stale: a read of the %s reader hangs",
+					gl_reader_name(reader));
+		if (!feed_is_fresh(node, feed))
+			return not_seen(device, "its data is stale: %s",
+					trouble[0] ? trouble : "its reader has not reported");
+		if (report->info.flags & GPULINK_REPORT_FLAGS_BLIND)
+			return not_read(device, "it cannot be read",
+					gap_in_links(report)   ?:
+						report->n_gaps ? &report->gaps[report->n_gaps - 1] :
+								 NULL);
+	}
+	return SEEN_WORKING;
+}
+
+static bool lacks_pcie_width(const struct device *device)
+{
+	const struct link *link;
+
+	vec_for_each(link, &device->links)
+		if (link_traits(link)->uplink && link->listed && !link->seen.width)
+			return true;
+	return false;
+}
+
+/* The expectation has found something missing, which may yet come. */
+static bool is_incomplete(const struct device *device)
+{
+	return !(device->record.accepted & ACCEPTED_LINKS) && device->links_in_view &&
+	       (device->expected.links_short || device->expected.in_short_pair ||
+		device_lacks_all_links(device));
+}
+
+static enum evidence weigh_links_of(const struct node *node, struct device *device)
+{
+	const struct feed *feed = device_vendor_feed(device);
+	const struct gl_gap *gap =
+		find_gap(&device->feeds[GPULINK_READER_PCIE].report, BIT(ASPECT_PCIE_LINKS));
+
+	if (gap && lacks_pcie_width(device))
+		return not_read(device, "its PCIe link cannot be read", gap);
+	if (!feed && should_have_links(node, device))
+		return not_seen(device, "its links cannot be seen: the driver %s shows none",
+				device->info.driver);
+	if (feed && !device->links_in_view &&
+	    (should_have_links(node, device) || device->expected.may_have_links))
+		return not_read(device, "its links cannot be seen", gap_in_links(&feed->report));
+
+	device->training = device_in_grace(node, device) &&
+			   (is_incomplete(device) ||
+			    (device->expected.nic && !(device->record.accepted & ACCEPTED_NO_NIC)));
+	return device->training ? not_seen(device, "not all that it should have has come up yet") :
+				  SEEN_WORKING;
+}
+
+static enum evidence weigh_device(const struct node *node, struct device *device)
+{
+	const struct gl_report *bus = &device->feeds[GPULINK_READER_PCIE].report;
+
+	if (device->excluded || device_is_bystander(device) ||
+	    device->state == GPULINK_DEVICE_STATE_RELEASED)
+		return NOT_SEEN;
+	if (device->state == GPULINK_DEVICE_STATE_LOST)
+		return SEEN_BROKEN;
+	if (device->state == GPULINK_DEVICE_STATE_UNBOUND && device->expected.driver)
+		return weigh_unbound(node, device);
+	if (weigh_feeds(node, device) == NOT_SEEN)
+		return NOT_SEEN;
+	if (device->state == GPULINK_DEVICE_STATE_UNKNOWN)
+		return not_read(device,
+				bus->sampled_ns ? "it cannot be read" : "it has not been found yet",
+				find_gap(bus, BIT(ASPECT_PRESENCE)));
+	if (device_traits(device)->passive)
+		return SEEN_WORKING;
+	if (device->state == GPULINK_DEVICE_STATE_ACTIVE && !device->judged)
+		return not_seen(device, "it does not answer, and may be in a reset");
+	return device->judged ? weigh_links_of(node, device) : NOT_SEEN;
+}
+
+void weigh_devices(struct node *node)
+{
+	struct device *device;
+
+	vec_for_each(device, &node->devices) {
+		device->why_unseen[0] = '\0';
+		device->training = false;
+		device->evidence = weigh_device(node, device);
+	}
+}

@@ -1,0 +1,165 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * Where a single fault would look just like a design, no witness can say which it is. That opens
+ * no problem, but nor is the node vouched for, until a site profile or an administrator does.
+ */
+#include "judge/expectation-witnesses.h"
+
+static bool site_vouches(const struct node *node, enum doubt topic)
+{
+	const struct profile *profile = node->profile;
+
+	if (node->record.accepted || !profile || !profile->from_site)
+		return node->record.accepted;
+	switch (topic) {
+	case DOUBT_LINKS:
+		return profile->links || profile->cables || profile->fingerprint;
+	case DOUBT_PCIE:
+		return profile->pcie_width;
+	case DOUBT_NICS:
+		return profile->nics.count;
+	default:
+		return true;
+	}
+}
+
+void doubt(struct node *node, enum doubt topic, const char *format, ...)
+{
+	va_list args;
+
+	if (node->expected.doubt[0] || site_vouches(node, topic))
+		return;
+	va_start(args, format);
+	vsnprintf(node->expected.doubt, sizeof(node->expected.doubt), format, args);
+	va_end(args);
+}
+
+static bool is_on_board(const struct node *node, const struct device *gpu)
+{
+	return node->profile && device_on_board(node->profile, gpu);
+}
+
+/* The type of the links with which it could join other GPUs; 0 if it shows no sign of any. */
+static u32 fabric_type(const struct device *gpu, const struct vec *group)
+{
+	const struct feed *feed = device_vendor_feed(gpu);
+	const struct link *link;
+
+	vec_for_each(link, &gpu->links)
+		if (link_is_fabric(link))
+			return link->record.type;
+	/* amdgpu shows no port of a GPU that is in no hive. Those that drive no display have some.
+	 */
+	if (feed && reader_traits(feed->report.info.reader)->reports_hive && group->count > 1 &&
+	    (gpu->expected.cables || !(gpu->info.flags & GPULINK_REPORT_FLAGS_VGA)))
+		return GPULINK_LINK_TYPE_XGMI;
+	return 0;
+}
+
+static const struct device *best_linked(const struct vec *group)
+{
+	const struct device *gpu, *best = NULL;
+	unsigned int most = 0;
+
+	vec_for_each(gpu, group) {
+		u32 type = is_countable(gpu) ? fabric_type(gpu, group) : 0;
+
+		if (type && count_links(gpu, type) > most) {
+			most = count_links(gpu, type);
+			best = gpu;
+		}
+	}
+	return best;
+}
+
+static void doubt_links(struct node *node, const struct device *gpu, const struct vec *group,
+			const struct device *best)
+{
+	u32 type = fabric_type(gpu, group);
+	const char *id = gpu->record.id;
+	unsigned int links;
+
+	if (!type || gpu->record.accepted & ACCEPTED_LINKS || gpu->expected.in_short_pair)
+		return;
+	links = count_links(gpu, type);
+	/* One module of a board has nobody to be linked to. */
+	if (!links && !gpu->expected.fabric && !(group->count == 1 && is_in_catalogue(node, gpu)))
+		doubt(node, DOUBT_LINKS, "the links of %s, of which none has ever been up", id);
+	if (!links || profile_counts_links(node, gpu, type))
+		return;
+
+	if (reader_traits(device_vendor_feed(gpu)->report.info.reader)->lists_dead_ports &&
+	    count_idle_ports(gpu, type) && !has_all_its_bridges(gpu))
+		doubt(node, DOUBT_LINKS, "the links of %s, of which %u have never been up", id,
+		      count_idle_ports(gpu, type));
+	if (best && count_links(best, type) > links)
+		doubt(node, DOUBT_LINKS, "the links of %s, which has fewer than %s", id,
+		      best->record.id);
+}
+
+static void doubt_host_links(struct node *node, const struct device *gpu)
+{
+	unsigned int idle = count_idle_ports(gpu, GPULINK_LINK_TYPE_C2C);
+
+	if (idle && gpu->links_in_view && !(gpu->record.accepted & ACCEPTED_LINKS))
+		doubt(node, DOUBT_LINKS, "the C2C links of %s, of which %u have never been up",
+		      gpu->record.id, idle);
+}
+
+void find_switch_doubts(struct node *node)
+{
+	const struct device *device, *dark = NULL;
+	const struct link *link;
+	bool any_in_use = false;
+
+	node_for_each_kind(device, node, GPULINK_KIND_SWITCH) {
+		bool in_use = false;
+
+		if (!(device->expected.presence & WITNESS_HARDWARE) || device->excluded)
+			continue;
+		vec_for_each(link, &device->links)
+			in_use |= link_is_fabric(link);
+		any_in_use |= in_use;
+		dark = in_use ? dark : device;
+	}
+	if (dark && any_in_use)
+		doubt(node, DOUBT_LINKS,
+		      "the links of the switch %s, of which none has ever been up",
+		      dark->record.id);
+}
+
+static void doubt_gpu(struct node *node, const struct device *gpu, const struct vec *group,
+		      const struct device *best)
+{
+	u32 flags = gpu->info.flags;
+
+	/* Neither a console nor an FPGA is worth a word. */
+	if (gpu->state == GPULINK_DEVICE_STATE_UNBOUND && !gpu->expected.driver &&
+	    (group->count > 1 ||
+	     !(flags & (GPULINK_REPORT_FLAGS_VGA | GPULINK_REPORT_FLAGS_ACCELERATOR))))
+		doubt(node, DOUBT_GPUS, "%s, which has no driver", gpu->record.id);
+	else if (is_countable(gpu))
+		doubt_links(node, gpu, group, best);
+	else if (gpu->judged && !gpu->links_in_view && group->count > 1 &&
+		 vendor_reader_traits(gpu->record.vendor)->vendor)
+		doubt(node, DOUBT_LINKS, "the links of %s, which cannot be seen if it has any",
+		      gpu->record.id);
+}
+
+void find_doubts(struct node *node, const struct vec *group)
+{
+	const struct device *best = best_linked(group);
+	struct device *gpu;
+
+	vec_for_each(gpu, group) {
+		doubt_gpu(node, gpu, group, best);
+		doubt_host_links(node, gpu);
+		gpu->expected.may_have_links =
+			group->count > 1 && !site_vouches(node, DOUBT_LINKS) &&
+			vendor_reader_traits(gpu->record.vendor)->lists_dead_ports;
+	}
+	if (group->count > 1 && group->count % 2 && !is_on_board(node, group_head(group)))
+		doubt(node, DOUBT_GPUS, "the number of GPUs, which is odd (%u)", group->count);
+	if (group->count == 1 && any_is_switched(group) && node->hosting != HOSTING_GUEST)
+		doubt(node, DOUBT_GPUS, "the number of GPUs: one is no whole board");
+}

@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* A NIC that is not on the bus shows only by the gap that it leaves beside a GPU. */
+#include "fabric/nic/affinity.h"
+#include "judge/expectation-witnesses.h"
+
+/* One that is accepted as dead, excluded or lent to a guest is still in its place. */
+static bool holds_a_place(const struct device *nic)
+{
+	return !device_is_bystander(nic) || nic_is_given_up(nic) || nic->role == NIC_EXCLUDED ||
+	       nic->state == GPULINK_DEVICE_STATE_PASSTHROUGH;
+}
+
+static unsigned int count_beside(const struct node *node, const struct device *gpu, u32 kind)
+{
+	const struct device *other;
+	unsigned int count = 0;
+
+	node_for_each_kind(other, node, kind)
+		count += holds_a_place(other) && (other == gpu || nic_is_beside(other, gpu));
+	return count;
+}
+
+/* An excluded NIC is never read, so where it sits is known only from before. */
+static unsigned int count_unplaced(const struct node *node)
+{
+	const struct device *nic;
+	unsigned int count = 0;
+
+	node_for_each_kind(nic, node, GPULINK_KIND_NIC)
+		count += !nic->links.count && (nic->role == NIC_EXCLUDED ||
+					       nic->state == GPULINK_DEVICE_STATE_PASSTHROUGH);
+	return count;
+}
+
+static unsigned int count_uplinks(const struct device *gpu)
+{
+	const struct link *link;
+	unsigned int count = 0;
+
+	vec_for_each(link, &gpu->links)
+		count += link_traits(link)->uplink;
+	return count;
+}
+
+static void doubt_number_of_nics(struct node *node, const struct vec *group, unsigned int served)
+{
+	unsigned int nics = 0, beside = 0;
+	const struct device *nic;
+
+	node_for_each_kind(nic, node, GPULINK_KIND_NIC) {
+		nics += nic->record.on_bus && holds_a_place(nic);
+		beside += holds_a_place(nic) && nic_is_beside_a_gpu(node, nic);
+	}
+	if (served == group->count && nics == served + 1 && is_power_of_two(nics))
+		doubt(node, DOUBT_GPUS,
+		      "the number of GPUs, which is one short of a GPU for each NIC");
+	if (node->record.accepted_nics)
+		return;
+	if (served && served + 1 == group->count && beside == served)
+		doubt(node, DOUBT_NICS,
+		      "the number of NICs, which is one short of a NIC for each GPU");
+	else if (served ? beside < group->count && !nics_share_out(node, beside) :
+			  nics < group->count && !nics_share_out(node, nics) && nics &&
+				  nics_share_out(node, nics + 1))
+		doubt(node, DOUBT_NICS, "the number of NICs, which the GPUs cannot share evenly");
+}
+
+void expect_nics_beside(struct node *node, const struct vec *group)
+{
+	unsigned int usual, served = 0, lacking = 0, sharing = 1, depth = U32_MAX;
+	u64 counts[GL_MAX_DEVICES], sorted[GL_MAX_DEVICES];
+	struct device *gpu;
+
+	if (node->profile && node->profile->nics.count)
+		return;
+	for (unsigned int i = 0; i < group->count; i++) {
+		sorted[i] = counts[i] = count_beside(node, group->items[i], GPULINK_KIND_NIC);
+		served += counts[i] > 0;
+		depth = counts[i] ? min(depth, count_uplinks(group->items[i])) : depth;
+	}
+	usual = value_reached_by(sorted, group->count, clear_majority(group->count));
+
+	for (unsigned int i = 0; usual && i < group->count; i++) {
+		gpu = group->items[i];
+		sharing = max(count_beside(node, gpu, GPULINK_KIND_GPU), 1U);
+		gpu->expected.has_nic = counts[i] >= min(usual, sharing);
+		/* Where a GPU that has gone away was is not always known. */
+		if (!gpu->expected.has_nic && gpu->present && gpu->info.host_bridge[0] &&
+		    count_uplinks(gpu) >= depth) {
+			gpu->expected.nic = WITNESS_SIBLINGS;
+			lacking++;
+		}
+	}
+	if (!lacking && !count_unplaced(node))
+		doubt_number_of_nics(node, group, served);
+	if (lacking > count_unplaced(node) * sharing)
+		return;
+	vec_for_each(gpu, group) {
+		if (gpu->expected.nic && !(gpu->record.accepted & ACCEPTED_NO_NIC))
+			doubt(node, DOUBT_NICS, "the NIC of %s, which may be one that is not read",
+			      gpu->record.id);
+		gpu->expected.nic = 0;
+	}
+}

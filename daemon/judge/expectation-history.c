@@ -1,0 +1,81 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* The first witness: what a link has been seen to do on this machine. */
+#include "judge/excuse.h"
+
+/* One wild reading must not become the baseline, which never falls by itself. */
+#define RISE_HOLDS_NS (3 * NSEC_PER_SEC)
+
+static u32 witnesses_in_report(const struct link *link)
+{
+	const struct gl_link *seen = &link->seen;
+	bool connected = seen->flags & GPULINK_LINK_FLAGS_CONNECTED;
+	bool cabled = connected && reader_traits(link->record.reader)->knows_cabling;
+	bool works = gl_state_works(seen->state) ||
+		     (connected && seen->flags & GPULINK_LINK_FLAGS_STATELESS);
+
+	/* Once a failure has been accepted, only the link's working again undoes that. */
+	if (link_is_given_up(link) && !works)
+		return 0;
+	if (works || seen->last_up_ns || (connected && !cabled))
+		return WITNESS_HISTORY | (cabled ? WITNESS_CABLED : 0);
+	return cabled ? WITNESS_CABLED : 0;
+}
+
+void link_learn_use(struct link *link)
+{
+	struct link_record *record = &link->record;
+	u32 witnesses = witnesses_in_report(link);
+
+	if (!witnesses || device_is_bystander(link->device))
+		return;
+	if (link_is_given_up(link) && !record->former_width && !record->former_bandwidth)
+		record->accepted = false;
+	record->witnesses |= witnesses;
+	record->expected = true;
+}
+
+static bool is_garbage(const struct link *link)
+{
+	const struct link_traits *traits = link_traits(link);
+
+	return traits->max_lanes && (link->seen.width > traits->max_lanes ||
+				     link->seen.bandwidth > traits->max_bandwidth);
+}
+
+/* A first reading is believed, and so is one that the link's own ceiling allows. */
+static bool is_surprise(const struct link *link)
+{
+	const struct link_record *record = &link->record;
+	const struct gl_link *seen = &link->seen;
+
+	if (seen->max_width && seen->max_speed)
+		return seen->width > max(seen->max_width, record->best_width) ||
+		       seen->speed > max(seen->max_speed, record->best_speed);
+	return (record->best_width && seen->width > record->best_width) ||
+	       (record->best_bandwidth && seen->bandwidth > record->best_bandwidth);
+}
+
+static void learn_rate(const struct node *node, struct link *link)
+{
+	struct link_record *record = &link->record;
+	struct gl_link *seen = &link->seen;
+
+	if (is_garbage(link))
+		seen->bandwidth = seen->speed = seen->width = 0;
+	if (!is_surprise(link))
+		link->rising_since_ns = 0;
+	else if (!link->rising_since_ns)
+		link->rising_since_ns = node->time.now_ns;
+	if (link->rising_since_ns && node->time.now_ns - link->rising_since_ns < RISE_HOLDS_NS)
+		return;
+
+	record->best_width = max(record->best_width, seen->width);
+	record->best_speed = max(record->best_speed, seen->speed);
+	record->best_bandwidth = max(record->best_bandwidth, seen->bandwidth);
+}
+
+void link_learn(struct node *node, struct link *link)
+{
+	link_learn_use(link);
+	learn_rate(node, link);
+}

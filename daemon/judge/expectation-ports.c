@@ -1,0 +1,150 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Turns a witness's number of links into the ports that should be up. */
+#include "judge/expectation-witnesses.h"
+
+/* An xGMI link to a CPU is on no port that a number of links would count. */
+bool link_counts_as(const struct link *link, u32 type)
+{
+	return link->record.type == type &&
+	       (type != GPULINK_LINK_TYPE_XGMI || link_is_fabric(link));
+}
+
+unsigned int count_links(const struct device *gpu, u32 type)
+{
+	const struct link *link;
+	bool has_states = false;
+	unsigned int count = 0;
+
+	vec_for_each(link, &gpu->links) {
+		if (!link_counts_as(link, type))
+			continue;
+		count += link->record.expected || link->record.accepted;
+		has_states |= link->seen.state;
+	}
+	/* Older drivers list no ports, or only some, and count the links of each pair. */
+	if (has_states || type != GPULINK_LINK_TYPE_XGMI || !gpu->info.hive)
+		return count;
+	return max(count, gpu->expected.cables);
+}
+
+static bool is_idle_port(const struct link *link, u32 type)
+{
+	return link->listed && link_counts_as(link, type) && !link->record.expected &&
+	       !link->record.accepted;
+}
+
+unsigned int count_idle_ports(const struct device *gpu, u32 type)
+{
+	const struct link *link;
+	unsigned int count = 0;
+
+	vec_for_each(link, &gpu->links)
+		count += is_idle_port(link, type);
+	return count;
+}
+
+bool is_countable(const struct device *gpu)
+{
+	return gpu->links_in_view && !device_in_mig_mode(gpu);
+}
+
+bool device_lacks_all_links(const struct device *gpu)
+{
+	const struct link *link;
+
+	vec_for_each(link, &gpu->links)
+		if (link_is_fabric(link) && (link->record.expected || link->record.accepted))
+			return false;
+	return gpu->expected.fabric && !gpu->expected.cables && is_countable(gpu);
+}
+
+static bool board_is_whole(const struct node *node)
+{
+	const struct device *device;
+
+	node_for_each_kind(device, node, GPULINK_KIND_SWITCH)
+		if (!device->present)
+			return false;
+	return !node->expected.gpus.missing && !node->expected.switches.missing;
+}
+
+bool group_is_whole(const struct node *node, const struct vec *group)
+{
+	const struct device *gpu;
+
+	vec_for_each(gpu, group)
+		if (!is_countable(gpu) && !gpu->expected.cables && !gpu->expected.switched)
+			return false;
+	return board_is_whole(node);
+}
+
+/* The same port of another GPU, if most of those that can be seen have used theirs. */
+static const struct link *port_of_most_siblings(const struct vec *group, const struct link *link)
+{
+	const struct link *example = NULL;
+	const struct device *sibling;
+	int votes = 0;
+
+	vec_for_each(sibling, group) {
+		const struct link *same = device_find_link(sibling, link->record.name);
+		bool used = same && same->record.witnesses & KEPT_WITNESSES;
+
+		if (sibling == link->device || (!used && !is_countable(sibling)))
+			continue;
+		votes += used ? 1 : -1;
+		example = used ? same : example;
+	}
+	return votes > 0 ? example : NULL;
+}
+
+/* With a GPU or a switch missing, the cables to it are not faults of their own. */
+static unsigned int expect_ports_of(struct device *gpu, const struct vec *group,
+				    const struct link_claim *claim, bool may_pin_cables)
+{
+	unsigned int short_by = claim->count - min(claim->count, count_links(gpu, claim->type));
+	/* With ports to spare, a count does not tell which of them should be up. */
+	bool needs_all = claim->exact && count_idle_ports(gpu, claim->type) <= short_by;
+	struct link *link;
+
+	vec_for_each(link, &gpu->links) {
+		const struct link *example;
+		u32 far_kind;
+
+		if (link_counts_as(link, claim->type) && link->record.expected)
+			link_vouch(link, claim->witness);
+		if (!short_by || !is_idle_port(link, claim->type) ||
+		    gpu->record.accepted & ACCEPTED_LINKS)
+			continue;
+		example = port_of_most_siblings(group, link);
+		far_kind = example && example->record.peer_kind != GPULINK_KIND_GPU ?
+				   example->record.peer_kind :
+				   0;
+		if (!far_kind && (!may_pin_cables || (!example && !needs_all)))
+			continue;
+		link_vouch(link, claim->witness);
+		link->record.peer_kind = far_kind ?: link->record.peer_kind;
+		short_by--;
+	}
+	return short_by;
+}
+
+void expect_ports(const struct node *node, const struct vec *group, const struct link_claim *claim)
+{
+	bool whole = group_is_whole(node, group);
+	struct device *gpu;
+
+	vec_for_each(gpu, group) {
+		unsigned int short_by;
+
+		if (!is_countable(gpu))
+			continue;
+		/* If every GPU has as many, evidence-peers.c can tell which lead to one that is
+		 * away. */
+		short_by = expect_ports_of(gpu, group, claim,
+					   whole || (claim->exact && board_is_whole(node)));
+		if (whole && short_by > gpu->expected.links_short && !claim->paths_tell) {
+			gpu->expected.links_short = short_by;
+			gpu->expected.links = claim->witness;
+		}
+	}
+}

@@ -1,0 +1,191 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* What the site's profile or the catalogue says of the GPUs and their links. */
+#include "judge/expectation-witnesses.h"
+
+bool device_on_board(const struct profile *profile, const struct device *device)
+{
+	return device->record.kind == GPULINK_KIND_GPU &&
+	       number_list_has(&profile->devices,
+			       device->record.vendor << 16 | device->record.product);
+}
+
+static unsigned int count_gpus(const struct node *node, const struct profile *profile)
+{
+	const struct device *device;
+	unsigned int count = 0;
+
+	vec_for_each(device, &node->devices)
+		count += device_on_board(profile, device);
+	return count;
+}
+
+/* The smallest board that has room for so many; 0 if none has. */
+static unsigned int board_size(const struct profile *profile, unsigned int count)
+{
+	unsigned int size = 0;
+
+	for (unsigned int i = 0; i < profile->gpus.count; i++)
+		if (profile->gpus.items[i] >= count && (!size || profile->gpus.items[i] < size))
+			size = profile->gpus.items[i];
+	return size;
+}
+
+/*
+ * A guest may be given any part of a board, with links or without, but eight GPUs are a whole one.
+ * Where it is not known whether this is a guest, a share that hypervisors hand out is taken for
+ * that. A single module may sit on an adapter card.
+ */
+static bool applies(const struct node *node, const struct profile *profile)
+{
+	unsigned int count = count_gpus(node, profile);
+
+	if (profile->from_site)
+		return true;
+	if (number_list_has(&profile->gpus, count))
+		return node->hosting != HOSTING_GUEST || count >= GPUS_PER_BOARD ||
+		       !board_size(profile, count + 1);
+	if (count < 2 || !board_size(profile, count) || node->hosting == HOSTING_GUEST)
+		return false;
+	return node->hosting == HOSTING_BARE_METAL || !is_power_of_two(count);
+}
+
+void expect_profile(struct node *node)
+{
+	const struct profile *profile;
+
+	node->expected = (struct node_expectation){};
+	node->profile = NULL;
+	vec_for_each(profile, &node->config->profiles)
+		if (!node->profile && applies(node, profile))
+			node->profile = profile;
+
+	/* What was accepted against one site profile says nothing about the next. */
+	profile = node->profile;
+	if (profile && profile->from_site &&
+	    !gl_streq(node->record.site_profile, profile->digest)) {
+		gl_set_string(node->record.site_profile, profile->digest);
+		acceptances_end(node);
+	}
+}
+
+u32 profile_witness(const struct profile *profile)
+{
+	return profile->from_site ? WITNESS_SITE : WITNESS_CATALOGUE;
+}
+
+bool is_in_catalogue(const struct node *node, const struct device *gpu)
+{
+	const struct profile *profile;
+
+	vec_for_each(profile, &node->config->profiles)
+		if (device_on_board(profile, gpu))
+			return true;
+	return false;
+}
+
+bool link_on_board(const struct profile *profile, const struct link *link)
+{
+	return link_counts_as(link, profile->link_type);
+}
+
+bool profile_counts_links(const struct node *node, const struct device *gpu, u32 type)
+{
+	const struct profile *profile = node->profile;
+
+	return profile && device_on_board(profile, gpu) && profile->link_type == type &&
+	       (profile->links || profile->like_siblings || profile->cables);
+}
+
+void expect_profile_gpus(struct node *node)
+{
+	const struct profile *profile = node->profile;
+	unsigned int count, size;
+	struct device *gpu;
+
+	if (!profile)
+		return;
+	count = count_gpus(node, profile);
+	size = max(board_size(profile, count), count);
+	quota_claim(&node->expected.gpus, size - count, profile_witness(profile),
+		    "The node has %u of the %u GPUs of its board (%s)", count, size, profile->name);
+
+	vec_for_each(gpu, &node->devices)
+		if (device_on_board(profile, gpu))
+			gpu->expected.presence |= profile_witness(profile);
+}
+
+static void expect_weights(struct node *node)
+{
+	u32 weight = node->profile->weight, hops = max(weight / GL_HOP_WEIGHT, 1U);
+	struct path *path;
+
+	vec_for_each(path, &node->paths) {
+		struct path_record *record = &path->record;
+
+		if (record->accepted || !device_on_board(node->profile, path->ends[0]) ||
+		    !device_on_board(node->profile, path->ends[1]))
+			continue;
+		/* A first route counts at once, so that a detour joins its link's incident. */
+		if (record->type < record->route_type && record->route_hops &&
+		    record->route_type == node->profile->link_type) {
+			record->type = record->route_type;
+			record->hops = record->route_hops;
+			record->driver_weight = record->route_weight;
+			node->save_soon = true;
+		}
+		if (record->type != node->profile->link_type)
+			continue;
+		record->hops = min(record->hops, hops);
+		record->driver_weight = min(record->driver_weight, weight);
+	}
+}
+
+/* For a board whose GPUs differ in their number of links, where only the sum is known. */
+static void expect_cables(struct node *node, const struct vec *board)
+{
+	const struct profile *profile = node->profile;
+	unsigned int ends = 0;
+	const struct device *gpu;
+
+	if (profile->links * board->count >= 2 * profile->cables || node->expected.gpus.missing ||
+	    !node_count_cables(node))
+		return;
+	vec_for_each(gpu, board) {
+		if (!gpu->expected.cables || gpu->record.driven != DRIVEN_HERE) {
+			doubt(node, DOUBT_LINKS, "the number of cables, without those of %s",
+			      gpu->record.id);
+			return;
+		}
+		ends += gpu->expected.cables;
+	}
+	node->expected.cables_short = profile->cables - min(profile->cables, ends / 2);
+}
+
+void expect_profile_links(struct node *node)
+{
+	const struct profile *profile = node->profile;
+	_cleanup_(vec_release) struct vec board = {};
+	struct link_claim claim;
+	struct device *gpu;
+
+	if (!profile || !profile->link_type)
+		return;
+	claim = (struct link_claim){ profile->link_type, profile->links, profile_witness(profile),
+				     .exact = profile->links, .paths_tell = profile->weight };
+	vec_for_each(gpu, &node->devices) {
+		if (!device_on_board(profile, gpu))
+			continue;
+		vec_append(&board, gpu);
+		if (profile->like_siblings)
+			claim.count = max(claim.count, count_links(gpu, claim.type));
+	}
+	vec_for_each(gpu, &board)
+		if ((claim.count || profile->cables) && link_type_traits(claim.type)->joins_gpus)
+			gpu->expected.fabric |= claim.witness;
+
+	expect_ports(node, &board, &claim);
+	if (profile->cables && board.count)
+		expect_cables(node, &board);
+	if (profile->weight)
+		expect_weights(node);
+}

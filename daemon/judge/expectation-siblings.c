@@ -1,0 +1,127 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Like GPUs look alike: one that falls below a clear majority is expected to match it. */
+#include "judge/expectation-witnesses.h"
+
+static bool is_loner(const struct device *gpu)
+{
+	return is_countable(gpu) && !gpu->expected.cables && !gpu->expected.switched;
+}
+
+/* A GPU without a link is cut off only if there is a place for it, which a third card lacks. */
+static void expect_fabric(const struct node *node, const struct vec *group)
+{
+	unsigned int loners = 0, wired = 0, paired = 0;
+	struct device *gpu;
+	bool cut_off;
+
+	vec_for_each(gpu, group) {
+		loners += is_loner(gpu);
+		wired += gpu->expected.cables || gpu->expected.switched;
+		paired += gpu->expected.island_size == 2;
+	}
+	if (any_is_switched(group))
+		cut_off = node->hosting == HOSTING_BARE_METAL || wired >= 2 * loners;
+	else
+		cut_off = wired >= clear_majority(wired + loners) &&
+			  (count_vacancies(group) || (paired == wired && loners % 2 == 0));
+
+	vec_for_each(gpu, group)
+		if (cut_off && is_loner(gpu))
+			gpu->expected.fabric |= WITNESS_SIBLINGS;
+}
+
+static bool is_in_mesh(const struct path *path, const struct vec *group)
+{
+	const struct device *a = path->ends[0], *b = path->ends[1];
+
+	return a->expected.island == b->expected.island && devices_alike(a, group_head(group)) &&
+	       !a->expected.switched;
+}
+
+/* One dead cable leaves two GPUs short, which in a mesh of four is no minority. Their pair is. */
+static bool expect_pairs(const struct node *node, const struct vec *group)
+{
+	_cleanup_(freep) u64 *cables = must(calloc(node->paths.count + 1, sizeof(*cables)));
+	unsigned int count = 0, usual;
+	struct path *path;
+
+	vec_for_each(path, &node->paths)
+		if (is_in_mesh(path, group))
+			cables[count++] = path->expected.cables;
+	usual = value_reached_by(cables, count, clear_majority(count));
+	/* Three GPUs of a cube mesh may have pairs of one and of two links, but of no more. */
+	if (count == 3 && cables[0] == cables[1] && cables[0] > 2 && cables[2])
+		usual = cables[0];
+	vec_for_each(path, &node->paths)
+		if (is_in_mesh(path, group) && is_countable(path->ends[0]) &&
+		    is_countable(path->ends[1]))
+			expect_pair(path, usual, WITNESS_SIBLINGS);
+	return count && cables[count - 1] < usual;
+}
+
+/* A GPU that has no link at all has no vote, and is expect_fabric()'s. */
+static unsigned int usual_links(const struct vec *group, u32 type)
+{
+	bool joins_gpus = link_type_traits(type)->joins_gpus;
+	u64 links[GL_MAX_DEVICES];
+	const struct device *gpu;
+	unsigned int count = 0;
+
+	vec_for_each(gpu, group)
+		if (is_countable(gpu) && !(joins_gpus && is_loner(gpu)))
+			links[count++] = count_links(gpu, type);
+	return value_reached_by(links, count, count == 3 ? 2 : clear_majority(count));
+}
+
+static void expect_links(const struct node *node, const struct vec *group, u32 type)
+{
+	struct link_claim claim = { .type = type,
+				    .count = usual_links(group, type),
+				    .witness = WITNESS_SIBLINGS };
+	_cleanup_(vec_release) struct vec members = {};
+	struct device *gpu;
+
+	vec_for_each(gpu, group)
+		if (!link_type_traits(type)->joins_gpus || !is_loner(gpu) || gpu->expected.fabric)
+			vec_append(&members, gpu);
+	if (claim.count && members.count > 2)
+		expect_ports(node, &members, &claim);
+}
+
+/* Where GPUs are cabled to each other, one that is missing or cut off leaves the others short. */
+static bool counts_can_be_compared(const struct node *node, const struct vec *group)
+{
+	const struct device *gpu;
+
+	if (any_is_switched(group))
+		return true;
+	vec_for_each(gpu, group)
+		if (is_loner(gpu) || !is_power_of_two(gpu->expected.island_size) ||
+		    gpu->expected.island_size != group_head(group)->expected.island_size)
+			return false;
+	return group_is_whole(node, group);
+}
+
+void expect_like_siblings(struct node *node, const struct vec *group)
+{
+	const struct device *head = group_head(group);
+	bool by_profile = node->profile &&
+			  profile_counts_links(node, head, node->profile->link_type) &&
+			  link_type_traits(node->profile->link_type)->joins_gpus;
+	bool by_pairs = false;
+
+	if (!by_profile)
+		expect_fabric(node, group);
+	if (!by_profile || node->expected.gpus.missing)
+		by_pairs = expect_pairs(node, group);
+
+	for (u32 type = 1; type <= GL_LINK_TYPE_MAX; type++) {
+		const struct link_traits *traits = link_type_traits(type);
+
+		if (traits->uplink || traits->leaves_node || profile_counts_links(node, head, type))
+			continue;
+		if (!traits->joins_gpus ||
+		    (!by_profile && !by_pairs && counts_can_be_compared(node, group)))
+			expect_links(node, group, type);
+	}
+}

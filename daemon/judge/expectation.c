@@ -1,0 +1,251 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Hears the witnesses in turn, and holds what they share. */
+#include "judge/expectation-witnesses.h"
+
+const char *const *witness_names(u32 witnesses, const char *names[WITNESS_NAMES_SIZE])
+{
+	static const struct {
+		u32 bits;
+		const char *name;
+	} all[WITNESS_NAMES_SIZE - 1] = {
+		{ WITNESS_HISTORY, "history" },
+		{ WITNESS_SITE, "site-profile" },
+		{ WITNESS_CATALOGUE, "catalogue" },
+		{ WITNESS_CABLED | WITNESS_HARDWARE, "hardware" },
+		{ WITNESS_SIBLINGS, "siblings" },
+	};
+	unsigned int count = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(all); i++)
+		if (witnesses & all[i].bits)
+			names[count++] = all[i].name;
+	names[count] = NULL;
+	return names;
+}
+
+bool devices_alike(const struct device *a, const struct device *b)
+{
+	return a->record.kind == b->record.kind && a->record.vendor == b->record.vendor &&
+	       a->record.product == b->record.product;
+}
+
+const struct quota *node_quota(const struct node *node, u32 kind)
+{
+	if (kind == GPULINK_KIND_GPU)
+		return &node->expected.gpus;
+	return kind == GPULINK_KIND_NIC ? &node->expected.nics : &node->expected.switches;
+}
+
+void quota_claim(struct quota *quota, unsigned int missing, u32 witness, const char *format, ...)
+{
+	va_list args;
+
+	if (!missing)
+		return;
+	quota->witnesses |= witness;
+	if (quota->missing)
+		return;
+	quota->missing = missing;
+	va_start(args, format);
+	vsnprintf(quota->message, sizeof(quota->message), format, args);
+	va_end(args);
+	drop_cut_character(quota->message);
+}
+
+static int compare_descending(const void *a, const void *b)
+{
+	u64 first = *(const u64 *)a, second = *(const u64 *)b;
+
+	return (first < second) - (first > second);
+}
+
+u64 value_reached_by(u64 *values, unsigned int count, unsigned int needed)
+{
+	if (!needed || needed > count)
+		return 0;
+	qsort(values, count, sizeof(*values), compare_descending);
+	return values[needed - 1];
+}
+
+void link_vouch(struct link *link, u32 witness)
+{
+	if (link_is_given_up(link))
+		return;
+	link->record.witnesses |= witness;
+	link->record.expected = true;
+}
+
+/* All but those that are kept. A link that is given up keeps them all, for when that ends. */
+void link_clear_witnesses(struct link *link)
+{
+	if (link_is_given_up(link))
+		return;
+	link->record.witnesses &= KEPT_WITNESSES;
+	link->record.expected = link->record.witnesses != 0;
+}
+
+void expect_pair(struct path *path, unsigned int cables, u32 witness)
+{
+	if (cables <= path->expected.cables)
+		return;
+	path->expected.wanted = max(path->expected.wanted, cables);
+	path->expected.witnesses |= witness;
+	for (unsigned int end = 0; end < 2; end++)
+		path->ends[end]->expected.in_short_pair |= !path->record.accepted;
+}
+
+static unsigned int count_cables_to(const struct device *gpu, const struct device *peer)
+{
+	const struct link *link;
+	unsigned int count = 0;
+
+	if (!gpu->expected.meshed)
+		return 0;
+	vec_for_each(link, &gpu->links)
+		count += link->peer == peer && link->record.witnesses & KEPT_WITNESSES &&
+			 link_is_fabric(link);
+	return count;
+}
+
+/* A driver that counts no links still says whether the pair is direct. */
+static unsigned int direct_cables(u32 hops, u32 links)
+{
+	return hops == 1 ? max(links, 1U) : 0;
+}
+
+static unsigned int known_cables(const struct path *path)
+{
+	const struct path_record *record = &path->record;
+	unsigned int cables = max(count_cables_to(path->ends[0], path->ends[1]),
+				  count_cables_to(path->ends[1], path->ends[0]));
+
+	cables = max(cables, direct_cables(record->route_hops, record->route_links));
+	cables = max(cables, direct_cables(record->hops, record->links));
+	return max(cables, direct_cables(record->former_hops, record->former_links));
+}
+
+static void merge_islands(const struct node *node, const struct device *a, const struct device *b)
+{
+	struct device *kept = a->expected.island, *merged = b->expected.island, *gpu;
+	unsigned int size = a->expected.island_size + b->expected.island_size;
+
+	if (kept == merged)
+		return;
+	vec_for_each(gpu, &node->devices) {
+		if (gpu->expected.island == kept || gpu->expected.island == merged) {
+			gpu->expected.island = kept;
+			gpu->expected.island_size = size;
+		}
+	}
+}
+
+static bool leads_to(const struct device *gpu, u32 kind)
+{
+	const struct link *link;
+
+	vec_for_each(link, &gpu->links)
+		if ((link->peer ? link->peer->record.kind : link->record.peer_kind) == kind &&
+		    link->record.witnesses & KEPT_WITNESSES)
+			return true;
+	return false;
+}
+
+/* Starts the round from what has ever been known of the wiring. */
+static void survey(struct node *node)
+{
+	struct device *device;
+	struct link *link;
+	struct path *path;
+
+	vec_for_each(device, &node->devices) {
+		device->expected = (struct device_expectation){
+			.presence = device_is_bystander(device) ? 0 : device->expected.presence,
+			.island = device,
+			.island_size = 1,
+			.switched = leads_to(device, GPULINK_KIND_SWITCH),
+			.meshed = leads_to(device, GPULINK_KIND_GPU),
+		};
+		if (device->record.kind != GPULINK_KIND_NIC)
+			device->expected.presence = WITNESS_HISTORY;
+		/* What cannot be seen now stays expected as it was. */
+		if (device->links_in_view && device->record.kind != GPULINK_KIND_NIC)
+			vec_for_each(link, &device->links)
+				link_clear_witnesses(link);
+	}
+	vec_for_each(path, &node->paths) {
+		struct device *a = path->ends[0], *b = path->ends[1];
+
+		path->expected = (struct path_expectation){ .cables = known_cables(path) };
+		a->expected.cables += path->expected.cables;
+		b->expected.cables += path->expected.cables;
+		if (devices_alike(a, b) &&
+		    (path->expected.cables || (a->expected.switched && b->expected.switched)))
+			merge_islands(node, a, b);
+	}
+}
+
+/* A list of lists: the devices that are judged, each with its like. */
+static void find_groups(const struct node *node, struct vec *groups)
+{
+	struct device *device;
+
+	vec_for_each(device, &node->devices) {
+		struct vec *group, *found = NULL;
+
+		if (!device->record.vendor || device_is_bystander(device))
+			continue;
+		vec_for_each(group, groups)
+			if (devices_alike(group_head(group), device))
+				found = group;
+		if (!found) {
+			found = new0(struct vec);
+			vec_append(groups, found);
+		}
+		vec_append(found, device);
+	}
+}
+
+static void groups_release(struct vec *groups)
+{
+	struct vec *group;
+
+	vec_for_each(group, groups)
+		vec_release(group);
+	vec_free_items(groups);
+}
+
+static void for_gpu_groups(struct node *node, const struct vec *groups,
+			   void (*step)(struct node *node, const struct vec *group))
+{
+	const struct vec *group;
+
+	vec_for_each(group, groups)
+		if (group_head(group)->record.kind == GPULINK_KIND_GPU)
+			step(node, group);
+}
+
+void expect_parts(struct node *node)
+{
+	_cleanup_(groups_release) struct vec groups = {};
+	const struct vec *group;
+
+	survey(node);
+	find_groups(node, &groups);
+
+	expect_by_switches(node, &groups);
+	expect_profile_gpus(node);
+	for_gpu_groups(node, &groups, expect_by_islands);
+
+	expect_profile_links(node);
+	for_gpu_groups(node, &groups, expect_like_siblings);
+	for_gpu_groups(node, &groups, expect_whole_bridges);
+	for_gpu_groups(node, &groups, expect_nics_beside);
+	vec_for_each(group, &groups)
+		expect_drivers(node, group);
+	expect_rates(node, &groups);
+
+	if (!node_count_kind(node, GPULINK_KIND_GPU))
+		doubt(node, DOUBT_GPUS, "GPUs, of which none is on the bus");
+	find_switch_doubts(node);
+	for_gpu_groups(node, &groups, find_doubts);
+}

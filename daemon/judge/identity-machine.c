@@ -1,0 +1,228 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Matches the remembered slots with the devices that are on the bus now. */
+#include "judge/excuse.h"
+#include "judge/identity.h"
+#include "judge/problems.h"
+
+#define NO_MATCH (-1)
+
+struct matching {
+	struct device **devices;
+	int count;
+	int slot_at[GL_MAX_DEVICES]; /* for a device that is present: its remembered slot */
+	bool placed[GL_MAX_DEVICES]; /* for a remembered one: it has been found */
+};
+
+static bool is_present(const struct device *device)
+{
+	return device->feeds[GPULINK_READER_PCIE].exists;
+}
+
+static bool is_slot(const struct device *device)
+{
+	return device->remembered && device->record.on_bus;
+}
+
+static bool same_model(const struct device *slot, const struct device *present)
+{
+	return slot->record.vendor == present->info.vendor &&
+	       slot->record.product == present->info.product;
+}
+
+static bool is_another_machine(const struct node *node)
+{
+	unsigned int present_gpus = 0, known_gpus = 0, strangers = 0, slots = 0;
+	const struct device *slot, *device;
+	bool known_model = false, knew_boards = false;
+
+	vec_for_each(device, &node->devices) {
+		slots += is_slot(device);
+		known_gpus += is_slot(device) && device->record.kind == GPULINK_KIND_GPU;
+		knew_boards |= is_slot(device) && device_board(device)[0];
+		if (!is_present(device) || device->info.kind != GPULINK_KIND_GPU ||
+		    !device->info.vendor)
+			continue;
+		present_gpus++;
+		strangers += device->info.uuid[0] || device->info.serial[0];
+		vec_for_each(slot, &node->devices) {
+			if (is_slot(slot) && board_matches(&slot->record, &device->info))
+				return false;
+			known_model |= is_slot(slot) && same_model(slot, device);
+		}
+	}
+
+	if (!slots)
+		return false;
+	if (present_gpus && present_gpus >= known_gpus && !known_model)
+		return true;
+	if (node->machine_uuid[0] && node->record.machine_uuid[0])
+		return !gl_streq(node->machine_uuid, node->record.machine_uuid);
+	/* One GPU of another model may be only the display card of a node that has lost its own. */
+	if (present_gpus > 1 && !known_model)
+		return true;
+	return knew_boards && strangers >= 2;
+}
+
+static void set_aside(struct node *node)
+{
+	char none[GL_MAX_DEVICES][GL_ID_SIZE] = {};
+	struct device *device;
+
+	problems_close(node, NULL, NULL, "This was a problem of another machine");
+	vec_for_each(device, &node->devices)
+		shelve_board(node, device);
+	vec_free_items(&node->silences);
+	acceptances_end(node);
+	gl_set_string(node->record.domain, "");
+	event_note(node, "baseline-changed", "", "other-hardware", NULL,
+		   "The stored baseline is of other hardware, and has been set aside");
+	node_rebuild(node, none);
+}
+
+static bool is_open(const struct matching *m, int slot, int at)
+{
+	return is_slot(m->devices[slot]) && !m->placed[slot] && is_present(m->devices[at]) &&
+	       m->slot_at[at] == NO_MATCH;
+}
+
+static bool by_board(const struct matching *m, int slot, int at)
+{
+	return board_matches(&m->devices[slot]->record, &m->devices[at]->info);
+}
+
+/* If the known boards of a model are all where they were, a new one elsewhere is no moved slot. */
+static bool model_has_stayed(const struct matching *m, int slot)
+{
+	unsigned int stayed = 0;
+
+	for (int at = 0; at < m->count; at++) {
+		if (m->slot_at[at] == NO_MATCH || !same_model(m->devices[slot], m->devices[at]) ||
+		    !by_board(m, m->slot_at[at], at))
+			continue;
+		if (m->slot_at[at] != at)
+			return false;
+		stayed++;
+	}
+	return stayed > 1;
+}
+
+static bool by_model(const struct matching *m, int slot, int at)
+{
+	return same_model(m->devices[slot], m->devices[at]);
+}
+
+static bool by_moved_model(const struct matching *m, int slot, int at)
+{
+	return by_model(m, slot, at) && !model_has_stayed(m, slot);
+}
+
+/* Firmware that moves addresses keeps their order, so where no device is missing that tells. */
+static bool by_order(const struct matching *m, int slot, int at)
+{
+	int balance = 0;
+
+	for (int i = 0; i < m->count; i++) {
+		balance += is_open(m, i, at) && by_model(m, i, at);
+		balance -= is_open(m, slot, i) && by_model(m, slot, i);
+	}
+	return !balance && by_moved_model(m, slot, at);
+}
+
+static bool by_address(const struct matching *m, int slot, int at)
+{
+	return slot == at;
+}
+
+static void match(struct matching *m, bool (*fits)(const struct matching *m, int slot, int at))
+{
+	for (int slot = 0; slot < m->count; slot++) {
+		for (int at = 0; at < m->count; at++) {
+			if (is_open(m, slot, at) && fits(m, slot, at)) {
+				m->slot_at[at] = slot;
+				m->placed[slot] = true;
+			}
+		}
+	}
+}
+
+/* Boards that only changed places are no renumbering: the slots are where they were. */
+static bool addresses_changed(const struct node *node)
+{
+	bool gone = false, new = false;
+	const struct device *device;
+
+	vec_for_each(device, &node->devices) {
+		gone |= is_slot(device) && !is_present(device);
+		new |= !is_slot(device) && is_present(device);
+	}
+	return gone && new;
+}
+
+/* Virtual functions that are no part of the fabric come and go, which is no change of addresses. */
+static bool is_transient(const struct device *slot, const struct device *present)
+{
+	const struct link *link;
+
+	vec_for_each(link, &slot->links)
+		if (link->record.expected)
+			return false;
+	return present->info.flags & GPULINK_REPORT_FLAGS_VIRTUAL;
+}
+
+/* Returns how many slots have moved. */
+static unsigned int plan_moves(const struct node *node, char (*new_ids)[GL_ID_SIZE])
+{
+	struct matching m = { .devices = (struct device **)node->devices.items,
+			      .count = node->devices.count };
+	unsigned int moved = 0;
+
+	for (int i = 0; i < m.count; i++)
+		m.slot_at[i] = NO_MATCH;
+	match(&m, by_board);
+	match(&m, by_order);
+	match(&m, by_address);
+	match(&m, by_moved_model);
+
+	for (int i = 0; i < m.count; i++) {
+		if (m.slot_at[i] != NO_MATCH) {
+			gl_set_string(new_ids[m.slot_at[i]], m.devices[i]->record.id);
+			moved += m.slot_at[i] != i &&
+				 !is_transient(m.devices[m.slot_at[i]], m.devices[i]);
+		}
+		/* What is not found stays expected; under a plain name, if its address is taken. */
+		if (m.devices[i]->remembered && !m.placed[i] && m.slot_at[i] != NO_MATCH)
+			snprintf(new_ids[i], GL_ID_SIZE, "missing%d", i);
+		else if (m.devices[i]->remembered && !m.placed[i])
+			gl_set_string(new_ids[i], m.devices[i]->record.id);
+	}
+	return moved;
+}
+
+static void renumber(struct node *node)
+{
+	char new_ids[GL_MAX_DEVICES][GL_ID_SIZE] = {};
+	unsigned int moved = plan_moves(node, new_ids);
+
+	if (!moved)
+		return;
+	/* Those that still hold open again, under the new names. */
+	problems_close(node, NULL, NULL, "The PCI addresses have changed");
+	event_note(node, "baseline-changed", "", "addresses-changed", NULL,
+		   "%u devices have new PCI addresses, and keep their baseline and history", moved);
+	node->renumbered = true;
+	node_rebuild(node, new_ids);
+}
+
+void recognise_machine(struct node *node)
+{
+	node->last_run_ns = node->record.watched_until_ns;
+	if (is_another_machine(node))
+		set_aside(node);
+	else if (addresses_changed(node))
+		renumber(node);
+
+	if (node->machine_uuid[0])
+		gl_set_string(node->record.machine_uuid, node->machine_uuid);
+	node->recognised = true;
+	node_absorb_feeds(node);
+}

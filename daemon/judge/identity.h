@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * Expectations belong to a slot, and counters to the board in it. A slot is known
+ * by its PCI address, which firmware may change, and a board by its UUID or serial.
+ */
+#ifndef GPULINK_IDENTITY_H
+#define GPULINK_IDENTITY_H
+
+#include "model/model.h"
+
+/* Once a run, after the first sweep: is this the remembered machine, at the same addresses? */
+void recognise_machine(struct node *node);
+
+/* Before a report is absorbed: is the remembered board in the slot? */
+void follow_board(struct node *node, struct device *device);
+
+/* Whether the identities that both know are the same. False if they have none in common. */
+bool board_matches(const struct device_record *record, const struct gl_device_info *info);
+
+/* The counters on the shelf for a board's link, or (with "") for the board. Creates them. */
+struct counters *shelf_get(struct node *node, const char *board, const char *link);
+
+/* Puts the board's counters on the shelf, and leaves the slot without a board. */
+void shelve_board(struct node *node, struct device *device);
+
+#endif

@@ -1,0 +1,159 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * Time alone joins no two faults: they must share a device or a cause, unless
+ * the later one is of a kind that follows from a fault anywhere in the fabric.
+ */
+#include "judge/incident.h"
+
+static bool is_about_pcie(const struct heard *heard)
+{
+	return heard->said.topic == TOPIC_AER || heard->said.topic == TOPIC_PORT;
+}
+
+static bool can_explain(const struct heard *heard, enum fault fault)
+{
+	bool counts_errors = fault == FAULT_LINK_ERRORS || fault == FAULT_DEVICE_ERRORS;
+
+	switch (meaning_of(heard)) {
+	case MEANS_RESET_BEGUN:
+	case MEANS_RESET_DONE:
+		return false;
+	case MEANS_CHANGED:
+		return fault == FAULT_LINK_DEGRADED;
+	case MEANS_CORRECTED:
+		return counts_errors || fault == FAULT_LINK_FLAPPING;
+	default:
+		return true;
+	}
+}
+
+static bool concerns_link(const struct heard *heard, struct target target, const struct link *link)
+{
+	if (is_about_pcie(heard))
+		return link_has_port(link, heard->said.address) && link->seen.port[0];
+	if (link->record.type == GPULINK_LINK_TYPE_PCIE)
+		return heard->said.topic == TOPIC_CXL && target.device == link->device;
+	if (target.link)
+		return target.link == link || target.link == link->far;
+	return target.device == link->device || target.device == link->peer;
+}
+
+static bool concerns_device(const struct heard *heard, struct target target,
+			    const struct device *device)
+{
+	const struct link *link;
+
+	if (target.device == device)
+		return true;
+	vec_for_each(link, &device->links)
+		if (is_about_pcie(heard) ?
+			    link->record.type == GPULINK_LINK_TYPE_PCIE &&
+				    link_has_port(link, heard->said.address) :
+			    heard->said.diagnosis->whole_switch && link->peer == target.device)
+			return true;
+	return false;
+}
+
+/* The gravest; then a root before its echo; then the first. */
+static bool explains_better(const struct heard *heard, const struct heard *best)
+{
+	if (meaning_of(heard) != meaning_of(best))
+		return meaning_of(heard) > meaning_of(best);
+	return heard->said.diagnosis->role < best->said.diagnosis->role;
+}
+
+struct heard *incident_find_cause(const struct node *node, enum fault fault, const char *subject)
+{
+	const struct device *device = node_find_device(node, subject);
+	const struct link *link = node_find_link(node, subject);
+	struct heard *heard, *best = NULL;
+
+	vec_for_each(heard, &node->announcements.recent) {
+		struct target target;
+
+		if (heard->spent || node->time.now_ns - heard->heard_ns > INCIDENT_NS ||
+		    !can_explain(heard, fault) || (best && !explains_better(heard, best)))
+			continue;
+		target = announcement_target(node, &heard->said);
+		if (target.device && ((link && concerns_link(heard, target, link)) ||
+				      (device && concerns_device(heard, target, device))))
+			best = heard;
+	}
+	return best;
+}
+
+static bool touches(const struct node *node, const char *subject, const char *device_id)
+{
+	const struct link *link = node_find_link(node, subject);
+
+	return subject_involves(subject, device_id) ||
+	       (link && link->peer && gl_streq(link->peer->record.id, device_id));
+}
+
+static bool spreads(enum fault fault)
+{
+	return fault == FAULT_DEVICE_LOST || fault == FAULT_DEVICE_ISOLATED ||
+	       fault == FAULT_DEVICE_STALLED || fault == FAULT_DRIVER_FATAL;
+}
+
+enum bond {
+	BOND_NONE,
+	BOND_FABRIC,
+	BOND_DEVICE,
+	BOND_CAUSE,
+};
+
+static enum bond find_bond(const struct node *node, enum fault fault, const char *subject,
+			   const struct heard *cause, const struct event *problem)
+{
+	bool is_critical = fault_kinds[problem->fault].severity == HEALTH_CRITICAL;
+	bool is_announced = fault == FAULT_DRIVER_FATAL || fault == FAULT_DRIVER_WARNING;
+
+	if (cause && cause->incident == problem->incident)
+		return BOND_CAUSE;
+	/* A path has its cable's incident, or that of the round. */
+	if (fault == FAULT_PATH_LOST || fault == FAULT_PATH_WEIGHT_INCREASED)
+		return problem->incident == node->incident ? BOND_CAUSE : BOND_NONE;
+	if (problem->usec + INCIDENT_NS / NSEC_PER_USEC < node->time.wall_usec)
+		return BOND_NONE;
+
+	if (spreads(problem->fault) && problem->subject[0] &&
+	    touches(node, subject, problem->subject))
+		return BOND_DEVICE;
+	if (is_critical && (is_announced || spreads(fault)) && subject[0] &&
+	    touches(node, problem->subject, subject))
+		return BOND_DEVICE;
+	if (is_critical && cause && cause->said.diagnosis->role != ROLE_ROOT)
+		return BOND_FABRIC;
+	return BOND_NONE;
+}
+
+const struct event *incident_find_root(const struct node *node, enum fault fault,
+				       const char *subject, const struct heard *cause)
+{
+	const struct event *problem, *root = NULL;
+	enum bond strongest = BOND_NONE;
+
+	vec_for_each(problem, &node->problems) {
+		enum bond bond = find_bond(node, fault, subject, cause, problem);
+
+		if (bond > strongest) {
+			strongest = bond;
+			root = problem;
+		}
+	}
+	return root;
+}
+
+void incident_spend_causes(struct node *node, const struct event *problem)
+{
+	const struct event *other;
+	struct heard *heard;
+
+	vec_for_each(other, &node->problems)
+		if (other != problem && other->incident == problem->incident &&
+		    fault_kinds[other->fault].severity >= fault_kinds[problem->fault].severity)
+			return;
+	vec_for_each(heard, &node->announcements.recent)
+		heard->spent |= heard->incident == problem->incident && !heard->pending;
+}

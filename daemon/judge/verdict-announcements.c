@@ -1,0 +1,454 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * One fault is one event, however many ways it shows. An announcement that names
+ * a link first waits for the sample that it has caused: if that finds the link
+ * down, it is the cause of the link-down. What no other event tells becomes a
+ * driver-error, so that a fault is reported even if nothing can be read.
+ */
+#include "judge/excuse.h"
+#include "judge/incident.h"
+#include "judge/judge.h"
+
+#define VENDOR_NVIDIA 0x10de
+
+/* For a sample that hangs, and for the root of what a bystander says. */
+#define SAMPLE_PATIENCE_NS MAX_SETTLING_NS
+#define GRAVE_BYSTANDER_NS (100 * NSEC_PER_MSEC)
+#define MILD_BYSTANDER_NS NSEC_PER_SEC
+
+#define PROBE_ENDS_NS (2 * NSEC_PER_SEC)
+/* A message has the GPU's wish for a reset read again, which is otherwise seldom done. */
+#define WISH_SETTLES_NS (2 * NSEC_PER_SEC)
+
+static const struct diagnosis doubtful = {
+	.meaning = MEANS_WARNING,
+	.reason = "logged-earlier",
+	.summary = "a fatal error from when gpulinkd was not running",
+	.action = "If the device has been reset since, acknowledge this. If not, reset it.",
+};
+
+s64 announcement_deadline_ns(const struct heard *heard)
+{
+	s64 patience_ns = SAMPLE_PATIENCE_NS;
+
+	if (heard->said.diagnosis->role == ROLE_BYSTANDER)
+		patience_ns =
+			meaning_of(heard) >= MEANS_FATAL ? GRAVE_BYSTANDER_NS : MILD_BYSTANDER_NS;
+	return heard->pending_since_ns + patience_ns;
+}
+
+static bool reaches(const struct node *node, const struct heard *reset, const struct device *device)
+{
+	const struct device *speaker = announcement_target(node, &reset->said).device;
+
+	if (!reset->said.address[0])
+		return device->record.vendor == VENDOR_NVIDIA;
+	return speaker == device ||
+	       (speaker && speaker->record.hive && speaker->record.hive == device->record.hive);
+}
+
+/* When the device was last reset, or recovered @in_place, as far as anyone has seen; 0 if not. */
+static s64 last_cure_ns(const struct node *node, const struct device *device, bool in_place)
+{
+	const struct heard *heard;
+	s64 reset_ns = 0;
+
+	/* Losing its driver is no reset. Getting one again is. */
+	if (device->info.flags & (GPULINK_REPORT_FLAGS_SETTLING | GPULINK_REPORT_FLAGS_RESETTING) ||
+	    device->info.state == GPULINK_DEVICE_STATE_UNBOUND)
+		return 0;
+	/* A reader that holds the driver is not there for a reset. Its restarts are of modes. */
+	for (unsigned int reader = 0; reader <= GL_READER_MAX; reader++)
+		if (!reader_traits(reader)->holds_driver)
+			reset_ns = max(reset_ns, (s64)device->feeds[reader].report.restarted_ns);
+	vec_for_each(heard, &node->announcements.recent)
+		if (meaning_of(heard) == MEANS_RESET_DONE && reaches(node, heard, device) &&
+		    (in_place || !heard->said.diagnosis->in_place))
+			reset_ns = max(reset_ns, heard->said_ns);
+	return reset_ns;
+}
+
+static s64 last_reset_ns(const struct node *node, const struct device *device)
+{
+	return last_cure_ns(node, device, false);
+}
+
+static s64 lasts_until_ns(const struct heard *heard)
+{
+	return heard->said_ns + heard->said.diagnosis->tail_ns;
+}
+
+static bool was_cured(const struct node *node, const struct heard *heard,
+		      const struct device *device)
+{
+	if (!heard->backlog || !device)
+		return false;
+	if (heard->said.diagnosis->gave_up)
+		return device->info.driver[0];
+	return last_cure_ns(node, device, heard->said.diagnosis->in_place) > lasts_until_ns(heard);
+}
+
+const struct heard *find_failed_probe(const struct node *node, const struct device *device)
+{
+	const struct heard *heard;
+
+	/* The device is listed as bound for as long as the probe runs, and a little longer. */
+	vec_for_each(heard, &node->announcements.recent)
+		if (heard->said.diagnosis->gave_up &&
+		    heard->said_ns + PROBE_ENDS_NS > device->record.bound_ns &&
+		    (heard->said.address[0] ? gl_streq(heard->said.address, device->record.id) :
+					      reaches(node, heard, device)))
+			return heard;
+	return NULL;
+}
+
+static void begin_grace(struct node *node, const struct heard *reset)
+{
+	struct device *device;
+
+	vec_for_each(device, &node->devices)
+		if (reaches(node, reset, device))
+			device->record.restarted_ns =
+				max(device->record.restarted_ns, reset->said_ns);
+}
+
+void judge_announced_states(struct node *node)
+{
+	struct device *device;
+	struct heard *heard;
+
+	announcements_sort_out(node);
+	vec_for_each(heard, &node->announcements.recent) {
+		if (!heard->pending)
+			continue;
+		device = announcement_target(node, &heard->said).device;
+		heard->spent |= was_cured(node, heard, device);
+		if (heard->old)
+			continue;
+		if (meaning_of(heard) == MEANS_RESET_BEGUN || heard->said.diagnosis->loaded)
+			begin_grace(node, heard);
+		else if (meaning_of(heard) == MEANS_LOST && device)
+			device->record.lost_ns = heard->said_ns;
+	}
+	vec_for_each(device, &node->devices)
+		if (device->record.lost_ns && last_reset_ns(node, device) > device->record.lost_ns)
+			device->record.lost_ns = 0;
+}
+
+static bool is_own_drivers_word(const struct heard *heard)
+{
+	return heard->said.topic == TOPIC_XID || heard->said.topic == TOPIC_AMDGPU;
+}
+
+static bool any_gpu_is_away(const struct node *node)
+{
+	const struct device *device;
+
+	vec_for_each(device, &node->devices)
+		if (device->record.kind == GPULINK_KIND_GPU && !device->judged && device->present)
+			return true;
+	return false;
+}
+
+/* A GPU that is reset, unbound or in a guest's hands upsets its port and its switch. */
+static bool is_expected(const struct node *node, const struct heard *heard, struct target target)
+{
+	if (is_own_drivers_word(heard))
+		return false;
+	if (heard->said.port != NO_PORT && !target.link && !heard->said.diagnosis->whole_switch)
+		return any_gpu_is_away(node);
+	return !target.device->judged || target.device->info.flags & GPULINK_REPORT_FLAGS_RESETTING;
+}
+
+/* A reset that left no trace may have cured it, or have been its cause. */
+static bool is_doubtful(const struct node *node, const struct heard *heard)
+{
+	return heard->old && !heard->said.diagnosis->gave_up &&
+	       (node->announcements.first_run || !is_own_drivers_word(heard));
+}
+
+static bool awaits_sample(const struct node *node, const struct heard *heard,
+			  const struct link *link)
+{
+	const struct feed *feed = &link->device->feeds[link->record.reader];
+
+	return link->record.type != GPULINK_LINK_TYPE_PCIE && link->device->judged &&
+	       feed_is_fresh(node, feed) &&
+	       (heard->unsampled || (s64)feed->report.sampled_ns < heard->sampled_ns ||
+		link->seen.flags & GPULINK_LINK_FLAGS_SUSPECT);
+}
+
+static bool root_is_pending(const struct node *node)
+{
+	const struct heard *heard;
+
+	vec_for_each(heard, &node->announcements.recent)
+		if (heard->pending && meaning_of(heard) >= MEANS_FATAL &&
+		    heard->said.diagnosis->role != ROLE_BYSTANDER)
+			return true;
+	return false;
+}
+
+static bool must_hold(const struct node *node, const struct heard *heard, struct target target)
+{
+	bool has_time = node->time.now_ns < announcement_deadline_ns(heard);
+
+	if (heard->said.diagnosis->role == ROLE_BYSTANDER)
+		return root_is_pending(node) ||
+		       (has_time && !incident_find_root(node, FAULT_DRIVER_WARNING,
+							target.device->record.id, heard));
+	return has_time && target.link && awaits_sample(node, heard, target.link);
+}
+
+/* The open problem that already says what is wrong with the link. */
+static const struct event *find_link_problem(const struct node *node, const struct link *link)
+{
+	const struct event *problem;
+
+	if (!link || link->record.type == GPULINK_LINK_TYPE_PCIE)
+		return NULL;
+	vec_for_each(problem, &node->problems) {
+		bool cut_off = problem->fault == FAULT_DEVICE_LOST ||
+			       problem->fault == FAULT_DEVICE_ISOLATED;
+
+		if (cut_off && (gl_streq(problem->subject, link->record.device) ||
+				(link->peer && gl_streq(problem->subject, link->peer->record.id))))
+			return problem;
+	}
+	return problem_find(node, FAULT_LINK_DOWN, link->owner->id);
+}
+
+static json_object *announcement_details(const struct heard *heard, struct target target)
+{
+	json_object *details = json_new();
+
+	if (target.link) {
+		json_add_string(details, "link", target.link->id);
+	} else if (heard->said.topic == TOPIC_XID && heard->said.port != NO_PORT) {
+		_cleanup_(freep) char *id =
+			format_string("%s/nvlink%d", target.device->record.id, heard->said.port);
+
+		json_add_string(details, "link", id);
+	}
+	return details;
+}
+
+/* Another link of a fatal error is news. A mild one is told once for the device. */
+static bool has_been_told(const struct node *node, const struct heard *heard)
+{
+	const struct heard *other;
+
+	vec_for_each(other, &node->announcements.recent)
+		if (other->incident && !other->spent &&
+		    node->time.now_ns - other->heard_ns <= INCIDENT_NS &&
+		    (other == heard || (meaning_of(heard) < MEANS_FATAL &&
+					other->said.diagnosis == heard->said.diagnosis &&
+					gl_streq(other->said.address, heard->said.address))))
+			return true;
+	return false;
+}
+
+static void tell(struct node *node, struct heard *heard, struct target target,
+		 const struct diagnosis *diagnosis, enum fault fault)
+{
+	json_object *details = announcement_details(heard, target);
+	const char *link = json_get_string(details, "link");
+	_cleanup_(freep) char *message = format_string(
+		"%s reports %s%s%s",
+		heard->said.topic == TOPIC_SXID ? heard->said.address : target.device->record.id,
+		diagnosis->summary, link[0] ? ", on link " : "", link);
+
+	problem_announce(node, fault, diagnosis, heard, target.device->record.id, details, message);
+}
+
+static void mark_device(struct node *node, struct device_record *record, const struct heard *heard,
+			enum fault fault)
+{
+	s64 *since_ns = &record->warned_ns;
+
+	if (fault == FAULT_DRIVER_FATAL)
+		since_ns = heard->said.diagnosis->in_place ? &record->recovering_ns :
+							     &record->failed_ns;
+	/* The open problem would go on asking for less than is needed now. */
+	if (since_ns == &record->failed_ns && !record->failed_ns && record->recovering_ns)
+		problem_close(node, fault, record->id, closed_because("withdrawn"),
+			      "%s needs more than the recovery that it asked for", record->id);
+	*since_ns = max(*since_ns, lasts_until_ns(heard));
+}
+
+static void raise_error(struct node *node, struct heard *heard, struct target target)
+{
+	const struct diagnosis *diagnosis =
+		is_doubtful(node, heard) ? &doubtful : heard->said.diagnosis;
+	enum fault fault =
+		diagnosis->meaning >= MEANS_FATAL ? FAULT_DRIVER_FATAL : FAULT_DRIVER_WARNING;
+	const char *id = target.device->record.id;
+	const struct event *known = find_link_problem(node, target.link);
+
+	if (!known && fault == FAULT_DRIVER_WARNING && target.device->record.failed_ns)
+		known = problem_find(node, FAULT_DRIVER_FATAL, id);
+	if (!known && diagnosis->meaning >= MEANS_WARNING &&
+	    !was_cured(node, heard, target.device)) {
+		mark_device(node, &target.device->record, heard, fault);
+		known = problem_find(node, fault, id);
+		if (!known) {
+			tell(node, heard, target, diagnosis, fault);
+			return;
+		}
+	}
+
+	if (has_been_told(node, heard))
+		return;
+	heard->incident = known ? known->incident : 0;
+	tell(node, heard, target, diagnosis, FAULT_NONE);
+}
+
+static bool is_of_no_account(const struct node *node, const struct heard *heard,
+			     struct target target)
+{
+	const struct device *device = target.device;
+
+	if (!device || device->excluded || meaning_of(heard) < MEANS_NOTE ||
+	    is_expected(node, heard, target) ||
+	    problem_find(node, FAULT_DEVICE_LOST, device->record.id))
+		return true;
+	return is_doubtful(node, heard) &&
+	       (meaning_of(heard) < MEANS_FATAL || was_cured(node, heard, device));
+}
+
+static void judge_pending(struct node *node, bool (*is_due)(const struct announcement *said))
+{
+	struct heard *heard;
+
+	vec_for_each(heard, &node->announcements.recent) {
+		struct target target;
+
+		if (!heard->pending || !is_due(&heard->said))
+			continue;
+		target = announcement_target(node, &heard->said);
+		if (!is_of_no_account(node, heard, target)) {
+			if (!find_link_problem(node, target.link) && must_hold(node, heard, target))
+				continue;
+			raise_error(node, heard, target);
+		}
+		heard->pending = false;
+		heard->spent |= heard->old;
+	}
+}
+
+static bool is_root_without_link(const struct announcement *said)
+{
+	return said->diagnosis->role == ROLE_ROOT && said->port == NO_PORT;
+}
+
+static bool is_no_bystander(const struct announcement *said)
+{
+	return said->diagnosis->role != ROLE_BYSTANDER;
+}
+
+static bool is_any(const struct announcement *said)
+{
+	return true;
+}
+
+void judge_announced_roots(struct node *node)
+{
+	judge_pending(node, is_root_without_link);
+}
+
+/*
+ * NVML shows no reset, but the driver asks for one until it has had it. Returns the
+ * earliest time at which one can have been, or 0.
+ */
+static s64 follow_wish_for_reset(struct node *node, struct device *device)
+{
+	const struct feed *feed = device_vendor_feed(device);
+	s64 *wanted_ns = &device->record.reset_wanted_ns, before_ns = *wanted_ns;
+	bool wanted;
+
+	if (!feed || !device->judged || !feed_is_fresh(node, feed))
+		return 0;
+	wanted = feed->report.info.flags & GPULINK_REPORT_FLAGS_NEEDS_RESET;
+	if (!wanted && !feed_is_complete(feed))
+		return 0;
+	*wanted_ns = wanted ? (s64)feed->report.sampled_ns : 0;
+	node->save_soon |= wanted != !!before_ns;
+	return wanted ? 0 : before_ns;
+}
+
+/* The message that asked for it may have left the log, or never have been written to it. */
+static void raise_unannounced_wish(struct node *node, struct device *device)
+{
+	static const struct diagnosis wish = {
+		.reason = "recovery-needed",
+		.action =
+			"Drain the node and reset the GPU. If it still asks for recovery, reboot.",
+	};
+	struct device_record *record = &device->record;
+	_cleanup_(freep) char *message = NULL;
+	json_object *details;
+
+	if (!record->reset_wanted_ns || !device->judged || record->failed_ns ||
+	    problem_find(node, FAULT_DRIVER_FATAL, record->id) ||
+	    announcements_pending(&node->announcements) ||
+	    record->reset_wanted_ns < last_reset_ns(node, device) + WISH_SETTLES_NS)
+		return;
+	record->failed_ns = record->reset_wanted_ns - 1;
+	details = json_new();
+	json_add_string(details, "cause", "the driver asks for a reset or a reboot");
+	message = format_string("%s reports that it needs recovery", record->id);
+	problem_announce(node, FAULT_DRIVER_FATAL, &wish, NULL, record->id, details, message);
+}
+
+static void judge_recovery(struct node *node, struct device *device)
+{
+	struct device_record *record = &device->record;
+	s64 reset_ns = follow_wish_for_reset(node, device);
+
+	if ((record->failed_ns || record->warned_ns) && device->judged)
+		reset_ns = max(reset_ns, last_reset_ns(node, device));
+	if (reset_ns > record->failed_ns)
+		record->failed_ns = 0;
+	if (reset_ns > record->warned_ns)
+		record->warned_ns = 0;
+	if (record->recovering_ns && device->judged &&
+	    max(reset_ns, last_cure_ns(node, device, true)) > record->recovering_ns)
+		record->recovering_ns = 0;
+
+	raise_unannounced_wish(node, device);
+	if (!record->failed_ns && !record->recovering_ns)
+		problem_close(node, FAULT_DRIVER_FATAL, record->id, NULL,
+			      "%s has been reset or recovered", record->id);
+	if (node->time.now_ns - record->warned_ns >= node->config->quiet_ns)
+		record->warned_ns = 0;
+	if (!record->warned_ns)
+		problem_close(node, FAULT_DRIVER_WARNING, record->id, NULL,
+			      "%s has been reset, or long been quiet", record->id);
+}
+
+void judge_announcements(struct node *node)
+{
+	const struct heard *heard;
+	struct device *device;
+
+	judge_pending(node, is_no_bystander);
+	judge_pending(node, is_any);
+	vec_for_each(device, &node->devices)
+		judge_recovery(node, device);
+
+	/* It is stored with the events, so a restart neither repeats nor loses one. */
+	node->record.log_sequence = node->announcements.log_position;
+	vec_for_each(heard, &node->announcements.recent)
+		if (heard->pending)
+			node->record.log_sequence = min(node->record.log_sequence, heard->sequence);
+}
+
+void judge_acknowledge_announced(struct node *node, struct device *device)
+{
+	struct device_record *record = &device->record;
+
+	record->warned_ns = record->failed_ns = record->recovering_ns = record->lost_ns = 0;
+	for (enum fault fault = FAULT_DRIVER_WARNING; fault <= FAULT_DRIVER_FATAL; fault++)
+		problem_close(node, fault, record->id, closed_because("acknowledged"),
+			      "The driver's error on %s has been acknowledged", record->id);
+}

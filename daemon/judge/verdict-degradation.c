@@ -1,0 +1,306 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Links that work, but below their baseline. */
+#include "judge/excuse.h"
+#include "judge/judge.h"
+
+/* A retraining link may pass through lesser widths and speeds. */
+#define SUSTAINED_NS (2 * NSEC_PER_SEC)
+
+#define BUSY_BYTES 100000000ULL
+/* Load is sampled once a second. */
+#define BUSY_HOLDS_NS (2500 * NSEC_PER_MSEC)
+
+enum par {
+	PAR_UNKNOWN,
+	PAR_MET,
+	PAR_NARROW,
+	PAR_SLOW
+};
+
+static void note_load(struct node *node, struct device *device)
+{
+	const struct feed *feed = device_vendor_feed(device);
+	const struct link *link;
+	u64 bytes = 0;
+
+	vec_for_each(link, &device->links)
+		bytes += link->counters.recent[GL_COUNTER(TRANSMIT_BYTES)] +
+			 link->counters.recent[GL_COUNTER(RECEIVE_BYTES)];
+	if (bytes >= BUSY_BYTES ||
+	    (feed && feed_is_fresh(node, feed) && feed->report.busy_percent != GL_NO_INDEX &&
+	     feed->report.busy_percent >= GL_BUSY_PERCENT))
+		device->busy_ns = node->time.now_ns;
+
+	/* A shared uplink is under load if any device below it is. */
+	vec_for_each(link, &device->links)
+		link->owner->busy_ns = max(link->owner->busy_ns, device->busy_ns);
+}
+
+/* The links above a device's own may have others below them that do. */
+static bool slows_when_idle(const struct link *link)
+{
+	/* Its ends cannot do what the site's profile asks for, so idleness is not the reason. */
+	if (link->seen.max_speed && link->seen.max_speed < link->baseline.speed &&
+	    link->record.best_speed < link->baseline.speed)
+		return false;
+	return device_traits(link->device)->slows_when_idle ||
+	       !gl_streq(link->record.name, "pcie0");
+}
+
+static enum par pcie_par(const struct node *node, const struct link *link,
+			 const struct link_rate *due)
+{
+	const struct gl_link *seen = &link->seen;
+	bool busy = link->busy_ns && node->time.now_ns - link->busy_ns < BUSY_HOLDS_NS;
+
+	if (seen->width && seen->width < due->width)
+		return PAR_NARROW;
+	if (!seen->width || !seen->speed)
+		return PAR_UNKNOWN;
+	if (seen->speed >= due->speed)
+		return PAR_MET;
+	if (busy || !slows_when_idle(link))
+		return PAR_SLOW;
+	/* An idle GPU slows its link on purpose, which neither opens nor closes that problem. */
+	return link->record.slow_under_load ? PAR_UNKNOWN : PAR_MET;
+}
+
+static enum par fabric_par(const struct link *link, const struct link_rate *due)
+{
+	const struct gl_link *seen = &link->seen;
+
+	if (link->state == GPULINK_LINK_STATE_SLEEP)
+		return PAR_UNKNOWN;
+	if (seen->width && seen->width < due->width && !link_traits(link)->leaves_node)
+		return PAR_NARROW;
+	if (link_lacks_member(link) && !link->record.accepted)
+		return PAR_SLOW;
+	if (!seen->bandwidth)
+		return PAR_UNKNOWN;
+	return bandwidth_is_below(seen->bandwidth, due->bandwidth) ? PAR_SLOW : PAR_MET;
+}
+
+static enum par par_against(const struct node *node, const struct link *link,
+			    const struct link_rate *due)
+{
+	if (link->health != LINK_OK || device_traits(link->device)->passive)
+		return PAR_UNKNOWN;
+	if (link_traits(link)->uplink)
+		return device_has_pcie_judged(link->device) ? pcie_par(node, link, due) :
+							      PAR_UNKNOWN;
+	return link->device->judged ? fabric_par(link, due) : PAR_UNKNOWN;
+}
+
+static enum par par_of(const struct node *node, const struct link *link)
+{
+	return par_against(node, link, &link->baseline);
+}
+
+static bool is_slow_pcie(const struct node *node, const struct link *link)
+{
+	return link_traits(link)->uplink && par_of(node, link) == PAR_SLOW;
+}
+
+/*
+ * Counts from one sign of load to the next, since a link slows as soon as its job has ended.
+ * A pause in the load only stops the count. It starts again when the link reaches its speed.
+ */
+static void time_slow_load(const struct node *node, struct link *link)
+{
+	s64 passed_ns = link->busy_ns - link->slow_counted_ns;
+
+	if (link->seen.speed >= link->baseline.speed)
+		link->slow_under_load_ns = 0;
+	else if (link->below_par_since_ns && link->below_par_since_ns <= link->slow_counted_ns &&
+		 is_slow_pcie(node, link))
+		link->slow_under_load_ns += passed_ns;
+	link->slow_counted_ns = link->busy_ns;
+}
+
+static void time_shortfall(struct node *node, struct link *link)
+{
+	if (par_of(node, link) < PAR_NARROW)
+		link->below_par_since_ns = 0;
+	else if (!link->below_par_since_ns)
+		link->below_par_since_ns = node->time.now_ns;
+	if (link_traits(link)->uplink)
+		time_slow_load(node, link);
+}
+
+static bool has_lasted(const struct node *node, const struct link *link)
+{
+	if (!link->below_par_since_ns)
+		return false;
+	if (is_slow_pcie(node, link) && slows_when_idle(link))
+		return link->slow_under_load_ns >= node->config->slow_under_load_ns;
+	return node->time.now_ns - link->below_par_since_ns >= SUSTAINED_NS;
+}
+
+/* @what is how the message names @subject; @link is the one whose figures it gives. */
+static void raise_degraded(struct node *node, const char *subject, const char *what,
+			   struct link *link)
+{
+	const struct link_rate *due = &link->baseline;
+	bool unlike = par_against(node, link, &link->firm_baseline) < PAR_NARROW;
+	bool is_port = link_traits(link)->leaves_node;
+	double unit = is_port ? 1e9 / 8 : 1e9;
+	json_object *details = json_new();
+
+	if (!gl_streq(subject, link->record.device))
+		json_add_string(details, "peer",
+				gl_streq(subject, link->id) ? link->peer_id : link->id);
+	if (par_of(node, link) == PAR_NARROW) {
+		json_add_number(details, "width", link->seen.width);
+		json_add_number(details, "expected_width", due->width);
+		problem_open(node, unlike ? REASON_LINK_UNLIKE : REASON_NARROW, subject, details,
+			     "%s %s: %u lanes instead of %u", what, subject, link->seen.width,
+			     due->width);
+	} else if (link_lacks_member(link)) {
+		problem_open(node, REASON_MEMBER_DOWN, subject, details,
+			     "%s %s: a member of the bond %s is down", what, subject,
+			     link->seen.interface);
+	} else if (is_slow_pcie(node, link)) {
+		enum reason reason = slows_when_idle(link) ? REASON_SLOW_UNDER_LOAD : REASON_SLOW;
+
+		link->record.slow_under_load = true;
+		json_add_number(details, "speed", link->seen.speed);
+		json_add_number(details, "expected_speed", due->speed);
+		problem_open(node, unlike ? REASON_LINK_UNLIKE : reason, subject, details,
+			     "%s %s: %g GT/s %sinstead of %g", what, subject,
+			     link->seen.speed / 1e3, slows_when_idle(link) ? "under load " : "",
+			     due->speed / 1e3);
+	} else {
+		enum reason reason = is_port ? REASON_PORT_SLOW : REASON_SLOW;
+
+		json_add_number(details, "bandwidth", link->seen.bandwidth);
+		json_add_number(details, "expected_bandwidth", due->bandwidth);
+		/* Networks are sold by the bit. */
+		problem_open(node, unlike ? REASON_LINK_UNLIKE : reason, subject, details,
+			     "%s %s: %.4g %s each way instead of %.4g", what, subject,
+			     (double)link->seen.bandwidth / unit, is_port ? "Gb/s" : "GB/s",
+			     (double)due->bandwidth / unit);
+	}
+}
+
+/* Its open problem is one of rates, which can no longer be read. */
+static bool lacks_rates(const struct node *node, const struct device *gpu)
+{
+	return problem_has_reason(node, REASON_NARROW, gpu->record.id) ||
+	       problem_has_reason(node, REASON_SLOW, gpu->record.id);
+}
+
+/* amdgpu has one width and speed for the whole GPU, and all its links at once are one fault. */
+static void judge_gpu(struct node *node, struct device *gpu)
+{
+	struct link *link, *example = NULL;
+	unsigned int known = 0, below = 0;
+	const char *id = gpu->record.id;
+
+	vec_for_each(link, &gpu->links) {
+		if (!link_is_fabric(link) || par_of(node, link) == PAR_UNKNOWN)
+			continue;
+		known++;
+		below += par_of(node, link) != PAR_MET;
+		example = has_lasted(node, link) ? link : example;
+	}
+
+	gpu->all_links_below = below == known && below > 1;
+	if (gpu->all_links_below && example)
+		raise_degraded(node, id, "Every link of", example);
+	else if (judge_gpu_shortage(node, gpu) || gpu->all_links_below ||
+		 gpu->evidence != SEEN_WORKING || device_in_grace(node, gpu))
+		return;
+	else if (known || !lacks_rates(node, gpu))
+		problem_close(node, FAULT_LINK_DEGRADED, id, NULL,
+			      "The links of %s are as expected", id);
+}
+
+static bool gpu_covers(const struct node *node, const struct link *link)
+{
+	return link_is_fabric(link) && link->device->all_links_below &&
+	       problem_find(node, FAULT_LINK_DEGRADED, link->record.device);
+}
+
+static void judge_link(struct node *node, struct link *link)
+{
+	struct link *far = link_far_gpu_end(link) ?: link;
+	struct link *worse = has_lasted(node, link) ? link : far;
+	enum par near_par = par_of(node, link), far_par = par_of(node, far);
+
+	if (has_lasted(node, worse) && !gpu_covers(node, link) && !gpu_covers(node, far)) {
+		raise_degraded(node, link->id, "Link", worse);
+	} else if ((near_par == PAR_MET && far_par == PAR_MET) ||
+		   (link->health == LINK_OK && !link->baseline.bandwidth &&
+		    !far->baseline.bandwidth && !link_traits(link)->uplink &&
+		    !link->below_par_since_ns)) {
+		link->record.slow_under_load = false;
+		problem_close(node, FAULT_LINK_DEGRADED, link->id, NULL, "Link %s is as expected",
+			      link->id);
+	}
+}
+
+/* Without live state, the driver's count of a pair's links is all that there is to go by. */
+static void judge_bundle(struct node *node, const struct path *path)
+{
+	const struct path_record *record = &path->record;
+	const struct link *link;
+
+	if (judge_pair_shortage(node, path))
+		return;
+	if (!path->route_reported || record->route_hops != 1 || !record->route_links ||
+	    !path->ends[0]->judged || !path->ends[1]->judged)
+		return;
+	if (record->route_links >= record->links) {
+		problem_close(node, FAULT_LINK_DEGRADED, path->id, NULL,
+			      "%s and %s have all their links again", record->device, record->peer);
+		return;
+	}
+	vec_for_each(link, &path->ends[0]->links)
+		if (link->peer == path->ends[1] && link->health != LINK_OK)
+			return;
+	problem_open(node, REASON_BUNDLE_SHORT, path->id, NULL,
+		     "%s and %s have %u links instead of %u", record->device, record->peer,
+		     record->route_links, record->links);
+}
+
+/* A cable that the driver leaves out, between GPUs that have others, costs only bandwidth. */
+void judge_missing_cable(struct node *node, struct link *link)
+{
+	const struct path *path =
+		link->peer ? node_find_pair(node, link->record.device, link->peer->record.id) :
+			     NULL;
+	json_object *details;
+
+	if (link->health != LINK_FAILED || !link->missing || !path ||
+	    path->record.route_hops != 1 || !path->route_reported ||
+	    problem_find(node, FAULT_LINK_DOWN, link->id))
+		return;
+
+	link_set_health(link, LINK_DEGRADED);
+	details = json_new();
+	json_add_string(details, "peer", link->peer_id);
+	problem_open(node, REASON_BUNDLE_SHORT, link->id, details,
+		     "Link %s to %s is missing, and the pair has only its others", link->id,
+		     link->peer_id);
+}
+
+void judge_degradation(struct node *node)
+{
+	const struct path *path;
+	struct device *device;
+	struct link *link;
+
+	vec_for_each(device, &node->devices)
+		note_load(node, device);
+	node_for_each_link(link, node)
+		time_shortfall(node, link);
+
+	vec_for_each(device, &node->devices)
+		if (device->record.kind == GPULINK_KIND_GPU)
+			judge_gpu(node, device);
+	node_for_each_link(link, node)
+		if (link->owner == link)
+			judge_link(node, link);
+	vec_for_each(path, &node->paths)
+		judge_bundle(node, path);
+}

@@ -1,0 +1,194 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Whether each device is there, in use, and joined to the fabric. */
+#include <gpulink/names.h>
+
+#include "judge/excuse.h"
+#include "judge/judge.h"
+
+/* The links of a GPU that comes back are not all seen to in the same instant. */
+#define RESTORED_SETTLE_NS (1 * NSEC_PER_SEC)
+
+bool device_covers_faults(const struct node *node, const struct device *device)
+{
+	return device->state == GPULINK_DEVICE_STATE_LOST || device->isolated ||
+	       (device->restored_ns &&
+		node->time.now_ns - device->restored_ns < RESTORED_SETTLE_NS);
+}
+
+bool device_has_pcie_judged(const struct device *device)
+{
+	return device->judged || (device->state == GPULINK_DEVICE_STATE_RELEASED &&
+				  !device->excluded && !device->silent_since_ns);
+}
+
+bool devices_detached(const struct device *a, const struct device *b)
+{
+	return a->info.flags & b->info.flags & GPULINK_REPORT_FLAGS_HIVE_KNOWN &&
+	       (!a->info.hive || a->info.hive != b->info.hive);
+}
+
+static void judge_presence(struct node *node, struct device *device)
+{
+	const char *id = device->record.id;
+
+	if (device->state == GPULINK_DEVICE_STATE_UNKNOWN)
+		return;
+	if (problem_has_reason(node, REASON_NO_DRIVER, id)) {
+		if (device->present)
+			return;
+		problem_close(node, FAULT_DEVICE_LOST, id, closed_because("withdrawn"),
+			      "%s has worse trouble than having no driver", id);
+	}
+	if (device->present)
+		problem_close(node, FAULT_DEVICE_LOST, id, NULL, "%s is back on the bus", id);
+	else if (device->feeds[GPULINK_READER_PCIE].exists)
+		problem_open(node, REASON_DEVICE_SILENT, id, NULL, "%s does not answer on the bus",
+			     id);
+	else
+		problem_open(node, REASON_DEVICE_REMOVED, id, NULL, "%s is gone from the bus", id);
+}
+
+static void judge_stall(struct node *node, struct device *device)
+{
+	const char *id = device->record.id;
+	bool all_fresh = true;
+
+	if (device->state == GPULINK_DEVICE_STATE_LOST ||
+	    device->state == GPULINK_DEVICE_STATE_RELEASED)
+		return;
+
+	for (unsigned int reader = 0; reader <= GL_READER_MAX; reader++) {
+		const struct feed *feed = &device->feeds[reader];
+
+		if (feed->report.info.flags & GPULINK_REPORT_FLAGS_STALLED)
+			problem_open(node, REASON_READ_HANGS, id, NULL,
+				     "%s does not answer the %s reader; its links cannot be seen",
+				     id, gl_reader_name(reader));
+		all_fresh &= !feed->exists || feed_is_fresh(node, feed);
+	}
+	if (all_fresh)
+		problem_close(node, FAULT_DEVICE_STALLED, id, NULL, "%s answers again", id);
+}
+
+void judge_devices(struct node *node)
+{
+	struct device *device;
+
+	vec_for_each(device, &node->devices) {
+		if (device->excluded)
+			problems_close(node, problem_involves, device->record.id,
+				       "The device has been excluded");
+		if (device->excluded || device_is_bystander(device))
+			continue;
+		judge_presence(node, device);
+		judge_stall(node, device);
+	}
+}
+
+static void judge_driver(struct node *node, struct device *device)
+{
+	const char *id = device->record.id;
+	const struct heard *failure;
+	json_object *details;
+
+	if (device->state != GPULINK_DEVICE_STATE_UNBOUND) {
+		if (device->info.driver[0] && problem_has_reason(node, REASON_NO_DRIVER, id))
+			problem_close(node, FAULT_DEVICE_LOST, id, NULL, "%s has a driver again",
+				      id);
+		return;
+	}
+	if (device->record.accepted & ACCEPTED_NO_DRIVER) {
+		problem_close(node, FAULT_DEVICE_LOST, id, closed_because("accepted"),
+			      "%s has been accepted as it is", id);
+		return;
+	}
+	if (!device->expected.driver || problem_find(node, FAULT_DRIVER_FATAL, id))
+		return;
+	failure = find_failed_probe(node, device);
+	if (!failure && device->evidence != SEEN_BROKEN)
+		return;
+
+	details = json_new();
+	json_add_known_string(details, "cause", failure ? failure->said.cause : "");
+	problem_open(node, REASON_NO_DRIVER, id, details, "%s is on the bus, and has no driver",
+		     id);
+}
+
+void judge_drivers(struct node *node)
+{
+	struct device *device;
+
+	vec_for_each(device, &node->devices)
+		if (!device_is_bystander(device))
+			judge_driver(node, device);
+}
+
+/* A GPU's ways into the fabric. Those to a device that is away say nothing about it. */
+struct ways {
+	unsigned int all, working, failed;
+	bool several_peers;
+	const struct device *first_peer;
+};
+
+static void count_way(struct ways *ways, const struct device *peer, bool working, bool failed)
+{
+	if (peer && !peer->judged)
+		return;
+	/* Hidden switches show as one. */
+	ways->several_peers |= ways->all && (!peer || peer != ways->first_peer ||
+					     peer->record.kind == GPULINK_KIND_SWITCH);
+	ways->first_peer = peer;
+	ways->all++;
+	ways->working += working;
+	ways->failed += failed;
+}
+
+static struct ways count_ways(const struct node *node, const struct device *device)
+{
+	struct ways ways = {};
+	const struct link *link;
+	const struct path *path;
+
+	vec_for_each(link, &device->links)
+		if (link_is_fabric(link) && link->health != LINK_UNUSED)
+			count_way(&ways, link->peer, link->health == LINK_OK,
+				  link->health == LINK_FAILED);
+	if (ways.all)
+		return ways;
+
+	/* Where the driver lists no ports, its routes tell who the neighbours are. */
+	vec_for_each(path, &node->paths)
+		if (path->record.type == GPULINK_LINK_TYPE_XGMI && path->record.hops == 1 &&
+		    (path->ends[0] == device || path->ends[1] == device))
+			count_way(&ways, path->ends[path->ends[0] == device],
+				  path->record.route_hops == 1, path->record.route_hops != 1);
+	return ways;
+}
+
+void judge_isolation(struct node *node)
+{
+	struct device *device;
+
+	vec_for_each(device, &node->devices) {
+		const char *id = device->record.id;
+		struct ways ways = {};
+
+		if (device->judged && device->record.kind == GPULINK_KIND_GPU)
+			ways = count_ways(node, device);
+
+		if (device->evidence == SEEN_WORKING && device->links_in_view &&
+		    !(device->record.accepted & ACCEPTED_LINKS) && device_lacks_all_links(device)) {
+			problem_open(node, REASON_NO_LINKS, id,
+				     vouched_details(device->expected.fabric),
+				     "%s has no link to the fabric, which it should have", id);
+		} else if (ways.several_peers && ways.failed == ways.all) {
+			problem_open(node, REASON_ALL_LINKS_DOWN, id, NULL,
+				     "%s has lost every link to the fabric", id);
+		} else if (ways.working && problem_find(node, FAULT_DEVICE_ISOLATED, id)) {
+			problem_close(node, FAULT_DEVICE_ISOLATED, id, NULL,
+				      "%s has joined the fabric again", id);
+			device->restored_ns = node->time.now_ns;
+		}
+		device->isolated = problem_find(node, FAULT_DEVICE_ISOLATED, id);
+	}
+}

@@ -1,0 +1,351 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * A cable has a link at each end, is down when either end says so, and is one
+ * problem, on the GPU end with the lower address.
+ *
+ * After a boot, bind or reset a cable that is down is training, until it has
+ * been up or the grace has run out. The deadline is fixed when it is first seen
+ * down, so that further resets do not extend it.
+ */
+#include <gpulink/names.h>
+
+#include "judge/excuse.h"
+#include "judge/judge.h"
+
+bool link_is_fabric(const struct link *link)
+{
+	return link_traits(link)->joins_gpus && link->record.peer_kind != GPULINK_KIND_CPU;
+}
+
+bool link_reads_broken(const struct link *link)
+{
+	return gl_state_broken(link->state) || (link->far && gl_state_broken(link->far->state));
+}
+
+struct link *link_far_gpu_end(const struct link *link)
+{
+	return link->far && link->peer->record.kind == GPULINK_KIND_GPU ? link->far : NULL;
+}
+
+void link_set_health(struct link *link, enum link_health health)
+{
+	link->health = health;
+	if (link->far)
+		link->far->health = health;
+}
+
+static bool owns_cable(const struct link *link)
+{
+	const struct link *far = link->far;
+	bool is_gpu = link->device->record.kind == GPULINK_KIND_GPU;
+
+	if (!far)
+		return true;
+	if (is_gpu != (far->device->record.kind == GPULINK_KIND_GPU))
+		return is_gpu;
+	return (gl_id_compare(link->record.device, far->record.device) ?:
+			gl_id_compare(link->record.name, far->record.name)) < 0;
+}
+
+static struct link *copy_of_uplink(const struct device *device, const struct link *link)
+{
+	struct link *copy;
+
+	vec_for_each(copy, &device->links)
+		if (link_traits(copy)->uplink &&
+		    gl_streq(copy->seen.peer_device, link->seen.peer_device))
+			return copy;
+	return NULL;
+}
+
+/* Of the devices in use below a PCIe port, the first of the highest rank speaks for the link. */
+static struct link *uplink_owner(const struct node *node, struct link *link)
+{
+	u32 rank_to_win = max(device_traits(link->device)->uplink_rank, 1U);
+	struct link *owner = link;
+	struct device *device;
+
+	if (!link->seen.peer_device[0])
+		return link;
+	vec_for_each(device, &node->devices) {
+		u32 rank = device_traits(device)->uplink_rank;
+		struct link *copy;
+
+		if (rank < rank_to_win ||
+		    (!device_has_pcie_judged(device) && device != link->device))
+			continue;
+		copy = copy_of_uplink(device, link);
+		if (copy) {
+			owner = copy;
+			rank_to_win = rank + 1;
+		}
+	}
+	return owner;
+}
+
+static bool is_about_cable(const struct event *problem, const void *subject)
+{
+	return problem->fault != FAULT_LINK_ERRORS && gl_streq(problem->subject, subject);
+}
+
+static void find_owner(struct node *node, struct link *link)
+{
+	if (link_traits(link)->uplink)
+		link->owner = uplink_owner(node, link);
+	else
+		link->owner = owns_cable(link) ? link : link->far;
+
+	/* The new owner opens again whatever still holds. */
+	if (link->owner != link)
+		problems_close(node, is_about_cable, link->id,
+			       "The link is now judged at its other end");
+}
+
+/* A cable seen from the end that owns it. With no far end known, both ends are that one. */
+struct cable {
+	struct link *near, *far;
+	struct device *peer;
+	enum evidence evidence;
+	s64 restarted_ns;
+	bool trained, unconfirmed;
+};
+
+static struct cable read_cable(const struct node *node, struct link *link)
+{
+	struct cable cable = {
+		.near = link,
+		.far = link_far_gpu_end(link) ?: link,
+		.peer = link_peer(link) ?: link->device,
+	};
+
+	cable.evidence = max(link->evidence, cable.far->evidence);
+	cable.restarted_ns =
+		max(link->device->record.restarted_ns, cable.peer->record.restarted_ns);
+	cable.restarted_ns = max(cable.restarted_ns, link->record.excused_ns);
+	cable.trained =
+		min(link->record.last_up_ns, cable.far->record.last_up_ns) > cable.restarted_ns;
+	cable.unconfirmed = link_is_unconfirmed(node, link) || link_is_unconfirmed(node, cable.far);
+	return cable;
+}
+
+static bool is_training(struct node *node, const struct cable *cable)
+{
+	s64 *until_ns = &cable->near->record.training_until_ns;
+
+	if (cable->trained || cable->unconfirmed)
+		return false;
+	if (!*until_ns && cable->restarted_ns) {
+		*until_ns = cable->restarted_ns + node->config->grace_ns;
+		node->save_soon = true;
+	}
+	return node->time.uptime_ns < node->config->grace_ns || node->time.now_ns < *until_ns;
+}
+
+static enum link_health health_while_away(const struct node *node, const struct device *device)
+{
+	switch (device->state) {
+	case GPULINK_DEVICE_STATE_LOST:
+		return LINK_FAILED;
+	case GPULINK_DEVICE_STATE_UNBOUND:
+		if (device->evidence == SEEN_BROKEN)
+			return LINK_UNKNOWN;
+		return device->training ? LINK_TRAINING : LINK_UNUSED;
+	case GPULINK_DEVICE_STATE_ACTIVE:
+		return LINK_TRAINING;
+	default:
+		return LINK_UNUSED;
+	}
+}
+
+static bool is_about(const struct event *problem, const void *subject)
+{
+	return gl_streq(problem->subject, subject);
+}
+
+static enum link_health cable_health(struct node *node, const struct cable *cable)
+{
+	struct link *link = cable->near;
+	const struct device *away = link->device;
+
+	/* Their problems are withdrawn in every round, and a count of flaps would reopen one. */
+	if (link->device->excluded || cable->peer->excluded || device_is_bystander(link->device)) {
+		link->record.flaps = cable->far->record.flaps = 0;
+		problems_close(node, is_about, link->id, "The device has been excluded");
+		return LINK_UNUSED;
+	}
+
+	/* The other end of an accepted failure may never have noticed it. */
+	if (link_is_given_up(link) || link_is_given_up(cable->far))
+		return LINK_UNUSED;
+	if (!link->record.expected && !cable->far->record.expected) {
+		if (link->device->links_in_view)
+			problems_close(node, is_about_cable, link->id,
+				       "Nothing expects the link any more");
+		return LINK_UNUSED;
+	}
+
+	if (away->judged || cable->peer->state == GPULINK_DEVICE_STATE_LOST)
+		away = cable->peer;
+	if (!away->judged || cable->evidence <= NOT_REPORTED || link_excuse(link))
+		link->record.training_until_ns = 0;
+	if (away->judged && cable->evidence <= NOT_REPORTED)
+		return LINK_OK;
+
+	/* Neither grace nor a failed read closes a problem. */
+	if (problem_find(node, FAULT_LINK_DOWN, link->id))
+		return LINK_FAILED;
+	if (!away->judged)
+		return health_while_away(node, away);
+	if (link_excuse(link))
+		return LINK_UNUSED;
+	if (cable->evidence == NOT_SEEN)
+		return LINK_UNKNOWN;
+	return is_training(node, cable) ? LINK_TRAINING : LINK_FAILED;
+}
+
+/* A PCIe link that is down is a lost device, which has its own event. */
+static enum link_health pcie_health(const struct node *node, const struct link *link)
+{
+	const struct device *device = link->device;
+
+	if (device_is_bystander(device))
+		return LINK_UNUSED;
+	if (link->evidence <= NOT_REPORTED && (link->listed || device->judged))
+		return LINK_OK;
+	if (device->state != GPULINK_DEVICE_STATE_LOST &&
+	    device->state > GPULINK_DEVICE_STATE_ACTIVE)
+		return LINK_UNUSED;
+	return device->judged ? LINK_UNKNOWN : health_while_away(node, device);
+}
+
+static void judge_cable(struct node *node, struct link *link)
+{
+	struct cable cable;
+
+	/* After MIG a link trains again. One that a bandwidth mode has put to sleep has trained. */
+	if (link_excuse(link) == EXCUSE_MIG)
+		link->record.excused_ns = node->time.now_ns;
+	else if (link_excuse(link) == EXCUSE_BANDWIDTH_MODE)
+		link->record.last_up_ns =
+			(s64)link->device->feeds[link->record.reader].report.sampled_ns;
+	cable = read_cable(node, link);
+	link_set_health(link, cable_health(node, &cable));
+}
+
+void judge_links(struct node *node)
+{
+	struct link *link;
+
+	node_for_each_link(link, node) {
+		find_owner(node, link);
+		if (link_traits(link)->uplink)
+			link->health = pcie_health(node, link);
+		else if (link->owner == link)
+			judge_cable(node, link);
+	}
+}
+
+static json_object *cable_details(const struct link *link)
+{
+	json_object *details = json_new();
+
+	json_add_string(details, "peer", link->peer_id);
+	return details;
+}
+
+static const char *far_end_name(const struct link *link)
+{
+	if (link_traits(link)->leaves_node)
+		return "the network";
+	return link->peer_id[0] ? link->peer_id : "an unknown peer";
+}
+
+static void raise_down(struct node *node, const struct cable *cable)
+{
+	const struct link *link = cable->near;
+	json_object *details = cable_details(link);
+	enum reason reason = REASON_LINK_DROPPED;
+	const char *what = "is down";
+
+	if (cable->unconfirmed) {
+		what = "went down, and can no longer be read";
+	} else if (link_is_mostly_down(node, link)) {
+		reason = REASON_LINK_MOSTLY_DOWN;
+		what = "is down for longer than it is up";
+	} else if (link_traits(link)->leaves_node) {
+		reason = REASON_PORT_DOWN;
+	} else if (link->missing || cable->far->missing) {
+		reason = REASON_LINK_MISSING;
+		what = "is missing from the driver's topology";
+	} else if (link->state != GPULINK_LINK_STATE_DOWN &&
+		   cable->far->state != GPULINK_LINK_STATE_DOWN) {
+		reason = REASON_LINK_DISABLED;
+		what = "is disabled";
+	} else if (!cable->trained) {
+		reason = REASON_LINK_NOT_TRAINED;
+		what = "is down, and has not been seen up since the last boot or reset";
+	}
+
+	if (problem_has_reason(node, REASON_LINK_UNLIKE, link->id))
+		problem_close(node, FAULT_LINK_DEGRADED, link->id, closed_because("withdrawn"),
+			      "Link %s is worse than unlike its siblings", link->id);
+	json_add_bool(details, "confirmed", !cable->unconfirmed);
+	json_add_known_string(details, "cause", link->seen.down_reason);
+	problem_open(node, reason, link->id, details, "Link %s to %s %s%s%s", link->id,
+		     far_end_name(link), what, link->seen.down_reason[0] ? ": " : "",
+		     link->seen.down_reason);
+}
+
+static void raise_past_drop(struct node *node, const struct cable *cable)
+{
+	const struct link *link = cable->near;
+	json_object *details = cable_details(link);
+
+	json_add_bool(details, "confirmed", true);
+	json_add_number(details, "down_usec",
+			max(link->record.last_down_usec, cable->far->record.last_down_usec));
+	problem_open(node, REASON_LINK_DROPPED_UNWATCHED, link->id, details,
+		     "Link %s to %s was down %s", link->id, far_end_name(link),
+		     link->seen.counters[GL_COUNTER(LINK_DOWNED)] != GL_ABSENT ?
+			     "between two samples" :
+			     "while gpulinkd was not listening");
+}
+
+static void raise_events(struct node *node, struct link *link)
+{
+	struct cable cable = read_cable(node, link);
+	s64 drop_ns = (s64)max(link->seen.last_down_ns, cable.far->seen.last_down_ns);
+	bool covered =
+		device_covers_faults(node, link->device) || device_covers_faults(node, cable.peer);
+	bool open = problem_find(node, FAULT_LINK_DOWN, link->id);
+
+	judge_flapping(node, link,
+		       !covered && link->health != LINK_UNUSED && drop_ns > cable.restarted_ns);
+	if (!covered) {
+		judge_missing_cable(node, link);
+		judge_unlike_link(node, link);
+	}
+
+	drop_ns = max(link->record.untold_drop_ns, cable.far->record.untold_drop_ns);
+	if (link->health == LINK_FAILED && !covered && !open)
+		raise_down(node, &cable);
+	if (link->health == LINK_OK && !covered && drop_ns > cable.restarted_ns)
+		raise_past_drop(node, &cable);
+	if (link->health == LINK_OK && problem_find(node, FAULT_LINK_DOWN, link->id))
+		problem_close(node, FAULT_LINK_DOWN, link->id, cable_details(link),
+			      "Link %s to %s is up", link->id, far_end_name(link));
+
+	if (link->health != LINK_UNKNOWN) {
+		link->record.untold_drop_ns = 0;
+		cable.far->record.untold_drop_ns = 0;
+	}
+}
+
+void judge_link_events(struct node *node)
+{
+	struct link *link;
+
+	node_for_each_link(link, node)
+		if (!link_traits(link)->uplink && link->owner == link)
+			raise_events(node, link);
+}

@@ -1,0 +1,191 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* The verdict on what is expected and has never been seen, so that it has no state to be read. */
+#include <strings.h>
+
+#include "judge/excuse.h"
+#include "judge/judge.h"
+#include "config/profile.h"
+
+static const struct {
+	u32 kind;
+	enum reason reason;
+} quotas[] = {
+	{ GPULINK_KIND_GPU, REASON_GPU_MISSING },
+	{ GPULINK_KIND_SWITCH, REASON_SWITCH_MISSING },
+	{ GPULINK_KIND_NIC, REASON_NIC_MISSING },
+};
+
+static bool is_short_of(const struct node *node, u32 kind)
+{
+	return node_quota(node, kind)->missing && !quota_is_accepted(node, kind);
+}
+
+/* Until then neither its name nor its role is known. */
+static bool any_nic_is_unread(const struct node *node)
+{
+	const struct device *nic;
+
+	node_for_each_kind(nic, node, GPULINK_KIND_NIC)
+		for (unsigned int reader = 0; reader <= GL_READER_MAX; reader++)
+			if (nic->feeds[reader].exists && !nic->feeds[reader].report.sampled_ns)
+				return true;
+	return false;
+}
+
+/* A NIC shows only once its driver has loaded. */
+static bool nics_may_yet_come(const struct node *node)
+{
+	return device_in_grace(node, NULL) || node->awaited_readers & ~node->listed_readers ||
+	       any_nic_is_unread(node);
+}
+
+const char *shortage_why_unjudged(const struct node *node)
+{
+	if (any_nic_is_unread(node))
+		return "a NIC has not been read yet";
+	if (is_short_of(node, GPULINK_KIND_NIC) && nics_may_yet_come(node))
+		return node->expected.nics.message;
+	if (node->expected.cables_short && !cables_are_accepted(node) &&
+	    !problem_find(node, FAULT_LINK_DEGRADED, ""))
+		return "not all cables of its board have come up yet";
+	return NULL;
+}
+
+/* The node has one such problem at a time, of the first kind that it lacks. */
+void judge_quotas(struct node *node)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(quotas); i++)
+		if (problem_has_reason(node, quotas[i].reason, "") &&
+		    !is_short_of(node, quotas[i].kind))
+			problem_close(node, FAULT_DEVICE_LOST, "", NULL,
+				      "The node has the devices that were missing");
+
+	for (size_t i = 0; i < ARRAY_SIZE(quotas); i++) {
+		const struct quota *quota = node_quota(node, quotas[i].kind);
+
+		if (is_short_of(node, quotas[i].kind) &&
+		    (quotas[i].kind != GPULINK_KIND_NIC || !nics_may_yet_come(node)))
+			problem_open(node, quotas[i].reason, "", vouched_details(quota->witnesses),
+				     "%s", quota->message);
+	}
+}
+
+bool judge_gpu_shortage(struct node *node, const struct device *gpu)
+{
+	const struct device_expectation *expected = &gpu->expected;
+	bool lacks_links =
+		expected->links_short && !(gpu->record.accepted & ACCEPTED_LINKS) && !gpu->isolated;
+	bool lacks_nic = expected->nic && !(gpu->record.accepted & ACCEPTED_NO_NIC);
+	const char *id = gpu->record.id;
+
+	if (gpu->evidence != SEEN_WORKING || !gpu->judged)
+		return lacks_links || lacks_nic;
+	if (lacks_links && expected->links == WITNESS_SIBLINGS)
+		problem_open(node, REASON_LINK_UNLIKE, id, vouched_details(expected->links),
+			     "%s has %u links fewer than its siblings", id, expected->links_short);
+	else if (lacks_links)
+		problem_open(node, REASON_LINKS_MISSING, id, vouched_details(expected->links),
+			     "%s has %u links fewer than its board should", id,
+			     expected->links_short);
+	else if (lacks_nic && !nics_may_yet_come(node))
+		problem_open(node, REASON_LINK_UNLIKE, id, vouched_details(expected->nic),
+			     "%s lacks a working NIC on its PCIe switch, which its siblings have",
+			     id);
+	return lacks_links || lacks_nic;
+}
+
+static bool is_settled(const struct node *node, const struct device *gpu)
+{
+	return gpu->links_in_view && !device_in_grace(node, gpu);
+}
+
+bool judge_pair_shortage(struct node *node, const struct path *path)
+{
+	const struct path_expectation *expected = &path->expected;
+	const char *a = path->record.device, *b = path->record.peer;
+	bool is_short = expected->wanted && !path->record.accepted;
+
+	if (!is_settled(node, path->ends[0]) || !is_settled(node, path->ends[1]))
+		return is_short;
+	if (is_short && expected->witnesses == WITNESS_SIBLINGS)
+		problem_open(node, REASON_LINK_UNLIKE, path->id,
+			     vouched_details(expected->witnesses),
+			     "%s and %s have %u links, and other pairs have %u", a, b,
+			     expected->cables, expected->wanted);
+	else if (is_short)
+		problem_open(node, REASON_BRIDGE_SHORT, path->id,
+			     vouched_details(expected->witnesses),
+			     "The bridge between %s and %s has %u of its %u links up", a, b,
+			     expected->cables, expected->wanted);
+	else if (problem_has_reason(node, REASON_LINK_UNLIKE, path->id) ||
+		 problem_has_reason(node, REASON_BRIDGE_SHORT, path->id))
+		problem_close(node, FAULT_LINK_DEGRADED, path->id, NULL,
+			      "%s and %s have all their links", a, b);
+	return is_short;
+}
+
+void judge_unlike_link(struct node *node, struct link *link)
+{
+	u32 witnesses = link->record.witnesses | (link->far ? link->far->record.witnesses : 0);
+	json_object *details;
+
+	if (link->health != LINK_FAILED || witnesses != WITNESS_SIBLINGS ||
+	    problem_find(node, FAULT_LINK_DOWN, link->id))
+		return;
+
+	link_set_health(link, LINK_DEGRADED);
+	details = vouched_details(witnesses);
+	json_add_string(details, "peer", link->peer_id);
+	problem_open(node, REASON_LINK_UNLIKE, link->id, details,
+		     "Link %s has never been seen up, unlike those of its siblings", link->id);
+}
+
+bool fingerprint_differs(const struct node *node)
+{
+	return node->profile && node->profile->fingerprint &&
+	       strcasecmp(node->profile->fingerprint, node->fingerprint) != 0;
+}
+
+static bool anything_is_excused(const struct node *node)
+{
+	_cleanup_(vec_free_items) struct vec excuses = {};
+	const struct excuse *excuse;
+
+	excuses_list(node, &excuses);
+	vec_for_each(excuse, &excuses)
+		if (excuse->hides || excuse->kind == EXCUSE_ACCEPTANCE)
+			return true;
+	return false;
+}
+
+/* What only the whole board shows. It comes last, since any other problem is more exact. */
+void judge_whole_board(struct node *node)
+{
+	const struct profile *profile = node->record.accepted ? NULL : node->profile;
+	unsigned int short_by = cables_are_accepted(node) ? 0 : node->expected.cables_short;
+	const struct device *gpu;
+	bool settled = true;
+
+	vec_for_each(gpu, &node->devices) {
+		if (!profile || !profile->link_type || !device_on_board(profile, gpu))
+			continue;
+		if (gpu->judged && device_in_grace(node, gpu))
+			return;
+		settled &= gpu->links_in_view || !vendor_reader_traits(gpu->record.vendor)->vendor;
+	}
+
+	if (profile && short_by) {
+		problem_open(node, REASON_LINKS_MISSING, "",
+			     vouched_details(profile_witness(profile)),
+			     "The GPUs have %u of the %u cables of their board (%s)",
+			     profile->cables - short_by, profile->cables, profile->name);
+	} else if (profile && fingerprint_differs(node)) {
+		if (settled && !node->problems.count && !anything_is_excused(node))
+			problem_open(
+				node, REASON_TOPOLOGY_DIFFERS, "", NULL,
+				"The fingerprint of the topology is %s, and that of the profile (%s) is %s",
+				node->fingerprint, profile->name, profile->fingerprint);
+	} else if (settled) {
+		problem_close(node, FAULT_LINK_DEGRADED, "", NULL, "The topology is as expected");
+	}
+}

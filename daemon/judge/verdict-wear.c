@@ -1,0 +1,304 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * Early warnings: links that flap, and errors that grow. They are latched, since
+ * a marginal link is quiet when idle: only an acknowledgement, a new board or a
+ * long quiet closes them.
+ */
+#include <gpulink/names.h>
+
+#include "base/clock.h"
+#include "judge/judge.h"
+
+/* A flapping link is down once it has been down for so much longer than it has been up. */
+#define FLAP_OUTAGE_NS (5 * NSEC_PER_SEC)
+
+#define UNIT 1000ULL /* of a bucket's level, to one error */
+#define MAX_ERRORS 1000000000000ULL
+#define MIN_SIBLINGS 3
+
+static u64 usec_since(const struct node *node, u64 usec)
+{
+	return node->time.wall_usec > usec ? node->time.wall_usec - usec : 0;
+}
+
+static bool is_long_quiet(const struct node *node, u64 last_usec)
+{
+	return usec_since(node, last_usec) >= (u64)node->config->quiet_ns / NSEC_PER_USEC;
+}
+
+static void count_flaps(struct node *node, struct link *link)
+{
+	struct link_record *record = &link->record;
+	u64 drops = link->counters.recent[GL_COUNTER(DOWN_EVENTS)];
+
+	if (!drops)
+		return;
+	if (record->last_down_usec >
+	    record->flapped_usec + node->config->flap_gap_ns / NSEC_PER_USEC)
+		record->flaps = 0;
+	record->flaps = min(record->flaps + drops, (u64)U32_MAX);
+	record->flapped_usec = record->last_down_usec;
+}
+
+static bool drop_is_recent(const struct node *node, const struct link *link)
+{
+	const struct link *far = link_far_gpu_end(link) ?: link;
+	s64 down_ns = (s64)max(link->seen.last_down_ns, far->seen.last_down_ns);
+
+	return down_ns && node->time.now_ns - down_ns < FLAP_OUTAGE_NS;
+}
+
+bool link_is_mostly_down(const struct node *node, const struct link *link)
+{
+	return link->downtime_ns >= FLAP_OUTAGE_NS && drop_is_recent(node, link) &&
+	       problem_find(node, FAULT_LINK_FLAPPING, link->id);
+}
+
+/* The time since the last round is taken to have been as that round found it. */
+static void count_downtime(const struct node *node, struct link *link)
+{
+	s64 passed_ns = node->time.now_ns - link->downtime_counted_ns;
+
+	link->downtime_ns += link->was_failed ? passed_ns : -passed_ns;
+	link->downtime_ns = min(max(link->downtime_ns, 0LL), 2 * FLAP_OUTAGE_NS);
+	link->downtime_counted_ns = node->time.now_ns;
+	link->was_failed = link->health == LINK_FAILED;
+}
+
+void judge_flapping(struct node *node, struct link *link, bool drops_count)
+{
+	struct link *far = link_far_gpu_end(link) ?: link;
+	u32 threshold = node->config->flap_drops, flaps;
+	u64 last_usec;
+
+	count_downtime(node, link);
+	if (drops_count) {
+		count_flaps(node, link);
+		if (far != link)
+			count_flaps(node, far);
+	}
+	flaps = max(link->record.flaps, far->record.flaps);
+	last_usec = max(link->record.flapped_usec, far->record.flapped_usec);
+
+	if (!threshold || !flaps || is_long_quiet(node, last_usec)) {
+		problem_close(node, FAULT_LINK_FLAPPING, link->id, NULL, "Link %s no longer flaps",
+			      link->id);
+		link->record.flaps = far->record.flaps = 0;
+	} else if (flaps >= threshold && !problem_find(node, FAULT_LINK_FLAPPING, link->id)) {
+		json_object *details = json_new();
+
+		json_add_string(details, "peer", link->peer_id);
+		json_add_number(details, "drops", flaps);
+		problem_open(node, REASON_FLAPPING, link->id, details,
+			     "Link %s has dropped %u times in short succession", link->id, flaps);
+	}
+
+	if (!problem_find(node, FAULT_LINK_FLAPPING, link->id))
+		return;
+	link->record.untold_drop_ns = far->record.untold_drop_ns = 0;
+	if (link->health == LINK_FAILED && !problem_find(node, FAULT_LINK_DOWN, link->id) &&
+	    drop_is_recent(node, link) && link->downtime_ns < FLAP_OUTAGE_NS)
+		link_set_health(link, LINK_FLAPPING);
+	/* Its moments of being up do not mend it. */
+	if (link->health == LINK_OK && link->downtime_ns &&
+	    problem_has_reason(node, REASON_LINK_MOSTLY_DOWN, link->id))
+		link_set_health(link, LINK_FAILED);
+}
+
+/* A bucket leaks its threshold in each @window_usec, so only a higher rate fills it. */
+static u64 leaked(const struct node *node, const struct error_rates *rates, u64 level,
+		  enum error_grade grade, u64 window_usec)
+{
+	double windows = (double)usec_since(node, rates->updated_usec) / (double)window_usec;
+	double leak = windows * (double)(node->config->errors_per_hour[grade] * UNIT);
+
+	return leak < (double)level ? level - (u64)leak : 0;
+}
+
+/* What grew while nobody was reading is spread over that time. */
+static u64 share_of_window(const struct device *device, u64 errors, u64 window_usec)
+{
+	double away_usec = (double)device->unwatched_ns / NSEC_PER_USEC;
+
+	errors = min(errors, MAX_ERRORS) * UNIT;
+	return away_usec > (double)window_usec ?
+		       (u64)((double)errors * (double)window_usec / away_usec) :
+		       errors;
+}
+
+/* Returns the counter of this grade that grew most, or 0. */
+static unsigned int fastest_counter(const struct counters *counters, enum error_grade grade,
+				    u64 *ret_errors)
+{
+	unsigned int fastest = 0;
+
+	*ret_errors = 0;
+	for (unsigned int i = 1; i < GL_COUNTERS && counters->any_recent; i++) {
+		if (!counters->recent[i] || counter_grade(i) != grade)
+			continue;
+		*ret_errors += counters->recent[i];
+		fastest = counters->recent[i] > counters->recent[fastest] ? i : fastest;
+	}
+	return fastest;
+}
+
+static void fill_buckets(const struct node *node, const struct device *device,
+			 struct counters *counters)
+{
+	struct error_rates *rates = &counters->rates;
+	u64 errors[ERROR_GRADES];
+	bool any = false;
+
+	for (enum error_grade grade = 0; grade < ERROR_GRADES; grade++)
+		any |= fastest_counter(counters, grade, &errors[grade]);
+	if (!any)
+		return;
+
+	for (enum error_grade grade = 0; grade < ERROR_GRADES; grade++) {
+		u64 threshold = node->config->errors_per_hour[grade] * UNIT;
+		u64 hourly = leaked(node, rates, rates->hourly[grade], grade, HOUR_USEC);
+		u64 daily = leaked(node, rates, rates->daily[grade], grade, DAY_USEC);
+
+		/* Capped, so that one burst is forgotten by the time that the warning is. */
+		rates->hourly[grade] = min(
+			hourly + share_of_window(device, errors[grade], HOUR_USEC), 2 * threshold);
+		rates->daily[grade] = min(daily + share_of_window(device, errors[grade], DAY_USEC),
+					  2 * threshold);
+	}
+	rates->updated_usec = node->time.wall_usec;
+	counters->unsaved = true;
+}
+
+/* A link, or without one a device. */
+struct suspect {
+	const char *id;
+	struct counters *counters;
+	const struct link *link;
+};
+
+static bool is_sibling_link(const struct link *link, const struct link *other)
+{
+	return other->record.type == link->record.type && other->record.expected &&
+	       other->owner != link->owner &&
+	       other->device->record.kind == link->device->record.kind;
+}
+
+static bool stands_out(const struct node *node, const struct suspect *suspect,
+		       enum error_grade grade)
+{
+	_cleanup_(vec_release) struct vec siblings = {};
+	const struct error_rates *rates;
+	struct device *device;
+	struct link *link;
+	u64 sum = 0;
+
+	node_for_each_link(link, node)
+		if (suspect->link && is_sibling_link(suspect->link, link))
+			vec_append(&siblings, &link->counters.rates);
+	vec_for_each(device, &node->devices)
+		if (!suspect->link && device->record.kind == GPULINK_KIND_GPU &&
+		    &device->counters != suspect->counters)
+			vec_append(&siblings, &device->counters.rates);
+
+	vec_for_each(rates, &siblings)
+		sum += leaked(node, rates, rates->daily[grade], grade, DAY_USEC);
+	return node->config->outlier_ratio && siblings.count >= MIN_SIBLINGS &&
+	       suspect->counters->rates.daily[grade] >=
+		       sum / siblings.count * node->config->outlier_ratio;
+}
+
+static void raise_errors(struct node *node, const struct suspect *suspect, unsigned int counter,
+			 bool outlier)
+{
+	static const enum reason reasons[2][2] = {
+		{ REASON_DEVICE_ERROR_RATE, REASON_DEVICE_ERROR_OUTLIER },
+		{ REASON_LINK_ERROR_RATE, REASON_LINK_ERROR_OUTLIER },
+	};
+	u32 threshold = node->config->errors_per_hour[counter_grade(counter)];
+	const struct link *link = suspect->link;
+	json_object *details;
+
+	suspect->counters->rates.exceeded_usec = node->time.wall_usec;
+	/* Both ends of a bad cable count errors. */
+	if (link && link->far && problem_find(node, FAULT_LINK_ERRORS, link->far->id)) {
+		link->far->counters.rates.exceeded_usec = node->time.wall_usec;
+		link->far->counters.unsaved = true;
+		return;
+	}
+
+	details = json_new();
+	if (link)
+		json_add_string(details, "peer", link->peer_id);
+	json_add_string(details, "counter", gl_counter_name(counter));
+	json_add_number(details, "total", suspect->counters->total[counter]);
+	problem_open(node, reasons[!!link][outlier], suspect->id, details,
+		     "%s%s counts %s at a rate of %u or more %s", link ? "Link " : "", suspect->id,
+		     gl_counter_name(counter), threshold,
+		     outlier ? "a day, unlike its siblings" : "an hour");
+}
+
+static void judge_rates(struct node *node, const struct suspect *suspect)
+{
+	const struct error_rates *rates = &suspect->counters->rates;
+
+	for (enum error_grade grade = ERROR_GRADES; grade--;) {
+		u64 threshold = node->config->errors_per_hour[grade] * UNIT, errors;
+		unsigned int counter = fastest_counter(suspect->counters, grade, &errors);
+
+		if (!counter || !threshold)
+			continue;
+		if (rates->hourly[grade] >= threshold)
+			raise_errors(node, suspect, counter, false);
+		else if (rates->daily[grade] >= threshold && stands_out(node, suspect, grade))
+			raise_errors(node, suspect, counter, true);
+	}
+	if (is_long_quiet(node, rates->exceeded_usec))
+		problem_close(node, suspect->link ? FAULT_LINK_ERRORS : FAULT_DEVICE_ERRORS,
+			      suspect->id, NULL, "The errors of %s have stopped", suspect->id);
+}
+
+/* A link that is training or down counts errors as a matter of course. */
+static bool errors_matter(const struct link *link)
+{
+	if (link_traits(link)->uplink && link->owner != link)
+		return false;
+	/* A port's counters are read seldom, so they still hold the errors of its outage. */
+	if (link_traits(link)->leaves_node &&
+	    (link->was_down || link->counters.recent[GL_COUNTER(DOWN_EVENTS)]))
+		return false;
+	return link->device->judged && link->health == LINK_OK;
+}
+
+void judge_errors(struct node *node)
+{
+	struct device *device;
+	struct link *link;
+
+	vec_for_each(device, &node->devices)
+		if (!device->judged)
+			counters_forget_recent(&device->counters);
+	node_for_each_link(link, node) {
+		if (!errors_matter(link))
+			counters_forget_recent(&link->counters);
+		link->was_down = gl_state_broken(link->state);
+	}
+
+	/* All are filled first, so that siblings are compared over the same time. */
+	vec_for_each(device, &node->devices)
+		fill_buckets(node, device, &device->counters);
+	node_for_each_link(link, node)
+		fill_buckets(node, link->device, &link->counters);
+
+	vec_for_each(device, &node->devices) {
+		judge_rates(node, &(struct suspect){ .id = device->record.id,
+						     .counters = &device->counters });
+		counters_forget_recent(&device->counters);
+		device->unwatched_ns = 0;
+	}
+	node_for_each_link(link, node) {
+		judge_rates(node, &(struct suspect){ .id = link->id,
+						     .counters = &link->counters,
+						     .link = link });
+		counters_forget_recent(&link->counters);
+	}
+}

@@ -1,0 +1,265 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include "base/clock.h"
+#include "listen/decode.h"
+#include "judge/judge.h"
+#include "listen/kmsg.h"
+#include "listen/listener.h"
+#include "base/log.h"
+#include "listen/tracepoints.h"
+
+/* The least time between two reactions to one message. A read may itself be logged as failing. */
+#define GRAVE_REPEAT_NS (20 * NSEC_PER_MSEC)
+#define MILD_REPEAT_NS NSEC_PER_SEC
+
+struct listener {
+	struct node *node;
+	const struct listener_events *events;
+	void *userdata;
+	struct kmsg *kmsg; /* NULL while the backlog is read */
+	struct tracepoints *tracepoints;
+	struct log_decoder decoder;
+	bool log_begun;
+	u64 traces_dropped;
+	sd_event_source *timer;
+};
+
+static void read_clocks(struct listener *listener)
+{
+	node_set_clocks(listener->node, clock_ns(CLOCK_BOOTTIME), clock_ns(CLOCK_REALTIME));
+}
+
+static s64 age_of(const struct node *node, const struct kmsg_record *record)
+{
+	u64 uptime_usec = node->time.uptime_ns / NSEC_PER_USEC;
+
+	return (s64)(uptime_usec - min(record->usec, uptime_usec)) * NSEC_PER_USEC + 1;
+}
+
+static void take_log_record(void *userdata, const struct kmsg_record *record)
+{
+	struct listener *listener = userdata;
+	struct announcements *announcements = &listener->node->announcements;
+	struct arrival arrival = { ANNOUNCER_LOG, .count = 1, .sequence = record->sequence };
+	bool backlog = !listener->kmsg;
+	struct announcement said;
+
+	if (backlog && record->sequence < listener->node->record.log_sequence)
+		return;
+	if (listener->log_begun && record->sequence > announcements->log_position)
+		announcements->dropped[ANNOUNCER_LOG] +=
+			record->sequence - announcements->log_position;
+	listener->log_begun = true;
+	announcements->log_position = record->sequence + 1;
+
+	if (!record->from_kernel || !decode_log_line(&listener->decoder, record->text, &said))
+		return;
+	read_clocks(listener);
+	arrival.age_ns = backlog ? age_of(listener->node, record) : 0;
+	announcements_take(listener->node, &said, &arrival);
+}
+
+static void take_trace_record(void *userdata, const struct trace_record *record)
+{
+	const struct arrival arrival = { ANNOUNCER_TRACEPOINT, .count = record->count };
+	struct listener *listener = userdata;
+	struct announcement said;
+
+	if (!decode_trace_record(record, &said))
+		return;
+	read_clocks(listener);
+	announcements_take(listener->node, &said, &arrival);
+}
+
+static s64 sample_due_ns(const struct heard *heard)
+{
+	return heard->sampled_ns +
+	       (meaning_of(heard) >= MEANS_WARNING ? GRAVE_REPEAT_NS : MILD_REPEAT_NS);
+}
+
+static void sample_once(struct listener *listener, struct vec *sampled, struct device *device)
+{
+	const struct device *done;
+
+	vec_for_each(done, sampled)
+		if (done == device)
+			return;
+	if (!device || device->excluded)
+		return;
+	vec_append(sampled, device);
+	listener->events->sample(listener->userdata, device->record.id);
+}
+
+/* Returns whether any was due. */
+static bool sample_announced(struct listener *listener)
+{
+	_cleanup_(vec_release) struct vec sampled = {};
+	struct node *node = listener->node;
+	struct heard *heard;
+	bool any = false;
+
+	vec_for_each(heard, &node->announcements.recent) {
+		if (!heard->unsampled || node->time.now_ns < sample_due_ns(heard))
+			continue;
+		heard->unsampled = false;
+		heard->sampled_ns = node->time.now_ns;
+		sample_once(listener, &sampled, announcement_target(node, &heard->said).device);
+		any = true;
+	}
+	return any;
+}
+
+static void set_timer(struct listener *listener)
+{
+	const struct node *node = listener->node;
+	const struct heard *heard;
+	s64 next_ns = INT64_MAX;
+
+	vec_for_each(heard, &node->announcements.recent) {
+		if (heard->unsampled)
+			next_ns = min(next_ns, sample_due_ns(heard));
+		if (heard->pending && announcement_deadline_ns(heard) > node->time.now_ns)
+			next_ns = min(next_ns, announcement_deadline_ns(heard));
+	}
+	sd_event_source_set_time(listener->timer, next_ns / NSEC_PER_USEC + 1);
+	sd_event_source_set_enabled(listener->timer,
+				    next_ns == INT64_MAX ? SD_EVENT_OFF : SD_EVENT_ONESHOT);
+}
+
+static void react(void *userdata)
+{
+	struct listener *listener = userdata;
+
+	read_clocks(listener);
+	if (sample_announced(listener))
+		listener->events->judge(listener->userdata, false);
+	set_timer(listener);
+}
+
+static int take_timer(sd_event_source *source, uint64_t usec, void *userdata)
+{
+	struct listener *listener = userdata;
+
+	read_clocks(listener);
+	sample_announced(listener);
+	set_timer(listener);
+	listener->events->judge(listener->userdata, true);
+	return 0;
+}
+
+static void set_channel(struct channel *channel, const struct coverage *coverage)
+{
+	channel->status = coverage->status;
+	gl_set_string(channel->detail, coverage->detail);
+}
+
+static void note_log_coverage(struct listener *listener)
+{
+	struct channel *channel = &listener->node->announcements.channels[0];
+	struct coverage coverage = { .status = "observed" };
+	int error = kmsg_error(listener->kmsg);
+
+	if (error) {
+		coverage.status = error == -EPERM || error == -EACCES ? "denied" :
+				  error == -ENOENT		      ? "unsupported" :
+									"stale";
+		snprintf(coverage.detail, sizeof(coverage.detail), "/dev/kmsg: %s",
+			 strerror(-error));
+	}
+	if (error && !listener->node->config->sysroot &&
+	    !gl_streq(coverage.detail, channel->detail))
+		log_warning("Cannot read the kernel log, so faults may lack their cause: %s.",
+			    coverage.detail);
+	set_channel(channel, &coverage);
+}
+
+static void add_address(struct vec *addresses, char *address)
+{
+	if (address[0])
+		vec_append(addresses, address);
+}
+
+static void follow_tracepoints(struct listener *listener)
+{
+	_cleanup_(vec_release) struct vec addresses = {};
+	struct node *node = listener->node;
+	struct device *device;
+	struct link *link;
+	u64 dropped;
+
+	vec_for_each(device, &node->devices)
+		if (!device->excluded)
+			add_address(&addresses, device->record.id);
+	node_for_each_link(link, node) {
+		if (link->device->excluded || !link->seen.port[0])
+			continue;
+		add_address(&addresses, link->seen.port);
+		add_address(&addresses, link->seen.peer_device);
+	}
+	tracepoints_watch(listener->tracepoints, &addresses);
+	tracepoints_sync(listener->tracepoints, node_is_released(node));
+
+	dropped = tracepoints_dropped(listener->tracepoints);
+	node->announcements.dropped[ANNOUNCER_TRACEPOINT] += dropped - listener->traces_dropped;
+	listener->traces_dropped = dropped;
+}
+
+static void note_trace_coverage(struct listener *listener)
+{
+	struct announcements *announcements = &listener->node->announcements;
+	struct coverage coverage = { "unsupported", "BPF is not used with --sysroot or --user" };
+
+	for (enum trace_kind kind = 0; kind < TRACE_KINDS; kind++) {
+		if (listener->tracepoints)
+			coverage = tracepoints_coverage(listener->tracepoints, kind);
+		set_channel(&announcements->channels[1 + kind], &coverage);
+	}
+}
+
+void listener_poll(struct listener *listener)
+{
+	kmsg_poll(listener->kmsg);
+	if (listener->tracepoints)
+		follow_tracepoints(listener);
+	note_log_coverage(listener);
+	note_trace_coverage(listener);
+}
+
+int listener_new(sd_event *loop, struct node *node, const struct listener_events *events,
+		 void *userdata, struct listener **ret_listener)
+{
+	static const struct kmsg_events log_events = { take_log_record, react };
+	static const struct tracepoint_events trace_events = { take_trace_record, react };
+	struct listener *listener = new0(struct listener);
+	int ret;
+
+	*listener = (struct listener){ .node = node, .events = events, .userdata = userdata };
+	ret = sd_event_add_time(loop, &listener->timer, CLOCK_BOOTTIME, UINT64_MAX, USEC_PER_MSEC,
+				take_timer, listener);
+	if (ret < 0) {
+		free(listener);
+		return log_error_errno(ret, "Cannot make a timer: %m");
+	}
+
+	node->announcements.first_run = !node->devices.count;
+	node->announcements.log_position = node->record.log_sequence;
+	listener->log_begun = node->record.log_sequence;
+	if (!node->config->sysroot && !node->config->user_bus)
+		listener->tracepoints = tracepoints_new(loop, &trace_events, listener);
+	/* What was cleared before gpulink ever ran has been dealt with. */
+	listener->kmsg = kmsg_new(loop, node->config->sysroot, node->announcements.first_run,
+				  &log_events, listener);
+	note_log_coverage(listener);
+	note_trace_coverage(listener);
+	*ret_listener = listener;
+	return 0;
+}
+
+void listener_free(struct listener *listener)
+{
+	if (!listener)
+		return;
+	tracepoints_free(listener->tracepoints);
+	kmsg_free(listener->kmsg);
+	sd_event_source_disable_unref(listener->timer);
+	free(listener);
+}

@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include "model/clock-step.h"
+#include "base/clock.h"
+
+/* Slewing moves both clocks, so less than this is only the time between reading them. */
+#define MIN_STEP_USEC ((s64)USEC_PER_SEC)
+
+struct step {
+	s64 usec, now_usec;
+};
+
+/* A time from an earlier boot may have been right all along, and must not end in the future. */
+static void move_past_time(u64 *usec, struct step step)
+{
+	if (*usec)
+		*usec = max(min((s64)*usec + step.usec, step.now_usec), 1LL);
+}
+
+static void move_rates(struct counters *counters, struct step step)
+{
+	move_past_time(&counters->rates.updated_usec, step);
+	move_past_time(&counters->rates.exceeded_usec, step);
+}
+
+void node_follow_clock_step(struct node *node, s64 boottime_ns, s64 realtime_ns)
+{
+	struct step step = { .now_usec = realtime_ns / NSEC_PER_USEC };
+	struct silence_record *silence;
+	struct device *device;
+	struct link *link;
+
+	step.usec = step.now_usec - (s64)node_wall_usec(node, boottime_ns);
+	if (!node->time.wall_usec || llabs(step.usec) < MIN_STEP_USEC)
+		return;
+
+	vec_for_each(device, &node->devices)
+		move_rates(&device->counters, step);
+	node_for_each_link(link, node) {
+		move_rates(&link->counters, step);
+		move_past_time(&link->record.flapped_usec, step);
+	}
+	/* One from an earlier boot is not put off: a clock that is set right would add its error.
+	 */
+	vec_for_each(silence, &node->silences)
+		if (silence->until_ns || step.usec < 0)
+			silence->until_usec = max((s64)silence->until_usec + step.usec, 0LL);
+	node->rewrite = true;
+	node->save_soon = true;
+}

@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Folds raw counters, which restart at their owner's whim, into totals that never fall. */
+#ifndef GPULINK_COUNTERS_H
+#define GPULINK_COUNTERS_H
+
+#include <gpulink/report.h>
+
+#include "config/config.h"
+
+/* Leaky buckets for each grade of error, in thousandths of an error. Times are wall clock. */
+struct error_rates {
+	u64 hourly[ERROR_GRADES], daily[ERROR_GRADES];
+	u64 updated_usec, exceeded_usec;
+};
+
+struct counters {
+	u64 total[GL_COUNTERS];	 /* GL_ABSENT if it has never been provided */
+	u64 raw[GL_COUNTERS];	 /* the reading that the total includes; GL_ABSENT after a boot */
+	u64 recent[GL_COUNTERS]; /* growth that the judge has not seen, less first readings */
+	bool grown[GL_COUNTERS]; /* since it was last saved */
+	struct error_rates rates;
+	bool unsaved;
+	bool any_recent;
+};
+
+enum fold {
+	FOLD_CONTINUE, /* the same counter as last time; a lower value is a restart */
+	FOLD_RESTART,  /* it has started from zero since */
+	FOLD_REBASE,   /* another counter, whose past is already in the total or not ours */
+};
+
+void counters_init(struct counters *counters);
+
+/* Returns how much the total grew. */
+u64 counters_fold(struct counters *counters, unsigned int counter, u64 raw, enum fold how);
+
+static inline void counters_forget_recent(struct counters *counters)
+{
+	if (counters->any_recent)
+		memset(counters->recent, 0, sizeof(counters->recent));
+	counters->any_recent = false;
+}
+
+/* After a reboot every raw counter has started from zero. */
+void counters_restart(struct counters *counters);
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): the argument is being declared */
+#define for_each_counter(counter, counters)                                  \
+	for (unsigned int counter = 1; (counter) < GL_COUNTERS; (counter)++) \
+		if ((counters)->total[counter] != GL_ABSENT)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+#endif

@@ -1,0 +1,147 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <gpulink/names.h>
+
+#include "model/coverage.h"
+#include "source/gap-log.h"
+
+const char *aspect_name(enum aspect aspect)
+{
+	static const char *const names[ASPECTS] = {
+		[ASPECT_PRESENCE] = "presence",	      [ASPECT_PCIE_LINKS] = "pcie_links",
+		[ASPECT_PCIE_ERRORS] = "pcie_errors", [ASPECT_TOPOLOGY] = "topology",
+		[ASPECT_LINK_STATE] = "link_state",   [ASPECT_LINK_TRAFFIC] = "link_traffic",
+		[ASPECT_LINK_ERRORS] = "link_errors", [ASPECT_CONGESTION] = "congestion",
+	};
+
+	return names[aspect];
+}
+
+bool device_has_aspect(const struct device *device, enum aspect aspect)
+{
+	if (device_is_bystander(device) || (!device->record.on_bus && aspect < ASPECT_TOPOLOGY))
+		return false;
+	return device_traits(device)->aspects & BIT(aspect);
+}
+
+static bool has_counter_of(const struct gl_link *link, enum gl_counter_class class)
+{
+	for (unsigned int i = 1; i < GL_COUNTERS; i++)
+		if (link->counters[i] != GL_ABSENT && gl_counter_class(i) == class)
+			return true;
+	return false;
+}
+
+static bool has_graded_counter(const u64 *counters)
+{
+	for (unsigned int i = 1; i < GL_COUNTERS; i++)
+		if (counters[i] != GL_ABSENT && counter_grade(i) != ERROR_GRADES)
+			return true;
+	return false;
+}
+
+static bool link_shows(const struct gl_link *link, enum aspect aspect)
+{
+	switch (aspect) {
+	case ASPECT_PCIE_LINKS:
+		return link->width;
+	case ASPECT_PCIE_ERRORS:
+		return link->counters[GL_COUNTER(AER_CORRECTABLE)] != GL_ABSENT;
+	case ASPECT_TOPOLOGY:
+		return link->peer_device[0];
+	case ASPECT_LINK_STATE:
+		return link->state != GPULINK_LINK_STATE_UNKNOWN;
+	case ASPECT_LINK_TRAFFIC:
+		return has_counter_of(link, GL_CLASS_TRAFFIC);
+	case ASPECT_LINK_ERRORS:
+		return has_graded_counter(link->counters);
+	case ASPECT_CONGESTION:
+		return has_counter_of(link, GL_CLASS_CONGESTION);
+	default:
+		return false;
+	}
+}
+
+static bool report_shows(const struct gl_report *report, enum aspect aspect)
+{
+	const struct gl_link *link;
+
+	gl_for_each_link(link, report)
+		if (link_shows(link, aspect))
+			return true;
+	return (aspect == ASPECT_PRESENCE && report->info.state) ||
+	       (aspect == ASPECT_TOPOLOGY && report->n_routes) ||
+	       (aspect == ASPECT_LINK_ERRORS &&
+		report->counters[GL_COUNTER(XGMI_UNCORRECTABLE)] != GL_ABSENT);
+}
+
+static const struct gl_gap *find_gap(const struct gl_report *report, enum aspect aspect, bool shown)
+{
+	for (unsigned int i = 0; i < report->n_gaps; i++) {
+		const struct gap_traits *traits = gap_traits(&report->gaps[i]);
+
+		if ((traits->spoils | (shown ? 0 : traits->explains)) & BIT(aspect))
+			return &report->gaps[i];
+	}
+	return NULL;
+}
+
+struct coverage coverage_vformat(const char *status, const char *format, va_list args)
+{
+	struct coverage coverage = { .status = status };
+
+	vsnprintf(coverage.detail, sizeof(coverage.detail), format, args);
+	return coverage;
+}
+
+struct coverage coverage_format(const char *status, const char *format, ...)
+{
+	struct coverage coverage;
+	va_list args;
+
+	va_start(args, format);
+	coverage = coverage_vformat(status, format, args);
+	va_end(args);
+	return coverage;
+}
+
+static struct coverage from_gap(const struct gl_gap *gap)
+{
+	_cleanup_(freep) char *text = gap_text(gap);
+	const char *status = gap->cause == GPULINK_GAP_CAUSE_DENIED ? "denied" : "stale";
+
+	return coverage_format(gap->cause == GPULINK_GAP_CAUSE_UNSUPPORTED ? "unsupported" : status,
+			       "%s: %s", gap->source, text);
+}
+
+struct coverage coverage_of(const struct node *node, const struct device *device,
+			    enum aspect aspect)
+{
+	const struct feed *feed = aspect < ASPECT_TOPOLOGY ? &device->feeds[GPULINK_READER_PCIE] :
+							     device_vendor_feed(device);
+	bool away = device->state > GPULINK_DEVICE_STATE_ACTIVE;
+	const struct gl_gap *gap;
+	bool shown;
+
+	if (aspect == ASPECT_PRESENCE && !feed->exists)
+		return (struct coverage){ .status = "observed" };
+	if (!feed || !feed->exists)
+		return away ? coverage_format("stale", "the device is %s",
+					      device_state_name(device)) :
+			      coverage_format("unsupported", "there is no reader for the driver %s",
+					      device->info.driver);
+	if (!feed_is_fresh(node, feed))
+		return coverage_format("stale",
+				       feed->report.info.flags & GPULINK_REPORT_FLAGS_STALLED ?
+					       "a read hangs" :
+					       "the reader has not reported");
+
+	shown = report_shows(&feed->report, aspect);
+	gap = find_gap(&feed->report, aspect, shown);
+	if (gap)
+		return from_gap(gap);
+	if (shown)
+		return (struct coverage){ .status = "observed" };
+	return away ? coverage_format("stale", "the device is %s", device_state_name(device)) :
+		      coverage_format("unsupported",
+				      "the hardware or its driver does not provide it");
+}

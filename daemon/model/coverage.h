@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* What can and cannot be seen of a device. */
+#ifndef GPULINK_COVERAGE_H
+#define GPULINK_COVERAGE_H
+
+#include "model/model.h"
+
+struct coverage {
+	const char *status; /* observed, unsupported, denied or stale */
+	char detail[2 * GL_TEXT_SIZE];
+};
+
+__printf(2, 3) struct coverage coverage_format(const char *status, const char *format, ...);
+__printf(2, 0) struct coverage
+	coverage_vformat(const char *status, const char *format, va_list args);
+
+const char *aspect_name(enum aspect aspect);
+
+bool device_has_aspect(const struct device *device, enum aspect aspect);
+
+#define for_each_aspect(aspect, device)                              \
+	for (enum aspect aspect = 0; (aspect) < ASPECTS; (aspect)++) \
+		if (device_has_aspect(device, aspect))
+
+struct coverage coverage_of(const struct node *node, const struct device *device,
+			    enum aspect aspect);
+
+#endif

@@ -1,0 +1,311 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Takes reports into the model: what they show to work joins the baseline. */
+#include <gpulink/names.h>
+
+#include "judge/identity.h"
+
+static void learn_text(char to[GL_TEXT_SIZE], const char *from)
+{
+	if (from[0])
+		gl_copy_string(to, GL_TEXT_SIZE, from);
+}
+
+static void merge_feeds(struct device *device)
+{
+	gl_info_clear(&device->info);
+	for (unsigned int reader = 0; reader <= GL_READER_MAX; reader++)
+		if (device->feeds[reader].report.info.reader)
+			gl_info_merge(&device->info, &device->feeds[reader].report.info);
+}
+
+static void learn_device(struct node *node, struct device *device)
+{
+	struct device_record *record = &device->record, before = *record;
+	const struct gl_device_info *info = &device->info;
+
+	record->on_bus |= device->feeds[GPULINK_READER_PCIE].exists;
+	record->vendor = info->vendor ?: record->vendor;
+	record->product = info->product ?: record->product;
+	record->hive = info->hive ?: record->hive;
+	learn_text(record->model, info->model);
+	learn_text(record->serial, info->serial);
+	learn_text(record->uuid, info->uuid);
+	node->save_soon |= memcmp(&before, record, sizeof(before)) != 0;
+
+	if (info->host_bridge[0]) {
+		gl_set_string(device->host_bridge, info->host_bridge);
+		device->numa_node = info->numa_node;
+	}
+	if (info->name[0])
+		gl_set_string(device->name, info->name);
+}
+
+static void learn_link(struct node *node, struct link *link, u32 reader)
+{
+	struct link_record *record = &link->record, before = *record;
+	const struct gl_link *seen = &link->seen;
+
+	record->reader = reader;
+	record->type = seen->type;
+	link_learn(node, link);
+	if (seen->peer_device[0]) {
+		gl_set_string(record->peer_device, seen->peer_device);
+		gl_set_string(record->peer_link, seen->peer_link);
+		record->peer_kind = seen->peer_kind;
+	}
+	node->save_soon |= memcmp(&before, record, sizeof(before)) != 0;
+
+	/* That it has trained must survive a restart of the daemon; the exact time need not. */
+	node->save_soon |= record->last_up_ns <= link->device->record.restarted_ns &&
+			   (s64)seen->last_up_ns > link->device->record.restarted_ns;
+	record->last_up_ns = max(record->last_up_ns, (s64)seen->last_up_ns);
+
+	/* A CPU, or a switch that a guest cannot see, exists by being a link's far end. */
+	if (kind_traits(seen->peer_kind)->far_end && seen->peer_device[0])
+		node_get_device(node, seen->peer_device, seen->peer_kind);
+}
+
+/*
+ * Drops are counted from zero by each sampler. When one takes over from another
+ * they may both have seen the same drop, so only those count that are later than
+ * the last that the daemon knows it was watching.
+ */
+static enum fold how_to_fold_drops(const struct node *node, const struct link *link, u64 instance)
+{
+	if (link->record.instance == instance)
+		return FOLD_CONTINUE;
+	if (link->followed || (s64)link->seen.last_down_ns <= node->record.watched_until_ns)
+		return FOLD_REBASE;
+	return FOLD_RESTART;
+}
+
+static void note_drop(struct node *node, struct link *link, bool outage)
+{
+	s64 down_ns = (s64)link->seen.last_down_ns;
+
+	link->record.last_down_usec = node_wall_usec(node, down_ns);
+	if (outage)
+		link->record.untold_drop_ns = down_ns;
+	node->save_soon = true;
+}
+
+/* The hardware has gone on counting while the daemon was stopped. It does not tell when. */
+static bool has_dropped_unwatched(const struct link *link)
+{
+	u64 downed = link->seen.counters[GL_COUNTER(LINK_DOWNED)];
+
+	return !link->followed && gl_state_works(link->seen.state) && downed != GL_ABSENT &&
+	       link->counters.total[GL_COUNTER(LINK_DOWNED)] != GL_ABSENT &&
+	       downed > link->counters.raw[GL_COUNTER(LINK_DOWNED)];
+}
+
+static void fold_link(struct node *node, struct link *link, const struct gl_device_info *info)
+{
+	struct link_record *record = &link->record;
+	enum fold drops = how_to_fold_drops(node, link, info->instance);
+	/* Under another slot order the port's counters are other counters. */
+	bool reordered =
+		info->slot_order && record->slot_order && info->slot_order != record->slot_order;
+
+	if (has_dropped_unwatched(link)) {
+		record->untold_drop_ns = node->time.now_ns;
+		record->last_down_usec = node->time.wall_usec;
+	}
+	for (unsigned int i = 1; i < GL_COUNTERS; i++) {
+		u64 raw = link->seen.counters[i];
+
+		if (gl_counter_class(i) != GL_CLASS_DROPS)
+			counters_fold(&link->counters, i, raw,
+				      reordered ? FOLD_REBASE : FOLD_CONTINUE);
+		else if (counters_fold(&link->counters, i, raw, drops))
+			note_drop(node, link, i == GL_COUNTER(OUTAGES));
+	}
+	record->instance = info->instance;
+	record->slot_order = info->slot_order ?: record->slot_order;
+	link->followed = true;
+}
+
+static void unlist_links(struct device *device, u32 reader)
+{
+	struct link *link;
+
+	vec_for_each(link, &device->links) {
+		if (link->record.reader == reader) {
+			link->listed = false;
+			memset(&link->seen, 0, sizeof(link->seen));
+		}
+	}
+}
+
+static void take_links(struct node *node, struct device *device, const struct gl_report *report)
+{
+	const struct gl_link *seen;
+
+	unlist_links(device, report->info.reader);
+	gl_for_each_link(seen, report) {
+		struct link *link = device_get_link(device, seen->name);
+
+		if (!link)
+			continue;
+		link->seen = *seen;
+		link->listed = true;
+		learn_link(node, link, report->info.reader);
+		fold_link(node, link, &report->info);
+	}
+}
+
+static void absorb(struct node *node, struct device *device, const struct gl_report *report)
+{
+	struct feed *feed = &device->feeds[report->info.reader];
+	s64 since_ns = feed->absorbed_ns ?: node->last_run_ns;
+
+	if (since_ns)
+		device->unwatched_ns =
+			max(device->unwatched_ns, (s64)report->sampled_ns - since_ns);
+	feed->absorbed_ns = (s64)report->sampled_ns;
+
+	follow_board(node, device);
+	learn_device(node, device);
+	take_links(node, device, report);
+	for (unsigned int i = 1; i < GL_COUNTERS; i++)
+		counters_fold(&device->counters, i, report->counters[i], FOLD_CONTINUE);
+}
+
+void node_absorb_feeds(struct node *node)
+{
+	struct vec devices = {};
+	struct device *device;
+
+	/* A link's far end may add a device to the node's own list. */
+	vec_for_each(device, &node->devices)
+		vec_append(&devices, device);
+	vec_for_each(device, &devices) {
+		merge_feeds(device);
+		device->record.on_bus |= device->feeds[GPULINK_READER_PCIE].exists;
+		for (unsigned int reader = 0; reader <= GL_READER_MAX; reader++)
+			if (device->feeds[reader].report.info.reader)
+				absorb(node, device, &device->feeds[reader].report);
+	}
+	vec_release(&devices);
+}
+
+void node_take_report(struct node *node, struct gl_report *report)
+{
+	const struct gl_device_info *info = &report->info;
+	struct device *device;
+	struct feed *feed;
+
+	if (info->reader > GL_READER_MAX || !info->kind || info->kind > GL_KIND_MAX)
+		return;
+	device = node_get_device(node, info->device, info->kind);
+	if (!device)
+		return;
+
+	feed = &device->feeds[info->reader];
+	/* A notification can be older than the dump that overtook it. */
+	if (info->instance == feed->report.info.instance &&
+	    report->sampled_ns < feed->report.sampled_ns) {
+		feed->listed = true;
+		return;
+	}
+
+	node->news |= !feed->exists;
+	feed->exists = true;
+	feed->listed = true;
+	feed->awaited = !report->sampled_ns && !(info->flags & GPULINK_REPORT_FLAGS_STALLED);
+	feed->report.restarted_ns = max(feed->report.restarted_ns, report->restarted_ns);
+	if (feed->awaited)
+		return;
+
+	node->news |= gl_report_differs(&feed->report, report);
+	gl_report_swap(&feed->report, report);
+	merge_feeds(device);
+	if (node->recognised)
+		absorb(node, device, &feed->report);
+}
+
+static void drop_feed(struct node *node, struct device *device, u32 reader)
+{
+	struct feed *feed = &device->feeds[reader];
+
+	gl_report_release(&feed->report);
+	*feed = (struct feed){};
+	unlist_links(device, reader);
+	merge_feeds(device);
+	node->news = true;
+}
+
+void node_drop_suspicions(struct node *node, u32 reader)
+{
+	struct device *device;
+	struct link *link;
+
+	vec_for_each(device, &node->devices) {
+		struct gl_report *report = &device->feeds[reader].report;
+
+		/* A rebuild takes the links from the report again. */
+		for (unsigned int i = 0; i < report->n_links; i++)
+			report->links[i].flags &= ~GPULINK_LINK_FLAGS_SUSPECT;
+		report->info.flags &= ~GPULINK_REPORT_FLAGS_SETTLING;
+		merge_feeds(device);
+	}
+	node_for_each_link(link, node)
+		if (link->record.reader == reader)
+			link->seen.flags &= ~GPULINK_LINK_FLAGS_SUSPECT;
+}
+
+void node_drop_report(struct node *node, const char *id, u32 reader)
+{
+	struct device *device = node_find_device(node, id);
+
+	if (device && reader <= GL_READER_MAX)
+		drop_feed(node, device, reader);
+}
+
+bool listing_covers(unsigned long reader_mask, u32 kind, u32 reader)
+{
+	return reader_mask &
+	       BIT(reader == GPULINK_READER_PCIE ? kind_traits(kind)->found_by : reader);
+}
+
+void node_begin_listing(struct node *node, unsigned long reader_mask)
+{
+	struct device *device;
+
+	vec_for_each(device, &node->devices)
+		for (unsigned int reader = 0; reader <= GL_READER_MAX; reader++)
+			if (listing_covers(reader_mask, device->record.kind, reader))
+				device->feeds[reader].listed = false;
+}
+
+void node_end_listing(struct node *node, unsigned long reader_mask)
+{
+	struct device *device;
+
+	vec_for_each(device, &node->devices) {
+		for (unsigned int reader = 0; reader <= GL_READER_MAX; reader++) {
+			const struct feed *feed = &device->feeds[reader];
+
+			if (listing_covers(reader_mask, device->record.kind, reader) &&
+			    feed->exists && !feed->listed)
+				drop_feed(node, device, reader);
+		}
+	}
+	node->news |= !!(reader_mask & ~node->listed_readers);
+	node->listed_readers |= reader_mask;
+	node->listed = node->listed_readers & BIT(GPULINK_READER_PCIE);
+}
+
+bool node_is_swept(const struct node *node)
+{
+	const struct device *device;
+
+	vec_for_each(device, &node->devices) {
+		if (device->info.flags & GPULINK_REPORT_FLAGS_SETTLING)
+			return false;
+		for (unsigned int reader = 0; reader <= GL_READER_MAX; reader++)
+			if (device->feeds[reader].awaited)
+				return false;
+	}
+	return node->listed && !(node->awaited_readers & ~node->listed_readers);
+}

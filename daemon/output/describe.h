@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* The node as JSON. What is not known is left out. The caller puts the result. */
+#ifndef GPULINK_DESCRIBE_H
+#define GPULINK_DESCRIBE_H
+
+#include "base/json-util.h"
+#include "model/model.h"
+
+enum {
+	OMIT_LINKS = BIT(0),
+	OMIT_PATHS = BIT(1),
+	OMIT_ANNOUNCEMENTS = BIT(2),
+};
+
+json_object *describe_node_without(const struct node *node, unsigned int omitted);
+
+/* Between the describe*.c files */
+
+/* Adds nothing if no rate is known. */
+void describe_figure(json_object *parent, const char *key, const struct figure *figure);
+void describe_gpu_bandwidth(json_object *object, const struct gpu_bandwidth *gpu);
+json_object *describe_domain(const struct node *node, const struct device *head);
+json_object *describe_cost(const struct node *node, const struct event *problem);
+/* Adds to a device's description, which must have its "unobserved" already. */
+void describe_ualink(json_object *description, const struct device *device);
+
+void describe_announcements(const struct node *node, json_object *description);
+
+#endif

@@ -1,0 +1,344 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <gpulink/names.h>
+
+#include "fabric/nic/affinity.h"
+#include "model/coverage.h"
+#include "base/json-util.h"
+#include "manager.h"
+#include "output/metrics-output.h"
+#include "output/metrics.h"
+#include "model/silence.h"
+
+static void put_running(struct output *out, bool running)
+{
+	family(out, "running", "gauge", "1 while gpulinkd runs, 0 after a clean stop.");
+	series(out, NULL, running);
+}
+
+static void put_node(struct output *out, const struct manager *manager)
+{
+	const struct node *node = &manager->node;
+	const struct event *problem;
+
+	put_running(out, true);
+	family(out, "info", "gauge", "The daemon's version, source, baseline and storage.");
+	series(out,
+	       LABELS("version", VERSION, "source",
+		      source_kind_name(source_current(manager->source)), "baseline",
+		      node_baseline_name(node), "storage", store_state_name(manager->store)),
+	       1);
+
+	family(out, "topology_info", "gauge",
+	       "A fingerprint that is the same on every healthy node of a kind.");
+	if (node->fingerprint[0])
+		series(out, LABELS("fingerprint", node->fingerprint), 1);
+
+	family(out, "node_health", "gauge", "1 for the node's present health.");
+	for (enum health health = HEALTH_OK; health <= HEALTH_CRITICAL; health++)
+		series(out, LABELS("state", health_name(health)), node->health == health);
+
+	family(out, "problem", "gauge", "One series for each open problem.");
+	vec_for_each(problem, &node->problems) {
+		_cleanup_(json_putp) json_object *details = event_details(problem);
+
+		series(out,
+		       LABELS("kind", problem->kind, "subject", problem->subject, "severity",
+			      problem->severity, "reason", json_get_string(details, "reason"),
+			      "silenced",
+			      is_silenced(node, problem->subject, problem->incident) ? "true" :
+										       "false"),
+		       1);
+	}
+}
+
+static void put_start(struct output *out, const struct node *node, const struct event *problem,
+		      const char *state)
+{
+	_cleanup_(json_putp) json_object *details = event_details(problem);
+
+	if (is_silenced(node, problem->subject, problem->incident))
+		return;
+	time_series(out,
+		    LABELS("kind", problem->kind, "subject", problem->subject, "reason",
+			   json_get_string(details, "reason"), "state", state),
+		    problem->usec);
+}
+
+/* The time tells a rule whether a problem that is mended is one that it has seen open. */
+static void put_critical_problems(struct output *out, const struct manager *manager)
+{
+	const struct node *node = &manager->node;
+	const struct mended *mended;
+	const struct event *problem;
+
+	family(out, "critical_problem_start_timestamp_seconds", "gauge",
+	       "When a critical problem began that is open, or was mended in the last 5 minutes.");
+	vec_for_each(problem, &node->problems)
+		if (fault_kinds[problem->fault].severity == HEALTH_CRITICAL)
+			put_start(out, node, problem, "open");
+	vec_for_each(mended, &manager->brief_problems.mended)
+		put_start(out, node, mended->problem, "mended");
+}
+
+static void put_devices(struct output *out, const struct node *node)
+{
+	const struct device *device;
+	char model[GL_TEXT_SIZE];
+
+	family(out, "device_info", "gauge", "What each device is.");
+	vec_for_each(device, &node->devices)
+		series(out,
+		       LABELS(DEVICE_LABELS(device), "kind", gl_kind_name(device->record.kind),
+			      "model", device_model(device, model), "serial", device->record.serial,
+			      "uuid", device->record.uuid),
+		       1);
+
+	family(out, "device_present", "gauge", "0 if the device is gone or does not answer.");
+	vec_for_each(device, &node->devices)
+		series(out, LABELS(DEVICE_LABELS(device)), device->present);
+
+	family(out, "last_sample_timestamp_seconds", "gauge",
+	       "When the slowest reader of the device last sampled it.");
+	vec_for_each(device, &node->devices) {
+		u64 usec = device_sampled_usec(node, device);
+
+		if (usec)
+			time_series(out, LABELS(DEVICE_LABELS(device)), usec);
+	}
+
+	family(out, "device_coverage", "gauge",
+	       "Whether each aspect is observed, unsupported, denied or stale.");
+	vec_for_each(device, &node->devices)
+		for_each_aspect(aspect, device)
+			series(out,
+			       LABELS(DEVICE_LABELS(device), "aspect", aspect_name(aspect),
+				      "status", coverage_of(node, device, aspect).status),
+			       1);
+
+	family(out, "device_errors_total", "counter",
+	       "Errors that the driver counts for a whole device.");
+	vec_for_each(device, &node->devices)
+		for_each_counter(counter, &device->counters)
+			series(out, LABELS(DEVICE_LABELS(device), "kind", gl_counter_name(counter)),
+			       device->counters.total[counter]);
+}
+
+#define INDEX_TEXT(value) index_text(value, (char[GL_NAME_SIZE]){})
+#define DOMAIN_LABELS(d)                                                           \
+	DEVICE_LABELS(d), "cluster_uuid", (d)->info.fabric.cluster_uuid, "clique", \
+		INDEX_TEXT((d)->info.fabric.clique)
+
+static const char *index_text(u32 value, char buffer[GL_NAME_SIZE])
+{
+	if (value != GL_NO_INDEX)
+		snprintf(buffer, GL_NAME_SIZE, "%u", value);
+	return buffer;
+}
+
+static void put_fabric(struct output *out, const struct node *node)
+{
+	const struct device *device;
+
+	family(out, "fabric_info", "gauge", "The GPU's place in a switched fabric.");
+	vec_for_each(device, &node->devices) {
+		const struct gl_fabric_info *fabric = &device->info.fabric;
+
+		if (fabric->state)
+			series(out,
+			       LABELS(DOMAIN_LABELS(device), "state",
+				      gl_fabric_state_name(fabric->state), "tray",
+				      INDEX_TEXT(fabric->tray), "slot", INDEX_TEXT(fabric->slot),
+				      "bandwidth_mode", INDEX_TEXT(fabric->bandwidth_mode)),
+			       1);
+	}
+
+	family(out, "fabric_status", "gauge",
+	       "The vendor's error code for joining the fabric; 0 is success.");
+	vec_for_each(device, &node->devices)
+		if (device->info.fabric.state == GPULINK_FABRIC_STATE_COMPLETED)
+			series(out, LABELS(DEVICE_LABELS(device)), device->info.fabric.status);
+
+	family(out, "fabric_health_mask", "gauge",
+	       "The vendor's health mask; a healthy one is not 0.");
+	vec_for_each(device, &node->devices)
+		if (device->info.fabric.state)
+			series(out, LABELS(DEVICE_LABELS(device)), device->info.fabric.health_mask);
+
+	family(out, "fabric_healthy", "gauge",
+	       "1 if the GPU has joined its domain and is healthy.");
+	vec_for_each(device, &node->devices)
+		if (device->info.fabric.state)
+			series(out, LABELS(DOMAIN_LABELS(device)),
+			       fabric_is_joined(&device->info.fabric) && device->judged &&
+				       device->health == HEALTH_OK);
+}
+
+static void put_link_counter(struct output *out, const struct node *node, unsigned int counter,
+			     const char *name, const char *help)
+{
+	const struct link *link;
+
+	family(out, name, "counter", help);
+	node_for_each_link(link, node)
+		if (link->record.expected)
+			series(out, LABELS(LINK_LABELS(link)), link->counters.total[counter]);
+}
+
+/* NVLink 5 and InfiniBand count these too, which would be a thousand zeros on a node. */
+static bool is_minor_error(unsigned int counter)
+{
+	switch (counter) {
+	case GL_COUNTER(RECOVERY_FAILURES):
+	case GL_COUNTER(MALFORMED_PACKETS):
+	case GL_COUNTER(BUFFER_OVERRUNS):
+	case GL_COUNTER(RECEIVE_REMOTE_ERRORS):
+	case GL_COUNTER(RECEIVE_GENERAL_ERRORS):
+	case GL_COUNTER(INTEGRITY_ERRORS):
+	case GL_COUNTER(TRANSMIT_DISCARDS):
+		return true;
+	default:
+		return false;
+	}
+}
+
+static bool exports_error(const struct node *node, const struct link *link, unsigned int counter)
+{
+	if (!link->record.expected || gl_counter_class(counter) != GL_CLASS_ERRORS)
+		return false;
+	return node->config->full_metrics || link->counters.total[counter] ||
+	       !is_minor_error(counter);
+}
+
+/* GL_ABSENT if the link counts none of them. */
+static u64 sum_minor_errors(const struct link *link)
+{
+	u64 sum = 0;
+	bool any = false;
+
+	for_each_counter(counter, &link->counters) {
+		if (!is_minor_error(counter))
+			continue;
+		sum += min(link->counters.total[counter], GL_ABSENT - 1 - sum);
+		any = true;
+	}
+	return any ? sum : GL_ABSENT;
+}
+
+static void put_links(struct output *out, const struct node *node)
+{
+	const struct link *link;
+
+	family(out, "link_info", "gauge", "What each expected link is, and where it leads.");
+	node_for_each_link(link, node)
+		if (link->record.expected)
+			series(out,
+			       LABELS(LINK_LABELS(link), "type",
+				      gl_link_type_name(link->record.type), "peer", link->peer_id),
+			       1);
+
+	family(out, "link_up", "gauge",
+	       "1 if an expected link is up or asleep; absent if unknown.");
+	node_for_each_link(link, node)
+		if (link->health != LINK_UNUSED && link->state != GPULINK_LINK_STATE_UNKNOWN)
+			series(out, LABELS(LINK_LABELS(link)), gl_state_works(link->state));
+
+	family(out, "link_bandwidth_bytes_per_second", "gauge",
+	       "What the link can carry now, in one direction.");
+	node_for_each_link(link, node)
+		if (link->record.expected && link->seen.bandwidth)
+			series(out, LABELS(LINK_LABELS(link)), link->seen.bandwidth);
+
+	family(out, "link_bit_error_ratio", "gauge",
+	       "Bit errors that error correction let through, per bit.");
+	node_for_each_link(link, node) {
+		if (!link->record.expected || !link->seen.effective_ber)
+			continue;
+		put_name(out, LABELS(LINK_LABELS(link)));
+		fprintf(out->stream, " %s\n",
+			ber_text(link->seen.effective_ber, (char[BER_TEXT_SIZE]){}));
+	}
+
+	put_link_counter(out, node, GL_COUNTER(DOWN_EVENTS), "link_down_events_total",
+			 "Times that the link went down, however briefly.");
+	put_link_counter(out, node, GL_COUNTER(TRANSMIT_BYTES), "link_transmit_bytes_total",
+			 "Bytes sent over the link.");
+	put_link_counter(out, node, GL_COUNTER(RECEIVE_BYTES), "link_receive_bytes_total",
+			 "Bytes received over the link.");
+
+	family(out, "link_errors_total", "counter", "Errors on the link, by kind.");
+	node_for_each_link(link, node)
+		for_each_counter(counter, &link->counters)
+			if (exports_error(node, link, counter))
+				series(out,
+				       LABELS(LINK_LABELS(link), "kind", gl_counter_name(counter)),
+				       link->counters.total[counter]);
+
+	/* increase() misses the count with which a series appears. */
+	family(out, "link_minor_errors_total", "counter",
+	       "The sum of the kinds of link_errors_total that are left out while they are 0.");
+	node_for_each_link(link, node)
+		if (link->record.expected)
+			series(out, LABELS(LINK_LABELS(link)), sum_minor_errors(link));
+}
+
+static void put_paths(struct output *out, const struct node *node)
+{
+	const struct path *path;
+
+	family(out, "path_info", "gauge", "What joins each pair of GPUs.");
+	vec_for_each(path, &node->paths)
+		series(out,
+		       LABELS(PATH_LABELS(path), "type", gl_link_type_name(path->current.type),
+			      "distance", path_pcie_distance(path)),
+		       1);
+
+	family(out, "path_weight", "gauge",
+	       "The path's weight; absent if unknown or without a route.");
+	vec_for_each(path, &node->paths)
+		series(out, LABELS(PATH_LABELS(path)), path->current.weight ?: GL_ABSENT);
+
+	family(out, "path_links", "gauge",
+	       "Usable fabric links that join the pair, directly or through switches.");
+	vec_for_each(path, &node->paths)
+		if (path->record.links)
+			series(out, LABELS(PATH_LABELS(path)), path->current.links);
+
+	family(out, "path_bandwidth_bytes_per_second", "gauge",
+	       "What those links can carry, in one direction.");
+	vec_for_each(path, &node->paths)
+		if (path->current.bandwidth)
+			series(out, LABELS(PATH_LABELS(path)), path->current.bandwidth);
+
+	family(out, "path_baseline_weight", "gauge",
+	       "The weight that the path is expected to have.");
+	vec_for_each(path, &node->paths)
+		series(out, LABELS(PATH_LABELS(path)),
+		       (u64)path_baseline_weight(path) ?: GL_ABSENT);
+}
+
+char *metrics_render(const struct manager *manager)
+{
+	struct output out;
+
+	output_open(&out);
+	put_node(&out, manager);
+	put_critical_problems(&out, manager);
+	put_devices(&out, &manager->node);
+	put_fabric(&out, &manager->node);
+	metrics_put_ualink(&out, &manager->node);
+	put_links(&out, &manager->node);
+	put_network_metrics(&out, &manager->node);
+	put_paths(&out, &manager->node);
+	metrics_put_bandwidth(&out, &manager->node);
+	metrics_put_announcements(&out, &manager->node);
+	return output_close(&out);
+}
+
+char *metrics_render_stopped(void)
+{
+	struct output out;
+
+	output_open(&out);
+	put_running(&out, false);
+	return output_close(&out);
+}

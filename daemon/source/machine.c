@@ -1,0 +1,101 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <gpulink/names.h>
+
+#include "source/machine.h"
+#include "model/model.h"
+
+#define MAX_UPTIME_S 1e9
+
+bool machine_read_line(const char *sysroot, const char *name, char line[GL_TEXT_SIZE])
+{
+	_cleanup_(freep) char *path = format_string("%s/%s", sysroot ?: "", name);
+	FILE *file = fopen(path, "re");
+	bool found = file && fgets(line, GL_TEXT_SIZE, file);
+
+	if (file)
+		fclose(file);
+	if (!found)
+		return false;
+	line[strcspn(line, "\n")] = '\0';
+	gl_make_printable(line);
+	return line[0];
+}
+
+/* The file stands still, so the uptime runs on from its last change. */
+static void follow_sysroot_uptime(struct machine *machine, struct node *node)
+{
+	char line[GL_TEXT_SIZE];
+	double seconds;
+
+	if (!machine_read_line(node->config->sysroot, machine_files[MACHINE_UPTIME], line)) {
+		/* A capture without one is of a machine that had settled. */
+		if (!machine->known)
+			node->time.uptime_ns = node->config->grace_ns;
+		return;
+	}
+	seconds = strtod(line, NULL);
+	if (!gl_streq(line, machine->uptime) && seconds >= 0 && seconds < MAX_UPTIME_S)
+		node->time.uptime_ns = (s64)(seconds * NSEC_PER_SEC);
+	gl_set_string(machine->uptime, line);
+}
+
+/* Arm has no such flag, and there the firmware's vendor tells. */
+static enum hosting find_hosting(const char *sysroot)
+{
+	static const char *const makers[] = { "QEMU",
+					      "KVM",
+					      "VMware",
+					      "Xen",
+					      "Virtual Machine",
+					      "Google Compute",
+					      "Cloud Hypervisor",
+					      "OpenStack" };
+	static const enum machine_file files[] = { MACHINE_VENDOR, MACHINE_PRODUCT };
+	_cleanup_(freep) char *path =
+		format_string("%s/%s", sysroot ?: "", machine_files[MACHINE_CPUINFO]);
+	_cleanup_(freep) char *line = NULL;
+	enum hosting hosting = HOSTING_UNKNOWN;
+	char text[GL_TEXT_SIZE];
+	size_t room = 0;
+	FILE *cpuinfo;
+
+	if (machine_read_line(sysroot, machine_files[MACHINE_HYPERVISOR], text))
+		return HOSTING_GUEST;
+	for (size_t i = 0; i < ARRAY_SIZE(files); i++)
+		for (size_t j = 0; j < ARRAY_SIZE(makers); j++)
+			if (machine_read_line(sysroot, machine_files[files[i]], text) &&
+			    strstr(text, makers[j]))
+				return HOSTING_GUEST;
+
+	cpuinfo = fopen(path, "re");
+	while (cpuinfo && !hosting && getline(&line, &room, cpuinfo) > 0)
+		if (strncmp(line, "flags", 5) == 0)
+			hosting = strstr(line, " hypervisor") ? HOSTING_GUEST : HOSTING_BARE_METAL;
+	if (cpuinfo)
+		fclose(cpuinfo);
+	return hosting;
+}
+
+static void identify(struct node *node)
+{
+	const char *sysroot = node->config->sysroot;
+	char text[GL_TEXT_SIZE];
+
+	if (machine_read_line(sysroot, machine_files[MACHINE_BOOT_ID], text))
+		node_set_boot(node, text);
+	/* A sysroot keeps its boot id when its host, and so the clock, restarts. */
+	if (node->record.watched_until_ns > node->time.now_ns)
+		node_forget_times(node);
+	if (machine_read_line(sysroot, machine_files[MACHINE_UUID], text))
+		gl_set_string(node->machine_uuid, text);
+	node->hosting = find_hosting(sysroot);
+}
+
+void machine_update(struct machine *machine, struct node *node)
+{
+	if (!machine->known)
+		identify(node);
+	if (node->config->sysroot)
+		follow_sysroot_uptime(machine, node);
+	machine->known = true;
+}

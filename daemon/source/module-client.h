@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* The daemon's end of the module's netlink family. */
+#ifndef GPULINK_MODULE_CLIENT_H
+#define GPULINK_MODULE_CLIENT_H
+
+#include "source/source.h"
+
+struct module_client;
+
+/* Tells of the module's presence before it returns, and from then on. */
+int module_client_new(sd_event *loop, const struct config *config,
+		      const struct source_events *events, void *userdata,
+		      struct module_client **ret_client);
+void module_client_free(struct module_client *client);
+
+/* Fetches every report, which brings the counters and mends any lost notification. */
+void module_client_poll(struct module_client *client);
+
+/* Has the module read a device again at once. What changes comes as a notification. */
+void module_client_sample(struct module_client *client, const char *device);
+
+/* Shows a probe's report in the module, or takes it away. @client may be NULL. */
+void module_client_mirror(struct module_client *client, const struct gl_report *report,
+			  bool deleted);
+
+#endif

@@ -1,0 +1,310 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * A probe whose thread is stuck in a driver cannot die. The next one starts only
+ * when it has been reaped, so that stuck probes do not pile up.
+ */
+#include <spawn.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <gpulink/codec.h>
+#include <gpulink/names.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "source/probe-child.h"
+#include "probe/protocol.h"
+
+#define MIN_BACKOFF_USEC (250 * USEC_PER_MSEC)
+#define MAX_BACKOFF_USEC (60 * USEC_PER_SEC)
+#define MESSAGES_PER_TURN 256
+/* Each query is a call into the GPU's firmware. */
+#define MIN_NVML_INTERVAL_NS NSEC_PER_SEC
+
+struct probe_child {
+	sd_event *loop;
+	const struct config *config;
+	unsigned long reader_mask;
+	const struct source_events *events;
+	void *userdata;
+
+	bool wanted, killed;
+	pid_t pid;
+	int fd;
+	sd_event_source *io, *exit, *retry;
+	s64 started_ns;
+	u64 backoff_usec;
+	struct gl_report report;
+	char trouble[SENTENCE_SIZE]; /* until a probe reports again */
+};
+
+static void close_socket(struct probe_child *probe)
+{
+	probe->io = sd_event_source_disable_unref(probe->io);
+	if (probe->fd >= 0)
+		close(probe->fd);
+	probe->fd = -1;
+}
+
+/* Returns the cause if the message is no good. */
+static const char *take_message(struct probe_child *probe, struct nlmsghdr *header, size_t len)
+{
+	const struct genlmsghdr *genl = NLMSG_DATA(header);
+	const char *why;
+
+	if (len >= NLMSG_HDRLEN && header->nlmsg_type == NLMSG_DONE) {
+		if (probe->events->end_listing)
+			probe->events->end_listing(probe->userdata);
+		return NULL;
+	}
+	if (len < PROBE_HEADER_SIZE)
+		return "truncated message";
+	if (gl_report_decode(&probe->report, (char *)header + PROBE_HEADER_SIZE,
+			     len - PROBE_HEADER_SIZE, &why))
+		return why;
+	if (probe->report.info.reader > GL_READER_MAX ||
+	    !listing_covers(probe->reader_mask, probe->report.info.kind, probe->report.info.reader))
+		return "not from one of its readers";
+
+	probe->events->report(probe->userdata, &probe->report,
+			      genl->cmd == GPULINK_CMD_REPORT_DELETE_NTF);
+	return NULL;
+}
+
+static bool receive(struct probe_child *probe)
+{
+	ssize_t len = recv(probe->fd, NULL, 0, MSG_PEEK | MSG_TRUNC | MSG_DONTWAIT);
+	_cleanup_(freep) struct nlmsghdr *header = NULL;
+	const char *why;
+
+	if (len < 0 && errno == EAGAIN)
+		return false;
+	if (len > 0) {
+		header = must(malloc(len));
+		len = recv(probe->fd, header, len, MSG_DONTWAIT);
+	}
+	if (len > 0) {
+		why = take_message(probe, header, len);
+		if (!why) {
+			probe->trouble[0] = '\0';
+			return true;
+		}
+		log_error("Bad report from gpulink-probe: %s.", why);
+		kill(probe->pid, SIGKILL);
+	}
+	close_socket(probe);
+	return false;
+}
+
+static int take_messages(sd_event_source *source, int fd, uint32_t revents, void *userdata)
+{
+	struct probe_child *probe = userdata;
+
+	for (int i = 0; i < MESSAGES_PER_TURN && probe->fd >= 0 && receive(probe); i++)
+		;
+	probe->events->idle(probe->userdata);
+	return 0;
+}
+
+static void make_arguments(const struct probe_child *probe, struct vec *argv)
+{
+	const struct config *config = probe->config;
+	s64 interval_ns = config->interval_ns;
+
+	if (probe->reader_mask & BIT(GPULINK_READER_NVML))
+		interval_ns = max(interval_ns, MIN_NVML_INTERVAL_NS);
+
+	vec_append(argv, find_resource("gpulink-probe", "../libexec/gpulink"));
+	for (u32 reader = 1; reader <= GL_READER_MAX; reader++)
+		if (probe->reader_mask & BIT(reader))
+			vec_append(argv, format_string("--reader=%s", gl_reader_name(reader)));
+	vec_append(argv, format_string("--interval-ms=%lld", interval_ns / NSEC_PER_MSEC));
+	vec_append(argv, format_string("--slot-order=%u", config->slot_order));
+	if (config->sysroot)
+		vec_append(argv, format_string("--sysroot=%s", config->sysroot));
+	if (probe->events->add_arguments)
+		probe->events->add_arguments(probe->userdata, argv);
+	vec_append(argv, NULL);
+}
+
+/* SIGINT and SIGTERM stay blocked in it: it ends with its socket, after the daemon. */
+static int spawn(struct probe_child *probe, int child_fd)
+{
+	posix_spawn_file_actions_t actions;
+	struct vec argv = {};
+	int ret;
+
+	make_arguments(probe, &argv);
+	posix_spawn_file_actions_init(&actions);
+	posix_spawn_file_actions_adddup2(&actions, child_fd, PROBE_FD);
+	ret = -posix_spawn(&probe->pid, argv.items[0], &actions, NULL, (char **)argv.items,
+			   environ);
+	posix_spawn_file_actions_destroy(&actions);
+	if (ret < 0) {
+		probe->pid = 0;
+		log_error_errno(ret, "Cannot start %s: %m", (char *)argv.items[0]);
+		snprintf(probe->trouble, sizeof(probe->trouble), "cannot start %s: %s",
+			 (char *)argv.items[0], strerror(-ret));
+		gl_make_printable(probe->trouble);
+	}
+
+	vec_free_items(&argv);
+	return ret;
+}
+
+static void launch(struct probe_child *probe);
+
+static int retry(sd_event_source *source, uint64_t usec, void *probe)
+{
+	launch(probe);
+	return 0;
+}
+
+static void back_off(struct probe_child *probe)
+{
+	if ((u64)(clock_ns(CLOCK_MONOTONIC) - probe->started_ns) / NSEC_PER_USEC > MAX_BACKOFF_USEC)
+		probe->backoff_usec = 0;
+	probe->backoff_usec = min(max(2 * probe->backoff_usec, MIN_BACKOFF_USEC), MAX_BACKOFF_USEC);
+	sd_event_add_time_relative(probe->loop, &probe->retry, CLOCK_MONOTONIC, probe->backoff_usec,
+				   USEC_PER_MSEC, retry, probe);
+}
+
+static int reap(sd_event_source *source, const siginfo_t *info, void *userdata)
+{
+	struct probe_child *probe = userdata;
+
+	probe->exit = sd_event_source_unref(probe->exit);
+	probe->pid = 0;
+	close_socket(probe);
+
+	if (probe->killed) {
+		launch(probe);
+		probe->events->idle(probe->userdata);
+		return 0;
+	}
+	back_off(probe);
+	snprintf(probe->trouble, sizeof(probe->trouble), "gpulink-probe %s %d",
+		 info->si_code == CLD_EXITED ? "exited with status" : "was killed by signal",
+		 info->si_status);
+	log_warning("%s; restarting it in %llu ms.", probe->trouble,
+		    probe->backoff_usec / USEC_PER_MSEC);
+	return 0;
+}
+
+static void launch(struct probe_child *probe)
+{
+	int fds[2], ret;
+
+	probe->retry = sd_event_source_disable_unref(probe->retry);
+	if (!probe->wanted || probe->pid)
+		return;
+	probe->started_ns = clock_ns(CLOCK_MONOTONIC);
+	probe->killed = false;
+
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, fds) < 0) {
+		log_error_errno(-errno, "Cannot make a socket for gpulink-probe: %m");
+		back_off(probe);
+		return;
+	}
+	probe->fd = fds[0];
+	ret = spawn(probe, fds[1]);
+	close(fds[1]);
+	if (ret < 0) {
+		close_socket(probe);
+		back_off(probe);
+		return;
+	}
+
+	ret = sd_event_add_child(probe->loop, &probe->exit, probe->pid, WEXITED, reap, probe);
+	if (ret >= 0)
+		ret = sd_event_add_io(probe->loop, &probe->io, probe->fd, EPOLLIN, take_messages,
+				      probe);
+	if (ret < 0)
+		sd_event_exit(probe->loop, log_error_errno(ret, "Cannot watch gpulink-probe: %m"));
+	if (probe->events->begin_listing)
+		probe->events->begin_listing(probe->userdata);
+}
+
+void probe_child_start(struct probe_child *probe)
+{
+	probe->wanted = true;
+	launch(probe);
+}
+
+void probe_child_stop(struct probe_child *probe)
+{
+	probe->wanted = false;
+	close_socket(probe);
+	if (probe->pid) {
+		kill(probe->pid, SIGKILL);
+		probe->killed = true;
+	}
+}
+
+void probe_child_tell_trouble(const struct probe_child *probe, struct node *node)
+{
+	for (u32 reader = 1; reader <= GL_READER_MAX; reader++)
+		if (probe->reader_mask & BIT(reader))
+			gl_set_string(node->source_trouble[reader],
+				      probe->wanted ? probe->trouble : "");
+}
+
+bool probe_child_exists(const struct probe_child *probe)
+{
+	return probe->pid;
+}
+
+/* If its queue is full, it is about to scan and sample anyway. */
+static void ask(struct probe_child *probe, const char *word, const char *device)
+{
+	_cleanup_(freep) char *request = format_string("%s%s", word, device);
+
+	if (probe->fd >= 0)
+		send(probe->fd, request, strlen(request), MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+void probe_child_rescan(struct probe_child *probe, const char *rebound)
+{
+	ask(probe, rebound ? PROBE_REBOUND : PROBE_RESCAN, rebound ?: "");
+}
+
+void probe_child_sample(struct probe_child *probe, const char *device)
+{
+	ask(probe, PROBE_SAMPLE, device);
+}
+
+struct probe_child *probe_child_new(sd_event *loop, const struct config *config,
+				    unsigned long reader_mask, const struct source_events *events,
+				    void *userdata)
+{
+	struct probe_child *probe = new0(struct probe_child);
+
+	*probe = (struct probe_child){
+		.loop = loop,
+		.config = config,
+		.reader_mask = reader_mask,
+		.events = events,
+		.userdata = userdata,
+		.fd = -1,
+	};
+	return probe;
+}
+
+static int reap_orphan(sd_event_source *source, const siginfo_t *info, void *userdata)
+{
+	return 0;
+}
+
+void probe_child_free(struct probe_child *probe)
+{
+	if (!probe)
+		return;
+	probe_child_stop(probe);
+	sd_event_source_disable_unref(probe->exit);
+	if (probe->pid)
+		sd_event_add_child(probe->loop, NULL, probe->pid, WEXITED, reap_orphan, NULL);
+	sd_event_source_disable_unref(probe->retry);
+	gl_report_release(&probe->report);
+	free(probe);
+}

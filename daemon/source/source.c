@@ -1,0 +1,264 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <libudev.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "source/module-client.h"
+#include "fabric/nic/source.h"
+#include "fabric/nvidia/source.h"
+#include "source/probe-child.h"
+
+struct source {
+	struct node *node;
+	void (*changed)(void *userdata);
+	void *userdata;
+
+	enum source_kind current;
+	bool module_missing; /* and nothing may take its place */
+	struct module_client *module;
+	struct probe_child *probe;
+	struct nvml_source *nvml;
+	struct network_source *network;
+
+	struct udev_monitor *monitor;
+	sd_event_source *monitor_source;
+};
+
+enum source_kind source_current(const struct source *source)
+{
+	return source->current;
+}
+
+static void begin_listing(void *userdata)
+{
+	struct source *source = userdata;
+
+	node_begin_listing(source->node, MODULE_READERS);
+}
+
+static void end_listing(void *userdata)
+{
+	struct source *source = userdata;
+
+	node_end_listing(source->node, MODULE_READERS);
+}
+
+void source_take_report(struct node *node, struct gl_report *report, bool deleted)
+{
+	node_set_clocks(node, clock_ns(CLOCK_BOOTTIME), clock_ns(CLOCK_REALTIME));
+	if (deleted)
+		node_drop_report(node, report->info.device, report->info.reader);
+	else
+		node_take_report(node, report);
+}
+
+static void take_report(void *userdata, struct gl_report *report, bool deleted)
+{
+	struct source *source = userdata;
+
+	source_take_report(source->node, report, deleted);
+}
+
+static void tell_owner(void *userdata)
+{
+	struct source *source = userdata;
+
+	nvml_source_sync(source->nvml);
+	source->changed(source->userdata);
+}
+
+static const struct source_events probe_events = {
+	.begin_listing = begin_listing,
+	.end_listing = end_listing,
+	.report = take_report,
+	.idle = tell_owner,
+};
+
+static void use_probe(struct source *source, const char *why)
+{
+	if (source->current == SOURCE_DIRECT)
+		return;
+	source->current = SOURCE_DIRECT;
+	log_info("%s; reading the drivers directly.", why);
+	probe_child_start(source->probe);
+}
+
+static void begin_module_listing(void *userdata)
+{
+	if (source_current(userdata) == SOURCE_KERNEL)
+		begin_listing(userdata);
+}
+
+static void end_module_listing(void *userdata)
+{
+	if (source_current(userdata) == SOURCE_KERNEL)
+		end_listing(userdata);
+}
+
+static bool is_denied(const struct gl_report *report)
+{
+	for (unsigned int i = 0; i < report->n_gaps; i++)
+		if (report->gaps[i].cause == GPULINK_GAP_CAUSE_DENIED)
+			return true;
+	return false;
+}
+
+static void take_module_report(void *userdata, struct gl_report *report, bool deleted)
+{
+	struct source *source = userdata;
+
+	if (source->current != SOURCE_KERNEL ||
+	    !(BIT(min(report->info.reader, 31U)) & MODULE_READERS))
+		return;
+	if (source->node->config->source == SOURCE_AUTO && is_denied(report))
+		use_probe(source, "The module's reads are denied");
+	else
+		take_report(source, report, deleted);
+}
+
+static void follow_module(void *userdata, bool present)
+{
+	struct source *source = userdata;
+
+	source->module_missing = !present && source->node->config->source == SOURCE_KERNEL;
+	if (present) {
+		log_info("Reading from the kernel module.");
+		source->current = SOURCE_KERNEL;
+		probe_child_stop(source->probe);
+	} else if (source->node->config->source == SOURCE_AUTO) {
+		use_probe(source, "The gpulink module is not loaded");
+	} else {
+		source->current = SOURCE_KERNEL;
+		log_warning(
+			"The gpulink module is not loaded, and the source is set to kernel. Nothing is seen until it is.");
+	}
+}
+
+static const struct source_events module_events = {
+	.begin_listing = begin_module_listing,
+	.end_listing = end_module_listing,
+	.report = take_module_report,
+	.idle = tell_owner,
+	.presence = follow_module,
+};
+
+/* The module has its own notifier, so this concerns only probes. */
+static int take_uevent(sd_event_source *event_source, int fd, uint32_t revents, void *userdata)
+{
+	struct source *source = userdata;
+	struct udev_device *device = udev_monitor_receive_device(source->monitor);
+	const char *action = device ? udev_device_get_action(device) : NULL;
+	const char *subsystem = device ? udev_device_get_subsystem(device) : NULL;
+	bool rebound = action && (gl_streq(action, "bind") || gl_streq(action, "unbind"));
+
+	if (!subsystem || gl_streq(subsystem, "pci"))
+		probe_child_rescan(source->probe, rebound ? udev_device_get_sysname(device) : NULL);
+	network_source_rescan(source->network);
+	udev_device_unref(device);
+	return 0;
+}
+
+static int watch_udev(struct source *source, sd_event *loop)
+{
+	static const char *const subsystems[] = { "pci", "infiniband", "net" };
+	struct udev *udev = must(udev_new());
+	int ret;
+
+	source->monitor = udev_monitor_new_from_netlink(udev, "udev");
+	ret = source->monitor ? 0 : -errno;
+	udev_unref(udev);
+
+	for (size_t i = 0; i < ARRAY_SIZE(subsystems) && ret >= 0; i++)
+		ret = udev_monitor_filter_add_match_subsystem_devtype(source->monitor,
+								      subsystems[i], NULL);
+	if (ret >= 0)
+		ret = udev_monitor_enable_receiving(source->monitor);
+	if (ret < 0)
+		return ret;
+	return sd_event_add_io(loop, &source->monitor_source, udev_monitor_get_fd(source->monitor),
+			       EPOLLIN, take_uevent, source);
+}
+
+static int start(struct source *source, sd_event *loop)
+{
+	const struct config *config = source->node->config;
+	int ret;
+
+	ret = config->sysroot ? 0 : watch_udev(source, loop);
+	if (ret < 0)
+		log_warning_errno(ret,
+				  "Cannot listen to udev, so new devices may be noticed late: %m");
+
+	if (config->sysroot || config->source == SOURCE_DIRECT) {
+		use_probe(source,
+			  config->sysroot ? "Running on a sysroot" : "The source is set to direct");
+		return 0;
+	}
+
+	ret = module_client_new(loop, config, &module_events, source, &source->module);
+	if (ret < 0 && config->source == SOURCE_AUTO) {
+		use_probe(source, "There is no way to the module");
+		return 0;
+	}
+	return ret;
+}
+
+int source_new(sd_event *loop, struct node *node, void (*changed)(void *userdata), void *userdata,
+	       struct source **ret_source)
+{
+	struct source *source = new0(struct source);
+	int ret;
+
+	*source = (struct source){ .node = node, .changed = changed, .userdata = userdata };
+	source->probe = probe_child_new(loop, node->config, MODULE_READERS, &probe_events, source);
+	source->nvml = nvml_source_new(loop, node, &source->module, tell_owner, source);
+	source->network = network_source_new(loop, node, &source->module, tell_owner, source);
+	ret = start(source, loop);
+	if (ret < 0) {
+		source_free(source);
+		return ret;
+	}
+	nvml_source_sync(source->nvml);
+	*ret_source = source;
+	return 0;
+}
+
+void source_poll(struct source *source)
+{
+	if (source->current == SOURCE_KERNEL)
+		module_client_poll(source->module);
+	probe_child_tell_trouble(source->probe, source->node);
+	if (source->module_missing)
+		gl_set_string(source->node->source_trouble[GPULINK_READER_PCIE],
+			      "the module is not loaded, and the source is set to kernel");
+	network_source_poll(source->network);
+	nvml_source_sync(source->nvml);
+}
+
+void source_sample(struct source *source, const char *device)
+{
+	if (source->current == SOURCE_KERNEL)
+		module_client_sample(source->module, device);
+	else
+		probe_child_sample(source->probe, device);
+	nvml_source_sample(source->nvml, device);
+	network_source_sample(source->network, device);
+}
+
+bool source_holds_drivers(const struct source *source)
+{
+	return nvml_source_holds_driver(source->nvml);
+}
+
+void source_free(struct source *source)
+{
+	if (!source)
+		return;
+	nvml_source_free(source->nvml);
+	network_source_free(source->network);
+	module_client_free(source->module);
+	probe_child_free(source->probe);
+	sd_event_source_disable_unref(source->monitor_source);
+	udev_monitor_unref(source->monitor);
+	free(source);
+}

@@ -1,0 +1,248 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include "store/db.h"
+#include "store/schema.h"
+
+#define EVENT_COLUMNS "sequence, usec, kind, subject, severity, message, details"
+
+static __printf(2, 3) int run(sqlite3 *db, const char *format, ...)
+{
+	va_list args;
+	char *sql;
+	int ret;
+
+	va_start(args, format);
+	sql = must(sqlite3_vmprintf(format, args));
+	va_end(args);
+	ret = sqlite3_exec(db, sql, NULL, NULL, NULL);
+	sqlite3_free(sql);
+	return ret;
+}
+
+static int finish_transaction(sqlite3 *db, int ret)
+{
+	ret = ret ?: run(db, "COMMIT");
+	if (ret)
+		run(db, "ROLLBACK");
+	return ret;
+}
+
+static int query_number(sqlite3 *db, const char *sql, int *ret_number)
+{
+	sqlite3_stmt *stmt;
+	int ret = sqlite3_prepare_v2(db, sql, -1, &stmt, NULL);
+
+	if (ret)
+		return ret;
+	if (sqlite3_step(stmt) == SQLITE_ROW)
+		*ret_number = sqlite3_column_int(stmt, 0);
+	return sqlite3_finalize(stmt);
+}
+
+static const char *text_at(sqlite3_stmt *stmt, int column)
+{
+	return (const char *)sqlite3_column_text(stmt, column) ?: "";
+}
+
+static int read_events(sqlite3 *db, const char *table, u64 after, int max, struct vec *events)
+{
+	_cleanup_(freep) char *sql = format_string(
+		"SELECT " EVENT_COLUMNS " FROM %s WHERE sequence > %llu ORDER BY sequence LIMIT %d",
+		table, after, max);
+	sqlite3_stmt *stmt;
+	int ret = sqlite3_prepare_v2(db, sql, -1, &stmt, NULL);
+
+	if (ret)
+		return ret;
+	while (sqlite3_step(stmt) == SQLITE_ROW) {
+		struct event *event =
+			event_new(text_at(stmt, 2), text_at(stmt, 3), text_at(stmt, 4),
+				  text_at(stmt, 5), text_at(stmt, 6));
+
+		event->sequence = sqlite3_column_int64(stmt, 0);
+		event->usec = sqlite3_column_int64(stmt, 1);
+		vec_append(events, event);
+	}
+	return sqlite3_finalize(stmt);
+}
+
+int db_read_events(sqlite3 *db, u64 after, unsigned int max, struct vec *events)
+{
+	return read_events(db, "events", after, (int)max, events);
+}
+
+static int insert_event(sqlite3 *db, const char *table, const struct event *event)
+{
+	_cleanup_(freep) char *sql =
+		format_string("REPLACE INTO %s (" EVENT_COLUMNS ") VALUES (?,?,?,?,?,?,?)", table);
+	const char *texts[] = { event->kind, event->subject, event->severity, event->message,
+				event->details };
+	sqlite3_stmt *stmt;
+	int ret = sqlite3_prepare_v2(db, sql, -1, &stmt, NULL);
+
+	if (ret)
+		return ret;
+	sqlite3_bind_int64(stmt, 1, (s64)event->sequence);
+	sqlite3_bind_int64(stmt, 2, (s64)event->usec);
+	for (int i = 0; i < (int)ARRAY_SIZE(texts); i++)
+		sqlite3_bind_text(stmt, 3 + i, texts[i], -1, SQLITE_STATIC);
+	sqlite3_step(stmt);
+	return sqlite3_finalize(stmt);
+}
+
+static int write_events(sqlite3 *db, const struct db_batch *batch)
+{
+	const struct event *event;
+	int ret;
+
+	if (!batch->events.count && !batch->rewrite)
+		return SQLITE_OK;
+
+	/* The problems are written whole, so that they are right even if events were lost. */
+	ret = run(db, "DELETE FROM problems");
+	vec_for_each(event, &batch->problems)
+		ret = ret ?: insert_event(db, "problems", event);
+	vec_for_each(event, &batch->events)
+		ret = ret ?: insert_event(db, "events", event);
+	return ret   ?:
+		       run(db,
+			   "DELETE FROM events WHERE sequence <= (SELECT max(sequence) FROM events) - %d",
+			   EVENTS_KEPT);
+}
+
+void db_batch_collect(struct db_batch *batch, struct node *node, const struct vec *events, bool all)
+{
+	batch->rewrite = all || node->rewrite;
+	node->rewrite = false;
+	tables_collect(node, batch->rewrite, &batch->rows);
+	events_copy(&batch->events, events);
+	events_copy(&batch->problems, &node->problems);
+}
+
+void db_batch_release(struct db_batch *batch)
+{
+	vec_free_items(&batch->rows);
+	events_release(&batch->events);
+	events_release(&batch->problems);
+}
+
+/* A row that is replaced gets a new rowid, so the lowest are those written longest ago. */
+static int trim_history(sqlite3 *db)
+{
+	int rows = 0, ret = query_number(db, "SELECT count(*) FROM history", &rows);
+
+	if (ret || rows <= HISTORY_KEPT)
+		return ret;
+	return run(
+		db,
+		"DELETE FROM history WHERE rowid IN (SELECT rowid FROM history ORDER BY rowid LIMIT %d)",
+		rows - HISTORY_KEPT);
+}
+
+int db_write(sqlite3 *db, const struct db_batch *batch)
+{
+	int ret = run(db, "BEGIN IMMEDIATE");
+
+	if (ret)
+		return ret;
+	ret = batch->rewrite ? tables_clear(db) : SQLITE_OK;
+	ret = ret ?: tables_write(db, &batch->rows);
+	ret = ret ?: write_events(db, batch);
+	if (!ret && rows_have_history(&batch->rows))
+		ret = trim_history(db);
+	return finish_transaction(db, ret);
+}
+
+/* Not synced: if a power loss takes it back, a few events are only signalled again. */
+int db_write_signalled(sqlite3 *db, u64 sequence)
+{
+	int ret = run(db, "PRAGMA synchronous = NORMAL; UPDATE node SET signalled_sequence = %llu",
+		      sequence);
+
+	return run(db, "PRAGMA synchronous = FULL") ?: ret;
+}
+
+int db_read_history(sqlite3 *db, const char *board, const char *slot, const char *link,
+		    struct vec *records)
+{
+	sqlite3_stmt *stmt;
+	int ret = sqlite3_prepare_v2(
+		db,
+		"SELECT link, name, day, total FROM history WHERE board IN (?1, ?2) AND ?3 IN ('', link) ORDER BY day, link, name",
+		-1, &stmt, NULL);
+
+	if (ret)
+		return ret;
+	sqlite3_bind_text(stmt, 1, board, -1, SQLITE_STATIC);
+	sqlite3_bind_text(stmt, 2, slot, -1, SQLITE_STATIC);
+	sqlite3_bind_text(stmt, 3, link, -1, SQLITE_STATIC);
+	while (sqlite3_step(stmt) == SQLITE_ROW) {
+		struct history_record *record = new0(struct history_record);
+
+		gl_set_string(record->link, text_at(stmt, 0));
+		gl_set_string(record->name, text_at(stmt, 1));
+		record->day = sqlite3_column_int64(stmt, 2);
+		record->total = sqlite3_column_int64(stmt, 3);
+		vec_append(records, record);
+	}
+	return sqlite3_finalize(stmt);
+}
+
+static int migrate(sqlite3 *db, int version)
+{
+	int ret = run(db, "BEGIN IMMEDIATE");
+
+	if (ret)
+		return ret;
+	for (; version < SCHEMA_VERSION && !ret; version++)
+		ret = sqlite3_exec(db, migrations[version], NULL, NULL, NULL);
+	return finish_transaction(db, ret ?: run(db, "PRAGMA user_version = %d", SCHEMA_VERSION));
+}
+
+/* Only reads. Every store is made with its node's row, so one without it has been emptied. */
+static int check(sqlite3 *db, int *ret_version)
+{
+	int intact = 0, nodes = 0, ret = query_number(db, "PRAGMA user_version", ret_version);
+
+	if (ret)
+		return ret;
+	if (*ret_version > SCHEMA_VERSION || *ret_version < 0)
+		return DB_TOO_NEW;
+	ret = query_number(db, "SELECT quick_check = 'ok' FROM pragma_quick_check", &intact);
+	if (ret || !intact || !*ret_version)
+		return ret ?: SQLITE_CORRUPT;
+	ret = query_number(db, "SELECT count(*) FROM node WHERE store_id != ''", &nodes);
+	return ret || nodes ? ret : SQLITE_CORRUPT;
+}
+
+int db_load(sqlite3 *db, struct node *node)
+{
+	int version = 0, ret = check(db, &version);
+
+	if (ret)
+		return ret;
+	ret = run(db,
+		  "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -256;"
+		  "PRAGMA wal_autocheckpoint = 256; PRAGMA journal_size_limit = 2097152");
+	/* Also with no step to take, since only a write shows that the disk takes one. */
+	ret = ret ?: migrate(db, version);
+	ret = ret ?: tables_load(db, node);
+	return ret ?: read_events(db, "problems", 0, -1, &node->problems);
+}
+
+int db_create(sqlite3 *db, const char *store_id, bool baseline_lost)
+{
+	struct db_batch batch = {};
+	struct node node;
+	int ret;
+
+	node_init(&node, NULL);
+	gl_set_string(node.record.store_id, store_id);
+	node.record.baseline_lost = baseline_lost;
+	db_batch_collect(&batch, &node, &node.new_events, false);
+
+	ret = run(db, "PRAGMA journal_mode = MEMORY");
+	ret = ret ?: migrate(db, 0);
+	ret = ret ?: db_write(db, &batch);
+	db_batch_release(&batch);
+	return ret ?: run(db, "PRAGMA journal_mode = WAL");
+}

@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Events that were raised before the store was read go on from its last number. */
+#include "judge/judge.h"
+#include "store/merge.h"
+
+/* What has become of one event. */
+struct renumbered {
+	u64 old, sequence, incident;
+};
+
+static u64 get_number(json_object *details, const char *key)
+{
+	return json_object_get_uint64(json_object_object_get(details, key));
+}
+
+static struct renumbered find_renumbered(const struct vec *map, u64 old)
+{
+	for (unsigned int i = old ? map->count : 0; i--;)
+		if (((const struct renumbered *)map->items[i])->old == old)
+			return *(const struct renumbered *)map->items[i];
+	return (struct renumbered){};
+}
+
+static void add_renumbered(struct vec *map, u64 old, u64 sequence, u64 incident)
+{
+	struct renumbered *entry = new0(struct renumbered);
+
+	*entry = (struct renumbered){ old, sequence, incident };
+	vec_append(map, entry);
+}
+
+static void remove_problem(struct node *node, u64 sequence)
+{
+	struct event *problem;
+
+	vec_for_each(problem, &node->problems) {
+		if (problem->sequence == sequence) {
+			vec_remove(&node->problems, problem);
+			event_unref(problem);
+			return;
+		}
+	}
+}
+
+/* Returns NULL for one that only found again a problem that the store has open. */
+static struct event *renumber(struct node *node, struct vec *map, const struct event *old)
+{
+	const struct event *known =
+		old->fault ? problem_find(node, old->fault, old->subject) : NULL;
+	_cleanup_(json_putp) json_object *details = event_details(old);
+	struct renumbered closed = find_renumbered(map, get_number(details, "closes"));
+	u64 incident = get_number(details, "incident"), sequence;
+	struct event *event;
+
+	if (known) {
+		add_renumbered(map, old->sequence, known->sequence, known->incident);
+		return NULL;
+	}
+
+	sequence = ++node->record.last_sequence;
+	if (closed.sequence)
+		incident = closed.incident;
+	else if (incident)
+		incident = find_renumbered(map, incident).incident ?: sequence;
+	add_renumbered(map, old->sequence, sequence, incident);
+	json_object_object_del(details, "closes");
+	json_add_known_number(details, "closes", closed.sequence);
+	json_add_known_number(details, "incident", incident);
+
+	event = event_new(old->kind, old->subject, old->severity, old->message, json_text(details));
+	event->sequence = sequence;
+	event->usec = old->usec;
+	remove_problem(node, closed.sequence);
+	if (event->fault)
+		vec_append(&node->problems, event_ref(event));
+	return event;
+}
+
+static bool is_accepted(const struct node *node, const char *subject)
+{
+	const struct device *device = node_find_device(node, subject), *peer;
+	const struct link *link = node_find_link(node, subject), *far;
+	const struct path *path = node_find_path(node, subject);
+
+	if (device || path)
+		return device ? device->record.accepted : path->record.accepted;
+	if (!link)
+		return !subject[0] && node->record.accepted;
+	peer = node_find_device(node, link->record.peer_device);
+	far = peer ? device_find_link(peer, link->record.peer_link) : NULL;
+	return link->record.accepted || (far && far->record.accepted);
+}
+
+struct carried {
+	const struct node *node;
+	u64 after;
+};
+
+/* Only an acceptance closes these. The judge opens again what the stored one does not cover. */
+static bool may_have_been_accepted(const struct event *problem, const void *arg)
+{
+	const struct carried *carried = arg;
+
+	switch (problem->fault) {
+	case FAULT_LINK_DOWN:
+	case FAULT_LINK_DEGRADED:
+	case FAULT_PATH_LOST:
+	case FAULT_PATH_WEIGHT_INCREASED:
+	case FAULT_DEVICE_ISOLATED:
+		return problem->sequence > carried->after &&
+		       is_accepted(carried->node, problem->subject);
+	default:
+		return false;
+	}
+}
+
+/* A device that was lost and is no longer known has been given up. */
+static void forget_given_up(struct node *node, const struct node *live, const struct vec *events)
+{
+	const struct event *event;
+
+	vec_for_each(event, events) {
+		struct device *device = node_find_device(node, event->subject);
+
+		if (event->fault == FAULT_DEVICE_LOST && device &&
+		    !node_find_device(live, event->subject))
+			judge_forget_device(node, device, "The device is no longer expected");
+	}
+}
+
+static void take_new_events(struct node *node, struct vec *events, struct vec *unsignalled)
+{
+	events_copy(events, &node->new_events);
+	events_copy(unsignalled, &node->new_events);
+	events_release(&node->new_events);
+}
+
+void merge_events(struct node *node, const struct node *live, struct vec *events,
+		  struct vec *unsignalled)
+{
+	const struct event *first = events->count ? events->items[0] : NULL;
+	const struct carried carried = { node, node->record.last_sequence };
+	_cleanup_(events_release) struct vec old = {};
+	_cleanup_(vec_free_items) struct vec map = {};
+	struct event *event;
+	struct heard *heard;
+
+	/* An open problem outlasts its event. */
+	vec_for_each(event, &live->problems)
+		if (!first || event->sequence < first->sequence)
+			vec_append(&old, event_ref(event));
+	events_copy(&old, events);
+	events_release(events);
+
+	/* What recognising the machine has raised belongs to the start. */
+	take_new_events(node, events, unsignalled);
+	vec_for_each(event, &old) {
+		struct event *renumbered = renumber(node, &map, event);
+
+		if (!renumbered)
+			continue;
+		vec_append(events, renumbered);
+		if (event->sequence > live->record.signalled_sequence)
+			vec_append(unsignalled, event_ref(renumbered));
+	}
+	vec_for_each(heard, &node->announcements.recent)
+		heard->incident = find_renumbered(&map, heard->incident).incident;
+
+	problems_close(node, may_have_been_accepted, &carried, "The stored baseline accepts this");
+	forget_given_up(node, live, &old);
+	take_new_events(node, events, unsignalled);
+}

@@ -1,0 +1,418 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include "base/clock.h"
+#include "base/log.h"
+#include "store/sequence-mark.h"
+#include "store/merge.h"
+#include "store/private.h"
+
+/* Far above a healthy disk's flush, and short beside the time that a stalled job costs. */
+#define PATIENCE_USEC (500 * USEC_PER_MSEC)
+#define RETRY_USEC (2 * USEC_PER_SEC)
+
+/* One of these three is with the worker at a time. */
+struct write_job {
+	struct job job;
+	struct store *store;
+	struct db_batch batch;
+	struct node_record record;
+	bool remove_mark, checkpoint;
+	int result;
+};
+
+struct note_job {
+	struct job job;
+	struct store *store;
+	u64 sequence;
+};
+
+struct open_job {
+	struct job job;
+	struct store *store;
+	struct node_record record;
+	bool has_unsaved_numbers;
+
+	enum opening opening;
+	struct node stored;
+	u64 saved_sequence;
+	struct vec unsignalled;
+};
+
+static void start_patience(struct store *store)
+{
+	sd_event_source_set_time_relative(store->patience, PATIENCE_USEC);
+	sd_event_source_set_enabled(store->patience,
+				    store->unannounced.count ? SD_EVENT_ONESHOT : SD_EVENT_OFF);
+}
+
+static void mark(struct store *store, u64 sequence)
+{
+	sequence_mark_set(store->runtime_directory, store->node->record.store_id, sequence);
+	store->marked_sequence = sequence;
+}
+
+static void announce_up_to(struct store *store, u64 sequence)
+{
+	struct event *event;
+	bool any = false;
+
+	while ((event = events_take_up_to(&store->unannounced, sequence))) {
+		/* A passing StoreId must not take the mark of the stored one. */
+		if (store->loaded && event->sequence > store->marked_sequence)
+			mark(store, event->sequence);
+		store->announced_sequence = event->sequence;
+		store->events->announce(event, store->userdata);
+		event_unref(event);
+		any = true;
+	}
+	if (any)
+		start_patience(store);
+}
+
+static int lose_patience(sd_event_source *source, uint64_t usec, void *store)
+{
+	announce_up_to(store, U64_MAX);
+	return 0;
+}
+
+static void take_new_events(struct store *store)
+{
+	struct node *node = store->node;
+
+	unsaved_add_events(&store->unsaved, &node->new_events);
+	events_copy(&store->unannounced, &node->new_events);
+	events_release(&node->new_events);
+}
+
+static void submit(struct store *store, struct job *job)
+{
+	store->busy = true;
+	worker_submit(store->worker, job);
+}
+
+static void start_note(struct store *store);
+
+static void go_on(struct store *store)
+{
+	store->busy = false;
+	sd_event_source_set_time_relative(store->retry, RETRY_USEC);
+	sd_event_source_set_enabled(
+		store->retry, store->failing && !store->hopeless ? SD_EVENT_ONESHOT : SD_EVENT_OFF);
+	if (store->save_again)
+		store_save(store);
+	else if (store->note_again)
+		start_note(store);
+}
+
+static int retry(sd_event_source *source, uint64_t usec, void *store)
+{
+	store_save(store);
+	return 0;
+}
+
+static void run_note(struct job *job)
+{
+	struct note_job *note = container_of(job, struct note_job, job);
+
+	db_write_signalled(note->store->file.db, note->sequence);
+}
+
+static void finish_note(struct job *job)
+{
+	struct note_job *note = container_of(job, struct note_job, job);
+
+	go_on(note->store);
+	free(note);
+}
+
+static void start_note(struct store *store)
+{
+	struct note_job *note;
+
+	/* The write that ends a failure has the number too. */
+	store->note_again = store->busy;
+	if (store->busy || store->failing)
+		return;
+	note = new0(struct note_job);
+	*note = (struct note_job){ .job = { .run = run_note, .done = finish_note },
+				   .store = store,
+				   .sequence = store->node->record.signalled_sequence };
+	submit(store, &note->job);
+}
+
+void store_note_signalled(struct store *store, u64 sequence)
+{
+	if (sequence == store->announced_sequence && !store->unannounced.count)
+		sequence = max(sequence, store->merged_sequence);
+	store->node->record.signalled_sequence = sequence;
+	if (!store->stuck)
+		start_note(store);
+}
+
+static void run_write(struct job *job)
+{
+	struct write_job *write = container_of(job, struct write_job, job);
+	const struct store_file *file = &write->store->file;
+
+	write->result = db_write(file->db, &write->batch);
+	if (write->result && write->batch.events.count)
+		sequence_mark_set(file->directory, write->record.store_id,
+				  write->record.last_sequence);
+	if (!write->result && write->remove_mark)
+		sequence_mark_remove(file->directory);
+	if (!write->result && write->checkpoint)
+		sqlite3_wal_checkpoint(file->db, NULL);
+}
+
+static void finish_write(struct job *job)
+{
+	struct write_job *write = container_of(job, struct write_job, job);
+	struct store *store = write->store;
+
+	if (write->result && !store->failing)
+		log_error(
+			"Cannot save the state: %s. Events are still raised, and saving is retried.",
+			sqlite3_errstr(write->result));
+	else if (!write->result && store->failing)
+		log_info("The state is being saved again.");
+	store->failing = write->result;
+
+	if (write->result) {
+		store->checkpointed_devices = 0;
+	} else {
+		store->saved_sequence = write->record.last_sequence;
+		unsaved_forget(&store->unsaved, store->saved_sequence);
+	}
+	announce_up_to(store, write->record.last_sequence);
+
+	db_batch_release(&write->batch);
+	free(write);
+	go_on(store);
+}
+
+static void start_write(struct store *store)
+{
+	struct write_job *write = new0(struct write_job);
+	struct node *node = store->node;
+
+	write->job = (struct job){ .run = run_write, .done = finish_write };
+	write->store = store;
+	write->record = node->record;
+	write->remove_mark = store->failing || store->saved_sequence < store->marked_sequence;
+	unsaved_collect(&store->unsaved, node, store->failing, &write->batch);
+
+	/* A log that is lost goes unnoticed, so it must not be alone in knowing a device. */
+	write->checkpoint = node->recognised && node->devices.count != store->checkpointed_devices;
+	if (write->checkpoint)
+		store->checkpointed_devices = node->devices.count;
+	store->note_again = false;
+	submit(store, &write->job);
+}
+
+static void run_open(struct job *job)
+{
+	struct open_job *open = container_of(job, struct open_job, job);
+	struct node_record *stored = &open->stored.record;
+	struct store_file *file = &open->store->file;
+
+	open->opening = store_file_open(file, open->record.store_id, &open->stored);
+	if (open->opening < OPENING_COPIED) {
+		if (open->has_unsaved_numbers)
+			sequence_mark_set(file->directory, open->record.store_id,
+					  open->record.last_sequence);
+		return;
+	}
+
+	db_read_events(file->db, stored->signalled_sequence, EVENTS_KEPT, &open->unsignalled);
+	open->saved_sequence = stored->last_sequence;
+	stored->last_sequence =
+		max(stored->last_sequence, sequence_mark_get(file->directory, stored->store_id));
+	stored->last_sequence =
+		max(stored->last_sequence,
+		    sequence_mark_get(open->store->runtime_directory, stored->store_id));
+}
+
+static void follow_opening(struct store *store, enum opening opening)
+{
+	store->loaded |= opening >= OPENING_COPIED;
+	store->writable = opening == OPENING_DONE;
+	store->hopeless = opening == OPENING_TOO_NEW;
+}
+
+static void merge(struct store *store, struct open_job *open)
+{
+	struct node_record *record = &store->node->record;
+	const struct event *first;
+
+	/* Someone else has added to this series, whose numbers so name two events. */
+	if (gl_streq(open->stored.record.store_id, record->store_id))
+		store_id_generate(open->stored.record.store_id);
+
+	take_new_events(store);
+	unsaved_keep_history(&store->unsaved, store->node);
+	events_release(&store->unannounced);
+	swap(store->unannounced, open->unsignalled);
+	store_merge(store->node, &open->stored, &store->unsaved, &store->unannounced);
+
+	first = store->unannounced.count ? store->unannounced.items[0] : NULL;
+	record->signalled_sequence = first ? first->sequence - 1 : record->last_sequence;
+	store->saved_sequence = open->saved_sequence;
+	store->merged_sequence = record->last_sequence;
+	mark(store, record->last_sequence);
+	log_info("The store has been read, and merged with what happened meanwhile.");
+	store->events->merged(store->userdata);
+}
+
+static void finish_open(struct job *job)
+{
+	struct open_job *open = container_of(job, struct open_job, job);
+	const struct node_record *stored = &open->stored.record;
+	struct store *store = open->store;
+	struct node_record *record = &store->node->record;
+	bool was_loaded = store->loaded;
+
+	follow_opening(store, open->opening);
+	if (open->opening >= OPENING_COPIED) {
+		store->save_again = true;
+		/* Otherwise it is the one that was copied, or has just been made for this node. */
+		if (!gl_streq(stored->store_id, record->store_id) ||
+		    open->saved_sequence > store->saved_sequence)
+			merge(store, open);
+		else if (!was_loaded)
+			record->baseline_lost &= stored->baseline_lost;
+	}
+
+	node_release(&open->stored);
+	events_release(&open->unsignalled);
+	free(open);
+	go_on(store);
+}
+
+static struct open_job *open_job_new(struct store *store)
+{
+	struct open_job *open = new0(struct open_job);
+
+	open->job = (struct job){ .run = run_open, .done = finish_open };
+	open->store = store;
+	open->record = store->node->record;
+	open->has_unsaved_numbers = store->loaded && store->unsaved.events.count;
+	node_init(&open->stored, store->node->config);
+	return open;
+}
+
+void store_save(struct store *store)
+{
+	bool was_waiting = store->unannounced.count;
+
+	take_new_events(store);
+	store->node->save_soon = false;
+	if (!store->writable) {
+		unsaved_keep_history(&store->unsaved, store->node);
+		announce_up_to(store, U64_MAX);
+	} else if (!was_waiting) {
+		start_patience(store);
+	}
+
+	store->save_again = store->busy;
+	if (store->busy || store->hopeless)
+		return;
+	if (store->writable)
+		start_write(store);
+	else
+		submit(store, &open_job_new(store)->job);
+}
+
+u64 store_first_sequence(const struct store *store)
+{
+	u64 last = store->node->record.last_sequence;
+
+	return last > EVENTS_KEPT ? last - EVENTS_KEPT + 1 : min(last, 1ULL);
+}
+
+const char *store_state_name(const struct store *store)
+{
+	if (!store->loaded || store->hopeless)
+		return "volatile";
+	return store->failing ? "failing" : "ok";
+}
+
+/* Before the loop runs, so it needs neither the thread nor a merge. */
+static int open_at_start(struct store *store)
+{
+	_cleanup_(freep) struct open_job *open = open_job_new(store);
+	struct node *node = store->node;
+
+	run_open(&open->job);
+	follow_opening(store, open->opening);
+	if (!store->loaded) {
+		node->record.baseline_lost = true;
+		return open->opening == OPENING_TAKEN ? -EBUSY : 0;
+	}
+	swap(*node, open->stored);
+	store->saved_sequence = open->saved_sequence;
+	store->marked_sequence = node->record.last_sequence;
+	store->unannounced = open->unsignalled;
+	return 0;
+}
+
+int store_new(sd_event *loop, const char *directory, struct node *node,
+	      const struct store_events *events, void *userdata, struct store **ret_store)
+{
+	struct store *store = new0(struct store);
+	int ret;
+
+	*store = (struct store){
+		.node = node,
+		.file = { .directory = directory ? must(strdup(directory)) : NULL, .lock_fd = -1 },
+		.events = events,
+		.userdata = userdata,
+		.runtime_directory = getenv("RUNTIME_DIRECTORY"),
+		.hopeless = !directory,
+	};
+	store_id_generate(node->record.store_id);
+	ret = directory ? open_at_start(store) : 0;
+	if (ret < 0) {
+		store_free(store);
+		return ret;
+	}
+	store->failing = !store->writable;
+	node->save_soon = true;
+
+	ret = sd_event_add_time(loop, &store->patience, CLOCK_MONOTONIC, UINT64_MAX, USEC_PER_MSEC,
+				lose_patience, store);
+	if (ret >= 0)
+		ret = sd_event_add_time(loop, &store->retry, CLOCK_MONOTONIC, UINT64_MAX, 0, retry,
+					store);
+	if (ret >= 0)
+		ret = worker_new(loop, "store", &store->worker);
+	if (ret < 0) {
+		store_free(store);
+		return log_error_errno(ret, "Cannot start the store: %m");
+	}
+	*ret_store = store;
+	return 0;
+}
+
+void store_flush(struct store *store)
+{
+	store_save(store);
+	store->stuck = !worker_drain(store->worker);
+	if (store->stuck)
+		log_error("The disk does not answer; the latest state is not saved.");
+	announce_up_to(store, U64_MAX);
+}
+
+void store_free(struct store *store)
+{
+	/* A thread that is stuck still uses all of it. */
+	if (store->stuck || (store->worker && !worker_drain(store->worker)))
+		return;
+	if (store->worker)
+		worker_free(store->worker);
+	sd_event_source_disable_unref(store->patience);
+	sd_event_source_disable_unref(store->retry);
+	store_file_close(&store->file);
+	vec_release(&store->queries);
+	unsaved_release(&store->unsaved);
+	events_release(&store->unannounced);
+	free(store);
+}

@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * Store, then signal. Events and the records that changed with them go to the
+ * database in one transaction on a thread, and are announced when it is done,
+ * so that a crash loses none. A slow or failing disk delays an announcement
+ * only briefly; what it did not take is tried again later, and so is a database
+ * that could not be opened.
+ */
+#ifndef GPULINK_STORE_H
+#define GPULINK_STORE_H
+
+#include <systemd/sd-event.h>
+
+#include "model/model.h"
+
+struct store;
+
+struct store_events {
+	/* Also, at the first save, for stored events that were never noted as signalled. */
+	void (*announce)(struct event *event, void *userdata);
+	/*
+	 * A store that was read late has been merged into the node, which has another StoreId and
+	 * needs judging. Events not yet noted as signalled will be announced under new numbers.
+	 */
+	void (*merged)(void *userdata);
+};
+
+typedef void (*store_results_fn)(const struct vec *results, void *userdata);
+
+/* Loads @node from @directory, which may be NULL. Fails if another daemon uses it. */
+int store_new(sd_event *loop, const char *directory, struct node *node,
+	      const struct store_events *events, void *userdata, struct store **ret_store);
+
+/* Saves once more and announces what is left, waiting a few seconds at most. */
+void store_flush(struct store *store);
+void store_free(struct store *store);
+
+/* The events up to @sequence have reached the bus and the log. */
+void store_note_signalled(struct store *store, u64 sequence);
+
+/* Takes the node's new events, and saves them with all that has changed. */
+void store_save(struct store *store);
+
+/* Calls @done later, with at most @max events. Returns -EBUSY if too many callers wait. */
+int store_list_events(struct store *store, u64 after, unsigned int max, store_results_fn done,
+		      void *userdata);
+
+/* Likewise, with the struct history_record of one @link, or with "" of the whole device. */
+int store_list_history(struct store *store, const struct device *device, const char *link,
+		       store_results_fn done, void *userdata);
+
+u64 store_first_sequence(const struct store *store);
+
+/* "ok", "failing", or "volatile" if no store has been read or made. */
+const char *store_state_name(const struct store *store);
+
+#endif

@@ -1,0 +1,515 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <gpulink/names.h>
+
+#include "base/clock.h"
+#include "judge/identity.h"
+#include "store/tables.h"
+
+struct table {
+	const char *name;
+	size_t record_size;
+	const struct column *columns;
+	void (*load)(struct node *node, const void *record);
+};
+
+/* Of a device or link in the node, or with @board of one on the shelf. */
+struct counter_record {
+	char board[GL_TEXT_SIZE];
+	char subject[SUBJECT_SIZE];
+	char name[SUBJECT_SIZE];
+	u64 total, raw;
+};
+
+struct rate_record {
+	char subject[SUBJECT_SIZE];
+	u32 grade;
+	u64 hourly, daily, updated_usec, exceeded_usec;
+};
+
+#define COLUMN(type, member, text)                                     \
+	{                                                              \
+#member, text, offsetof(struct type##_record, member), \
+			sizeof(((struct type##_record *)0)->member)    \
+	}
+#define NUMBER(type, member) COLUMN(type, member, false)
+#define TEXT(type, member) COLUMN(type, member, true)
+
+static const struct column node_columns[] = {
+	TEXT(node, store_id),
+	TEXT(node, boot_id),
+	TEXT(node, machine_uuid),
+	TEXT(node, site_profile),
+	NUMBER(node, accepted),
+	NUMBER(node, accepted_gpus),
+	NUMBER(node, baseline_lost),
+	NUMBER(node, last_sequence),
+	NUMBER(node, watched_until_ns),
+	NUMBER(node, released_until_ns),
+	NUMBER(node, log_sequence),
+	NUMBER(node, signalled_sequence),
+	NUMBER(node, accepted_switches),
+	NUMBER(node, accepted_nics),
+	TEXT(node, domain),
+	{},
+};
+
+static const struct column device_columns[] = {
+	TEXT(device, id),
+	NUMBER(device, kind),
+	NUMBER(device, on_bus),
+	NUMBER(device, vendor),
+	NUMBER(device, product),
+	TEXT(device, model),
+	TEXT(device, serial),
+	TEXT(device, uuid),
+	NUMBER(device, accepted),
+	NUMBER(device, replacements),
+	TEXT(device, previous_board),
+	NUMBER(device, hive),
+	NUMBER(device, bound_ns),
+	NUMBER(device, restarted_ns),
+	NUMBER(device, warned_ns),
+	NUMBER(device, failed_ns),
+	NUMBER(device, lost_ns),
+	NUMBER(device, recovering_ns),
+	NUMBER(device, reset_wanted_ns),
+	TEXT(device, pod),
+	TEXT(device, pod_members),
+	NUMBER(device, pod_accelerator),
+	NUMBER(device, driven),
+	NUMBER(device, exclusion),
+	{},
+};
+
+static const struct column link_columns[] = {
+	TEXT(link, device),
+	TEXT(link, name),
+	NUMBER(link, reader),
+	NUMBER(link, type),
+	NUMBER(link, expected),
+	TEXT(link, peer_device),
+	TEXT(link, peer_link),
+	NUMBER(link, peer_kind),
+	NUMBER(link, best_width),
+	NUMBER(link, best_speed),
+	NUMBER(link, best_bandwidth),
+	NUMBER(link, accepted),
+	NUMBER(link, slow_under_load),
+	NUMBER(link, flaps),
+	NUMBER(link, flapped_usec),
+	NUMBER(link, last_down_usec),
+	NUMBER(link, instance),
+	NUMBER(link, slot_order),
+	NUMBER(link, last_up_ns),
+	NUMBER(link, excused_ns),
+	NUMBER(link, training_until_ns),
+	NUMBER(link, untold_drop_ns),
+	NUMBER(link, witnesses),
+	NUMBER(link, former_width),
+	NUMBER(link, former_speed),
+	NUMBER(link, former_bandwidth),
+	TEXT(link, likely_peer),
+	{},
+};
+
+static const struct column path_columns[] = {
+	TEXT(path, device),	     TEXT(path, peer),
+	NUMBER(path, type),	     NUMBER(path, hops),
+	NUMBER(path, links),	     NUMBER(path, driver_weight),
+	NUMBER(path, accepted),	     NUMBER(path, route_type),
+	NUMBER(path, route_weight),  NUMBER(path, route_hops),
+	NUMBER(path, route_links),   NUMBER(path, route_bandwidth),
+	NUMBER(path, former_hops),   NUMBER(path, former_links),
+	NUMBER(path, former_weight), {},
+};
+
+static const struct column counter_columns[] = {
+	TEXT(counter, board),	TEXT(counter, subject), TEXT(counter, name),
+	NUMBER(counter, total), NUMBER(counter, raw),	{},
+};
+
+static const struct column rate_columns[] = {
+	TEXT(rate, subject),
+	NUMBER(rate, grade),
+	NUMBER(rate, hourly),
+	NUMBER(rate, daily),
+	NUMBER(rate, updated_usec),
+	NUMBER(rate, exceeded_usec),
+	{},
+};
+
+static const struct column silence_columns[] = {
+	TEXT(silence, subject),
+	TEXT(silence, reason),
+	NUMBER(silence, until_usec),
+	NUMBER(silence, until_ns),
+	{},
+};
+
+static const struct column history_columns[] = {
+	TEXT(history, board), TEXT(history, link),    TEXT(history, name),
+	NUMBER(history, day), NUMBER(history, total), {},
+};
+
+static void load_node(struct node *node, const void *record)
+{
+	node->record = *(const struct node_record *)record;
+}
+
+static void load_device(struct node *node, const void *data)
+{
+	const struct device_record *record = data;
+	struct device *device =
+		gl_id_valid(record->id) ? node_get_device(node, record->id, record->kind) : NULL;
+
+	if (!device)
+		return;
+	device->record = device->saved = *record;
+	device->remembered = true;
+}
+
+static void load_link(struct node *node, const void *data)
+{
+	const struct link_record *record = data;
+	struct device *device = node_find_device(node, record->device);
+	struct link *link = NULL;
+
+	if (device && gl_id_valid(record->name) && record->reader <= GL_READER_MAX)
+		link = device_get_link(device, record->name);
+	if (link)
+		link->record = link->saved = *record;
+}
+
+static void load_path(struct node *node, const void *data)
+{
+	const struct path_record *record = data;
+	struct path *path = node_find_pair(node, record->device, record->peer);
+
+	if (path)
+		path->record = path->saved = *record;
+}
+
+static struct counters *find_counters(const struct node *node, const char *subject)
+{
+	struct device *device = node_find_device(node, subject);
+	struct link *link = node_find_link(node, subject);
+
+	if (device)
+		return &device->counters;
+	return link ? &link->counters : NULL;
+}
+
+static void load_counter(struct node *node, const void *data)
+{
+	const struct counter_record *record = data;
+	int counter = gl_value_named(gl_counter_name, GPULINK_A_COUNTERS_MAX, record->name);
+	struct counters *counters = record->board[0] ?
+					    shelf_get(node, record->board, record->subject) :
+					    find_counters(node, record->subject);
+
+	if (counter <= 0 || !counters)
+		return;
+	counters->total[counter] = record->total;
+	counters->raw[counter] = record->raw;
+}
+
+static void load_rate(struct node *node, const void *data)
+{
+	const struct rate_record *record = data;
+	struct counters *counters = find_counters(node, record->subject);
+
+	if (!counters || record->grade >= ERROR_GRADES)
+		return;
+	counters->rates.hourly[record->grade] = record->hourly;
+	counters->rates.daily[record->grade] = record->daily;
+	counters->rates.updated_usec = record->updated_usec;
+	counters->rates.exceeded_usec = record->exceeded_usec;
+}
+
+static void load_silence(struct node *node, const void *record)
+{
+	vec_append(&node->silences,
+		   memcpy(new0(struct silence_record), record, sizeof(struct silence_record)));
+}
+
+/* In the order in which they can be loaded. The history is no part of the model, and only grows. */
+enum {
+	NODE,
+	DEVICES,
+	LINKS,
+	PATHS,
+	COUNTERS,
+	RATES,
+	SILENCES,
+	HISTORY,
+	TABLES
+};
+
+static const struct table tables[TABLES] = {
+	[NODE] = { "node", sizeof(struct node_record), node_columns, load_node },
+	[DEVICES] = { "devices", sizeof(struct device_record), device_columns, load_device },
+	[LINKS] = { "links", sizeof(struct link_record), link_columns, load_link },
+	[PATHS] = { "paths", sizeof(struct path_record), path_columns, load_path },
+	[COUNTERS] = { "counters", sizeof(struct counter_record), counter_columns, load_counter },
+	[RATES] = { "error_rates", sizeof(struct rate_record), rate_columns, load_rate },
+	[SILENCES] = { "silences", sizeof(struct silence_record), silence_columns, load_silence },
+	[HISTORY] = { "history", sizeof(struct history_record), history_columns, NULL },
+};
+
+static int prepare(sqlite3 *db, const struct table *table, bool for_writing,
+		   sqlite3_stmt **ret_stmt)
+{
+	sqlite3_str *sql = sqlite3_str_new(db);
+	const struct column *column;
+	char *text;
+	int ret;
+
+	sqlite3_str_appendf(sql, for_writing ? "REPLACE INTO %s (" : "SELECT ", table->name);
+	for (column = table->columns; column->name; column++)
+		sqlite3_str_appendf(sql, "%s%s", column->name, column[1].name ? "," : "");
+	sqlite3_str_appendf(sql, for_writing ? ") VALUES (" : " FROM %s", table->name);
+	for (column = table->columns; for_writing && column->name; column++)
+		sqlite3_str_appendall(sql, column[1].name ? "?," : "?)");
+
+	text = must(sqlite3_str_finish(sql));
+	ret = sqlite3_prepare_v2(db, text, -1, ret_stmt, NULL);
+	sqlite3_free(text);
+	return ret;
+}
+
+/* SQLite's integers are signed; one above 2^63 keeps its bits. */
+static void read_record(sqlite3_stmt *stmt, const struct column *column, char *record)
+{
+	for (int i = 0; column->name; i++, column++) {
+		void *value = record + column->offset;
+
+		if (column->is_text) {
+			gl_copy_string(value, column->size,
+				       (const char *)sqlite3_column_text(stmt, i) ?: "");
+			/* All but a silence's reason, which the bus has checked, is ASCII. */
+			if (!gl_streq(column->name, "reason"))
+				gl_make_printable(value);
+		} else if (column->size == sizeof(u32)) {
+			*(u32 *)value = sqlite3_column_int64(stmt, i);
+		} else {
+			*(s64 *)value = sqlite3_column_int64(stmt, i);
+		}
+	}
+}
+
+static int write_record(sqlite3_stmt *stmt, const struct column *column, const char *record)
+{
+	for (int i = 1; column->name; i++, column++) {
+		const void *value = record + column->offset;
+
+		if (column->is_text)
+			sqlite3_bind_text(stmt, i, value, -1, SQLITE_STATIC);
+		else if (column->size == sizeof(u32))
+			sqlite3_bind_int64(stmt, i, *(const u32 *)value);
+		else
+			sqlite3_bind_int64(stmt, i, *(const s64 *)value);
+	}
+	sqlite3_step(stmt);
+	return sqlite3_reset(stmt);
+}
+
+static int load_table(sqlite3 *db, const struct table *table, struct node *node)
+{
+	_cleanup_(freep) char *record = must(calloc(1, table->record_size));
+	sqlite3_stmt *stmt;
+	int ret = prepare(db, table, false, &stmt);
+
+	if (ret)
+		return ret;
+	while (sqlite3_step(stmt) == SQLITE_ROW) {
+		read_record(stmt, table->columns, record);
+		table->load(node, record);
+	}
+	return sqlite3_finalize(stmt);
+}
+
+int tables_load(sqlite3 *db, struct node *node)
+{
+	int ret = SQLITE_OK;
+
+	for (unsigned int i = 0; i < HISTORY && !ret; i++)
+		ret = load_table(db, &tables[i], node);
+	return ret;
+}
+
+int tables_clear(sqlite3 *db)
+{
+	int ret = SQLITE_OK;
+
+	for (unsigned int i = 0; i < HISTORY && !ret; i++) {
+		_cleanup_(freep) char *sql = format_string("DELETE FROM %s", tables[i].name);
+
+		ret = sqlite3_exec(db, sql, NULL, NULL, NULL);
+	}
+	return ret;
+}
+
+int tables_write(sqlite3 *db, const struct vec *rows)
+{
+	sqlite3_stmt *stmts[TABLES] = {};
+	const struct row *row;
+	int ret = SQLITE_OK;
+
+	vec_for_each(row, rows) {
+		sqlite3_stmt **stmt = &stmts[row->table - tables];
+
+		if (!*stmt)
+			ret = prepare(db, row->table, true, stmt);
+		ret = ret ?: write_record(*stmt, row->table->columns, row->record);
+		if (ret)
+			break;
+	}
+	for (unsigned int i = 0; i < TABLES; i++)
+		sqlite3_finalize(stmts[i]);
+	return ret;
+}
+
+const struct column *table_columns(const char *name)
+{
+	const struct table *table = tables;
+
+	while (!gl_streq(table->name, name))
+		table++;
+	return table->columns;
+}
+
+bool row_is_history(const struct row *row)
+{
+	return row->table == &tables[HISTORY];
+}
+
+bool rows_have_history(const struct vec *rows)
+{
+	const struct row *row;
+
+	vec_for_each(row, rows)
+		if (row_is_history(row))
+			return true;
+	return false;
+}
+
+static void add_row(struct vec *rows, const struct table *table, const void *record)
+{
+	struct row *row = must(malloc(sizeof(*row) + table->record_size));
+
+	row->table = table;
+	memcpy(row->record, record, table->record_size);
+	vec_append(rows, row);
+}
+
+static void collect(struct vec *rows, const struct table *table, const void *record, void *saved,
+		    bool all)
+{
+	if (!all && memcmp(record, saved, table->record_size) == 0)
+		return;
+	memcpy(saved, record, table->record_size);
+	add_row(rows, table, record);
+}
+
+static void add_counters(struct vec *rows, const char *board, const char *subject,
+			 const struct counters *counters)
+{
+	for_each_counter(counter, counters) {
+		struct counter_record record = { .total = counters->total[counter],
+						 .raw = counters->raw[counter] };
+
+		gl_set_string(record.board, board);
+		gl_set_string(record.subject, subject);
+		gl_set_string(record.name, gl_counter_name(counter));
+		add_row(rows, &tables[COUNTERS], &record);
+	}
+}
+
+static void add_rates(struct vec *rows, const char *subject, const struct error_rates *rates)
+{
+	for (u32 grade = 0; grade < ERROR_GRADES && rates->updated_usec; grade++) {
+		struct rate_record record = {
+			.grade = grade,
+			.hourly = rates->hourly[grade],
+			.daily = rates->daily[grade],
+			.updated_usec = rates->updated_usec,
+			.exceeded_usec = rates->exceeded_usec,
+		};
+
+		gl_set_string(record.subject, subject);
+		add_row(rows, &tables[RATES], &record);
+	}
+}
+
+/* A row for each day on which a count of errors or drops grew. */
+static void add_history(struct vec *rows, const struct node *node, const struct device *device,
+			const char *link, struct counters *counters)
+{
+	for_each_counter(counter, counters) {
+		struct history_record record = {
+			.day = node->time.wall_usec / DAY_USEC,
+			.total = counters->total[counter],
+		};
+
+		if (!counters->grown[counter] || (gl_counter_class(counter) != GL_CLASS_ERRORS &&
+						  counter != GL_COUNTER(DOWN_EVENTS)))
+			continue;
+		gl_set_string(record.board, history_key(device, link));
+		gl_set_string(record.link, link);
+		gl_set_string(record.name, gl_counter_name(counter));
+		add_row(rows, &tables[HISTORY], &record);
+	}
+	memset(counters->grown, 0, sizeof(counters->grown));
+}
+
+static void collect_counters(struct vec *rows, const struct node *node, struct device *device,
+			     struct link *link, bool all)
+{
+	struct counters *counters = link ? &link->counters : &device->counters;
+	const char *subject = link ? link->id : device->record.id;
+
+	if (!all && !counters->unsaved)
+		return;
+	counters->unsaved = false;
+	add_counters(rows, "", subject, counters);
+	add_rates(rows, subject, &counters->rates);
+	add_history(rows, node, device, link ? link->record.name : "", counters);
+}
+
+const char *history_key(const struct device *device, const char *link)
+{
+	return device_board(device)[0] && strncmp(link, "pcie", 4) != 0 ? device_board(device) :
+									  device->record.id;
+}
+
+void tables_collect(struct node *node, bool all, struct vec *rows)
+{
+	const struct silence_record *silence;
+	const struct shelved *shelved;
+	struct device *device;
+	struct link *link;
+	struct path *path;
+
+	add_row(rows, &tables[NODE], &node->record);
+	vec_for_each(device, &node->devices) {
+		/* Until it has been recognised, a new address may be an old device. */
+		if (!node->recognised && !device->remembered)
+			continue;
+		collect(rows, &tables[DEVICES], &device->record, &device->saved, all);
+		collect_counters(rows, node, device, NULL, all);
+	}
+	node_for_each_link(link, node) {
+		collect(rows, &tables[LINKS], &link->record, &link->saved, all);
+		collect_counters(rows, node, link->device, link, all);
+	}
+	vec_for_each(path, &node->paths)
+		collect(rows, &tables[PATHS], &path->record, &path->saved, all);
+	if (!all)
+		return;
+
+	/* Any change of these has everything rewritten. */
+	vec_for_each(shelved, &node->shelf)
+		add_counters(rows, shelved->board, shelved->link, &shelved->counters);
+	vec_for_each(silence, &node->silences)
+		add_row(rows, &tables[SILENCES], silence);
+}

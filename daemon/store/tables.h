@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* How the model's records map to rows. */
+#ifndef GPULINK_STORE_TABLES_H
+#define GPULINK_STORE_TABLES_H
+
+#include <sqlite3.h>
+
+#include "model/model.h"
+
+struct table;
+
+struct column {
+	const char *name;
+	bool is_text;
+	size_t offset, size;
+};
+
+/* A copy of one record, which the store's thread may use. */
+struct row {
+	const struct table *table;
+	char record[] __attribute__((aligned(8)));
+};
+
+/* A counter's total at the end of one day, counted from 1970. */
+struct history_record {
+	char board[GL_TEXT_SIZE], link[GL_NAME_SIZE], name[SUBJECT_SIZE];
+	u64 day, total;
+};
+
+/* Whose history it is: the board's if that has an identity, but a PCIe link's is the slot's. */
+const char *history_key(const struct device *device, const char *link);
+
+/* These return an SQLite result code. */
+int tables_load(sqlite3 *db, struct node *node);
+int tables_clear(sqlite3 *db);
+int tables_write(sqlite3 *db, const struct vec *rows);
+
+/* Appends a row for each record that differs from its last copy, or for @all. */
+void tables_collect(struct node *node, bool all, struct vec *rows);
+bool rows_have_history(const struct vec *rows);
+bool row_is_history(const struct row *row);
+
+/* The list ends with a column that has no name. */
+const struct column *table_columns(const char *table);
+
+#endif

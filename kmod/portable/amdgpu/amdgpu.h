@@ -1,0 +1,105 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* The parts of the amdgpu reader. */
+#ifndef GPULINK_AMDGPU_H
+#define GPULINK_AMDGPU_H
+
+#include "portable/amdgpu/metrics.h"
+#include "portable/sampler/sampler.h"
+
+#define GL_HIVE_MEMBERS 64
+#define GL_XGMI_CPU_LINKS 8
+
+struct gl_xgmi_port {
+	char peer[GL_ID_SIZE]; /* empty if the port is not known to be connected */
+	u8 peer_port;
+};
+
+/* The xgmi_* files: fixed when the driver loads, whatever happens to a link later. */
+struct gl_hive {
+	u64 id;
+	bool id_known;	  /* also if it is known that there is no hive */
+	bool ports_known; /* no connected port is missing from @ports */
+	struct gl_xgmi_port ports[GL_XGMI_PORTS];
+
+	unsigned int n_members;
+	struct gl_hive_member {
+		char address[GL_ID_SIZE]; /* empty if its symlink is gone */
+		u8 hops;
+		u8 links;
+	} members[GL_HIVE_MEMBERS];
+
+	struct gl_gap id_gap, ports_gap, hops_gap, links_gap;
+};
+
+/* What KFD's topology says about the ways out of one physical GPU. */
+struct gl_kfd {
+	bool absent; /* the driver was built without KFD */
+	bool valid;
+	u64 generation;
+	u64 hive;
+	unsigned int n_routes, routes_room;
+	struct gl_route *routes;
+	unsigned int n_cpus;
+	u32 cpus[GL_XGMI_CPU_LINKS]; /* those reached over xGMI */
+	struct gl_gap gap;
+};
+
+/* What the slot order is judged by. Unlike the rest, other samplers read it, under the lock. */
+struct gl_order_evidence {
+	bool ambiguous; /* the rest is valid only if this is set */
+	struct gl_xgmi_port ports[GL_XGMI_PORTS];
+	u64 values[GL_METRICS];
+	u64 earlier[GL_METRICS];
+};
+
+enum gl_ras_count {
+	GL_RAS_CORRECTABLE,
+	GL_RAS_UNCORRECTABLE,
+	GL_RAS_DEFERRED,
+	GL_RAS_COUNTS
+};
+
+struct gl_amdgpu {
+	bool suspended;
+	bool resetting;
+	bool virtual_function;
+	bool readable; /* @metrics tell all that this driver has to tell */
+	bool had_status;
+	u8 ports_seen; /* a mask, so that links stay listed while reads fail */
+	struct gl_metrics metrics;
+	struct gl_gap metrics_gap, ras_gap;
+	u64 ras[GL_RAS_COUNTS];
+	u64 pcie_replays;
+	u64 busy_percent;
+
+	bool identified;
+	u64 product;
+	char model[GL_TEXT_SIZE], serial[GL_TEXT_SIZE], unique_id[GL_ID_SIZE];
+	char partition_mode[GL_NAME_SIZE];
+
+	struct gl_ualink_info ualink;
+	struct gl_gap ualink_gap;
+
+	struct gl_hive hive;
+	struct gl_kfd kfd;
+	bool kfd_unsettled;
+	struct gl_order_evidence evidence;
+};
+
+extern const struct gl_reader gl_amdgpu_reader;
+
+void gl_hive_read(struct gl_hive *hive, struct gl_attr *attr, const char *address);
+
+/* Scans the topology if it has changed since the last scan, if that failed, or if @force. */
+void gl_kfd_read(struct gl_kfd *kfd, struct gl_attr *attr, const char *address, bool force);
+
+/* Leaves @ualink without a state if there is no UALink, or with a @gap if it cannot be read. */
+void gl_ualink_read(struct gl_ualink_info *ualink, struct gl_gap *gap, struct gl_attr *attr,
+		    const char *address);
+
+/* The order of this GPU's slots, given the setting and what all the GPUs have shown. */
+u32 gl_amdgpu_slot_order(struct gl_sampler *sampler);
+
+void gl_amdgpu_report(struct gl_sampler *sampler, struct gl_report *report);
+
+#endif

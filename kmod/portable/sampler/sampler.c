@@ -1,0 +1,194 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* When a sampler reads, and what becomes of the result. */
+#include <gpulink/host.h>
+
+#include "portable/sampler/sampler.h"
+
+#define SLOW_PERIOD_NS (1 * NSEC_PER_SEC)
+#define FULL_PERIOD_NS (10 * NSEC_PER_SEC)
+
+/* Longer than a driver caches its answer (5 ms), so that the second read is a new one. */
+#define CONFIRM_MIN_NS (10 * NSEC_PER_MSEC)
+#define CONFIRM_DELAY_NS (12 * NSEC_PER_MSEC)
+/*
+ * Ahead of the second read, and not 0: flapping ends would wake each other without pause.
+ * A full round is rare, or was asked for after an announcement, and needs none.
+ */
+#define PEER_DELAY_NS (4 * NSEC_PER_MSEC)
+#define PEER_WAIT_NS (200 * NSEC_PER_MSEC)
+
+/* A busy firmware mailbox takes 2 s to time out, and is no stall. */
+#define STALL_NS (5 * NSEC_PER_SEC)
+
+/* Multiples of the period, so that all samplers share their wake-ups. */
+static u64 next_tick(u64 now_ns, u64 period_ns)
+{
+	return (div64_u64(now_ns, period_ns) + 1) * period_ns;
+}
+
+static u64 before(u64 time_ns, u64 span_ns)
+{
+	return time_ns > span_ns ? time_ns - span_ns : 0;
+}
+
+static u32 interval_ms(const struct gl_sampler *sampler)
+{
+	return max(sampler->roster->interval_ms, sampler->min_interval_ms);
+}
+
+static void hasten(struct gl_sampler *sampler, u64 due_ns)
+{
+	if (due_ns >= sampler->due_ns)
+		return;
+	sampler->due_ns = due_ns;
+	if (!sampler->reading_since_ns)
+		sampler->roster->ops->reschedule(sampler);
+}
+
+void gl_sampler_begin(struct gl_sampler *sampler, u64 now_ns)
+{
+	sampler->reading_since_ns = now_ns;
+	sampler->due_ns = U64_MAX;
+
+	sampler->full_round = now_ns >= sampler->full_due_ns;
+	sampler->slow_round = sampler->full_round || now_ns >= sampler->slow_due_ns;
+	if (sampler->full_round)
+		sampler->full_due_ns = next_tick(now_ns, FULL_PERIOD_NS);
+	if (sampler->slow_round)
+		sampler->slow_due_ns = next_tick(now_ns, SLOW_PERIOD_NS);
+}
+
+void gl_sampler_read(struct gl_sampler *sampler)
+{
+	sampler->reader->read(sampler);
+}
+
+/*
+ * A drop is confirmed only once every other sampler has looked since. By then
+ * it is known whether the cause is a reset or a lost peer, and which slot order
+ * fits both ends. A sampler that hangs is not waited for.
+ */
+static u64 confirmable_before(const struct gl_sampler *sampler, u64 now_ns)
+{
+	u64 patience_ns = before(now_ns, PEER_WAIT_NS);
+	u64 limit_ns = before(sampler->reading_since_ns, CONFIRM_MIN_NS);
+	const struct gl_sampler *other;
+
+	gl_for_each_sampler(other, sampler->roster) {
+		if (other == sampler)
+			continue;
+		if (other->reading_since_ns && other->reading_since_ns < patience_ns)
+			continue;
+		limit_ns = min(limit_ns, max(other->report.sampled_ns, patience_ns));
+	}
+	return limit_ns;
+}
+
+static void draft_report(struct gl_sampler *sampler, u64 now_ns)
+{
+	struct gl_report *draft = &sampler->draft;
+	struct gl_device_info *info = &draft->info;
+
+	gl_report_clear(draft);
+	gl_set_string(info->device, sampler->device);
+	info->reader = sampler->reader->id;
+	info->kind = sampler->kind;
+	info->instance = sampler->instance;
+	draft->sampled_ns = sampler->reading_since_ns;
+	sampler->reader->report(sampler, draft);
+	draft->lifetime_ms = STALL_NS / NSEC_PER_MSEC + 2 * interval_ms(sampler);
+
+	/* A driver's restart concerns its whole hive; a device's absence, only its own cables. */
+	if (sampler->reader->driver ? info->flags & GPULINK_REPORT_FLAGS_RESETTING :
+				      info->state > GPULINK_DEVICE_STATE_ACTIVE)
+		sampler->restarted_ns = now_ns;
+	draft->restarted_ns = sampler->restarted_ns;
+}
+
+void gl_sampler_commit(struct gl_sampler *sampler, u64 now_ns)
+{
+	struct gl_roster *roster = sampler->roster;
+	struct gl_sampler *other;
+	bool news, changed;
+
+	draft_report(sampler, now_ns);
+	news = gl_tracker_update(&sampler->tracker, &sampler->draft, now_ns,
+				 confirmable_before(sampler, now_ns));
+	if (news) {
+		gl_for_each_sampler(other, roster)
+			if (other != sampler)
+				hasten(other, now_ns + (sampler->full_round ? 0 : PEER_DELAY_NS));
+	}
+
+	changed = gl_report_differs(&sampler->report, &sampler->draft);
+	gl_report_swap(&sampler->report, &sampler->draft);
+
+	hasten(sampler, next_tick(now_ns, (u64)interval_ms(sampler) * NSEC_PER_MSEC));
+	/* A read that came too early to confirm anything does not put that off. */
+	if (news || sampler->reading_since_ns >= sampler->confirm_due_ns)
+		sampler->confirm_due_ns = now_ns + CONFIRM_DELAY_NS;
+	if (sampler->report.info.flags & GPULINK_REPORT_FLAGS_SETTLING)
+		hasten(sampler, sampler->confirm_due_ns);
+	sampler->reading_since_ns = 0;
+
+	roster->ops->publish(sampler, changed);
+}
+
+void gl_sampler_free(struct gl_sampler *sampler)
+{
+	if (sampler->state && sampler->reader->release)
+		sampler->reader->release(sampler);
+	gl_tracker_release(&sampler->tracker);
+	gl_report_release(&sampler->report);
+	gl_report_release(&sampler->draft);
+	gl_host_free(sampler->state);
+	gl_host_free(sampler);
+}
+
+unsigned int gl_roster_sample_now(struct gl_roster *roster, const char *device, u64 now_ns)
+{
+	struct gl_sampler *sampler;
+	unsigned int count = 0;
+
+	gl_for_each_sampler(sampler, roster) {
+		if (device && !gl_streq(sampler->device, device))
+			continue;
+		sampler->full_due_ns = 0;
+		hasten(sampler, now_ns);
+		count++;
+	}
+	return count;
+}
+
+static void mark_stalled(struct gl_sampler *sampler)
+{
+	struct gl_report *report = &sampler->report;
+	struct gl_link *link;
+
+	/* The second read of these will not come. */
+	gl_for_each_link(link, report) {
+		if (link->flags & GPULINK_LINK_FLAGS_SUSPECT && gl_state_works(link->state))
+			link->flags |= GPULINK_LINK_FLAGS_UNCONFIRMED;
+		link->flags &= ~GPULINK_LINK_FLAGS_SUSPECT;
+	}
+	gl_report_expire(report);
+	report->info.flags &= ~GPULINK_REPORT_FLAGS_SETTLING;
+	report->info.flags |= GPULINK_REPORT_FLAGS_STALLED;
+	sampler->roster->ops->publish(sampler, true);
+}
+
+void gl_roster_check_stalls(struct gl_roster *roster, u64 now_ns)
+{
+	bool host_was_paused = now_ns - roster->checked_ns > STALL_NS / 2;
+	struct gl_sampler *sampler;
+
+	roster->checked_ns = now_ns;
+	if (host_was_paused)
+		return;
+
+	gl_for_each_sampler(sampler, roster)
+		if (sampler->reading_since_ns &&
+		    sampler->reading_since_ns < before(now_ns, STALL_NS) &&
+		    !(sampler->report.info.flags & GPULINK_REPORT_FLAGS_STALLED))
+			mark_stalled(sampler);
+}

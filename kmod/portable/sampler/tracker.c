@@ -1,0 +1,204 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * One reading of "down" is only a suspicion: the link keeps its former state,
+ * flagged suspect, until a second read settles it. If that finds the link
+ *
+ *   down,        the drop is an outage;
+ *   up again,    it is counted in down_events and no more;
+ *   unreadable,  it is an outage, flagged unconfirmed until a read succeeds.
+ *
+ * A link that is down when first seen, or first seen after a reset, is
+ * confirmed in the same way but did not drop, and is not counted. Nor is one
+ * that its reader excuses, as switched off on purpose.
+ *
+ * Where the hardware counts its own drops, one that no read saw is an outage too.
+ */
+#include <gpulink/host.h>
+
+#include "portable/sampler/tracker.h"
+
+struct gl_track {
+	char name[GL_NAME_SIZE];
+	u32 state; /* the last that was known and confirmed */
+	bool unconfirmed;
+	u64 suspect_since_ns;
+	u64 last_down_ns;
+	u64 last_up_ns;
+	u64 down_events;
+	u64 outages;
+
+	bool counting; /* the link has worked since @downed was read */
+	u64 downed;    /* the hardware's count */
+	u64 unseen, unseen_ns;
+};
+
+static struct gl_track *get_track(struct gl_tracker *tracker, const char *name)
+{
+	struct gl_track *tracks;
+
+	for (unsigned int i = 0; i < tracker->n_tracks; i++)
+		if (gl_streq(tracker->tracks[i].name, name))
+			return &tracker->tracks[i];
+
+	if (tracker->n_tracks == GL_MAX_LINKS)
+		return NULL;
+	tracks = gl_array_grow(tracker->tracks, tracker->n_tracks, &tracker->tracks_room,
+			       sizeof(*tracks));
+	if (!tracks)
+		return NULL;
+	tracker->tracks = tracks;
+	gl_set_string(tracks[tracker->n_tracks].name, name);
+	return &tracks[tracker->n_tracks++];
+}
+
+static void settle(struct gl_track *track, u32 seen)
+{
+	if (gl_state_works(track->state)) {
+		track->last_down_ns = track->suspect_since_ns;
+		track->down_events++;
+		track->outages += !gl_state_works(seen);
+		track->unconfirmed = seen == GPULINK_LINK_STATE_UNKNOWN;
+		track->state = GPULINK_LINK_STATE_DOWN;
+	}
+	track->suspect_since_ns = 0;
+}
+
+static bool follow_link(struct gl_track *track, struct gl_link *link, u64 now_ns,
+			u64 confirm_before_ns)
+{
+	bool broken = gl_state_broken(link->state);
+	bool news = false;
+
+	if (link->flags & GPULINK_LINK_FLAGS_EXCUSED) {
+		track->state = GPULINK_LINK_STATE_UNKNOWN;
+		track->suspect_since_ns = 0;
+		track->unconfirmed = false;
+		return false;
+	}
+
+	if (!track->suspect_since_ns && broken && !gl_state_broken(track->state)) {
+		track->suspect_since_ns = now_ns;
+		news = true;
+	} else if (track->suspect_since_ns &&
+		   (!broken || track->suspect_since_ns <= confirm_before_ns)) {
+		settle(track, link->state);
+	}
+
+	if (track->suspect_since_ns) {
+		link->state = track->state;
+		link->flags |= GPULINK_LINK_FLAGS_SUSPECT;
+	} else if (link->state != GPULINK_LINK_STATE_UNKNOWN) {
+		news = gl_state_broken(track->state) && !broken;
+		track->state = link->state;
+		track->unconfirmed = false;
+	}
+	return news;
+}
+
+/* A count can be ahead of the state, so a drop is unseen only if the next read misses it too. */
+static void follow_count(struct gl_track *track, const struct gl_link *link, u64 now_ns)
+{
+	u64 downed = link->counters[GL_COUNTER(LINK_DOWNED)];
+
+	if (gl_state_broken(link->state)) {
+		track->counting = false;
+		track->unseen = 0;
+	}
+	if (!gl_state_works(link->state))
+		return;
+
+	if (track->unseen) {
+		track->down_events += track->unseen;
+		track->outages++;
+		track->last_down_ns = track->unseen_ns;
+		track->unseen = 0;
+	}
+	if (downed == GL_ABSENT)
+		return;
+	if (track->counting && downed > track->downed) {
+		track->unseen = downed - track->downed;
+		track->unseen_ns = now_ns;
+	}
+	track->downed = downed;
+	track->counting = true;
+}
+
+static void annotate_link(const struct gl_track *track, struct gl_link *link)
+{
+	if (track->unconfirmed)
+		link->flags |= GPULINK_LINK_FLAGS_UNCONFIRMED;
+	if (link->flags & GPULINK_LINK_FLAGS_STATELESS)
+		return;
+	link->last_down_ns = track->last_down_ns;
+	link->last_up_ns = track->last_up_ns;
+	link->counters[GL_COUNTER(DOWN_EVENTS)] = track->down_events;
+	link->counters[GL_COUNTER(OUTAGES)] = track->outages;
+}
+
+/* A device that stops answering needs its second read too. */
+static bool follow_device(struct gl_tracker *tracker, struct gl_device_info *info, u64 now_ns,
+			  u64 confirm_before_ns)
+{
+	bool news = false;
+
+	if (info->state != GPULINK_DEVICE_STATE_LOST) {
+		tracker->silent_since_ns = 0;
+	} else if (!tracker->silent_since_ns) {
+		tracker->silent_since_ns = now_ns;
+		news = true;
+	}
+
+	if (tracker->silent_since_ns > confirm_before_ns &&
+	    tracker->device_state != GPULINK_DEVICE_STATE_LOST) {
+		info->state = tracker->device_state;
+		info->flags |= GPULINK_REPORT_FLAGS_SETTLING;
+	}
+	tracker->device_state = info->state;
+	return news;
+}
+
+/* What was seen under the other slot order was seen on other ports. */
+static void forget_suspicions(struct gl_tracker *tracker)
+{
+	for (unsigned int i = 0; i < tracker->n_tracks; i++)
+		tracker->tracks[i].suspect_since_ns = 0;
+}
+
+bool gl_tracker_update(struct gl_tracker *tracker, struct gl_report *report, u64 now_ns,
+		       u64 confirm_before_ns)
+{
+	struct gl_device_info *info = &report->info;
+	bool news = follow_device(tracker, info, now_ns, confirm_before_ns);
+	bool retraining = info->flags & GPULINK_REPORT_FLAGS_RESETTING ||
+			  info->state > GPULINK_DEVICE_STATE_ACTIVE;
+	struct gl_link *link;
+
+	if (info->slot_order && info->slot_order != tracker->slot_order) {
+		forget_suspicions(tracker);
+		tracker->slot_order = info->slot_order;
+	}
+
+	gl_for_each_link(link, report) {
+		struct gl_track *track = get_track(tracker, link->name);
+
+		if (!track) {
+			link->state = GPULINK_LINK_STATE_UNKNOWN;
+			continue;
+		}
+		if (gl_state_works(link->state))
+			track->last_up_ns = report->sampled_ns;
+		follow_count(track, link, now_ns);
+		news |= follow_link(track, link, now_ns, confirm_before_ns);
+		annotate_link(track, link);
+		if (track->suspect_since_ns)
+			info->flags |= GPULINK_REPORT_FLAGS_SETTLING;
+		else if (retraining && link->state == GPULINK_LINK_STATE_UNKNOWN)
+			track->state = GPULINK_LINK_STATE_UNKNOWN;
+	}
+	return news;
+}
+
+void gl_tracker_release(struct gl_tracker *tracker)
+{
+	gl_host_free(tracker->tracks);
+}

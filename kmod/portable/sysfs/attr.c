@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <gpulink/host.h>
+#include <gpulink/names.h>
+
+#include "portable/sysfs/attr.h"
+
+static __printf(2, 0) int set_path(struct gl_attr *attr, const char *format, va_list args)
+{
+	size_t len = vsnprintf(attr->path, sizeof(attr->path), format, args);
+
+	attr->len = 0;
+	attr->data[0] = '\0';
+	return len < sizeof(attr->path) ? 0 : -ENAMETOOLONG;
+}
+
+int gl_attr_read(struct gl_attr *attr, const char *path_format, ...)
+{
+	va_list args;
+	int ret;
+
+	va_start(args, path_format);
+	ret = set_path(attr, path_format, args);
+	va_end(args);
+	if (ret)
+		return ret;
+
+	ret = gl_host_read(attr->path, attr->data, sizeof(attr->data));
+	if (ret < 0)
+		return ret;
+	if (ret > GL_ATTR_SIZE)
+		return -EFBIG;
+	attr->len = ret;
+	attr->data[ret] = '\0';
+	return 0;
+}
+
+int gl_attr_read_device(struct gl_attr *attr, const char *address, const char *name)
+{
+	return gl_attr_read(attr, GL_PCI_DEVICES "/%s/%s", address, name);
+}
+
+int gl_attr_readlink(struct gl_attr *attr, const char *path_format, ...)
+{
+	va_list args;
+	int ret;
+
+	va_start(args, path_format);
+	ret = set_path(attr, path_format, args);
+	va_end(args);
+	if (!ret)
+		ret = gl_host_readlink(attr->path, attr->data, sizeof(attr->data));
+	if (!ret)
+		attr->len = strlen(attr->data);
+	return ret;
+}
+
+const char *gl_attr_basename(const struct gl_attr *attr)
+{
+	const char *slash = strrchr(attr->data, '/');
+
+	return slash ? slash + 1 : attr->data;
+}
+
+struct gl_text gl_attr_text(const struct gl_attr *attr)
+{
+	return (struct gl_text){ .pos = attr->data, .end = attr->data + attr->len };
+}
+
+static int take_line_of_number(struct gl_text *text, unsigned int base, u64 *ret_value)
+{
+	u64 value;
+
+	if (!gl_text_number(text, base, &value) || !gl_text_take(text, "\n"))
+		return -EBADMSG;
+	*ret_value = value;
+	return 0;
+}
+
+int gl_attr_line(struct gl_attr *attr, const char *address, const char *name, char *to, size_t size)
+{
+	int ret = gl_attr_read_device(attr, address, name);
+	size_t len = attr->len;
+
+	memset(to, 0, size);
+	if (ret || !len)
+		return ret;
+	if (attr->data[len - 1] != '\n')
+		return -EBADMSG;
+
+	while (len && (attr->data[len - 1] == '\n' || attr->data[len - 1] == ' '))
+		attr->data[--len] = '\0';
+	gl_copy_string(to, size, attr->data + strspn(attr->data, " "));
+	gl_make_printable(to);
+	return 0;
+}
+
+int gl_attr_number(struct gl_attr *attr, const char *address, const char *name, unsigned int base,
+		   u64 *ret_value)
+{
+	int ret = gl_attr_read_device(attr, address, name);
+	struct gl_text text = gl_attr_text(attr);
+	u64 value;
+
+	if (ret)
+		return ret;
+	if (base == 16)
+		gl_text_take(&text, "0x");
+	if (take_line_of_number(&text, base, &value) || text.pos != text.end)
+		return -EBADMSG;
+	*ret_value = value;
+	return 0;
+}
+
+int gl_attr_keyed(const struct gl_attr *attr, const char *key, u64 *ret_value)
+{
+	struct gl_text text = gl_attr_text(attr);
+
+	while (!gl_text_take(&text, key)) {
+		text.pos = memchr(text.pos, '\n', text.end - text.pos);
+		if (!text.pos)
+			return -EBADMSG;
+		text.pos++;
+	}
+	return take_line_of_number(&text, 10, ret_value);
+}
+
+void gl_gap_explain(struct gl_gap *gap, const char *source, u32 cause, const char *format, ...)
+{
+	va_list args;
+
+	if (gap->cause)
+		return;
+	memset(gap, 0, sizeof(*gap));
+	gl_set_string(gap->source, source);
+	gap->cause = cause;
+	va_start(args, format);
+	vsnprintf(gap->detail, sizeof(gap->detail), format, args);
+	va_end(args);
+}
+
+void gl_gap_from_error(struct gl_gap *gap, const char *source, int error)
+{
+	if (!error || gap->cause)
+		return;
+
+	switch (error) {
+	case -EBADMSG:
+		gl_gap_explain(gap, source, GPULINK_GAP_CAUSE_MALFORMED, "truncated or garbled");
+		return;
+	case -EFBIG:
+		gl_gap_explain(gap, source, GPULINK_GAP_CAUSE_MALFORMED, "longer than %d bytes",
+			       GL_ATTR_SIZE);
+		return;
+	case -EACCES:
+	case -EPERM:
+		gl_gap_explain(gap, source, GPULINK_GAP_CAUSE_DENIED, "read refused");
+		break;
+	default:
+		gl_gap_explain(gap, source, GPULINK_GAP_CAUSE_FAILED, "read failed");
+	}
+	gap->error = -error;
+}

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * Reading and parsing sysfs attributes. Parsers return -EBADMSG for text that
+ * is not what the kernel prints. That includes a line without its newline:
+ * "16" cut to "1" would otherwise pass for a number.
+ */
+#ifndef GPULINK_ATTR_H
+#define GPULINK_ATTR_H
+
+#include <gpulink/report.h>
+
+#include "portable/sysfs/text.h"
+
+#define GL_ATTR_SIZE 4096
+#define GL_PCI_DEVICES "bus/pci/devices"
+
+/* Scratch space for one reader: too large for a kernel stack. */
+struct gl_attr {
+	char path[160];
+	size_t len;
+	char data[GL_ATTR_SIZE + 1];
+};
+
+/* These fill attr->data, and return 0 or a negative errno: -EFBIG if the file is too long. */
+__printf(2, 3) int gl_attr_read(struct gl_attr *attr, const char *path_format, ...);
+int gl_attr_read_device(struct gl_attr *attr, const char *address, const char *name);
+__printf(2, 3) int gl_attr_readlink(struct gl_attr *attr, const char *path_format, ...);
+
+/* One line, without the newline and surrounding blanks. Empty on failure. */
+int gl_attr_line(struct gl_attr *attr, const char *address, const char *name, char *to,
+		 size_t size);
+
+/* One number on a line; base 16 allows a leading "0x". */
+int gl_attr_number(struct gl_attr *attr, const char *address, const char *name, unsigned int base,
+		   u64 *ret_value);
+
+/* The number on the line of attr->data that starts with @key. */
+int gl_attr_keyed(const struct gl_attr *attr, const char *key, u64 *ret_value);
+
+/* The last component of the symlink that was just read. */
+const char *gl_attr_basename(const struct gl_attr *attr);
+
+struct gl_text gl_attr_text(const struct gl_attr *attr);
+
+/* Fills @gap with the reason for a failed read, unless it already has one. */
+void gl_gap_from_error(struct gl_gap *gap, const char *source, int error);
+__printf(4, 5) void gl_gap_explain(struct gl_gap *gap, const char *source, u32 cause,
+				   const char *format, ...);
+
+#endif
