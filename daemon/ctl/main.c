@@ -3,10 +3,10 @@
 #include <ctype.h>
 #include <getopt.h>
 
-#include "ctl/client.h"
-#include "ctl/output.h"
-#include "ctl/times.h"
-#include "ctl/verb.h"
+#include "ctl/client/client.h"
+#include "ctl/format/output.h"
+#include "ctl/args/times.h"
+#include "ctl/args/verb.h"
 
 #define MAX_OPTIONS 128
 #define FIRST_OPTION 256

@@ -19,8 +19,8 @@
 #include <gpulink/codec.h>
 
 #include "base/clock.h"
-#include "ctl/check-verdict.h"
-#include "ctl/client.h"
+#include "ctl/verbs/check-verdict.h"
+#include "ctl/client/client.h"
 #include "output/describe.h"
 #include "judge/judge.h"
 #include "listen/listener.h"

@@ -1,0 +1,391 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include "ctl/client/client.h"
+#include "ctl/format/text.h"
+#include "ctl/args/times.h"
+#include "ctl/args/verb.h"
+#include "ctl/client/view.h"
+
+/* So that no one answer holds up the daemon */
+#define EVENTS_PER_CALL 1000U
+
+u64 client_timeout_usec = 5 * USEC_PER_SEC;
+
+static sd_bus *bus;
+static sd_bus_error error;
+static bool connected;
+static u64 deadline_usec;
+
+sd_bus *client_bus(void)
+{
+	return bus;
+}
+
+void client_close(void)
+{
+	/* Flushing would wait for a bus that hangs. */
+	bus = sd_bus_close_unref(bus);
+	sd_bus_error_free(&error);
+	connected = false;
+}
+
+/* Never 0, which sd-bus takes for its own default. */
+static u64 time_left(void)
+{
+	u64 now = now_usec(CLOCK_MONOTONIC);
+
+	return deadline_usec > now ? deadline_usec - now : 1;
+}
+
+static int note_error(int ret)
+{
+	if (ret < 0 && !sd_bus_error_is_set(&error))
+		sd_bus_error_set_errno(&error, ret);
+	return ret;
+}
+
+/* sd_bus_call() would finish the handshake itself, but with no regard for its timeout. */
+static int begin_call(void)
+{
+	int ret = 0;
+
+	sd_bus_error_free(&error);
+	deadline_usec = now_usec(CLOCK_MONOTONIC) + client_timeout_usec;
+	if (!bus)
+		ret = common.user ? sd_bus_open_user(&bus) : sd_bus_open_system(&bus);
+	while (ret >= 0 && sd_bus_is_ready(bus) <= 0) {
+		ret = sd_bus_process(bus, NULL);
+		if (ret == 0)
+			ret = time_left() > 1 ? sd_bus_wait(bus, time_left()) : -ETIMEDOUT;
+	}
+	connected = ret >= 0;
+	return ret;
+}
+
+static int new_call(sd_bus_message **call, const char *interface, const char *method)
+{
+	int ret = begin_call();
+
+	if (ret >= 0)
+		ret = sd_bus_message_new_method_call(bus, call, BUS_NAME, MANAGER_PATH, interface,
+						     method);
+	return ret;
+}
+
+/* @ret is the outcome of making the call. */
+static int send_call(int ret, sd_bus_message *call, sd_bus_message **ret_reply)
+{
+	if (ret >= 0)
+		ret = sd_bus_call(bus, call, time_left(), &error, ret_reply);
+	return note_error(ret);
+}
+
+int client_call(const char *method, sd_bus_message **ret_reply, const char *types, ...)
+{
+	_cleanup_(sd_bus_message_unrefp) sd_bus_message *call = NULL;
+	int ret = new_call(&call, MANAGER_INTERFACE, method);
+	va_list args;
+
+	if (ret >= 0) {
+		va_start(args, types);
+		ret = sd_bus_message_appendv(call, types, args);
+		va_end(args);
+		if (ret == -EINVAL)
+			sd_bus_error_set(&error, SD_BUS_ERROR_INVALID_ARGS,
+					 "An argument is not valid UTF-8.");
+	}
+	return send_call(ret, call, ret_reply);
+}
+
+char **client_place(unsigned int count, char **among)
+{
+	_cleanup_(sd_bus_message_unrefp) sd_bus_message *call = NULL, *reply = NULL;
+	int ret = new_call(&call, MANAGER_INTERFACE, "Place");
+	char **ids = NULL;
+
+	if (ret >= 0)
+		ret = sd_bus_message_append(call, "u", count);
+	if (ret >= 0)
+		ret = sd_bus_message_append_strv(call, among);
+	if (send_call(ret, call, &reply) < 0 ||
+	    note_error(sd_bus_message_read_strv(reply, &ids)) < 0)
+		return NULL;
+	ids = ids ?: new0(char *);
+	for (char **id = ids; *id; id++)
+		text_keep(*id);
+	return text_keep(ids);
+}
+
+int client_add_match(const char *match, sd_bus_message_handler_t handler, void *userdata)
+{
+	int ret = begin_call();
+
+	if (ret >= 0)
+		ret = sd_bus_set_method_call_timeout(bus, time_left());
+	if (ret >= 0)
+		ret = sd_bus_add_match(bus, NULL, match, handler, userdata);
+	return note_error(ret);
+}
+
+const char *client_call_string(const char *method)
+{
+	_cleanup_(sd_bus_message_unrefp) sd_bus_message *reply = NULL;
+	const char *string;
+
+	if (client_call(method, &reply, "") < 0 ||
+	    note_error(sd_bus_message_read(reply, "s", &string)) < 0)
+		return NULL;
+	return text("%s", string);
+}
+
+const char *client_get_string(const char *property)
+{
+	_cleanup_(sd_bus_message_unrefp) sd_bus_message *call = NULL, *reply = NULL;
+	int ret = new_call(&call, "org.freedesktop.DBus.Properties", "Get");
+	const char *string;
+
+	if (ret >= 0)
+		ret = sd_bus_message_append(call, "ss", MANAGER_INTERFACE, property);
+	if (send_call(ret, call, &reply) < 0 ||
+	    note_error(sd_bus_message_read(reply, "v", "s", &string)) < 0)
+		return NULL;
+	return text("%s", string);
+}
+
+/* A value of a type that this version does not know is skipped, and NULL. */
+static int read_basic(sd_bus_message *message, json_object **ret_value)
+{
+	union {
+		const char *s;
+		uint64_t t;
+		int64_t x;
+		uint32_t u;
+		int32_t i;
+		double d;
+	} value = {};
+	char type = 0;
+	int ret = sd_bus_message_peek_type(message, &type, NULL);
+
+	*ret_value = NULL;
+	if (ret <= 0 || !strchr("stxuibd", type))
+		return ret <= 0 ? -EBADMSG : sd_bus_message_skip(message, NULL);
+	ret = sd_bus_message_read_basic(message, type, &value);
+	if (ret < 0)
+		return ret;
+	if (type == 's')
+		*ret_value = json_object_new_string(value.s);
+	else if (type == 'b')
+		*ret_value = json_object_new_boolean(value.i);
+	else if (type == 'd')
+		*ret_value = json_object_new_double(value.d);
+	else if (type == 't' || type == 'u')
+		*ret_value = json_object_new_uint64(type == 't' ? value.t : value.u);
+	else
+		*ret_value = json_object_new_int64(type == 'x' ? value.x : value.i);
+	return ret;
+}
+
+static int read_detail(sd_bus_message *message, json_object *details)
+{
+	json_object *value = NULL;
+	const char *key;
+	int ret = sd_bus_message_read(message, "s", &key);
+
+	if (ret >= 0)
+		ret = sd_bus_message_enter_container(message, 'v', NULL);
+	if (ret >= 0)
+		ret = read_basic(message, &value);
+	if (value)
+		json_add(details, key, value);
+	if (ret >= 0)
+		ret = sd_bus_message_exit_container(message);
+	return ret < 0 ? ret : sd_bus_message_exit_container(message);
+}
+
+static int read_member(sd_bus_message *message, json_object *object, const char *name)
+{
+	json_object *value;
+	int ret;
+
+	if (sd_bus_message_enter_container(message, 'a', "{sv}") <= 0) {
+		ret = read_basic(message, &value);
+		if (value)
+			json_add(object, name, value);
+		return ret;
+	}
+	value = json_add(object, name, json_new());
+	while ((ret = sd_bus_message_enter_container(message, 'e', "sv")) > 0) {
+		ret = read_detail(message, value);
+		if (ret < 0)
+			break;
+	}
+	return ret < 0 ? ret : sd_bus_message_exit_container(message);
+}
+
+static int read_members(sd_bus_message *message, json_object *object, const char *const *names)
+{
+	int ret = 0;
+
+	for (; *names && ret >= 0; names++)
+		ret = read_member(message, object, *names);
+	return ret;
+}
+
+/* An array of structures, as objects with the keys of @names. */
+static json_object *read_list(sd_bus_message *reply, const char *const *names)
+{
+	_cleanup_(json_putp) json_object *list = must(json_object_new_array());
+	int ret = sd_bus_message_enter_container(reply, 'a', NULL);
+
+	while (ret >= 0 && !sd_bus_message_at_end(reply, false)) {
+		ret = sd_bus_message_enter_container(reply, 'r', NULL);
+		if (ret >= 0)
+			ret = read_members(reply, json_append(list, json_new()), names);
+		if (ret >= 0)
+			ret = sd_bus_message_exit_container(reply);
+	}
+	return note_error(ret) < 0 ? NULL : json_object_get(list);
+}
+
+static const char *const event_names[] = { "kind",     "subject", "severity", "message",
+					   "sequence", "usec",	  "details",  NULL };
+
+json_object *client_read_event(sd_bus_message *signal)
+{
+	_cleanup_(json_putp) json_object *event = json_new();
+
+	return read_members(signal, event, event_names) < 0 ? NULL : json_object_get(event);
+}
+
+json_object *client_events(u64 after)
+{
+	_cleanup_(json_putp) json_object *events = must(json_object_new_array());
+
+	for (;;) {
+		_cleanup_(sd_bus_message_unrefp) sd_bus_message *reply = NULL;
+		_cleanup_(json_putp) json_object *page = NULL;
+		json_object *event;
+
+		if (client_call("ListEvents", &reply, "tu", (uint64_t)after, EVENTS_PER_CALL) >= 0)
+			page = read_list(reply, event_names);
+		if (!page)
+			return NULL;
+		json_for_each(event, page) {
+			json_append(events, json_object_get(event));
+			after = number_of(event, "sequence");
+		}
+		if (length_of(page) < EVENTS_PER_CALL)
+			return json_object_get(events);
+	}
+}
+
+json_object *client_coverage(void)
+{
+	static const char *const names[] = { "device", "aspect", "status", "detail", NULL };
+	_cleanup_(sd_bus_message_unrefp) sd_bus_message *reply = NULL;
+
+	return client_call("ListCoverage", &reply, "") < 0 ? NULL : read_list(reply, names);
+}
+
+json_object *client_history(const char *id)
+{
+	static const char *const names[] = { "link", "counter", "day_usec", "total", NULL };
+	_cleanup_(sd_bus_message_unrefp) sd_bus_message *reply = NULL;
+
+	return client_call("ListHistory", &reply, "s", id) < 0 ? NULL : read_list(reply, names);
+}
+
+static int call_describe(enum extent extent, sd_bus_message **ret_reply)
+{
+	int ret;
+
+	if (extent == EVERYTHING)
+		return client_call("Describe", ret_reply, "");
+	ret = client_call("DescribeWithout", ret_reply, "as", extent == DEVICES ? 3 : 2,
+			  "announcements", "links", "paths");
+	/* A daemon, or a bus's policy, from before an upgrade */
+	if (sd_bus_error_has_names(&error, SD_BUS_ERROR_UNKNOWN_METHOD, SD_BUS_ERROR_ACCESS_DENIED))
+		return client_call("Describe", ret_reply, "");
+	return ret;
+}
+
+json_object *client_describe(enum extent extent)
+{
+	_cleanup_(sd_bus_message_unrefp) sd_bus_message *reply = NULL;
+	json_object *description;
+	const char *json;
+
+	if (call_describe(extent, &reply) < 0 ||
+	    note_error(sd_bus_message_read(reply, "s", &json)) < 0)
+		return NULL;
+	description = json_tokener_parse(json);
+
+	if (json_object_is_type(description, json_type_object))
+		return description;
+	json_object_put(description);
+	sd_bus_error_set(&error, SD_BUS_ERROR_FAILED,
+			 "gpulinkd's description of the node is not a JSON object.");
+	return NULL;
+}
+
+enum client_failure client_failure(void)
+{
+	/* The daemon has a timeout of its own, for Release. */
+	if (sd_bus_error_has_name(&error, SD_BUS_ERROR_TIMEOUT) && time_left() == 1)
+		return CLIENT_TIMEOUT;
+	if (!connected ||
+	    sd_bus_error_has_names(&error, SD_BUS_ERROR_SERVICE_UNKNOWN, SD_BUS_ERROR_NO_REPLY,
+				   SD_BUS_ERROR_NAME_HAS_NO_OWNER, SD_BUS_ERROR_DISCONNECTED))
+		return CLIENT_NO_DAEMON;
+	return CLIENT_REFUSED;
+}
+
+const char *client_failure_text(void)
+{
+	const char *name = common.user ? "session bus" : "system bus";
+
+	switch (client_failure()) {
+	case CLIENT_TIMEOUT:
+		return text("%s did not answer within %s",
+			    connected ? "gpulinkd" : text("the %s", name),
+			    duration_text(client_timeout_usec));
+	case CLIENT_NO_DAEMON:
+		if (connected)
+			return text("gpulinkd is not running on the %s", name);
+		return text("cannot connect to the %s: %s", name, error.message ?: "");
+	default:
+		return text("%s", error.message ?: error.name);
+	}
+}
+
+static const char *advice(void)
+{
+	if (client_failure() != CLIENT_REFUSED && !connected)
+		return common.user ? "Check DBUS_SESSION_BUS_ADDRESS, or leave out --user." :
+				     "Check that D-Bus runs; for a 'gpulinkd --user', add --user.";
+	if (client_failure() == CLIENT_TIMEOUT)
+		return "See 'systemctl status gpulinkd', or allow longer with --timeout.";
+	if (client_failure() == CLIENT_NO_DAEMON)
+		return common.user ? "Start it with 'gpulinkd --user', or leave out --user." :
+				     "Start it with 'systemctl start gpulinkd'.";
+	if (sd_bus_error_has_name(&error, SD_BUS_ERROR_ACCESS_DENIED))
+		return "Run the command as root, with sudo.";
+	if (sd_bus_error_has_name(&error, SD_BUS_ERROR_UNKNOWN_METHOD))
+		return "gpulinkd is older than gpulinkctl: 'systemctl restart gpulinkd'.";
+	return NULL;
+}
+
+int client_fail(void)
+{
+	fail("%s%s", client_failure_text(), client_failure() == CLIENT_REFUSED ? "" : ".");
+	if (advice())
+		fprintf(stderr, "%s\n", advice());
+	return EXIT_FAILURE;
+}
+
+int client_fail_change(void)
+{
+	client_fail();
+	if (connected && client_failure() == CLIENT_TIMEOUT)
+		fputs("The request was sent, and may still take effect.\n", stderr);
+	return EXIT_FAILURE;
+}

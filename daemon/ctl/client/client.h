@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * Calls to org.gpulink1.Manager. Each has a deadline, which covers connecting too. A call that
+ * fails says nothing and returns a negative errno or NULL; client_fail() then tells the user.
+ */
+#ifndef GPULINK_CTL_CLIENT_H
+#define GPULINK_CTL_CLIENT_H
+
+#include <systemd/sd-bus.h>
+
+#include "ctl/client/view.h"
+
+#define BUS_NAME "org.gpulink1"
+#define MANAGER_PATH "/org/gpulink1"
+#define MANAGER_INTERFACE BUS_NAME ".Manager"
+
+enum client_failure {
+	CLIENT_REFUSED,
+	CLIENT_NO_DAEMON,
+	CLIENT_TIMEOUT,
+};
+
+extern u64 client_timeout_usec;
+
+/* For listening to signals. */
+sd_bus *client_bus(void);
+int client_add_match(const char *match, sd_bus_message_handler_t handler, void *userdata);
+void client_close(void);
+
+/* @ret_reply may be NULL. */
+int client_call(const char *method, sd_bus_message **ret_reply, const char *types, ...);
+
+/* These last until text_release(). Lists end with NULL. */
+const char *client_call_string(const char *method);
+const char *client_get_string(const char *property);
+char **client_place(unsigned int count, char **among);
+
+/* The caller puts these. */
+json_object *client_describe(enum extent extent);
+json_object *client_coverage(void);
+json_object *client_history(const char *id);
+json_object *client_events(u64 after);
+json_object *client_read_event(sd_bus_message *signal);
+
+enum client_failure client_failure(void);
+const char *client_failure_text(void);
+/* These say what went wrong and what to do, and return the exit status. */
+int client_fail(void);
+/* For a call that changes something, which it may still do after the deadline. */
+int client_fail_change(void);
+
+#endif

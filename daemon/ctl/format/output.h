@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Writing for people. Text is cleaned here, so verbs may pass on whatever the daemon gave them. */
+#ifndef GPULINK_CTL_OUTPUT_H
+#define GPULINK_CTL_OUTPUT_H
+
+#include "base/json-util.h"
+#include "ctl/format/text.h"
+
+enum style {
+	PLAIN,
+	BOLD,
+	DIM,
+	GOOD,
+	WARN,
+	BAD
+};
+
+/* False if @color is none of auto, always and never. */
+bool output_open(const char *color);
+/* Turns colour off, and sends standard output to a new file. Returns 0 or a negative errno. */
+int output_to_file(const char *path);
+
+/* Of the terminal, or from $COLUMNS; else @otherwise. */
+unsigned int output_width(unsigned int otherwise);
+#define DEFAULT_WIDTH 80
+#define UNLIMITED_WIDTH 100000
+
+/* For a health, a severity or a state. */
+enum style style_of(const char *word);
+/* NULL for PLAIN, and while colour is off. */
+const char *style_escape(enum style style);
+
+void print_styled(enum style style, const char *string);
+/* Finishes a line that has reached @column, and goes on at @indent where it has to wrap. */
+void print_wrapped(unsigned int column, unsigned int indent, unsigned int width, enum style style,
+		   const char *string);
+void print_paragraph(unsigned int indent, enum style style, const char *string);
+void print_heading(const char *string);
+/* "label: value", with the colon at @colon. Nothing if @value is empty. */
+void print_field(unsigned int colon, const char *label, enum style style, const char *value);
+
+/* Indented on a terminal, and otherwise on one line. */
+void print_json(json_object *object);
+void print_json_line(json_object *object);
+/* Prints { @key: @objects }, and returns the exit status. */
+int print_json_list(const char *key, const struct vec *objects);
+
+#endif

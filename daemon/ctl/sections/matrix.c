@@ -1,0 +1,439 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* The matrices of nvidia-smi topo -m and rocm-smi --showtopo. */
+#include "ctl/sections/changes.h"
+#include "ctl/client/client.h"
+#include "ctl/sections/sections.h"
+#include "ctl/format/table.h"
+#include "ctl/args/verb.h"
+
+static bool connections, weights, hops, bandwidths, dot;
+
+static const struct verb_option options[] = {
+	{ "matrix", 'm', NULL, "How each pair is connected (the default)", .flag = &connections },
+	{ "weight", 0, NULL, "The weight of each pair", .flag = &weights },
+	{ "hops", 0, NULL, "The hops between each pair", .flag = &hops },
+	{ "bandwidth", 0, NULL, "The bandwidth of each pair", .flag = &bandwidths },
+	{ "dot", 0, NULL, "A picture for Graphviz, with faulty links in red", .flag = &dot },
+	{},
+};
+
+struct cell {
+	const char *text;
+	bool changed;
+};
+
+struct topology {
+	const struct view *view;
+	struct vec devices; /* the GPUs, then the NICs */
+	unsigned int gpus;
+	struct cell *connections; /* as far as they have been worked out */
+};
+
+struct matrix {
+	const bool *wanted;
+	const char *title, *diagonal;
+	const char *(*cell)(json_object *path);
+};
+
+static const char *distance_of(json_object *object)
+{
+	return member(object, "distance") ? json_get_string(object, "distance") : "PCIE";
+}
+
+static const char *connection_cell(json_object *path)
+{
+	const char *type = text_upper(json_get_string(path, "type"));
+	u64 links = number_of(path, "links"), count = number_of(path, "hops");
+
+	if (!count)
+		return distance_of(path);
+	if (!links)
+		return text("%lluHOP", count);
+	if (gl_streq(type, "NVLINK"))
+		return text("NV%llu", links);
+	return links > 1 ? text("%s%llu", type, links) : type;
+}
+
+static const char *weight_cell(json_object *path)
+{
+	return number_of(path, "weight") ? json_get_string(path, "weight") : "-";
+}
+
+static const char *hops_cell(json_object *path)
+{
+	return number_of(path, "hops") ? json_get_string(path, "hops") : "-";
+}
+
+static const char *bandwidth_cell(json_object *path)
+{
+	json_object *capacity = member(path, "capacity");
+
+	return capacity ? text_gigabytes(figure_now(capacity)) : "-";
+}
+
+static const struct matrix matrices[] = {
+	{ &connections, NULL, "X", connection_cell },
+	{ &weights, "Weight: 15 for each hop, or the driver's if that is more", "0", weight_cell },
+	{ &hops, "Hops over the fabric; - if there is no route", "0", hops_cell },
+	{ &bandwidths, "Bandwidth in GB/s one way: a bound from the topology, not measured", "X",
+	  bandwidth_cell },
+};
+#define CONNECTIONS (&matrices[0])
+
+static void topology_release(struct topology *topology)
+{
+	vec_release(&topology->devices);
+	free(topology->connections);
+}
+
+static struct topology topology_of(const struct view *view)
+{
+	struct topology topology = { .view = view };
+	json_object *device;
+
+	json_for_each(device, view->devices) {
+		if (is_gpu(device))
+			vec_insert(&topology.devices, topology.gpus++, device);
+		else if (has_value(device, "kind", "nic"))
+			vec_append(&topology.devices, device);
+	}
+	topology.connections = must(
+		calloc(topology.devices.count * topology.devices.count + 1, sizeof(struct cell)));
+	return topology;
+}
+
+static const char *label(const struct topology *topology, unsigned int index)
+{
+	return index < topology->gpus ? text("GPU%u", index) :
+					text("NIC%u", index - topology->gpus);
+}
+
+static bool has_changed_link(const struct view *view, json_object *device)
+{
+	json_object *link;
+
+	json_for_each(link, view->links)
+		if (id_within(id_of(link), id_of(device)) && link_has_changed(link))
+			return true;
+	return false;
+}
+
+/* Above the diagonal */
+static struct cell work_out(const struct topology *topology, const struct matrix *matrix,
+			    unsigned int row, unsigned int column)
+{
+	json_object *a = topology->devices.items[row];
+	json_object *b = topology->devices.items[column], *path, *nic;
+
+	if (row == column)
+		return (struct cell){ matrix->diagonal, false };
+	if (has_value(a, "state", "lost") || has_value(b, "state", "lost"))
+		return (struct cell){ matrix == CONNECTIONS ? "LOST" : "-", true };
+	path = view_find_path(topology->view, a, b);
+	if (path)
+		return (struct cell){ matrix->cell(path), path_has_changed(path) };
+	json_for_each(nic, member(a, "nics"))
+		if (gl_streq(id_of(nic), id_of(b)))
+			return (struct cell){ distance_of(nic),
+					      is_gpu(a) && flag_of(nic, "nearest") &&
+						      has_changed_link(topology->view, b) };
+	return (struct cell){ "-", false };
+}
+
+static struct cell cell_at(const struct topology *topology, const struct matrix *matrix,
+			   unsigned int row, unsigned int column)
+{
+	unsigned int low = min(row, column), high = max(row, column);
+	struct cell *cell = &topology->connections[low * topology->devices.count + high];
+
+	if (matrix != CONNECTIONS)
+		return work_out(topology, matrix, low, high);
+	if (!cell->text)
+		*cell = work_out(topology, matrix, low, high);
+	return *cell;
+}
+
+/* A matrix's columns are its devices, and for connections these. */
+static const struct affinity {
+	const char *title, *key;
+} affinities[] = { { "CPU Affinity", "local_cpus" }, { "NUMA", "numa_node" } };
+
+static unsigned int size_of(const struct topology *topology, const struct matrix *matrix)
+{
+	return matrix == CONNECTIONS ? topology->devices.count : topology->gpus;
+}
+
+static const char *column_title(const struct topology *topology, unsigned int column)
+{
+	unsigned int devices = topology->devices.count;
+
+	return column < devices ? label(topology, column) : affinities[column - devices].title;
+}
+
+static struct cell shown_at(const struct topology *topology, const struct matrix *matrix,
+			    unsigned int row, unsigned int column)
+{
+	json_object *device = topology->devices.items[row];
+	struct cell cell = { "N/A", false };
+
+	if (column >= topology->devices.count) {
+		const char *key = affinities[column - topology->devices.count].key;
+
+		cell.text = member(device, key) ? json_get_string(device, key) : cell.text;
+		return cell;
+	}
+	cell = cell_at(topology, matrix, row, column);
+	cell.text = cell.changed ? text("%s*", cell.text) : cell.text;
+	return cell;
+}
+
+/* With the space before it */
+static unsigned int column_width(const struct topology *topology, const struct matrix *matrix,
+				 unsigned int column)
+{
+	unsigned int width = text_width(column_title(topology, column));
+
+	for (unsigned int row = 0; row < size_of(topology, matrix); row++)
+		width = max(width, text_width(shown_at(topology, matrix, row, column).text));
+	return width + 1;
+}
+
+static void print_block(const struct topology *topology, const struct matrix *matrix,
+			unsigned int first, unsigned int end)
+{
+	_cleanup_(table_freep) struct table *table = table_of("");
+	/* If the NICs' columns come later, their rows here would only repeat them. */
+	unsigned int rows = end <= topology->gpus ? topology->gpus : size_of(topology, matrix);
+
+	for (unsigned int column = first; column < end; column++)
+		table_add_column(table, column_title(topology, column), false);
+	for (unsigned int row = 0; row < rows; row++) {
+		table_add(table, BOLD, label(topology, row));
+		for (unsigned int column = first; column < end; column++) {
+			struct cell cell = shown_at(topology, matrix, row, column);
+
+			table_add(table,
+				  cell.changed	? BAD :
+				  row == column ? DIM :
+						  PLAIN,
+				  cell.text);
+		}
+	}
+	if (first)
+		putchar('\n');
+	table_print(table, 0);
+}
+
+/* In blocks of columns that fit the terminal. A pipe gets whole rows. */
+static void print_matrix(const struct topology *topology, const struct matrix *matrix)
+{
+	unsigned int size = size_of(topology, matrix), room = output_width(UNLIMITED_WIDTH);
+	unsigned int columns = size + (matrix == CONNECTIONS ? ARRAY_SIZE(affinities) : 0);
+
+	room -= text_width(text("GPU%u", max(topology->gpus, size - topology->gpus) - 1));
+	for (unsigned int first = 0, end; first < columns; first = end) {
+		unsigned int width = column_width(topology, matrix, first);
+
+		for (end = first + 1; end < columns; end++) {
+			width += column_width(topology, matrix, end);
+			if (width > room)
+				break;
+		}
+		if (end < columns && first < topology->gpus && end > topology->gpus)
+			end = topology->gpus;
+		else if (end < columns && first < size && end > size)
+			end = size;
+		else if (end < topology->gpus && topology->gpus - first <= 2 * (end - first))
+			end = first + (topology->gpus - first + 1) / 2;
+		print_block(topology, matrix, first, end);
+	}
+}
+
+static void print_names(const struct topology *topology, unsigned int first, unsigned int end)
+{
+	_cleanup_(vec_release) struct vec names = {};
+	_cleanup_(table_freep) struct table *table = table_new();
+	unsigned int widest = 0, across, down;
+
+	for (unsigned int i = first; i < end; i++) {
+		json_object *device = topology->devices.items[i];
+		const char *note = has_value(device, "name", id_of(device)) ?
+					   "" :
+					   json_get_string(device, "name");
+		char *name;
+
+		if (!has_value(device, "state", "active"))
+			note = text_join(note, ", ", json_get_string(device, "state"));
+		else if (!has_value(device, "health", "ok") && !is_gpu(device))
+			note = text_join(note, ", ", json_get_string(device, "health"));
+		if (!device_matters(device))
+			note = text_join(note, ", ", json_get_string(device, "role"));
+		name = text("%s: %s%s", label(topology, i), id_of(device),
+			    note[0] ? text(" (%s)", note) : "");
+		vec_append(&names, name);
+		widest = max(widest, text_width(name));
+	}
+	if (!names.count)
+		return;
+	across = max((output_width(DEFAULT_WIDTH) + 2) / (widest + 2), 1U);
+	down = (names.count + across - 1) / across;
+	for (unsigned int i = 0; i < across; i++)
+		table_add_column(table, "", false);
+	for (unsigned int i = 0; i < across * down; i++) {
+		unsigned int index = i % across * down + i / across;
+
+		table_add(table, PLAIN, index < names.count ? names.items[index] : "");
+	}
+	table_print(table, 0);
+}
+
+/* Only of the words that the matrix has. */
+static void print_legend(const struct topology *topology)
+{
+	static const char *const legend[][3] = {
+		{ "NV", "NV#", "# NVLinks; through switches, all peers share them" },
+		{ "XGMI", "XGMI", "a direct xGMI link; XGMI# is # of them" },
+		{ "HOP", "#HOP", "no direct link; the best route has # xGMI hops" },
+		{ "PIX", "PIX", "PCIe, through one switch at most" },
+		{ "PXB", "PXB", "PCIe, through several switches" },
+		{ "PHB", "PHB", "PCIe, through a host bridge" },
+		{ "NODE", "NODE", "PCIe, between host bridges of one NUMA node" },
+		{ "SYS", "SYS", "PCIe, between NUMA nodes" },
+		{ "PCIE", "PCIE", "PCIe, at a distance that is not known" },
+		{ "LOST", "LOST", "one of the two is gone from the bus, or does not answer" },
+	};
+	bool used[ARRAY_SIZE(legend)] = {};
+
+	for (unsigned int row = 0; row < topology->devices.count; row++) {
+		for (unsigned int column = 0; column < row; column++) {
+			const char *cell = cell_at(topology, CONNECTIONS, row, column).text;
+
+			for (size_t i = 0; i < ARRAY_SIZE(legend); i++)
+				used[i] |= !!strstr(cell, legend[i][0]);
+		}
+	}
+	for (size_t i = 0, count = 0; i < ARRAY_SIZE(legend); i++) {
+		if (!used[i])
+			continue;
+		printf("%s%4s = ", count++ ? "" : "\n", legend[i][1]);
+		print_wrapped(7, 7, output_width(DEFAULT_WIDTH), PLAIN, legend[i][2]);
+	}
+}
+
+static void print_marks(const struct topology *topology, bool after_legend)
+{
+	unsigned int changed = 0;
+
+	for (unsigned int row = 0; row < topology->devices.count; row++)
+		for (unsigned int column = 0; column < row; column++)
+			changed += cell_at(topology, CONNECTIONS, row, column).changed;
+	if (!changed)
+		return;
+	if (!after_legend)
+		putchar('\n');
+	print_styled(BAD, "   *");
+	fputs(" = ", stdout);
+	print_wrapped(7, 7, output_width(DEFAULT_WIDTH), PLAIN,
+		      text("worse than the baseline (%s); see 'gpulinkctl baseline diff'",
+			   text_count(changed, "pair")));
+}
+
+void print_topology(const struct view *view)
+{
+	_cleanup_(topology_release) struct topology topology = topology_of(view);
+	bool plain = connections || !(weights || hops || bandwidths), first = true;
+
+	if (!topology.gpus) {
+		puts("The node has no GPUs.");
+		return;
+	}
+	for (const struct matrix *matrix = matrices; matrix < matrices + ARRAY_SIZE(matrices);
+	     matrix++) {
+		if (matrix == CONNECTIONS ? !plain : !*matrix->wanted)
+			continue;
+		if (!first)
+			putchar('\n');
+		if (matrix->title && !common.no_legend)
+			print_paragraph(0, PLAIN, matrix->title);
+		print_matrix(&topology, matrix);
+		first = false;
+	}
+	if (common.no_legend)
+		return;
+	putchar('\n');
+	print_names(&topology, 0, topology.gpus);
+	if (plain) {
+		print_names(&topology, topology.gpus, topology.devices.count);
+		print_legend(&topology);
+		if (member(topology.devices.items[0], "ualink"))
+			puts("The GPUs also have UALink, whose links the driver does not show.");
+	}
+	print_marks(&topology, plain);
+}
+
+static void print_as_json(const struct view *view)
+{
+	static const char *const keys[] = { "id",    "kind",	  "name",      "uuid",
+					    "state", "numa_node", "local_cpus" };
+	_cleanup_(topology_release) struct topology topology = topology_of(view);
+	_cleanup_(json_putp) json_object *object = json_new();
+	json_object *devices = json_add_array(object, "devices");
+	json_object *rows = json_add_array(object, "matrix"), *path;
+
+	for (unsigned int row = 0; row < topology.devices.count; row++) {
+		json_object *device = json_append(devices, json_new());
+		json_object *cells = json_append(rows, json_object_new_array());
+
+		json_add_string(device, "label", label(&topology, row));
+		for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
+			json_share(device, keys[i], member(topology.devices.items[row], keys[i]));
+		for (unsigned int column = 0; column < topology.devices.count; column++)
+			json_append(cells,
+				    json_object_new_string(
+					    cell_at(&topology, CONNECTIONS, row, column).text));
+	}
+	json_for_each(path, view->paths)
+		json_add_bool(path, "changed", path_has_changed(path));
+	json_share(object, "paths", view->paths);
+	json_share(object, "domains", member(view->node, "domains"));
+	print_json(object);
+}
+
+/* A matrix needs the links only to mark a NIC. */
+static bool load(struct view *view)
+{
+	json_object *device;
+
+	if (!view_load_only(view, dot ? EVERYTHING : DEVICES_AND_PATHS))
+		return false;
+	json_for_each(device, view->devices)
+		if (!view->links && has_value(device, "kind", "nic") &&
+		    !has_value(device, "health", "ok"))
+			return view_load(view);
+	return true;
+}
+
+static int run(char **operands)
+{
+	_cleanup_(view_release) struct view view = {};
+
+	if (dot && (common.json || connections || weights || hops || bandwidths))
+		return fail_usage("--dot goes with neither --json nor a matrix.");
+	if (!load(&view))
+		return client_fail();
+	if (dot)
+		print_dot(&view);
+	else if (common.json)
+		print_as_json(&view);
+	else
+		print_topology(&view);
+	return EXIT_SUCCESS;
+}
+
+const struct verb verb_topo = {
+	.name = "topo",
+	.alias = "topology",
+	.summary = "The matrix of GPUs and NICs, or a picture of it",
+	.options = options,
+	.run = run,
+};

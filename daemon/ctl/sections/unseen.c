@@ -1,0 +1,113 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* What the verdict does not speak for, said once for all the devices that share it. */
+#include "ctl/sections/sections.h"
+
+#define MAX_NAMED 3
+
+/* @groups maps a reason to aspects, and each of those to the devices. */
+static void add(json_object *groups, const char *reason, const char *aspect, json_object *device)
+{
+	json_object *aspects = member(groups, reason) ?: json_add(groups, reason, json_new());
+	json_object *devices = list_at(aspects, aspect);
+
+	if (device)
+		json_append(devices, json_object_get(device));
+}
+
+static bool is_wanted(json_object *device, const char *only)
+{
+	/* That nothing is seen of a lost device goes without saying. */
+	return !has_value(device, "state", "lost") &&
+	       (only[0] ? gl_streq(id_of(device), only) : device_matters(device));
+}
+
+static void add_coverage(json_object *groups, const struct view *view, json_object *row,
+			 const char *only)
+{
+	json_object *device = view_find(view, json_get_string(row, "device"));
+	const char *aspect = json_get_string(row, "aspect");
+
+	/* A kernel has no tracepoints for drivers that are not loaded. */
+	if (has_value(row, "status", "observed") || !is_wanted(device, only) ||
+	    (has_value(row, "status", "unsupported") && strstr(aspect, "tracepoint")))
+		return;
+	add(groups, text_join(json_get_string(row, "status"), ", ", json_get_string(row, "detail")),
+	    aspect, device);
+}
+
+static bool is_told(json_object *coverage, json_object *device, json_object *gap)
+{
+	json_object *row;
+
+	json_for_each(row, coverage)
+		if (has_value(row, "device", id_of(device)) &&
+		    strstr(json_get_string(row, "detail"), json_get_string(gap, "detail")))
+			return true;
+	return false;
+}
+
+static void add_gaps(json_object *groups, json_object *coverage, json_object *device)
+{
+	json_object *gap;
+
+	json_for_each(gap, member(device, "unobserved"))
+		if (!is_told(coverage, device, gap))
+			add(groups,
+			    text_join(json_get_string(gap, "cause"), ", ",
+				      json_get_string(gap, "detail")),
+			    json_get_string(gap, "source"), device);
+}
+
+static const char *devices_text(const struct view *view, json_object *devices)
+{
+	size_t count = length_of(devices), alike = 0;
+	const char *kind = "", *ids = "";
+	json_object *device;
+
+	json_for_each(device, devices) {
+		kind = kind[0] ? kind : json_get_string(device, "kind");
+		alike += has_value(device, "kind", kind);
+		ids = text_join(ids, ", ", id_of(device));
+	}
+	if (count > 1 && alike == count && count == view_count_devices(view, kind))
+		return text("every %s", proper_name(kind));
+	if (count > MAX_NAMED)
+		return text_count(count, alike == count ? proper_name(kind) : "device");
+	return ids;
+}
+
+static void print_group(const struct view *view, const char *reason, json_object *aspects,
+			bool with_devices)
+{
+	_cleanup_(json_putp) json_object *lines = json_new();
+
+	json_object_object_foreach(aspects, aspect, devices) {
+		const char *where = with_devices ? devices_text(view, devices) : "";
+
+		json_add_string(lines, where,
+				text_join(json_get_string(lines, where), ", ", aspect));
+	}
+	json_object_object_foreach(lines, where, what) {
+		fputs("  ", stdout);
+		print_wrapped(2, 4, output_width(DEFAULT_WIDTH), PLAIN,
+			      text("%s: %s", text_join(json_object_get_string(what), " of ", where),
+				   reason));
+	}
+}
+
+void print_unseen(const struct view *view, json_object *coverage, const char *device)
+{
+	_cleanup_(json_putp) json_object *groups = json_new();
+	json_object *item;
+
+	json_for_each(item, coverage)
+		add_coverage(groups, view, item, device);
+	json_for_each(item, view->devices)
+		if (is_wanted(item, device))
+			add_gaps(groups, coverage, item);
+
+	if (json_object_object_length(groups))
+		print_heading("Not seen:");
+	json_object_object_foreach(groups, reason, aspects)
+		print_group(view, reason, aspects, !device[0]);
+}

@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <strings.h>
+
+#include "ctl/verbs/check-profile.h"
+#include "ctl/verbs/check-verdict.h"
+#include "ctl/format/text.h"
+
+static struct verdict verdict_of(enum health health, const char *qualifier, const char *message)
+{
+	return (struct verdict){ .health = health, .qualifier = qualifier, .message = message };
+}
+
+int health_named(const char *name)
+{
+	for (int health = HEALTH_OK; health <= HEALTH_CRITICAL; health++)
+		if (strcasecmp(health_name(health), name) == 0)
+			return health;
+	return -EINVAL;
+}
+
+/* Kind and subject come first, since the line may be cut; nothing in it changes with time. */
+static const char *name_problem(const struct view *view)
+{
+	_cleanup_(vec_release) struct vec problems = {};
+	json_object *worst, *details, *problem;
+	unsigned int others = 0;
+	const char *line;
+
+	view_sort_problems(view, &problems);
+	if (!problems.count)
+		return "";
+	worst = problems.items[0];
+	details = member(worst, "details");
+	vec_for_each(problem, &problems)
+		others += problem != worst &&
+			  flag_of(problem, "silenced") == flag_of(worst, "silenced");
+
+	line = text_join(json_get_string(worst, "kind"), " ", json_get_string(worst, "subject"));
+	line = text_join(line, " to ", json_get_string(details, "peer"));
+	if (others)
+		line = text("%s (+%u more)", line, others);
+	if (has_value(worst, "subject", ""))
+		return text_join(line, ", ", json_get_string(worst, "message"));
+	if (!has_value(details, "reason", json_get_string(worst, "kind")))
+		line = text_join(line, ", ", json_get_string(details, "reason"));
+	return text_join(line, ", ", json_get_string(details, "cause"));
+}
+
+/* Names the first excuse of this kind that hides something; NULL if none does. */
+static const char *name_excuse(const struct view *view, const char *kind)
+{
+	json_object *excuse, *first = NULL;
+	unsigned int count = 0;
+
+	json_for_each(excuse, member(view->node, "excuses"))
+		if (has_value(excuse, "kind", kind) && flag_of(excuse, "hides") && !count++)
+			first = excuse;
+	if (!first)
+		return NULL;
+	return text("%s%s %s", subject_name(json_get_string(first, "subject")),
+		    count > 1 ? text(" (+%u more)", count - 1) : "",
+		    json_get_string(first, "summary"));
+}
+
+/* Such a driver tells which links came up when it loaded, and nothing after that. */
+static bool lacks_live_state(const struct view *view)
+{
+	json_object *device;
+
+	json_for_each(device, view->devices)
+		if (number_of(device, "fabric_links") &&
+		    has_value(member(device, "coverage"), "link_state", "unsupported"))
+			return true;
+	return false;
+}
+
+static struct verdict qualify_ok(const struct view *view, const struct profile *profile)
+{
+	/* Scripts undrain a node on the later ones, so those must not mask the earlier. */
+	static const char *const qualifiers[] = { "silenced",	"released",	  "passthrough",
+						  "unverified", "excluded",	  "accepted",
+						  "mig",	"bandwidth-mode", "suspended" };
+	const char *part = profile ? "" : json_get_string(view->node, "cannot_vouch_for");
+	const char *doubt = part[0] ? text("cannot vouch for %s", part) : "";
+
+	if (length_of(view->problems))
+		return verdict_of(HEALTH_OK, "silenced",
+				  text_join(name_problem(view), "; ", doubt));
+	for (size_t i = 0; i < ARRAY_SIZE(qualifiers); i++) {
+		const char *message = name_excuse(view, qualifiers[i]);
+
+		if (message || (doubt[0] && gl_streq(qualifiers[i], "unverified")))
+			return verdict_of(HEALTH_OK, qualifiers[i],
+					  text_join(message ?: "", "; ", doubt));
+	}
+	if (lacks_live_state(view))
+		return verdict_of(HEALTH_OK, "stateless",
+				  "cannot vouch for the links since the driver loaded");
+	return verdict_of(HEALTH_OK, NULL, text("%s, no problems", view_inventory(view)));
+}
+
+static bool any_gpu_is_out_of_reach(const struct view *view)
+{
+	json_object *device;
+
+	json_for_each(device, view->devices)
+		if (is_gpu(device) && (has_value(device, "state", "released") ||
+				       has_value(device, "state", "passthrough")))
+			return true;
+	return name_excuse(view, "mig");
+}
+
+struct verdict verdict_on(const struct view *view, const struct profile *profile,
+			  bool require_baseline)
+{
+	const char *why_unknown = json_get_string(view->node, "why_unknown");
+	int health = health_named(json_get_string(view->node, "health"));
+	bool training = name_excuse(view, "training");
+	struct verdict verdict =
+		verdict_of(health < 0 ? HEALTH_UNKNOWN : health, NULL, why_unknown);
+
+	if (health == HEALTH_OK)
+		verdict = qualify_ok(view, profile);
+	else if (health > HEALTH_UNKNOWN)
+		verdict.message = name_problem(view);
+	else if (training)
+		verdict.qualifier = "training";
+	verdict.blind = verdict.unsettled = why_unknown[0] || verdict.health == HEALTH_UNKNOWN;
+	if (verdict.health == HEALTH_CRITICAL)
+		return verdict;
+
+	/* What cannot be seen is not missing, but nor has it passed. */
+	if (profile && (verdict.blind || any_gpu_is_out_of_reach(view))) {
+		verdict.required = true;
+		verdict.health = max(verdict.health, (enum health)HEALTH_UNKNOWN);
+	} else if (profile) {
+		const char *shortfall = profile_shortfall(profile, view);
+
+		if (shortfall)
+			return verdict_of(HEALTH_CRITICAL, "profile", shortfall);
+	}
+
+	if (require_baseline && has_value(view->node, "baseline", "unverified") && !training) {
+		verdict.required = true;
+		if (verdict.health != HEALTH_WARNING) {
+			verdict.health = HEALTH_UNKNOWN;
+			verdict.qualifier = "no-baseline";
+			verdict.message = text_join("there is nothing to compare the node with",
+						    "; ", why_unknown);
+		}
+	}
+	return verdict;
+}
+
+/* It becomes a drain reason, which shells and scontrol pass around. */
+const char *verdict_line(const struct verdict *verdict, size_t max_length)
+{
+	char *line = text("%s%s: %s", text_upper(health_name(verdict->health)),
+			  verdict->qualifier ? text(" (%s)", verdict->qualifier) : "",
+			  text_clean(verdict->message));
+	size_t length = max_length;
+
+	for (char *c = line; (c = strpbrk(c, "\"'`$\\|"));)
+		*c = ' ';
+	/* At the end of a word, since half an address would name something else. */
+	if (strlen(line) > length) {
+		while (length && line[length] != ' ')
+			length--;
+		line[length - (length && line[length - 1] == ',')] = '\0';
+	}
+	return line;
+}

@@ -1,0 +1,347 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <fnmatch.h>
+#include <limits.h>
+
+#include "model/event.h"
+#include "ctl/client/client.h"
+#include "ctl/verbs/events.h"
+#include "ctl/client/resolve.h"
+#include "ctl/sections/sections.h"
+#include "ctl/args/times.h"
+#include "ctl/args/verb.h"
+
+#define LINES_BEFORE_FOLLOWING 10
+
+static const char *since_text, *until_text, *lines_text, *incident_text, *severity;
+static struct vec subject_names, kinds;
+static bool following, flat;
+
+static const struct verb_option options[] = {
+	{ "follow", 'f', NULL, "Show the last ten, and wait for more", .flag = &following },
+	{ "since", 'S', "TIME", "Not before TIME: '2026-01-31 08:00', yesterday, -2h",
+	  .value = &since_text },
+	{ "until", 'U', "TIME", "Not after TIME", .value = &until_text },
+	{ "subject", 0, "ID,...", "The same as the arguments", .list = &subject_names },
+	{ "kind", 'k', "KIND,...", "Only these kinds, such as link-down or 'link-*'",
+	  .list = &kinds },
+	{ "severity", 0, "SEVERITY", "At least info, warning or critical", .value = &severity },
+	{ "incident", 0, "N", "Only this incident", .value = &incident_text },
+	{ "lines", 'n', "N", "Only the last N", .value = &lines_text },
+	{ "flat", 0, NULL, "In order of time, not grouped by incident", .flag = &flat },
+	{},
+};
+
+static void filter_release(struct filter *filter)
+{
+	vec_free_items(&filter->subjects);
+}
+
+static u64 closed_by(json_object *event)
+{
+	return number_of(member(event, "details"), "closes");
+}
+
+static bool opens_problem(json_object *event)
+{
+	return !has_value(event, "severity", "info");
+}
+
+void note_incident(json_object *incidents, json_object *event)
+{
+	u64 closes = closed_by(event);
+	u64 incident = number_of(member(event, "details"), "incident")	  ?:
+			       number_of(incidents, text("%llu", closes)) ?:
+									    closes;
+
+	json_add_known_number(event, "incident", incident);
+	if (opens_problem(event))
+		json_add_number(incidents, json_get_string(event, "sequence"), incident);
+}
+
+void note_incidents(json_object *events)
+{
+	_cleanup_(json_putp) json_object *incidents = json_new();
+	json_object *event;
+
+	json_for_each(event, events)
+		note_incident(incidents, event);
+}
+
+static int severity_rank(const char *name)
+{
+	static const char *const names[] = { "info", "warning", "critical" };
+
+	for (int rank = 0; rank < (int)ARRAY_SIZE(names); rank++)
+		if (gl_streq(names[rank], name))
+			return rank;
+	return -1;
+}
+
+static bool kind_matches(const char *pattern, const char *kind)
+{
+	return fnmatch(pattern, kind, FNM_CASEFOLD) == 0;
+}
+
+static bool matches_at_any_time(const struct filter *filter, json_object *event)
+{
+	bool of_kind = !kinds.count, of_subject = !filter->subjects.count;
+	const char *word;
+
+	vec_for_each(word, &kinds)
+		of_kind |= kind_matches(word, json_get_string(event, "kind"));
+	vec_for_each(word, &filter->subjects)
+		of_subject |= event_concerns(event, word);
+	return of_kind && of_subject &&
+	       (!incident_text || number_of(event, "incident") == filter->incident) &&
+	       (!severity ||
+		severity_rank(json_get_string(event, "severity")) >= severity_rank(severity));
+}
+
+bool filter_matches(const struct filter *filter, json_object *event)
+{
+	u64 usec = number_of(event, "usec");
+
+	return usec >= filter->since_usec && usec <= filter->until_usec &&
+	       matches_at_any_time(filter, event);
+}
+
+/* One line in a pipe, whatever its length. */
+void print_event(json_object *event, unsigned int indent, bool with_incident)
+{
+	const char *level = json_get_string(event, "severity"),
+		   *kind = json_get_string(event, "kind");
+	const char *message = json_get_string(event, "message");
+	const char *cause = json_get_string(member(event, "details"), "cause");
+	unsigned int width = output_width(UNLIMITED_WIDTH);
+
+	printf("%*s%s ", indent, "", moment_text(number_of(event, "usec")));
+	print_styled(closed_by(event) ? GOOD : style_of(level), text("%-8s %s", level, kind));
+	if (with_incident && member(event, "incident"))
+		printf(" (incident %llu)", number_of(event, "incident"));
+	if (cause[0] && !strstr(message, cause))
+		message = text("%s (%s)", message, cause);
+	if (width == UNLIMITED_WIDTH)
+		fputs(": ", stdout);
+	else
+		printf("\n%*s", indent + 4, "");
+	print_wrapped(indent + 4, indent + 4, width, PLAIN, message);
+}
+
+/* Each incident's first and last moment and its open problems, from all its events. */
+static json_object *sum_up_incidents(json_object *events, const struct view *view)
+{
+	json_object *incidents = json_new(), *event, *problem, *incident;
+
+	json_for_each(event, events) {
+		const char *key = json_get_string(event, "incident");
+
+		incident = member(incidents, key);
+		if (!incident) {
+			incident = json_add(incidents, key, json_new());
+			json_add_number(incident, "first", number_of(event, "usec"));
+		}
+		json_add_number(incident, "last", number_of(event, "usec"));
+		if (closed_by(event))
+			json_add_bool(incident, "closed", true);
+	}
+	json_for_each(problem, view->problems) {
+		incident =
+			member(incidents, json_get_string(member(problem, "details"), "incident"));
+		if (incident)
+			json_add_bool(incident, "open", true);
+	}
+	return incidents;
+}
+
+static const char *incident_title(const char *number, json_object *incident)
+{
+	u64 first = number_of(incident, "first"), last = max(number_of(incident, "last"), first);
+
+	if (flag_of(incident, "open"))
+		return text("Incident %s, still open", number);
+	if (flag_of(incident, "closed"))
+		return text("Incident %s, closed after %s", number, duration_text(last - first));
+	return text("Incident %s", number);
+}
+
+static void print_grouped(const struct vec *shown, json_object *events, const struct view *view)
+{
+	_cleanup_(json_putp) json_object *incidents = sum_up_incidents(events, view);
+	_cleanup_(json_putp) json_object *groups = json_new();
+	bool first = true, was_loose = false;
+	json_object *event;
+
+	vec_for_each(event, shown) {
+		const char *key = member(event, "incident") ?
+					  json_get_string(event, "incident") :
+					  text("=%llu", number_of(event, "sequence"));
+
+		json_append(list_at(groups, key), json_object_get(event));
+	}
+	json_object_object_foreach(groups, key, group) {
+		bool loose = key[0] == '=';
+
+		if (!first && !(loose && was_loose))
+			putchar('\n');
+		if (!loose)
+			print_paragraph(0, BOLD, incident_title(key, member(incidents, key)));
+		json_for_each(event, group)
+			print_event(event, loose ? 0 : 2, false);
+		first = false;
+		was_loose = loose;
+	}
+}
+
+/* A job suffers from these too, though nothing changed while it ran. */
+static void find_open_before(const struct filter *filter, json_object *events, struct vec *open)
+{
+	json_object *event, *fault;
+
+	json_for_each(event, events) {
+		if (number_of(event, "usec") >= filter->since_usec)
+			continue;
+		if (opens_problem(event) && matches_at_any_time(filter, event))
+			vec_append(open, event);
+		vec_for_each(fault, open)
+			if (number_of(fault, "sequence") == closed_by(event))
+				vec_remove(open, fault);
+	}
+}
+
+static void print_past(const struct filter *filter, const struct vec *shown, json_object *events,
+		       const struct view *view)
+{
+	_cleanup_(json_putp) json_object *object = json_new();
+	_cleanup_(vec_release) struct vec open = {};
+	json_object *event,
+		*oldest = length_of(events) ? json_object_array_get_idx(events, 0) : NULL;
+
+	find_open_before(filter, events, &open);
+	if (common.json) {
+		json_add(object, "events", json_array_of(shown));
+		json_add(object, "open_before", json_array_of(&open));
+		print_json(object);
+		return;
+	}
+	if (flat || common.no_legend) {
+		vec_for_each(event, shown)
+			print_event(event, 0, true);
+		return;
+	}
+	print_grouped(shown, events, view);
+	if (!shown->count)
+		puts("No events.");
+	if (open.count)
+		print_heading("Already open at the start of that time:");
+	vec_for_each(event, &open)
+		print_event(event, 2, true);
+	if (since_text && number_of(oldest, "sequence") > 1 &&
+	    number_of(oldest, "usec") > filter->since_usec)
+		print_heading(text("Events before %s are no longer kept.",
+				   moment_text(number_of(oldest, "usec"))));
+}
+
+static int check_kind(const char *pattern)
+{
+	if (kind_matches(pattern, "device-replaced") || kind_matches(pattern, "baseline-changed"))
+		return 0;
+	for (enum fault fault = FAULT_NONE + 1; fault < FAULT_KINDS; fault++)
+		if (kind_matches(pattern, fault_kinds[fault].name) ||
+		    kind_matches(pattern, fault_kinds[fault].recovery))
+			return 0;
+	return fail_usage("--kind: no event is of the kind '%s'; gpulinkctl(1) lists them.",
+			  pattern);
+}
+
+static int read_options(struct filter *filter)
+{
+	int status = moment_argument("--since", since_text, &filter->since_usec) ?:
+			     moment_argument("--until", until_text, &filter->until_usec);
+	const char *kind;
+
+	if (!status && filter->since_usec > filter->until_usec)
+		status = fail_usage("--since is later than --until.");
+	if (!status && severity && severity_rank(severity) < 0)
+		status = fail_usage("--severity: '%s' is not info, warning or critical.", severity);
+	if (!status && incident_text)
+		status = number_argument("--incident", incident_text, &filter->incident);
+	if (!status && lines_text)
+		status = number_argument("--lines", lines_text, &filter->lines);
+	vec_for_each(kind, &kinds)
+		status = status ?: check_kind(kind);
+	return status;
+}
+
+/* Also one that has since been forgotten, if its events are still kept. */
+static bool add_subject(struct filter *filter, const struct view *view, json_object *events,
+			const char *name)
+{
+	const char *id = view_past_id(view, name);
+	bool known = view_resolve(view, name);
+	json_object *event;
+
+	json_for_each(event, events)
+		known = known || (id && event_concerns(event, id));
+	if (!known || !id)
+		return view_require(view, name);
+	vec_append(&filter->subjects, must(strdup(id)));
+	return true;
+}
+
+static int run(char **operands)
+{
+	_cleanup_(filter_release) struct filter filter = {
+		.until_usec = U64_MAX - 1,
+		.lines = following && !since_text ? LINES_BEFORE_FOLLOWING : U64_MAX,
+	};
+	_cleanup_(follower_release) struct follower follower = { .filter = &filter,
+								 .incidents = json_new() };
+	_cleanup_(json_putp) json_object *events = NULL;
+	_cleanup_(vec_release) struct vec matching = {};
+	_cleanup_(view_release) struct view view = {};
+	int status = read_options(&filter);
+	json_object *event;
+	struct vec shown;
+	const char *name;
+
+	if (status)
+		return status;
+	if ((!following || follower_subscribe(&follower)) && view_load(&view))
+		events = client_events(0);
+	if (!events)
+		return client_fail();
+	for (; *operands; operands++)
+		vec_append(&subject_names, must(strdup(*operands)));
+	vec_for_each(name, &subject_names)
+		if (!add_subject(&filter, &view, events, name))
+			return EXIT_FAILURE;
+
+	json_for_each(event, events) {
+		note_incident(follower.incidents, event);
+		follower.last_sequence = number_of(event, "sequence");
+		follower.last_usec = max(follower.last_usec, number_of(event, "usec"));
+		if (filter_matches(&filter, event))
+			vec_append(&matching, event);
+	}
+	shown = matching;
+	if (shown.count > filter.lines) {
+		shown.items += shown.count - filter.lines;
+		shown.count = filter.lines;
+	}
+	if (!following) {
+		print_past(&filter, &shown, events, &view);
+		return EXIT_SUCCESS;
+	}
+	vec_for_each(event, &shown)
+		print_followed(event);
+	return follow(&follower);
+}
+
+const struct verb verb_events = {
+	.name = "events",
+	.operands = "[ID]...",
+	.summary = "What has happened, grouped by incident",
+	.options = options,
+	.max_operands = UINT_MAX,
+	.run = run,
+};
