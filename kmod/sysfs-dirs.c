@@ -3,6 +3,7 @@
 #include <linux/sysfs.h>
 #include <linux/timekeeping.h>
 
+#include <gpulink/link-types.h>
 #include <gpulink/names.h>
 
 #include "compat/compat.h"
@@ -227,9 +228,8 @@ static umode_t if_pcie(struct kobject *kobj, struct attribute *attr, int index)
 static umode_t if_network(struct kobject *kobj, struct attribute *attr, int index)
 {
 	u32 type = container_of(kobj, struct dir, kobj)->link.type;
-	bool network = type == GPULINK_LINK_TYPE_RDMA || type == GPULINK_LINK_TYPE_ETHERNET;
 
-	return network ? attr->mode : 0;
+	return gl_link_traits(type)->leaves_node ? attr->mode : 0;
 }
 
 static const struct attribute_group link_group = { .attrs = link_attrs };

@@ -11,8 +11,6 @@
 #include <linux/timer.h>
 
 #include "module.h"
-#include "portable/amdgpu/amdgpu.h"
-#include "portable/sysfs/pci.h"
 
 struct worker {
 	struct delayed_work work;
@@ -109,11 +107,9 @@ static const struct gl_roster_ops roster_ops = {
 	.publish = publish,
 };
 
-static const struct gl_reader *const readers[] = { &gl_pcie_reader, &gl_amdgpu_reader, NULL };
-
 struct gl_roster gpulink_roster = {
 	.ops = &roster_ops,
-	.readers = readers,
+	.readers = gl_portable_readers,
 	.interval_ms = GL_DEFAULT_INTERVAL_MS,
 };
 

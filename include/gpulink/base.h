@@ -67,6 +67,9 @@ static inline u64 div64_u64(u64 dividend, u64 divisor)
 
 #endif /* __KERNEL__ */
 
+/* Row 0 of a table stands for any value that this version does not know. */
+#define GL_ROW(table, value) ((table)[(value) < ARRAY_SIZE(table) ? (value) : 0])
+
 static inline bool gl_streq(const char *a, const char *b)
 {
 	return strcmp(a, b) == 0;

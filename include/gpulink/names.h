@@ -29,7 +29,17 @@ enum gl_counter_class {
 	GL_CLASS_DROPS, /* counted by gpulink, from zero in each instance */
 };
 
+/* How serious an error is. Each grade has its own threshold. */
+enum gl_counter_grade {
+	GL_GRADE_CORRECTED,
+	GL_GRADE_RECOVERED,
+	GL_GRADE_UNCORRECTED,
+	GL_GRADES,
+	GL_GRADE_NONE = GL_GRADES, /* the counter is not judged */
+};
+
 enum gl_counter_class gl_counter_class(u32 counter);
+enum gl_counter_grade gl_counter_grade(u32 counter);
 
 /* Whether a device id or link name is fit to be a file name and part of a longer id. */
 bool gl_id_valid(const char *id);

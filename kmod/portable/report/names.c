@@ -40,17 +40,6 @@ const char *gl_device_state_name(u32 state)
 	return NAME_OF(names, state);
 }
 
-const char *gl_link_type_name(u32 type)
-{
-	static const char *const names[] = {
-		[GPULINK_LINK_TYPE_PCIE] = "pcie",     [GPULINK_LINK_TYPE_XGMI] = "xgmi",
-		[GPULINK_LINK_TYPE_NVLINK] = "nvlink", [GPULINK_LINK_TYPE_C2C] = "c2c",
-		[GPULINK_LINK_TYPE_RDMA] = "rdma",     [GPULINK_LINK_TYPE_ETHERNET] = "ethernet",
-	};
-
-	return NAME_OF(names, type);
-}
-
 const char *gl_link_state_name(u32 state)
 {
 	static const char *const names[] = {
@@ -121,121 +110,6 @@ const char *gl_ualink_state_name(u32 state)
 	};
 
 	return NAME_OF(names, state);
-}
-
-const char *gl_counter_name(u32 counter)
-{
-	static const char *const names[GL_COUNTERS] = {
-		[GL_COUNTER(TRANSMIT_BYTES)] = "transmit_bytes",
-		[GL_COUNTER(RECEIVE_BYTES)] = "receive_bytes",
-		[GL_COUNTER(DOWN_EVENTS)] = "down_events",
-		[GL_COUNTER(OUTAGES)] = "outages",
-		[GL_COUNTER(AER_CORRECTABLE)] = "aer_correctable",
-		[GL_COUNTER(AER_NONFATAL)] = "aer_nonfatal",
-		[GL_COUNTER(AER_FATAL)] = "aer_fatal",
-		[GL_COUNTER(PEER_AER_CORRECTABLE)] = "peer_aer_correctable",
-		[GL_COUNTER(PEER_AER_NONFATAL)] = "peer_aer_nonfatal",
-		[GL_COUNTER(PEER_AER_FATAL)] = "peer_aer_fatal",
-		[GL_COUNTER(PCIE_REPLAYS)] = "pcie_replays",
-		[GL_COUNTER(PCIE_REPLAY_ROLLOVERS)] = "pcie_replay_rollovers",
-		[GL_COUNTER(PCIE_RECOVERIES)] = "pcie_recoveries",
-		[GL_COUNTER(PCIE_PEER_RECOVERIES)] = "pcie_peer_recoveries",
-		[GL_COUNTER(PCIE_NAKS_SENT)] = "pcie_naks_sent",
-		[GL_COUNTER(PCIE_NAKS_RECEIVED)] = "pcie_naks_received",
-		[GL_COUNTER(XGMI_CORRECTABLE)] = "xgmi_correctable",
-		[GL_COUNTER(XGMI_UNCORRECTABLE)] = "xgmi_uncorrectable",
-		[GL_COUNTER(XGMI_DEFERRED)] = "xgmi_deferred",
-		[GL_COUNTER(TRANSMIT_PACKETS)] = "transmit_packets",
-		[GL_COUNTER(RECEIVE_PACKETS)] = "receive_packets",
-		[GL_COUNTER(REPLAYS)] = "replays",
-		[GL_COUNTER(BACK_TO_BACK_REPLAYS)] = "back_to_back_replays",
-		[GL_COUNTER(RECOVERIES)] = "recoveries",
-		[GL_COUNTER(RECOVERY_FAILURES)] = "recovery_failures",
-		[GL_COUNTER(CRC_ERRORS)] = "crc_errors",
-		[GL_COUNTER(DATA_CRC_ERRORS)] = "data_crc_errors",
-		[GL_COUNTER(ECC_ERRORS)] = "ecc_errors",
-		[GL_COUNTER(MALFORMED_PACKETS)] = "malformed_packets",
-		[GL_COUNTER(BUFFER_OVERRUNS)] = "buffer_overruns",
-		[GL_COUNTER(RECEIVE_ERRORS)] = "receive_errors",
-		[GL_COUNTER(RECEIVE_REMOTE_ERRORS)] = "receive_remote_errors",
-		[GL_COUNTER(RECEIVE_GENERAL_ERRORS)] = "receive_general_errors",
-		[GL_COUNTER(INTEGRITY_ERRORS)] = "integrity_errors",
-		[GL_COUNTER(TRANSMIT_DISCARDS)] = "transmit_discards",
-		[GL_COUNTER(EFFECTIVE_ERRORS)] = "effective_errors",
-		[GL_COUNTER(SYMBOL_ERRORS)] = "symbol_errors",
-		[GL_COUNTER(FEC_BIN0)] = "fec_bin0",
-		[GL_COUNTER(FEC_BIN1)] = "fec_bin1",
-		[GL_COUNTER(FEC_BIN2)] = "fec_bin2",
-		[GL_COUNTER(FEC_BIN3)] = "fec_bin3",
-		[GL_COUNTER(FEC_BIN4)] = "fec_bin4",
-		[GL_COUNTER(FEC_BIN5)] = "fec_bin5",
-		[GL_COUNTER(FEC_BIN6)] = "fec_bin6",
-		[GL_COUNTER(FEC_BIN7)] = "fec_bin7",
-		[GL_COUNTER(FEC_BIN8)] = "fec_bin8",
-		[GL_COUNTER(FEC_BIN9)] = "fec_bin9",
-		[GL_COUNTER(FEC_BIN10)] = "fec_bin10",
-		[GL_COUNTER(FEC_BIN11)] = "fec_bin11",
-		[GL_COUNTER(FEC_BIN12)] = "fec_bin12",
-		[GL_COUNTER(FEC_BIN13)] = "fec_bin13",
-		[GL_COUNTER(FEC_BIN14)] = "fec_bin14",
-		[GL_COUNTER(FEC_BIN15)] = "fec_bin15",
-		[GL_COUNTER(CXL_CORRECTABLE)] = "cxl_correctable",
-		[GL_COUNTER(CXL_UNCORRECTABLE)] = "cxl_uncorrectable",
-		[GL_COUNTER(LINK_DOWNED)] = "link_downed",
-		[GL_COUNTER(RECEIVE_DISCARDS)] = "receive_discards",
-		[GL_COUNTER(FEC_CORRECTED_BLOCKS)] = "fec_corrected_blocks",
-		[GL_COUNTER(FEC_CORRECTED_BITS)] = "fec_corrected_bits",
-		[GL_COUNTER(FEC_UNCORRECTABLE_BLOCKS)] = "fec_uncorrectable_blocks",
-		[GL_COUNTER(TRANSMIT_WAIT)] = "transmit_wait",
-		[GL_COUNTER(ECN_MARKED_PACKETS)] = "ecn_marked_packets",
-		[GL_COUNTER(CNP_SENT)] = "cnp_sent",
-		[GL_COUNTER(CNP_HANDLED)] = "cnp_handled",
-		[GL_COUNTER(CNP_IGNORED)] = "cnp_ignored",
-		[GL_COUNTER(RETRANSMISSIONS)] = "retransmissions",
-		[GL_COUNTER(ACK_TIMEOUTS)] = "ack_timeouts",
-		[GL_COUNTER(SEQUENCE_ERRORS)] = "sequence_errors",
-		[GL_COUNTER(OUT_OF_SEQUENCE)] = "out_of_sequence",
-		[GL_COUNTER(PAUSE_SENT)] = "pause_sent",
-		[GL_COUNTER(PAUSE_RECEIVED)] = "pause_received",
-		[GL_COUNTER(PFC_SENT0)] = "pfc_sent0",
-		[GL_COUNTER(PFC_SENT1)] = "pfc_sent1",
-		[GL_COUNTER(PFC_SENT2)] = "pfc_sent2",
-		[GL_COUNTER(PFC_SENT3)] = "pfc_sent3",
-		[GL_COUNTER(PFC_SENT4)] = "pfc_sent4",
-		[GL_COUNTER(PFC_SENT5)] = "pfc_sent5",
-		[GL_COUNTER(PFC_SENT6)] = "pfc_sent6",
-		[GL_COUNTER(PFC_SENT7)] = "pfc_sent7",
-		[GL_COUNTER(PFC_RECEIVED0)] = "pfc_received0",
-		[GL_COUNTER(PFC_RECEIVED1)] = "pfc_received1",
-		[GL_COUNTER(PFC_RECEIVED2)] = "pfc_received2",
-		[GL_COUNTER(PFC_RECEIVED3)] = "pfc_received3",
-		[GL_COUNTER(PFC_RECEIVED4)] = "pfc_received4",
-		[GL_COUNTER(PFC_RECEIVED5)] = "pfc_received5",
-		[GL_COUNTER(PFC_RECEIVED6)] = "pfc_received6",
-		[GL_COUNTER(PFC_RECEIVED7)] = "pfc_received7",
-	};
-
-	return NAME_OF(names, counter);
-}
-
-enum gl_counter_class gl_counter_class(u32 counter)
-{
-	switch (counter) {
-	case GL_COUNTER(TRANSMIT_BYTES):
-	case GL_COUNTER(RECEIVE_BYTES):
-	case GL_COUNTER(TRANSMIT_PACKETS):
-	case GL_COUNTER(RECEIVE_PACKETS):
-		return GL_CLASS_TRAFFIC;
-	case GL_COUNTER(DOWN_EVENTS):
-	case GL_COUNTER(OUTAGES):
-		return GL_CLASS_DROPS;
-	case GL_COUNTER(FEC_BIN0)... GL_COUNTER(FEC_BIN15):
-		return GL_CLASS_HISTOGRAM;
-	case GL_COUNTER(TRANSMIT_WAIT)... GL_COUNTER(PFC_RECEIVED7):
-		return GL_CLASS_CONGESTION;
-	default:
-		return GL_CLASS_ERRORS;
-	}
 }
 
 int gl_value_named(const char *(*name_of)(u32), u32 max, const char *name)

@@ -41,6 +41,9 @@ struct gl_reader {
 	void (*release)(struct gl_sampler *sampler);
 };
 
+/* The readers that the module runs, and a probe in its place. Ends with NULL. */
+extern const struct gl_reader *const gl_portable_readers[];
+
 /**
  * struct gl_roster_ops - what the host does for the roster, under the lock
  * @start: give a new sampler its context, and run it at once
