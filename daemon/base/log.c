@@ -9,6 +9,7 @@
 #include <systemd/sd-journal.h>
 
 #include "base/log.h"
+#include "base/util.h"
 
 #define MAX_FIELDS 32
 #define MESSAGE_SIZE 1024
@@ -75,12 +76,9 @@ void log_structured(int priority, const char *message, char *const *fields, unsi
 int log_full(int priority, int error, const char *format, ...)
 {
 	char message[MESSAGE_SIZE];
-	va_list args;
 
 	errno = -error;
-	va_start(args, format);
-	vsnprintf(message, sizeof(message), format, args);
-	va_end(args);
+	FORMAT_ARGUMENTS(message, format);
 
 	log_structured(priority, message, NULL, 0);
 	return error;

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 
 #include <gpulink/base.h>
+#include <stdarg.h>
+#include <stdio.h>
 
 #define _cleanup_(function) __attribute__((cleanup(function)))
 
@@ -22,6 +24,15 @@ void *must(void *allocated) __attribute__((returns_nonnull));
 #define new0(type) ((type *)must(calloc(1, sizeof(type))))
 
 __printf(1, 2) char *format_string(const char *format, ...);
+
+/* In a function like printf(): formats its own arguments into a char array, cutting them to fit. */
+#define FORMAT_ARGUMENTS(array, format)                         \
+	do {                                                    \
+		va_list _args;                                  \
+		va_start(_args, format);                        \
+		vsnprintf(array, sizeof(array), format, _args); \
+		va_end(_args);                                  \
+	} while (0)
 
 /* Of UTF-8 that was cut to fit a buffer, drops the part of a character that D-Bus would refuse. */
 void drop_cut_character(char *text);

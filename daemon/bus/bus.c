@@ -63,32 +63,34 @@ static int enumerate_objects(sd_bus *connection, const char *prefix, void *userd
 	return 1;
 }
 
-static int append_detail(sd_bus_message *message, const char *key, json_object *value)
+static int append_detail(sd_bus_message *message, const struct detail *detail)
 {
-	if (json_object_is_type(value, json_type_boolean))
-		return sd_bus_message_append(message, "{sv}", key, "b",
-					     json_object_get_boolean(value));
-	if (!json_object_is_type(value, json_type_int))
-		return sd_bus_message_append(message, "{sv}", key, "s",
-					     json_object_get_string(value) ?: "");
-	/* Weights have the type that they have everywhere else on the bus. */
-	if (strstr(key, "_weight"))
-		return sd_bus_message_append(message, "{sv}", key, "u", json_object_get_int(value));
-	return sd_bus_message_append(message, "{sv}", key, "t", json_object_get_uint64(value));
+	switch (detail->type) {
+	case DETAIL_TEXT:
+		return sd_bus_message_append(message, "{sv}", detail->key, "s", detail->text);
+	case DETAIL_FLAG:
+		return sd_bus_message_append(message, "{sv}", detail->key, "b",
+					     (int)detail->number);
+	case DETAIL_U32:
+		return sd_bus_message_append(message, "{sv}", detail->key, "u",
+					     (u32)detail->number);
+	default:
+		return sd_bus_message_append(message, "{sv}", detail->key, "t", detail->number);
+	}
 }
 
 int bus_append_event(sd_bus_message *message, const struct event *event)
 {
-	_cleanup_(json_putp) json_object *details = event_details(event);
-	int ret = sd_bus_message_append(message, "sssstt", event->kind, event->subject,
-					event->severity, event->message, event->sequence,
+	int ret = sd_bus_message_append(message, "sssstt", event_kind_name(event), event->subject,
+					severity_name(event->kind), event->message, event->sequence,
 					event->usec);
+	const struct detail *detail;
 
 	if (ret >= 0)
 		ret = sd_bus_message_open_container(message, 'a', "{sv}");
-	json_object_object_foreach(details, key, value)
+	vec_for_each(detail, &event->details)
 		if (ret >= 0)
-			ret = append_detail(message, key, value);
+			ret = append_detail(message, detail);
 	return ret < 0 ? ret : sd_bus_message_close_container(message);
 }
 

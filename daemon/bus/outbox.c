@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/log-thread.h"
 #include "store/unsaved.h"
+#include "output/journal.h"
 
 #define FLUSH_USEC (2 * USEC_PER_SEC)
 

@@ -98,10 +98,8 @@ static struct link_rating rating_of(const struct device *gpu, bool to_cpu, u32 t
 static u32 loaded_speed(const struct node *node, const struct link *link)
 {
 	const struct event *problem = problem_find(node, FAULT_LINK_DEGRADED, link->owner->id);
-	_cleanup_(json_putp) json_object *details = problem ? event_details(problem) : NULL;
-	u32 speed = json_object_get_int(json_object_object_get(details, "speed"));
 
-	return speed ?: link->baseline.speed;
+	return event_number(problem, "speed") ?: link->baseline.speed;
 }
 
 static void narrow(u64 bytes[RATE_KINDS], u32 width, u32 speed)

@@ -186,11 +186,11 @@ static void cost_of_device(struct cost *cost, const struct node *node, const str
 /* Only a profile says that there should be more. */
 static bool is_never_seen(const struct device *device, const struct event *problem)
 {
-	if (problem->fault == FAULT_LINK_DEGRADED)
+	if (problem->kind == FAULT_LINK_DEGRADED)
 		return !device || device->expected.links_short;
-	if (problem->fault == FAULT_DEVICE_ISOLATED)
+	if (problem->kind == FAULT_DEVICE_ISOLATED)
 		return device && !device->bandwidth.fabric.links[AT_BASELINE];
-	return problem->fault == FAULT_DEVICE_LOST && !device;
+	return problem->kind == FAULT_DEVICE_LOST && !device;
 }
 
 struct cost problem_cost(const struct node *node, const struct event *problem)

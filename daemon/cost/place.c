@@ -112,7 +112,7 @@ static void weigh_problem(const struct search *search, const struct node *node,
 	if (!score)
 		return;
 	score->of[FAULTS]++;
-	if (gpu && gl_streq(problem->severity, health_name(HEALTH_CRITICAL)))
+	if (gpu && event_severity(problem) == HEALTH_CRITICAL)
 		score->of[CRITICAL_GPUS] = 1;
 }
 

@@ -34,9 +34,9 @@ bool cables_are_accepted(const struct node *node)
 	return node->record.accepted;
 }
 
-static void close_accepted(struct node *node, enum fault fault, const char *subject)
+static void close_accepted(struct node *node, enum event_kind fault, const char *subject)
 {
-	problem_close(node, fault, subject, closed_because("accepted"),
+	problem_close(node, fault, subject, CLOSED_BECAUSE("accepted"),
 		      "%s has been accepted as it is", subject[0] ? subject : "The node");
 }
 
@@ -193,7 +193,7 @@ void operation_accept(struct node *node, const char *subject)
 	struct link *link;
 	struct path *path;
 
-	event_note(node, "baseline-changed", subject, "accepted", NULL,
+	event_note(node, EVENT_BASELINE_CHANGED, subject, "accepted", NULL,
 		   "%s has been accepted as the baseline",
 		   subject[0] ? subject : "The node as it is");
 

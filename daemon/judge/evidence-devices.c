@@ -215,11 +215,8 @@ bool device_is_hidden(const struct device *gpu)
 
 static __printf(2, 3) enum evidence not_seen(struct device *device, const char *format, ...)
 {
-	va_list args;
 
-	va_start(args, format);
-	vsnprintf(device->why_unseen, sizeof(device->why_unseen), format, args);
-	va_end(args);
+	FORMAT_ARGUMENTS(device->why_unseen, format);
 	return NOT_SEEN;
 }
 

@@ -25,13 +25,10 @@ static bool site_vouches(const struct node *node, enum doubt topic)
 
 void doubt(struct node *node, enum doubt topic, const char *format, ...)
 {
-	va_list args;
 
 	if (node->expected.doubt[0] || site_vouches(node, topic))
 		return;
-	va_start(args, format);
-	vsnprintf(node->expected.doubt, sizeof(node->expected.doubt), format, args);
-	va_end(args);
+	FORMAT_ARGUMENTS(node->expected.doubt, format);
 }
 
 static bool is_on_board(const struct node *node, const struct device *gpu)

@@ -38,7 +38,6 @@ const struct quota *node_quota(const struct node *node, u32 kind)
 
 void quota_claim(struct quota *quota, unsigned int missing, u32 witness, const char *format, ...)
 {
-	va_list args;
 
 	if (!missing)
 		return;
@@ -46,9 +45,7 @@ void quota_claim(struct quota *quota, unsigned int missing, u32 witness, const c
 	if (quota->missing)
 		return;
 	quota->missing = missing;
-	va_start(args, format);
-	vsnprintf(quota->message, sizeof(quota->message), format, args);
-	va_end(args);
+	FORMAT_ARGUMENTS(quota->message, format);
 	drop_cut_character(quota->message);
 }
 

@@ -2,7 +2,7 @@
 /* History follows a board. One that leaves is put on a shelf, in case it returns. */
 #include "judge/excuse.h"
 #include "judge/identity.h"
-#include "judge/problems.h"
+#include "judge/raise.h"
 
 /* A few dozen boards */
 #define MAX_SHELVED 512
@@ -102,19 +102,19 @@ static void unshelve_board(struct node *node, struct device *device, const char 
 
 static bool is_warning_of_wear(const struct event *problem, const void *device_id)
 {
-	return fault_is_latched(problem->fault) && problem_involves(problem, device_id);
+	return event_kinds[problem->kind].flags & FAULT_IS_LATCHED &&
+	       problem_involves(problem, device_id);
 }
 
 static void note_replacement(struct node *node, struct device *device, const char *board)
 {
-	json_object *details = json_new();
 	const char *id = device->record.id;
 
 	device->record.replacements++;
 	gl_set_string(device->record.previous_board, device_board(device));
-	json_add_string(details, "old_board", device->record.previous_board);
-	json_add_string(details, "new_board", board);
-	event_note(node, "device-replaced", id, "board-replaced", details,
+	event_note(node, EVENT_DEVICE_REPLACED, id, "board-replaced",
+		   DETAILS(text_detail("old_board", device->record.previous_board),
+			   text_detail("new_board", board)),
 		   "The board at %s has been replaced: it was %s, and is %s", id,
 		   device->record.previous_board, board);
 	problems_close(node, is_warning_of_wear, id, "The board has been replaced");

@@ -2,7 +2,7 @@
 /* Matches the remembered slots with the devices that are on the bus now. */
 #include "judge/excuse.h"
 #include "judge/identity.h"
-#include "judge/problems.h"
+#include "judge/raise.h"
 
 #define NO_MATCH (-1)
 
@@ -74,7 +74,7 @@ static void set_aside(struct node *node)
 	vec_free_items(&node->silences);
 	acceptances_end(node);
 	gl_set_string(node->record.domain, "");
-	event_note(node, "baseline-changed", "", "other-hardware", NULL,
+	event_note(node, EVENT_BASELINE_CHANGED, "", "other-hardware", NULL,
 		   "The stored baseline is of other hardware, and has been set aside");
 	node_rebuild(node, none);
 }
@@ -207,7 +207,7 @@ static void renumber(struct node *node)
 		return;
 	/* Those that still hold open again, under the new names. */
 	problems_close(node, NULL, NULL, "The PCI addresses have changed");
-	event_note(node, "baseline-changed", "", "addresses-changed", NULL,
+	event_note(node, EVENT_BASELINE_CHANGED, "", "addresses-changed", NULL,
 		   "%u devices have new PCI addresses, and keep their baseline and history", moved);
 	node->renumbered = true;
 	node_rebuild(node, new_ids);

@@ -10,7 +10,7 @@ static bool is_about_pcie(const struct heard *heard)
 	return heard->said.topic == TOPIC_AER || heard->said.topic == TOPIC_PORT;
 }
 
-static bool can_explain(const struct heard *heard, enum fault fault)
+static bool can_explain(const struct heard *heard, enum event_kind fault)
 {
 	bool counts_errors = fault == FAULT_LINK_ERRORS || fault == FAULT_DEVICE_ERRORS;
 
@@ -62,7 +62,8 @@ static bool explains_better(const struct heard *heard, const struct heard *best)
 	return heard->said.diagnosis->role < best->said.diagnosis->role;
 }
 
-struct heard *incident_find_cause(const struct node *node, enum fault fault, const char *subject)
+struct heard *incident_find_cause(const struct node *node, enum event_kind fault,
+				  const char *subject)
 {
 	const struct device *device = node_find_device(node, subject);
 	const struct link *link = node_find_link(node, subject);
@@ -90,12 +91,6 @@ static bool touches(const struct node *node, const char *subject, const char *de
 	       (link && link->peer && gl_streq(link->peer->record.id, device_id));
 }
 
-static bool spreads(enum fault fault)
-{
-	return fault == FAULT_DEVICE_LOST || fault == FAULT_DEVICE_ISOLATED ||
-	       fault == FAULT_DEVICE_STALLED || fault == FAULT_DRIVER_FATAL;
-}
-
 enum bond {
 	BOND_NONE,
 	BOND_FABRIC,
@@ -103,10 +98,10 @@ enum bond {
 	BOND_CAUSE,
 };
 
-static enum bond find_bond(const struct node *node, enum fault fault, const char *subject,
+static enum bond find_bond(const struct node *node, enum event_kind fault, const char *subject,
 			   const struct heard *cause, const struct event *problem)
 {
-	bool is_critical = fault_kinds[problem->fault].severity == HEALTH_CRITICAL;
+	bool is_critical = event_severity(problem) == HEALTH_CRITICAL;
 	bool is_announced = fault == FAULT_DRIVER_FATAL || fault == FAULT_DRIVER_WARNING;
 
 	if (cause && cause->incident == problem->incident)
@@ -117,18 +112,18 @@ static enum bond find_bond(const struct node *node, enum fault fault, const char
 	if (problem->usec + INCIDENT_NS / NSEC_PER_USEC < node->time.wall_usec)
 		return BOND_NONE;
 
-	if (spreads(problem->fault) && problem->subject[0] &&
+	if (event_kinds[problem->kind].flags & FAULT_SPREADS && problem->subject[0] &&
 	    touches(node, subject, problem->subject))
 		return BOND_DEVICE;
-	if (is_critical && (is_announced || spreads(fault)) && subject[0] &&
-	    touches(node, problem->subject, subject))
+	if (is_critical && (is_announced || event_kinds[fault].flags & FAULT_SPREADS) &&
+	    subject[0] && touches(node, problem->subject, subject))
 		return BOND_DEVICE;
 	if (is_critical && cause && cause->said.diagnosis->role != ROLE_ROOT)
 		return BOND_FABRIC;
 	return BOND_NONE;
 }
 
-const struct event *incident_find_root(const struct node *node, enum fault fault,
+const struct event *incident_find_root(const struct node *node, enum event_kind fault,
 				       const char *subject, const struct heard *cause)
 {
 	const struct event *problem, *root = NULL;
@@ -143,17 +138,4 @@ const struct event *incident_find_root(const struct node *node, enum fault fault
 		}
 	}
 	return root;
-}
-
-void incident_spend_causes(struct node *node, const struct event *problem)
-{
-	const struct event *other;
-	struct heard *heard;
-
-	vec_for_each(other, &node->problems)
-		if (other != problem && other->incident == problem->incident &&
-		    fault_kinds[other->fault].severity >= fault_kinds[problem->fault].severity)
-			return;
-	vec_for_each(heard, &node->announcements.recent)
-		heard->spent |= heard->incident == problem->incident && !heard->pending;
 }

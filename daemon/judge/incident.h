@@ -6,16 +6,14 @@
 #include "model/model.h"
 
 /* The announcement that best explains this fault, or NULL. */
-struct heard *incident_find_cause(const struct node *node, enum fault fault, const char *subject);
+struct heard *incident_find_cause(const struct node *node, enum event_kind fault,
+				  const char *subject);
 
 /*
  * The open problem whose incident a new one joins, or NULL if it is a root itself.
  * @cause may be NULL.
  */
-const struct event *incident_find_root(const struct node *node, enum fault fault,
+const struct event *incident_find_root(const struct node *node, enum event_kind fault,
 				       const char *subject, const struct heard *cause);
-
-/* What explained @problem does not explain a later one. */
-void incident_spend_causes(struct node *node, const struct event *problem);
 
 #endif

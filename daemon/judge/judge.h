@@ -8,7 +8,7 @@
 #ifndef GPULINK_JUDGE_H
 #define GPULINK_JUDGE_H
 
-#include "judge/problems.h"
+#include "judge/raise.h"
 
 /* Readers settle a drop within about 20 ms; this is for one whose second read hangs. */
 #define MAX_SETTLING_NS (500 * NSEC_PER_MSEC)

@@ -65,12 +65,12 @@ bool link_within(const struct link *link, const char *subject)
 	       (link->likely_peer && gl_streq(link->likely_peer->record.id, subject));
 }
 
-static void forget_errors(struct node *node, enum fault fault, const char *id,
+static void forget_errors(struct node *node, enum event_kind fault, const char *id,
 			  struct counters *counters)
 {
 	counters->rates = (struct error_rates){};
 	node->rewrite = true;
-	problem_close(node, fault, id, closed_because("acknowledged"),
+	problem_close(node, fault, id, CLOSED_BECAUSE("acknowledged"),
 		      "The errors of %s have been acknowledged", id);
 }
 
@@ -90,7 +90,7 @@ void operation_acknowledge(struct node *node, const char *subject)
 		if (!link_within(link, subject))
 			continue;
 		link->record.flaps = 0;
-		problem_close(node, FAULT_LINK_FLAPPING, link->id, closed_because("acknowledged"),
+		problem_close(node, FAULT_LINK_FLAPPING, link->id, CLOSED_BECAUSE("acknowledged"),
 			      "The flapping of %s has been acknowledged", link->id);
 		forget_errors(node, FAULT_LINK_ERRORS, link->id, &link->counters);
 	}

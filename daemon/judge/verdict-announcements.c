@@ -208,29 +208,14 @@ static const struct event *find_link_problem(const struct node *node, const stru
 	if (!link || link->record.type == GPULINK_LINK_TYPE_PCIE)
 		return NULL;
 	vec_for_each(problem, &node->problems) {
-		bool cut_off = problem->fault == FAULT_DEVICE_LOST ||
-			       problem->fault == FAULT_DEVICE_ISOLATED;
+		bool cut_off = problem->kind == FAULT_DEVICE_LOST ||
+			       problem->kind == FAULT_DEVICE_ISOLATED;
 
 		if (cut_off && (gl_streq(problem->subject, link->record.device) ||
 				(link->peer && gl_streq(problem->subject, link->peer->record.id))))
 			return problem;
 	}
 	return problem_find(node, FAULT_LINK_DOWN, link->owner->id);
-}
-
-static json_object *announcement_details(const struct heard *heard, struct target target)
-{
-	json_object *details = json_new();
-
-	if (target.link) {
-		json_add_string(details, "link", target.link->id);
-	} else if (heard->said.topic == TOPIC_XID && heard->said.port != NO_PORT) {
-		_cleanup_(freep) char *id =
-			format_string("%s/nvlink%d", target.device->record.id, heard->said.port);
-
-		json_add_string(details, "link", id);
-	}
-	return details;
 }
 
 /* Another link of a fatal error is news. A mild one is told once for the device. */
@@ -249,20 +234,24 @@ static bool has_been_told(const struct node *node, const struct heard *heard)
 }
 
 static void tell(struct node *node, struct heard *heard, struct target target,
-		 const struct diagnosis *diagnosis, enum fault fault)
+		 const struct diagnosis *diagnosis, enum event_kind fault)
 {
-	json_object *details = announcement_details(heard, target);
-	const char *link = json_get_string(details, "link");
-	_cleanup_(freep) char *message = format_string(
-		"%s reports %s%s%s",
-		heard->said.topic == TOPIC_SXID ? heard->said.address : target.device->record.id,
-		diagnosis->summary, link[0] ? ", on link " : "", link);
+	const char *id = target.device->record.id;
+	char link[SUBJECT_SIZE] = "", message[MESSAGE_SIZE];
 
-	problem_announce(node, fault, diagnosis, heard, target.device->record.id, details, message);
+	if (target.link)
+		gl_set_string(link, target.link->id);
+	else if (heard->said.topic == TOPIC_XID && heard->said.port != NO_PORT)
+		snprintf(link, sizeof(link), "%s/nvlink%d", id, heard->said.port);
+	snprintf(message, sizeof(message), "%s reports %s%s%s",
+		 heard->said.topic == TOPIC_SXID ? heard->said.address : id, diagnosis->summary,
+		 link[0] ? ", on link " : "", link);
+	problem_announce(node, fault, diagnosis, heard, id, DETAILS(known_detail("link", link)),
+			 message);
 }
 
 static void mark_device(struct node *node, struct device_record *record, const struct heard *heard,
-			enum fault fault)
+			enum event_kind fault)
 {
 	s64 *since_ns = &record->warned_ns;
 
@@ -271,7 +260,7 @@ static void mark_device(struct node *node, struct device_record *record, const s
 							     &record->failed_ns;
 	/* The open problem would go on asking for less than is needed now. */
 	if (since_ns == &record->failed_ns && !record->failed_ns && record->recovering_ns)
-		problem_close(node, fault, record->id, closed_because("withdrawn"),
+		problem_close(node, fault, record->id, CLOSED_BECAUSE("withdrawn"),
 			      "%s needs more than the recovery that it asked for", record->id);
 	*since_ns = max(*since_ns, lasts_until_ns(heard));
 }
@@ -280,7 +269,7 @@ static void raise_error(struct node *node, struct heard *heard, struct target ta
 {
 	const struct diagnosis *diagnosis =
 		is_doubtful(node, heard) ? &doubtful : heard->said.diagnosis;
-	enum fault fault =
+	enum event_kind fault =
 		diagnosis->meaning >= MEANS_FATAL ? FAULT_DRIVER_FATAL : FAULT_DRIVER_WARNING;
 	const char *id = target.device->record.id;
 	const struct event *known = find_link_problem(node, target.link);
@@ -300,7 +289,7 @@ static void raise_error(struct node *node, struct heard *heard, struct target ta
 	if (has_been_told(node, heard))
 		return;
 	heard->incident = known ? known->incident : 0;
-	tell(node, heard, target, diagnosis, FAULT_NONE);
+	tell(node, heard, target, diagnosis, EVENT_DRIVER_NOTE);
 }
 
 static bool is_of_no_account(const struct node *node, const struct heard *heard,
@@ -386,7 +375,6 @@ static void raise_unannounced_wish(struct node *node, struct device *device)
 	};
 	struct device_record *record = &device->record;
 	_cleanup_(freep) char *message = NULL;
-	json_object *details;
 
 	if (!record->reset_wanted_ns || !device->judged || record->failed_ns ||
 	    problem_find(node, FAULT_DRIVER_FATAL, record->id) ||
@@ -394,10 +382,10 @@ static void raise_unannounced_wish(struct node *node, struct device *device)
 	    record->reset_wanted_ns < last_reset_ns(node, device) + WISH_SETTLES_NS)
 		return;
 	record->failed_ns = record->reset_wanted_ns - 1;
-	details = json_new();
-	json_add_string(details, "cause", "the driver asks for a reset or a reboot");
 	message = format_string("%s reports that it needs recovery", record->id);
-	problem_announce(node, FAULT_DRIVER_FATAL, &wish, NULL, record->id, details, message);
+	problem_announce(node, FAULT_DRIVER_FATAL, &wish, NULL, record->id,
+			 DETAILS(text_detail("cause", "the driver asks for a reset or a reboot")),
+			 message);
 }
 
 static void judge_recovery(struct node *node, struct device *device)
@@ -448,7 +436,7 @@ void judge_acknowledge_announced(struct node *node, struct device *device)
 	struct device_record *record = &device->record;
 
 	record->warned_ns = record->failed_ns = record->recovering_ns = record->lost_ns = 0;
-	for (enum fault fault = FAULT_DRIVER_WARNING; fault <= FAULT_DRIVER_FATAL; fault++)
-		problem_close(node, fault, record->id, closed_because("acknowledged"),
+	for (enum event_kind fault = FAULT_DRIVER_WARNING; fault <= FAULT_DRIVER_FATAL; fault++)
+		problem_close(node, fault, record->id, CLOSED_BECAUSE("acknowledged"),
 			      "The driver's error on %s has been acknowledged", record->id);
 }

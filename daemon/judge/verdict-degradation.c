@@ -144,38 +144,37 @@ static void raise_degraded(struct node *node, const char *subject, const char *w
 	bool unlike = par_against(node, link, &link->firm_baseline) < PAR_NARROW;
 	bool is_port = link_traits(link)->leaves_node;
 	double unit = is_port ? 1e9 / 8 : 1e9;
-	json_object *details = json_new();
+	const char *other_end = gl_streq(subject, link->id) ? link->peer_id : link->id;
+	struct detail peer =
+		text_detail("peer", gl_streq(subject, link->record.device) ? NULL : other_end);
 
-	if (!gl_streq(subject, link->record.device))
-		json_add_string(details, "peer",
-				gl_streq(subject, link->id) ? link->peer_id : link->id);
 	if (par_of(node, link) == PAR_NARROW) {
-		json_add_number(details, "width", link->seen.width);
-		json_add_number(details, "expected_width", due->width);
-		problem_open(node, unlike ? REASON_LINK_UNLIKE : REASON_NARROW, subject, details,
+		problem_open(node, unlike ? REASON_LINK_UNLIKE : REASON_NARROW, subject,
+			     DETAILS(peer, NUMBER_DETAIL("width", link->seen.width),
+				     NUMBER_DETAIL("expected_width", due->width)),
 			     "%s %s: %u lanes instead of %u", what, subject, link->seen.width,
 			     due->width);
 	} else if (link_lacks_member(link)) {
-		problem_open(node, REASON_MEMBER_DOWN, subject, details,
+		problem_open(node, REASON_MEMBER_DOWN, subject, DETAILS(peer),
 			     "%s %s: a member of the bond %s is down", what, subject,
 			     link->seen.interface);
 	} else if (is_slow_pcie(node, link)) {
-		enum reason reason = slows_when_idle(link) ? REASON_SLOW_UNDER_LOAD : REASON_SLOW;
+		struct reason reason = slows_when_idle(link) ? REASON_SLOW_UNDER_LOAD : REASON_SLOW;
 
 		link->record.slow_under_load = true;
-		json_add_number(details, "speed", link->seen.speed);
-		json_add_number(details, "expected_speed", due->speed);
-		problem_open(node, unlike ? REASON_LINK_UNLIKE : reason, subject, details,
+		problem_open(node, unlike ? REASON_LINK_UNLIKE : reason, subject,
+			     DETAILS(peer, NUMBER_DETAIL("speed", link->seen.speed),
+				     NUMBER_DETAIL("expected_speed", due->speed)),
 			     "%s %s: %g GT/s %sinstead of %g", what, subject,
 			     link->seen.speed / 1e3, slows_when_idle(link) ? "under load " : "",
 			     due->speed / 1e3);
 	} else {
-		enum reason reason = is_port ? REASON_PORT_SLOW : REASON_SLOW;
+		struct reason reason = is_port ? REASON_PORT_SLOW : REASON_SLOW;
 
-		json_add_number(details, "bandwidth", link->seen.bandwidth);
-		json_add_number(details, "expected_bandwidth", due->bandwidth);
 		/* Networks are sold by the bit. */
-		problem_open(node, unlike ? REASON_LINK_UNLIKE : reason, subject, details,
+		problem_open(node, unlike ? REASON_LINK_UNLIKE : reason, subject,
+			     DETAILS(peer, NUMBER_DETAIL("bandwidth", link->seen.bandwidth),
+				     NUMBER_DETAIL("expected_bandwidth", due->bandwidth)),
 			     "%s %s: %.4g %s each way instead of %.4g", what, subject,
 			     (double)link->seen.bandwidth / unit, is_port ? "Gb/s" : "GB/s",
 			     (double)due->bandwidth / unit);
@@ -269,7 +268,6 @@ void judge_missing_cable(struct node *node, struct link *link)
 	const struct path *path =
 		link->peer ? node_find_pair(node, link->record.device, link->peer->record.id) :
 			     NULL;
-	json_object *details;
 
 	if (link->health != LINK_FAILED || !link->missing || !path ||
 	    path->record.route_hops != 1 || !path->route_reported ||
@@ -277,9 +275,7 @@ void judge_missing_cable(struct node *node, struct link *link)
 		return;
 
 	link_set_health(link, LINK_DEGRADED);
-	details = json_new();
-	json_add_string(details, "peer", link->peer_id);
-	problem_open(node, REASON_BUNDLE_SHORT, link->id, details,
+	problem_open(node, REASON_BUNDLE_SHORT, link->id, DETAILS(peer_detail(link)),
 		     "Link %s to %s is missing, and the pair has only its others", link->id,
 		     link->peer_id);
 }

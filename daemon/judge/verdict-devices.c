@@ -36,7 +36,7 @@ static void judge_presence(struct node *node, struct device *device)
 	if (problem_has_reason(node, REASON_NO_DRIVER, id)) {
 		if (device->present)
 			return;
-		problem_close(node, FAULT_DEVICE_LOST, id, closed_because("withdrawn"),
+		problem_close(node, FAULT_DEVICE_LOST, id, CLOSED_BECAUSE("withdrawn"),
 			      "%s has worse trouble than having no driver", id);
 	}
 	if (device->present)
@@ -89,7 +89,6 @@ static void judge_driver(struct node *node, struct device *device)
 {
 	const char *id = device->record.id;
 	const struct heard *failure;
-	json_object *details;
 
 	if (device->state != GPULINK_DEVICE_STATE_UNBOUND) {
 		if (device->info.driver[0] && problem_has_reason(node, REASON_NO_DRIVER, id))
@@ -98,7 +97,7 @@ static void judge_driver(struct node *node, struct device *device)
 		return;
 	}
 	if (device->record.accepted & ACCEPTED_NO_DRIVER) {
-		problem_close(node, FAULT_DEVICE_LOST, id, closed_because("accepted"),
+		problem_close(node, FAULT_DEVICE_LOST, id, CLOSED_BECAUSE("accepted"),
 			      "%s has been accepted as it is", id);
 		return;
 	}
@@ -108,10 +107,9 @@ static void judge_driver(struct node *node, struct device *device)
 	if (!failure && device->evidence != SEEN_BROKEN)
 		return;
 
-	details = json_new();
-	json_add_known_string(details, "cause", failure ? failure->said.cause : "");
-	problem_open(node, REASON_NO_DRIVER, id, details, "%s is on the bus, and has no driver",
-		     id);
+	problem_open(node, REASON_NO_DRIVER, id,
+		     DETAILS(known_detail("cause", failure ? failure->said.cause : "")),
+		     "%s is on the bus, and has no driver", id);
 }
 
 void judge_drivers(struct node *node)
@@ -179,7 +177,7 @@ void judge_isolation(struct node *node)
 		if (device->evidence == SEEN_WORKING && device->links_in_view &&
 		    !(device->record.accepted & ACCEPTED_LINKS) && device_lacks_all_links(device)) {
 			problem_open(node, REASON_NO_LINKS, id,
-				     vouched_details(device->expected.fabric),
+				     DETAILS(VOUCHED_BY(device->expected.fabric)),
 				     "%s has no link to the fabric, which it should have", id);
 		} else if (ways.several_peers && ways.failed == ways.all) {
 			problem_open(node, REASON_ALL_LINKS_DOWN, id, NULL,

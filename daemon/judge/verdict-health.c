@@ -3,7 +3,7 @@
 #include "judge/judge.h"
 #include "model/silence.h"
 
-static bool has(const struct node *node, enum fault fault, const struct link *link)
+static bool has(const struct node *node, enum event_kind fault, const struct link *link)
 {
 	return problem_find(node, fault, link->id) || problem_find(node, fault, link->owner->id) ||
 	       (link->far && problem_find(node, fault, link->far->id));
@@ -154,5 +154,5 @@ void judge_health(struct node *node)
 		judge_by_links(node, device);
 	vec_for_each(problem, &node->problems)
 		if (!is_silenced(node, problem->subject, problem->incident))
-			node->health = max(node->health, fault_kinds[problem->fault].severity);
+			node->health = max(node->health, event_severity(problem));
 }

@@ -85,7 +85,7 @@ static struct link *uplink_owner(const struct node *node, struct link *link)
 
 static bool is_about_cable(const struct event *problem, const void *subject)
 {
-	return problem->fault != FAULT_LINK_ERRORS && gl_streq(problem->subject, subject);
+	return problem->kind != FAULT_LINK_ERRORS && gl_streq(problem->subject, subject);
 }
 
 static void find_owner(struct node *node, struct link *link)
@@ -245,14 +245,6 @@ void judge_links(struct node *node)
 	}
 }
 
-static json_object *cable_details(const struct link *link)
-{
-	json_object *details = json_new();
-
-	json_add_string(details, "peer", link->peer_id);
-	return details;
-}
-
 static const char *far_end_name(const struct link *link)
 {
 	if (link_traits(link)->leaves_node)
@@ -263,8 +255,7 @@ static const char *far_end_name(const struct link *link)
 static void raise_down(struct node *node, const struct cable *cable)
 {
 	const struct link *link = cable->near;
-	json_object *details = cable_details(link);
-	enum reason reason = REASON_LINK_DROPPED;
+	struct reason reason = REASON_LINK_DROPPED;
 	const char *what = "is down";
 
 	if (cable->unconfirmed) {
@@ -287,24 +278,23 @@ static void raise_down(struct node *node, const struct cable *cable)
 	}
 
 	if (problem_has_reason(node, REASON_LINK_UNLIKE, link->id))
-		problem_close(node, FAULT_LINK_DEGRADED, link->id, closed_because("withdrawn"),
+		problem_close(node, FAULT_LINK_DEGRADED, link->id, CLOSED_BECAUSE("withdrawn"),
 			      "Link %s is worse than unlike its siblings", link->id);
-	json_add_bool(details, "confirmed", !cable->unconfirmed);
-	json_add_known_string(details, "cause", link->seen.down_reason);
-	problem_open(node, reason, link->id, details, "Link %s to %s %s%s%s", link->id,
-		     far_end_name(link), what, link->seen.down_reason[0] ? ": " : "",
-		     link->seen.down_reason);
+	problem_open(node, reason, link->id,
+		     DETAILS(peer_detail(link), FLAG_DETAIL("confirmed", !cable->unconfirmed),
+			     known_detail("cause", link->seen.down_reason)),
+		     "Link %s to %s %s%s%s", link->id, far_end_name(link), what,
+		     link->seen.down_reason[0] ? ": " : "", link->seen.down_reason);
 }
 
 static void raise_past_drop(struct node *node, const struct cable *cable)
 {
 	const struct link *link = cable->near;
-	json_object *details = cable_details(link);
+	u64 down_usec = max(link->record.last_down_usec, cable->far->record.last_down_usec);
 
-	json_add_bool(details, "confirmed", true);
-	json_add_number(details, "down_usec",
-			max(link->record.last_down_usec, cable->far->record.last_down_usec));
-	problem_open(node, REASON_LINK_DROPPED_UNWATCHED, link->id, details,
+	problem_open(node, REASON_LINK_DROPPED_UNWATCHED, link->id,
+		     DETAILS(peer_detail(link), FLAG_DETAIL("confirmed", true),
+			     NUMBER_DETAIL("down_usec", down_usec)),
 		     "Link %s to %s was down %s", link->id, far_end_name(link),
 		     link->seen.counters[GL_COUNTER(LINK_DOWNED)] != GL_ABSENT ?
 			     "between two samples" :
@@ -332,7 +322,7 @@ static void raise_events(struct node *node, struct link *link)
 	if (link->health == LINK_OK && !covered && drop_ns > cable.restarted_ns)
 		raise_past_drop(node, &cable);
 	if (link->health == LINK_OK && problem_find(node, FAULT_LINK_DOWN, link->id))
-		problem_close(node, FAULT_LINK_DOWN, link->id, cable_details(link),
+		problem_close(node, FAULT_LINK_DOWN, link->id, DETAILS(peer_detail(link)),
 			      "Link %s to %s is up", link->id, far_end_name(link));
 
 	if (link->health != LINK_UNKNOWN) {

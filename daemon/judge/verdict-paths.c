@@ -168,20 +168,13 @@ static void learn_baseline(struct node *node, struct path *path, const struct gl
 	node->save_soon |= memcmp(&before, record, sizeof(before)) != 0;
 }
 
-static json_object *weight_details(u32 old_weight, u32 new_weight)
-{
-	json_object *details = json_new();
+#define weight_details(old, new) \
+	DETAILS(WEIGHT_DETAIL("old_weight", old), WEIGHT_DETAIL("new_weight", new))
 
-	json_add_number(details, "old_weight", old_weight);
-	json_add_number(details, "new_weight", new_weight);
-	return details;
-}
-
-static void restore(struct node *node, const struct path *path, enum fault fault, u32 weight)
+static void restore(struct node *node, const struct path *path, enum event_kind fault, u32 weight)
 {
 	const struct event *problem = problem_find(node, fault, path->id);
-	_cleanup_(json_putp) json_object *opened = problem ? event_details(problem) : NULL;
-	u32 old_weight = json_object_get_int(json_object_object_get(opened, "new_weight"));
+	u32 old_weight = event_number(problem, "new_weight");
 
 	if (problem)
 		problem_close(node, fault, path->id, weight_details(old_weight, weight),

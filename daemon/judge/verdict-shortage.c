@@ -8,11 +8,11 @@
 
 static const struct {
 	u32 kind;
-	enum reason reason;
+	const struct reason *reason;
 } quotas[] = {
-	{ GPULINK_KIND_GPU, REASON_GPU_MISSING },
-	{ GPULINK_KIND_SWITCH, REASON_SWITCH_MISSING },
-	{ GPULINK_KIND_NIC, REASON_NIC_MISSING },
+	{ GPULINK_KIND_GPU, &REASON_GPU_MISSING },
+	{ GPULINK_KIND_SWITCH, &REASON_SWITCH_MISSING },
+	{ GPULINK_KIND_NIC, &REASON_NIC_MISSING },
 };
 
 static bool is_short_of(const struct node *node, u32 kind)
@@ -55,7 +55,7 @@ const char *shortage_why_unjudged(const struct node *node)
 void judge_quotas(struct node *node)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(quotas); i++)
-		if (problem_has_reason(node, quotas[i].reason, "") &&
+		if (problem_has_reason(node, *quotas[i].reason, "") &&
 		    !is_short_of(node, quotas[i].kind))
 			problem_close(node, FAULT_DEVICE_LOST, "", NULL,
 				      "The node has the devices that were missing");
@@ -65,8 +65,8 @@ void judge_quotas(struct node *node)
 
 		if (is_short_of(node, quotas[i].kind) &&
 		    (quotas[i].kind != GPULINK_KIND_NIC || !nics_may_yet_come(node)))
-			problem_open(node, quotas[i].reason, "", vouched_details(quota->witnesses),
-				     "%s", quota->message);
+			problem_open(node, *quotas[i].reason, "",
+				     DETAILS(VOUCHED_BY(quota->witnesses)), "%s", quota->message);
 	}
 }
 
@@ -81,14 +81,14 @@ bool judge_gpu_shortage(struct node *node, const struct device *gpu)
 	if (gpu->evidence != SEEN_WORKING || !gpu->judged)
 		return lacks_links || lacks_nic;
 	if (lacks_links && expected->links == WITNESS_SIBLINGS)
-		problem_open(node, REASON_LINK_UNLIKE, id, vouched_details(expected->links),
+		problem_open(node, REASON_LINK_UNLIKE, id, DETAILS(VOUCHED_BY(expected->links)),
 			     "%s has %u links fewer than its siblings", id, expected->links_short);
 	else if (lacks_links)
-		problem_open(node, REASON_LINKS_MISSING, id, vouched_details(expected->links),
+		problem_open(node, REASON_LINKS_MISSING, id, DETAILS(VOUCHED_BY(expected->links)),
 			     "%s has %u links fewer than its board should", id,
 			     expected->links_short);
 	else if (lacks_nic && !nics_may_yet_come(node))
-		problem_open(node, REASON_LINK_UNLIKE, id, vouched_details(expected->nic),
+		problem_open(node, REASON_LINK_UNLIKE, id, DETAILS(VOUCHED_BY(expected->nic)),
 			     "%s lacks a working NIC on its PCIe switch, which its siblings have",
 			     id);
 	return lacks_links || lacks_nic;
@@ -109,12 +109,12 @@ bool judge_pair_shortage(struct node *node, const struct path *path)
 		return is_short;
 	if (is_short && expected->witnesses == WITNESS_SIBLINGS)
 		problem_open(node, REASON_LINK_UNLIKE, path->id,
-			     vouched_details(expected->witnesses),
+			     DETAILS(VOUCHED_BY(expected->witnesses)),
 			     "%s and %s have %u links, and other pairs have %u", a, b,
 			     expected->cables, expected->wanted);
 	else if (is_short)
 		problem_open(node, REASON_BRIDGE_SHORT, path->id,
-			     vouched_details(expected->witnesses),
+			     DETAILS(VOUCHED_BY(expected->witnesses)),
 			     "The bridge between %s and %s has %u of its %u links up", a, b,
 			     expected->cables, expected->wanted);
 	else if (problem_has_reason(node, REASON_LINK_UNLIKE, path->id) ||
@@ -127,16 +127,14 @@ bool judge_pair_shortage(struct node *node, const struct path *path)
 void judge_unlike_link(struct node *node, struct link *link)
 {
 	u32 witnesses = link->record.witnesses | (link->far ? link->far->record.witnesses : 0);
-	json_object *details;
 
 	if (link->health != LINK_FAILED || witnesses != WITNESS_SIBLINGS ||
 	    problem_find(node, FAULT_LINK_DOWN, link->id))
 		return;
 
 	link_set_health(link, LINK_DEGRADED);
-	details = vouched_details(witnesses);
-	json_add_string(details, "peer", link->peer_id);
-	problem_open(node, REASON_LINK_UNLIKE, link->id, details,
+	problem_open(node, REASON_LINK_UNLIKE, link->id,
+		     DETAILS(VOUCHED_BY(witnesses), peer_detail(link)),
 		     "Link %s has never been seen up, unlike those of its siblings", link->id);
 }
 
@@ -176,7 +174,7 @@ void judge_whole_board(struct node *node)
 
 	if (profile && short_by) {
 		problem_open(node, REASON_LINKS_MISSING, "",
-			     vouched_details(profile_witness(profile)),
+			     DETAILS(VOUCHED_BY(profile_witness(profile))),
 			     "The GPUs have %u of the %u cables of their board (%s)",
 			     profile->cables - short_by, profile->cables, profile->name);
 	} else if (profile && fingerprint_differs(node)) {

@@ -85,11 +85,8 @@ void judge_flapping(struct node *node, struct link *link, bool drops_count)
 			      link->id);
 		link->record.flaps = far->record.flaps = 0;
 	} else if (flaps >= threshold && !problem_find(node, FAULT_LINK_FLAPPING, link->id)) {
-		json_object *details = json_new();
-
-		json_add_string(details, "peer", link->peer_id);
-		json_add_number(details, "drops", flaps);
-		problem_open(node, REASON_FLAPPING, link->id, details,
+		problem_open(node, REASON_FLAPPING, link->id,
+			     DETAILS(peer_detail(link), NUMBER_DETAIL("drops", flaps)),
 			     "Link %s has dropped %u times in short succession", link->id, flaps);
 	}
 
@@ -210,13 +207,12 @@ static bool stands_out(const struct node *node, const struct suspect *suspect,
 static void raise_errors(struct node *node, const struct suspect *suspect, unsigned int counter,
 			 bool outlier)
 {
-	static const enum reason reasons[2][2] = {
+	const struct reason reasons[2][2] = {
 		{ REASON_DEVICE_ERROR_RATE, REASON_DEVICE_ERROR_OUTLIER },
 		{ REASON_LINK_ERROR_RATE, REASON_LINK_ERROR_OUTLIER },
 	};
 	u32 threshold = node->config->errors_per_hour[counter_grade(counter)];
 	const struct link *link = suspect->link;
-	json_object *details;
 
 	suspect->counters->rates.exceeded_usec = node->time.wall_usec;
 	/* Both ends of a bad cable count errors. */
@@ -226,12 +222,10 @@ static void raise_errors(struct node *node, const struct suspect *suspect, unsig
 		return;
 	}
 
-	details = json_new();
-	if (link)
-		json_add_string(details, "peer", link->peer_id);
-	json_add_string(details, "counter", gl_counter_name(counter));
-	json_add_number(details, "total", suspect->counters->total[counter]);
-	problem_open(node, reasons[!!link][outlier], suspect->id, details,
+	problem_open(node, reasons[!!link][outlier], suspect->id,
+		     DETAILS(text_detail("peer", link ? link->peer_id : NULL),
+			     text_detail("counter", gl_counter_name(counter)),
+			     NUMBER_DETAIL("total", suspect->counters->total[counter])),
 		     "%s%s counts %s at a rate of %u or more %s", link ? "Link " : "", suspect->id,
 		     gl_counter_name(counter), threshold,
 		     outlier ? "a day, unlike its siblings" : "an hour");

@@ -2,19 +2,17 @@
 #include <gpulink/names.h>
 
 #include "listen/decode.h"
+#include "base/util.h"
 
 bool diagnose(struct announcement *announcement, enum topic topic, u32 code,
 	      const struct diagnosis *diagnosis, const char *format, ...)
 {
-	va_list args;
 
 	announcement->topic = topic;
 	announcement->code = code;
 	announcement->diagnosis = diagnosis;
 
-	va_start(args, format);
-	vsnprintf(announcement->cause, sizeof(announcement->cause), format, args);
-	va_end(args);
+	FORMAT_ARGUMENTS(announcement->cause, format);
 	announcement->cause[strcspn(announcement->cause, "\n")] = '\0';
 	gl_make_printable(announcement->cause);
 	return true;

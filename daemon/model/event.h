@@ -3,8 +3,6 @@
 #ifndef GPULINK_EVENT_H
 #define GPULINK_EVENT_H
 
-#include <json.h>
-
 #include <gpulink/report.h>
 
 #include "base/util.h"
@@ -20,65 +18,134 @@ enum health {
 	HEALTH_CRITICAL
 };
 
-enum fault {
-	FAULT_NONE, /* the event opens no problem */
-	FAULT_LINK_DOWN,
-	FAULT_LINK_DEGRADED,
-	FAULT_LINK_FLAPPING,
-	FAULT_LINK_ERRORS,
-	FAULT_PATH_WEIGHT_INCREASED,
-	FAULT_PATH_LOST,
-	FAULT_DEVICE_LOST,
-	FAULT_DEVICE_ISOLATED,
-	FAULT_DEVICE_STALLED,
-	FAULT_DEVICE_ERRORS,
-	FAULT_FABRIC_REDUCED,
-	FAULT_FABRIC_FAILED,
-	FAULT_DRIVER_WARNING,
-	FAULT_DRIVER_FATAL,
-	FAULT_KINDS,
+enum {
+	/* The problem outlasts its cause, until it is acknowledged or has long been quiet. */
+	FAULT_IS_LATCHED = BIT(0),
+	/* Faults of the device's links and neighbours may follow from it. */
+	FAULT_SPREADS = BIT(1),
 };
 
-struct fault_kind {
+/*
+ * A FAULT(id, name, severity, recovery, flags) opens a problem, which an event of the kind
+ * @recovery closes. A NOTICE(id, name) opens none.
+ */
+/* clang-format off */
+#define EVENT_KINDS(FAULT, NOTICE) \
+	NOTICE(UNKNOWN, "unknown") \
+	FAULT(LINK_DOWN, "link-down", CRITICAL, LINK_UP, 0) \
+	FAULT(LINK_DEGRADED, "link-degraded", WARNING, LINK_RESTORED, 0) \
+	FAULT(LINK_FLAPPING, "link-flapping", WARNING, LINK_RESTORED, FAULT_IS_LATCHED) \
+	FAULT(LINK_ERRORS, "link-errors", WARNING, LINK_RESTORED, FAULT_IS_LATCHED) \
+	FAULT(PATH_WEIGHT_INCREASED, "path-weight-increased", WARNING, PATH_RESTORED, 0) \
+	FAULT(PATH_LOST, "path-lost", CRITICAL, PATH_RESTORED, 0) \
+	FAULT(DEVICE_LOST, "device-lost", CRITICAL, DEVICE_RESTORED, FAULT_SPREADS) \
+	FAULT(DEVICE_ISOLATED, "device-isolated", CRITICAL, DEVICE_RESTORED, FAULT_SPREADS) \
+	FAULT(DEVICE_STALLED, "device-stalled", WARNING, DEVICE_RESTORED, FAULT_SPREADS) \
+	FAULT(DEVICE_ERRORS, "device-errors", WARNING, DEVICE_RESTORED, FAULT_IS_LATCHED) \
+	FAULT(FABRIC_REDUCED, "fabric-degraded", WARNING, FABRIC_RESTORED, 0) \
+	FAULT(FABRIC_FAILED, "fabric-degraded", CRITICAL, FABRIC_RESTORED, 0) \
+	FAULT(DRIVER_WARNING, "driver-error", WARNING, DEVICE_RESTORED, 0) \
+	FAULT(DRIVER_FATAL, "driver-error", CRITICAL, DEVICE_RESTORED, FAULT_SPREADS) \
+	NOTICE(DRIVER_NOTE, "driver-error") \
+	NOTICE(LINK_UP, "link-up") \
+	NOTICE(LINK_RESTORED, "link-restored") \
+	NOTICE(PATH_RESTORED, "path-restored") \
+	NOTICE(DEVICE_RESTORED, "device-restored") \
+	NOTICE(FABRIC_RESTORED, "fabric-restored") \
+	NOTICE(DEVICE_REPLACED, "device-replaced") \
+	NOTICE(BASELINE_CHANGED, "baseline-changed")
+
+#define FAULT_ID(id, ...) FAULT_##id,
+#define NOTICE_ID(id, ...) EVENT_##id,
+enum event_kind {
+	EVENT_KINDS(FAULT_ID, NOTICE_ID)
+	N_EVENT_KINDS
+};
+/* clang-format on */
+
+struct event_kind_info {
 	const char *name;
-	const char *recovery;
-	enum health severity;
+	enum health severity; /* HEALTH_OK for a notice */
+	enum event_kind recovery;
+	unsigned int flags;
 };
 
-extern const struct fault_kind fault_kinds[FAULT_KINDS];
+extern const struct event_kind_info event_kinds[N_EVENT_KINDS];
 
-/* It outlasts its cause, until it is acknowledged or has long been quiet. */
-static inline bool fault_is_latched(enum fault fault)
+enum detail_type {
+	DETAIL_ABSENT,
+	DETAIL_TEXT,
+	DETAIL_FLAG,
+	DETAIL_U32,
+	DETAIL_U64,
+};
+
+/* One named value of an event. A list of them ends with one that has no key. */
+struct detail {
+	const char *key;
+	enum detail_type type;
+	u64 number;
+	const char *text;
+};
+
+#define DETAILS(...) ((const struct detail[]){ __VA_ARGS__, {} })
+#define NUMBER_DETAIL(key, value) ((struct detail){ key, DETAIL_U64, value, NULL })
+#define WEIGHT_DETAIL(key, value) ((struct detail){ key, DETAIL_U32, value, NULL })
+#define FLAG_DETAIL(key, value) ((struct detail){ key, DETAIL_FLAG, !!(value), NULL })
+
+/* It is left out if @text is NULL. */
+static inline struct detail text_detail(const char *key, const char *text)
 {
-	return fault == FAULT_LINK_FLAPPING || fault == FAULT_LINK_ERRORS ||
-	       fault == FAULT_DEVICE_ERRORS;
+	return (struct detail){ key, text ? DETAIL_TEXT : DETAIL_ABSENT, 0, text };
+}
+
+/* It is left out if @text is empty. */
+static inline struct detail known_detail(const char *key, const char *text)
+{
+	return text_detail(key, text[0] ? text : NULL);
 }
 
 struct event {
-	unsigned int refs; /* the main thread's alone */
+	unsigned int refs; /* only the main thread counts them */
 	u64 sequence;
 	u64 usec;
-	enum fault fault;
-	u64 incident;
-	char kind[32];
-	char severity[16];
+	enum event_kind kind;
 	char subject[SUBJECT_SIZE];
 	char *message;
-	char *details; /* a JSON object */
+	struct vec details;
+
+	/* The details of these names, or 0 or empty */
+	const char *reason, *cause;
+	u64 incident, closes;
+	bool silenced;
 };
 
-const char *health_name(enum health health);
+static inline enum health event_severity(const struct event *event)
+{
+	return event_kinds[event->kind].severity;
+}
 
-struct event *event_new(const char *kind, const char *subject, const char *severity,
-			const char *message, const char *details);
+static inline bool event_is_fault(const struct event *event)
+{
+	return event_severity(event) != HEALTH_OK;
+}
+
+static inline const char *event_kind_name(const struct event *event)
+{
+	return event_kinds[event->kind].name;
+}
+
+const char *health_name(enum health health);
+const char *severity_name(enum event_kind kind);
+
+struct event *event_new(enum event_kind kind, const char *subject, const char *message);
+/* Copies @details, which may be NULL. */
+void event_add_details(struct event *event, const struct detail *details);
+/* 0 if @event is NULL, or has no such detail. */
+u64 event_number(const struct event *event, const char *key);
 struct event *event_ref(struct event *event);
 void event_unref(struct event *event);
 void events_copy(struct vec *to, const struct vec *from);
 void events_release(struct vec *events);
-
-/* Never NULL. The caller puts it. */
-json_object *event_details(const struct event *event);
-
-void event_log(const struct event *event);
 
 #endif

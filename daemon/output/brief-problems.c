@@ -30,7 +30,7 @@ static void add_mended(struct brief_problems *brief, struct event *problem, u64 
 	struct mended *mended;
 
 	vec_for_each(mended, &brief->mended) {
-		if (mended->problem->fault != problem->fault ||
+		if (mended->problem->kind != problem->kind ||
 		    !gl_streq(mended->problem->subject, problem->subject))
 			continue;
 		if (mended->problem->sequence > problem->sequence)
@@ -45,17 +45,15 @@ static void add_mended(struct brief_problems *brief, struct event *problem, u64 
 
 void brief_problems_take(struct brief_problems *brief, struct event *event)
 {
-	_cleanup_(json_putp) json_object *details = event_details(event);
-	struct event *closed =
-		find_open(brief, json_object_get_uint64(json_object_object_get(details, "closes")));
+	struct event *closed = find_open(brief, event->closes);
 
-	if (fault_kinds[event->fault].severity == HEALTH_CRITICAL &&
-	    !json_object_object_get(details, "silenced") && !find_open(brief, event->sequence))
+	if (event_severity(event) == HEALTH_CRITICAL && !event->silenced &&
+	    !find_open(brief, event->sequence))
 		vec_append(&brief->open, event_ref(event));
 	if (!closed)
 		return;
 	/* With a reason it was accepted, acknowledged or withdrawn. */
-	if (!json_object_object_get(details, "reason") && event->usec < closed->usec + BRIEF_USEC)
+	if (!event->reason[0] && event->usec < closed->usec + BRIEF_USEC)
 		add_mended(brief, closed, event->usec);
 	vec_remove(&brief->open, closed);
 	event_unref(closed);

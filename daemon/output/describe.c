@@ -9,6 +9,7 @@
 #include "source/machine.h"
 #include "config/profile.h"
 #include "model/silence.h"
+#include "model/event-json.h"
 
 static void add_index(json_object *object, const char *key, u32 value)
 {
@@ -243,13 +244,13 @@ static json_object *describe_problem(const struct node *node, const struct event
 	json_object *object = json_new();
 
 	json_add_number(object, "id", problem->sequence);
-	json_add_string(object, "kind", problem->kind);
+	json_add_string(object, "kind", event_kind_name(problem));
 	json_add_string(object, "subject", problem->subject);
-	json_add_string(object, "severity", problem->severity);
+	json_add_string(object, "severity", severity_name(problem->kind));
 	json_add_string(object, "message", problem->message);
 	json_add_number(object, "usec", problem->usec);
 	json_add_bool(object, "silenced", is_silenced(node, problem->subject, problem->incident));
-	json_add(object, "details", event_details(problem));
+	json_add(object, "details", event_details_to_json(problem));
 	json_add(object, "cost", describe_cost(node, problem));
 	return object;
 }

@@ -39,11 +39,9 @@ static void put_node(struct output *out, const struct manager *manager)
 
 	family(out, "problem", "gauge", "One series for each open problem.");
 	vec_for_each(problem, &node->problems) {
-		_cleanup_(json_putp) json_object *details = event_details(problem);
-
 		series(out,
-		       LABELS("kind", problem->kind, "subject", problem->subject, "severity",
-			      problem->severity, "reason", json_get_string(details, "reason"),
+		       LABELS("kind", event_kind_name(problem), "subject", problem->subject,
+			      "severity", severity_name(problem->kind), "reason", problem->reason,
 			      "silenced",
 			      is_silenced(node, problem->subject, problem->incident) ? "true" :
 										       "false"),
@@ -54,13 +52,11 @@ static void put_node(struct output *out, const struct manager *manager)
 static void put_start(struct output *out, const struct node *node, const struct event *problem,
 		      const char *state)
 {
-	_cleanup_(json_putp) json_object *details = event_details(problem);
-
 	if (is_silenced(node, problem->subject, problem->incident))
 		return;
 	time_series(out,
-		    LABELS("kind", problem->kind, "subject", problem->subject, "reason",
-			   json_get_string(details, "reason"), "state", state),
+		    LABELS("kind", event_kind_name(problem), "subject", problem->subject, "reason",
+			   problem->reason, "state", state),
 		    problem->usec);
 }
 
@@ -74,7 +70,7 @@ static void put_critical_problems(struct output *out, const struct manager *mana
 	family(out, "critical_problem_start_timestamp_seconds", "gauge",
 	       "When a critical problem began that is open, or was mended in the last 5 minutes.");
 	vec_for_each(problem, &node->problems)
-		if (fault_kinds[problem->fault].severity == HEALTH_CRITICAL)
+		if (event_severity(problem) == HEALTH_CRITICAL)
 			put_start(out, node, problem, "open");
 	vec_for_each(mended, &manager->brief_problems.mended)
 		put_start(out, node, mended->problem, "mended");

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "store/db.h"
 #include "store/schema.h"
+#include "model/event-json.h"
 
 #define EVENT_COLUMNS "sequence, usec, kind, subject, severity, message, details"
 
@@ -55,8 +56,8 @@ static int read_events(sqlite3 *db, const char *table, u64 after, int max, struc
 		return ret;
 	while (sqlite3_step(stmt) == SQLITE_ROW) {
 		struct event *event =
-			event_new(text_at(stmt, 2), text_at(stmt, 3), text_at(stmt, 4),
-				  text_at(stmt, 5), text_at(stmt, 6));
+			event_from_text(text_at(stmt, 2), text_at(stmt, 3), text_at(stmt, 4),
+					text_at(stmt, 5), text_at(stmt, 6));
 
 		event->sequence = sqlite3_column_int64(stmt, 0);
 		event->usec = sqlite3_column_int64(stmt, 1);
@@ -74,8 +75,9 @@ static int insert_event(sqlite3 *db, const char *table, const struct event *even
 {
 	_cleanup_(freep) char *sql =
 		format_string("REPLACE INTO %s (" EVENT_COLUMNS ") VALUES (?,?,?,?,?,?,?)", table);
-	const char *texts[] = { event->kind, event->subject, event->severity, event->message,
-				event->details };
+	_cleanup_(json_putp) json_object *details = event_details_to_json(event);
+	const char *texts[] = { event_kind_name(event), event->subject, severity_name(event->kind),
+				event->message, json_text(details) };
 	sqlite3_stmt *stmt;
 	int ret = sqlite3_prepare_v2(db, sql, -1, &stmt, NULL);
 

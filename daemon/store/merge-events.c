@@ -8,11 +8,6 @@ struct renumbered {
 	u64 old, sequence, incident;
 };
 
-static u64 get_number(json_object *details, const char *key)
-{
-	return json_object_get_uint64(json_object_object_get(details, key));
-}
-
 static struct renumbered find_renumbered(const struct vec *map, u64 old)
 {
 	for (unsigned int i = old ? map->count : 0; i--;)
@@ -45,11 +40,10 @@ static void remove_problem(struct node *node, u64 sequence)
 /* Returns NULL for one that only found again a problem that the store has open. */
 static struct event *renumber(struct node *node, struct vec *map, const struct event *old)
 {
-	const struct event *known =
-		old->fault ? problem_find(node, old->fault, old->subject) : NULL;
-	_cleanup_(json_putp) json_object *details = event_details(old);
-	struct renumbered closed = find_renumbered(map, get_number(details, "closes"));
-	u64 incident = get_number(details, "incident"), sequence;
+	const struct event *known = problem_find(node, old->kind, old->subject);
+	struct renumbered closed = find_renumbered(map, old->closes);
+	u64 incident = old->incident, sequence;
+	const struct detail *detail;
 	struct event *event;
 
 	if (known) {
@@ -63,15 +57,23 @@ static struct event *renumber(struct node *node, struct vec *map, const struct e
 	else if (incident)
 		incident = find_renumbered(map, incident).incident ?: sequence;
 	add_renumbered(map, old->sequence, sequence, incident);
-	json_object_object_del(details, "closes");
-	json_add_known_number(details, "closes", closed.sequence);
-	json_add_known_number(details, "incident", incident);
 
-	event = event_new(old->kind, old->subject, old->severity, old->message, json_text(details));
+	event = event_new(old->kind, old->subject, old->message);
+	vec_for_each(detail, &old->details) {
+		struct detail copy = *detail;
+
+		if (gl_streq(copy.key, "closes"))
+			copy.number = closed.sequence;
+		else if (gl_streq(copy.key, "incident"))
+			copy.number = incident;
+		/* The event that it refers to may not have been kept. */
+		if (copy.number || !detail->number)
+			event_add_details(event, DETAILS(copy));
+	}
 	event->sequence = sequence;
 	event->usec = old->usec;
 	remove_problem(node, closed.sequence);
-	if (event->fault)
+	if (event_is_fault(event))
 		vec_append(&node->problems, event_ref(event));
 	return event;
 }
@@ -101,7 +103,7 @@ static bool may_have_been_accepted(const struct event *problem, const void *arg)
 {
 	const struct carried *carried = arg;
 
-	switch (problem->fault) {
+	switch (problem->kind) {
 	case FAULT_LINK_DOWN:
 	case FAULT_LINK_DEGRADED:
 	case FAULT_PATH_LOST:
@@ -122,7 +124,7 @@ static void forget_given_up(struct node *node, const struct node *live, const st
 	vec_for_each(event, events) {
 		struct device *device = node_find_device(node, event->subject);
 
-		if (event->fault == FAULT_DEVICE_LOST && device &&
+		if (event->kind == FAULT_DEVICE_LOST && device &&
 		    !node_find_device(live, event->subject))
 			judge_forget_device(node, device, "The device is no longer expected");
 	}

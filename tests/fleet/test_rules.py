@@ -26,8 +26,8 @@ def test_the_rules_pass_their_unit_tests():
 
 def test_every_alert_and_every_kind_of_event_has_its_section_in_the_runbook():
     present = sections(DOCS / "runbook.md")
-    source = (CHECKOUT / "daemon/model/event.c").read_text()
-    kinds = set(re.findall(r'\[FAULT_\w+\] = \{ "([a-z-]+)"', source))
+    source = (CHECKOUT / "daemon/model/event.h").read_text()
+    kinds = set(re.findall(r'FAULT\(\w+, "([a-z-]+)"', source))
     assert {"link-down", "fabric-degraded"} <= kinds
     for name, alert in ALERTS.items():
         page, section = alert["annotations"]["runbook_url"].split("#")

@@ -34,6 +34,7 @@
 #include "store/db.h"
 #include "portable/amdgpu/amdgpu.h"
 #include "portable/sysfs/pci.h"
+#include "model/event-json.h"
 
 #define READ_NS (100 * NSEC_PER_USEC)
 
@@ -132,13 +133,13 @@ static void save(void)
 	vec_for_each(event, &node.new_events) {
 		json_object *fields = json_append(events, json_object_new_array());
 
-		json_append(fields, json_object_new_string(event->kind));
+		json_append(fields, json_object_new_string(event_kind_name(event)));
 		json_append(fields, json_object_new_string(event->subject));
-		json_append(fields, json_object_new_string(event->severity));
+		json_append(fields, json_object_new_string(severity_name(event->kind)));
 		json_append(fields, json_object_new_string(event->message));
 		json_append(fields, json_object_new_uint64(event->sequence));
 		json_append(fields, json_object_new_uint64(event->usec));
-		json_append(fields, event_details(event));
+		json_append(fields, event_details_to_json(event));
 	}
 	events_release(&node.new_events);
 	node.save_soon = false;

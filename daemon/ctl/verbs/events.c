@@ -243,11 +243,8 @@ static void print_past(const struct filter *filter, const struct vec *shown, jso
 
 static int check_kind(const char *pattern)
 {
-	if (kind_matches(pattern, "device-replaced") || kind_matches(pattern, "baseline-changed"))
-		return 0;
-	for (enum fault fault = FAULT_NONE + 1; fault < FAULT_KINDS; fault++)
-		if (kind_matches(pattern, fault_kinds[fault].name) ||
-		    kind_matches(pattern, fault_kinds[fault].recovery))
+	for (enum event_kind kind = EVENT_UNKNOWN + 1; kind < N_EVENT_KINDS; kind++)
+		if (kind_matches(pattern, event_kinds[kind].name))
 			return 0;
 	return fail_usage("--kind: no event is of the kind '%s'; gpulinkctl(1) lists them.",
 			  pattern);

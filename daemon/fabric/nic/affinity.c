@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "fabric/nic/affinity.h"
+#include "model/problems.h"
 
 const char *nic_role_name(enum nic_role role)
 {
@@ -94,22 +95,25 @@ const struct device *find_nic(const struct node *node, const char *subject)
 	return device && device->record.kind == GPULINK_KIND_NIC ? device : NULL;
 }
 
-void affinity_annotate(const struct node *node, const char *subject, json_object *details,
-		       char *message, size_t size)
+void affinity_annotate(const struct node *node, struct event *fault)
 {
-	const struct device *nic = find_nic(node, subject);
+	const struct device *nic = find_nic(node, fault->subject);
 	_cleanup_(freep) char *gpus = NULL;
-	size_t len = strlen(message);
+	char message[MESSAGE_SIZE];
 
 	if (!nic)
 		return;
 	gpus = list_served_gpus(node, nic);
-	json_add_known_string(details, "nic", nic->name);
-	json_add_known_string(details, "gpus", gpus);
-
+	event_add_details(fault,
+			  DETAILS(known_detail("nic", nic->name), known_detail("gpus", gpus)));
 	if (gpus[0])
-		snprintf(message + len, size - len, " (%s serves %s)",
+		snprintf(message, sizeof(message), "%s (%s serves %s)", fault->message,
 			 nic->name[0] ? nic->name : "the NIC", gpus);
 	else if (nic->name[0] && !gl_streq(nic->name, nic->record.id))
-		snprintf(message + len, size - len, " (%s)", nic->name);
+		snprintf(message, sizeof(message), "%s (%s)", fault->message, nic->name);
+	else
+		return;
+	drop_cut_character(message);
+	free(fault->message);
+	fault->message = must(strdup(message));
 }

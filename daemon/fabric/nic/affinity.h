@@ -33,8 +33,7 @@ const char *peer_traffic_route(const struct device *a, const struct device *b);
 const struct device *find_nic(const struct node *node, const char *subject);
 
 /* If @subject is a NIC or one of its links, adds its name and its GPUs to a fault. */
-void affinity_annotate(const struct node *node, const char *subject, json_object *details,
-		       char *message, size_t size);
+void affinity_annotate(const struct node *node, struct event *fault);
 
 /* These add to the description of a device and of a link. */
 void describe_affinity(json_object *object, const struct node *node, const struct device *device);

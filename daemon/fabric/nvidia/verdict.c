@@ -11,6 +11,18 @@
 /* From Blackwell on, a GPU registers again by itself when the fabric manager tells it to. */
 #define REJOIN_NS (20 * NSEC_PER_SEC)
 
+#define CHECK_FABRIC "Drain the node, and look for the cause in the fabric manager's log."
+
+REASON(REASON_FABRIC_NOT_JOINED, FAULT_FABRIC_FAILED, "fabric-not-joined",
+       "Check that the fabric manager runs, and matches the driver.");
+REASON(REASON_FABRIC_REFUSED, FAULT_FABRIC_FAILED, "fabric-status", CHECK_FABRIC);
+REASON(REASON_FABRIC_MISCONFIGURED, FAULT_FABRIC_FAILED, "fabric-misconfigured", CHECK_FABRIC);
+REASON(REASON_FABRIC_UNHEALTHY, FAULT_FABRIC_FAILED, "fabric-unhealthy", CHECK_FABRIC);
+REASON(REASON_FABRIC_REDUCED, FAULT_FABRIC_REDUCED, "fabric-bandwidth",
+       "Look for failed links and switches in the fabric manager's log.");
+REASON(REASON_FABRIC_ODD_CLIQUE, FAULT_FABRIC_REDUCED, "fabric-clique",
+       "Check the fabric's partitions, then reset the GPU.");
+
 static bool is_switched(const struct device *gpu)
 {
 	const struct link *link;
@@ -45,19 +57,19 @@ static bool is_odd_one_out(const struct node *node, const struct device *gpu)
 	return siblings >= 2;
 }
 
-static void fail(struct node *node, const struct device *gpu, enum reason reason, const char *what)
+static void fail(struct node *node, const struct device *gpu, struct reason reason,
+		 const char *what)
 {
 	const struct gl_fabric_info *fabric = &gpu->info.fabric;
 	_cleanup_(freep) char *cause = format_string("fabric state %s, status %u, health mask 0x%x",
 						     gl_fabric_state_name(fabric->state),
 						     fabric->status, fabric->health_mask);
-	json_object *details = json_new();
 
-	json_add_string(details, "cause", cause);
-	problem_open(node, reason, gpu->record.id, details, "%s %s", gpu->record.id, what);
+	problem_open(node, reason, gpu->record.id, DETAILS(text_detail("cause", cause)), "%s %s",
+		     gpu->record.id, what);
 }
 
-static void restore(struct node *node, const struct device *gpu, enum fault fault)
+static void restore(struct node *node, const struct device *gpu, enum event_kind fault)
 {
 	problem_close(node, fault, gpu->record.id, NULL, "%s has its place in the fabric again",
 		      gpu->record.id);
@@ -122,18 +134,15 @@ static bool name_domain(const struct node *node, char name[GL_TEXT_SIZE])
 static void follow_domain(struct node *node)
 {
 	char *known = node->record.domain, name[GL_TEXT_SIZE];
-	json_object *details;
 
 	if (!name_domain(node, name) || gl_streq(name, known))
 		return;
-	if (known[0]) {
-		details = json_new();
-		json_add_string(details, "old_domain", known);
-		json_add_string(details, "new_domain", name);
-		event_note(node, "baseline-changed", "", "domain-changed", details,
-			   "The GPUs have left their NVLink domain, clique %s, for clique %s",
-			   known, name);
-	}
+	if (known[0])
+		event_note(
+			node, EVENT_BASELINE_CHANGED, "", "domain-changed",
+			DETAILS(text_detail("old_domain", known), text_detail("new_domain", name)),
+			"The GPUs have left their NVLink domain, clique %s, for clique %s", known,
+			name);
 	gl_set_string(node->record.domain, name);
 	node->save_soon = true;
 }

@@ -13,6 +13,13 @@
 /* The driver takes a GPU out of its pod to apply a change, and GPUs are read once a second. */
 #define SUSTAINED_NS (3 * NSEC_PER_SEC)
 
+REASON(REASON_POD_ERROR, FAULT_FABRIC_FAILED, "pod-error",
+       "Drain the node, and look for UALINK in the kernel log and in the fabric manager's.");
+REASON(REASON_POD_SHRUNK, FAULT_FABRIC_REDUCED, "pod-shrunk",
+       "Find the missing accelerators in the fabric manager. If the pod is as intended, accept the baseline.");
+REASON(REASON_POD_NOT_JOINED, FAULT_FABRIC_REDUCED, "pod-not-joined",
+       "Check the fabric manager. If the GPU is meant to be in no pod, accept the baseline.");
+
 _Static_assert(2 * sizeof(struct gl_pod_members) < GL_TEXT_SIZE, "the record holds them in hex");
 
 struct gl_pod_members pod_expected(const struct device *gpu)
@@ -104,7 +111,7 @@ static void learn(struct node *node, struct device *gpu)
 	if (!is_active(gpu) || (members < expected && !has_moved(gpu)))
 		return;
 	if (members < expected && is_first_to_move(node, gpu))
-		event_note(node, "baseline-changed", gpu->record.id, "pod-changed", NULL,
+		event_note(node, EVENT_BASELINE_CHANGED, gpu->record.id, "pod-changed", NULL,
 			   "%s has moved from a UALink pod of %u to pod %u, of %u", gpu->record.id,
 			   expected, gpu->info.ualink.vpod, members);
 	set_baseline(node, gpu);
@@ -171,30 +178,30 @@ static bool speaks_for_pod(const struct node *node, const struct device *gpu)
 	return true;
 }
 
-static json_object *with_cause(const struct device *gpu)
+static void raise_for_state(struct node *node, const struct device *gpu, struct reason reason,
+			    const char *what)
 {
 	u32 state = gpu->info.ualink.state;
 	_cleanup_(freep) char *cause =
 		format_string("UALink state %s", gl_ualink_state_name(state));
-	json_object *details = json_new();
 
-	json_add_string(details, "cause", state ? cause : "the driver shows no UALink");
-	return details;
+	problem_open(node, reason, gpu->record.id,
+		     DETAILS(text_detail("cause", state ? cause : "the driver shows no UALink")),
+		     "%s %s", gpu->record.id, what);
 }
 
 static void raise_shrunk(struct node *node, const struct device *gpu)
 {
 	unsigned int members = gl_pod_count(&gpu->info.ualink.members);
-	json_object *details = json_new();
 	struct gl_pod_members missing;
 	char ids[GL_POD_TEXT_SIZE];
 
 	find_missing(node, gpu, &missing);
 	gl_pod_format(&missing, ids);
-	json_add_number(details, "members", members);
-	json_add_number(details, "expected_members", count_expected(gpu));
-	json_add_string(details, "missing", ids);
-	problem_open(node, REASON_POD_SHRUNK, gpu->record.id, details,
+	problem_open(node, REASON_POD_SHRUNK, gpu->record.id,
+		     DETAILS(NUMBER_DETAIL("members", members),
+			     NUMBER_DETAIL("expected_members", count_expected(gpu)),
+			     text_detail("missing", ids)),
 		     "UALink pod %u of %s has %u members instead of %u; it lacks %s",
 		     gpu->info.ualink.vpod, gpu->record.id, members, count_expected(gpu), ids);
 }
@@ -225,10 +232,9 @@ static void judge_membership(struct node *node, struct device *gpu)
 		return;
 	}
 	if (problem_has_reason(node, REASON_POD_SHRUNK, id))
-		problem_close(node, FAULT_FABRIC_REDUCED, id, closed_because("withdrawn"),
+		problem_close(node, FAULT_FABRIC_REDUCED, id, CLOSED_BECAUSE("withdrawn"),
 			      "%s has left the pod that had shrunk", id);
-	problem_open(node, REASON_POD_NOT_JOINED, id, with_cause(gpu),
-		     "%s is not active in its UALink pod", id);
+	raise_for_state(node, gpu, REASON_POD_NOT_JOINED, "is not active in its UALink pod");
 }
 
 static void judge_gpu(struct node *node, struct device *gpu)
@@ -236,8 +242,7 @@ static void judge_gpu(struct node *node, struct device *gpu)
 	const char *id = gpu->record.id;
 
 	if (gpu->info.ualink.state == GPULINK_UALINK_STATE_ERROR) {
-		problem_open(node, REASON_POD_ERROR, id, with_cause(gpu),
-			     "%s is in UALink's error state", id);
+		raise_for_state(node, gpu, REASON_POD_ERROR, "is in UALink's error state");
 		return;
 	}
 	problem_close(node, FAULT_FABRIC_FAILED, id, NULL, "%s has left UALink's error state", id);
@@ -262,7 +267,7 @@ static void accept_gpu(struct node *node, struct device *gpu)
 {
 	set_baseline(node, gpu);
 	gpu->pod_short_since_ns = 0;
-	problem_close(node, FAULT_FABRIC_REDUCED, gpu->record.id, closed_because("accepted"),
+	problem_close(node, FAULT_FABRIC_REDUCED, gpu->record.id, CLOSED_BECAUSE("accepted"),
 		      "The UALink pod of %s has been accepted as it is", gpu->record.id);
 }
 

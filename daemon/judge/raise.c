@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include "fabric/nic/affinity.h"
+#include "judge/incident.h"
+#include "judge/raise.h"
+#include "model/silence.h"
+
+bool problem_has_reason(const struct node *node, struct reason reason, const char *subject)
+{
+	const struct event *problem = problem_find(node, reason.fault, subject);
+
+	return problem && gl_streq(problem->reason, reason.code);
+}
+
+struct detail witness_detail(u32 witnesses, char text[GL_TEXT_SIZE])
+{
+	const char *names[WITNESS_NAMES_SIZE];
+
+	for (const char *const *name = witness_names(witnesses, names); *name; name++)
+		snprintf(text + strlen(text), GL_TEXT_SIZE - strlen(text), "%s%s",
+			 text[0] ? " " : "", *name);
+	return known_detail("vouched_by", text);
+}
+
+/* A path has no cause of its own, and shows that of its root. */
+static void explain(const struct node *node, struct event *event, struct heard *cause)
+{
+	enum event_kind fault = event_is_fault(event) ? event->kind : FAULT_DRIVER_WARNING;
+	const struct event *root = incident_find_root(node, fault, event->subject, cause);
+	u64 incident = root ? root->incident : event->sequence;
+
+	event_add_details(event, DETAILS(NUMBER_DETAIL("incident", incident)));
+	if (!event->cause[0] && (cause || root))
+		event_add_details(event, DETAILS(known_detail("cause", cause ? cause->said.cause :
+									       root->cause)));
+	if (cause)
+		cause->incident = incident;
+	if (is_silenced(node, event->subject, incident))
+		event_add_details(event, DETAILS(FLAG_DETAIL("silenced", true)));
+}
+
+static void raise_event(struct node *node, struct reason reason, const char *subject,
+			struct heard *cause, const struct detail *details, const char *message)
+{
+	struct event *event = node_add_event(node, reason.fault, subject, message);
+
+	event_add_details(event, details);
+	if (event_is_fault(event))
+		affinity_annotate(node, event);
+	event_add_details(event, DETAILS(text_detail("reason", reason.code),
+					 text_detail("action", reason.action)));
+	explain(node, event, cause);
+	if (!event_is_fault(event))
+		return;
+	node->incident = event->incident;
+	vec_append(&node->problems, event_ref(event));
+}
+
+void problem_open(struct node *node, struct reason reason, const char *subject,
+		  const struct detail *details, const char *format, ...)
+{
+	char message[MESSAGE_SIZE];
+
+	if (node->shutting_down || problem_find(node, reason.fault, subject))
+		return;
+	FORMAT_ARGUMENTS(message, format);
+	raise_event(node, reason, subject, incident_find_cause(node, reason.fault, subject),
+		    details, message);
+}
+
+void problem_announce(struct node *node, enum event_kind kind, const struct diagnosis *diagnosis,
+		      struct heard *heard, const char *subject, const struct detail *details,
+		      const char *message)
+{
+	if (!node->shutting_down)
+		raise_event(node, (struct reason){ kind, diagnosis->reason, diagnosis->action },
+			    subject, heard, details, message);
+}

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Events as text, for the store and the outputs. */
+#ifndef GPULINK_MODEL_EVENT_JSON_H
+#define GPULINK_MODEL_EVENT_JSON_H
+
+#include "base/json-util.h"
+#include "model/event.h"
+
+/* The caller puts it. */
+json_object *event_details_to_json(const struct event *event);
+struct event *event_from_text(const char *kind, const char *subject, const char *severity,
+			      const char *message, const char *details_json);
+
+#endif
