@@ -10,6 +10,7 @@
 #include "judge/judge.h"
 #include "base/log.h"
 #include "manager.h"
+#include "output/metrics.h"
 #include "bus/outbox.h"
 #include "base/privileges.h"
 
@@ -23,7 +24,7 @@
 /* The module sends no notification of a sample that has changed nothing. */
 #define SAMPLE_POLL_USEC (2 * USEC_PER_MSEC)
 
-void manager_read_clocks(struct manager *manager)
+static void read_clocks(struct manager *manager)
 {
 	node_set_clocks(&manager->node, clock_ns(CLOCK_BOOTTIME), clock_ns(CLOCK_REALTIME));
 }
@@ -66,7 +67,7 @@ static void run_judge(struct manager *manager)
 	enum health health = node->health;
 	bool has_events;
 
-	manager_read_clocks(manager);
+	read_clocks(manager);
 	if (!judge(node)) {
 		ask_for_samples(manager);
 		return;
@@ -77,7 +78,7 @@ static void run_judge(struct manager *manager)
 		store_save(manager->store);
 	bandwidth_update(node);
 	gap_log_update(&manager->gap_log, node);
-	bus_announce_changes(manager->bus);
+	bus_emit_changes(manager->bus);
 	if (!has_events && node->health != health)
 		publish_soon(manager);
 }
@@ -111,7 +112,7 @@ static void reports_changed(void *userdata)
 {
 	struct manager *manager = userdata;
 
-	bus_answer_releases(manager);
+	bus_answer_releases(manager->bus);
 	if (!manager->ready && node_is_swept(&manager->node))
 		become_ready(manager);
 	else if (manager->ready &&
@@ -138,8 +139,10 @@ static void judge_announced(void *userdata, bool overdue)
 
 static const struct listener_events listener_events = { sample_announced, judge_announced };
 
-void manager_apply(struct manager *manager)
+static void apply(void *userdata)
 {
+	struct manager *manager = userdata;
+
 	manager->node.save_soon = true;
 	source_poll(manager->source);
 	listener_poll(manager->listener);
@@ -148,6 +151,11 @@ void manager_apply(struct manager *manager)
 	if (manager->node.save_soon)
 		store_save(manager->store);
 	textfile_update(manager->textfile);
+}
+
+static char *render_metrics(void *manager)
+{
+	return metrics_render(manager);
 }
 
 static bool same_text(const char *a, const char *b)
@@ -166,7 +174,8 @@ static int follow_config(struct manager *manager, const struct config *old)
 	if (!same_text(old->textfile, config->textfile)) {
 		textfile_abandon(manager->textfile);
 		manager->textfile = NULL;
-		ret = textfile_new(manager, &manager->textfile);
+		ret = textfile_new(manager->loop, manager->config, render_metrics, manager,
+				   &manager->textfile);
 	}
 	if (ret >= 0 && config_sources_differ(old, config)) {
 		source_free(manager->source);
@@ -177,8 +186,9 @@ static int follow_config(struct manager *manager, const struct config *old)
 	return ret;
 }
 
-char *manager_reload(struct manager *manager)
+static char *reload(void *userdata)
 {
+	struct manager *manager = userdata;
 	_cleanup_(config_release) struct config other = {};
 	char *message = config_load(&other, manager->config->command_line);
 	int ret;
@@ -198,13 +208,39 @@ char *manager_reload(struct manager *manager)
 	}
 	log_info("The configuration has been reloaded.");
 	if (manager->ready)
-		manager_apply(manager);
+		apply(manager);
 	return NULL;
 }
 
-static int hang_up(sd_event_source *source, const struct signalfd_siginfo *info, void *manager)
+static void release(void *userdata, u64 usec)
 {
-	free(manager_reload(manager));
+	struct manager *manager = userdata;
+
+	if (usec)
+		log_info("Closing NVML for %llu s; NVLinks are not watched meanwhile.",
+			 usec / USEC_PER_SEC);
+	else if (node_is_released(&manager->node))
+		log_info("Reading NVML again.");
+	manager->node.record.released_until_ns =
+		usec ? clock_ns(CLOCK_BOOTTIME) + (s64)usec * NSEC_PER_USEC : 0;
+	apply(manager);
+}
+
+static bool holds_drivers(void *manager)
+{
+	return source_holds_drivers(((struct manager *)manager)->source);
+}
+
+static const char *source_name(void *manager)
+{
+	return source_kind_name(source_current(((struct manager *)manager)->source));
+}
+
+static const struct bus_ops bus_ops = { source_name, apply, reload, release, holds_drivers };
+
+static int on_sighup(sd_event_source *source, const struct signalfd_siginfo *info, void *manager)
+{
+	free(reload(manager));
 	return 0;
 }
 
@@ -224,13 +260,6 @@ static void announce_event(struct event *event, void *userdata)
 	outbox_add(manager->outbox, event);
 	brief_problems_take(&manager->brief_problems, event);
 	publish_soon(manager);
-}
-
-static void note_delivery(u64 sequence, void *userdata)
-{
-	struct manager *manager = userdata;
-
-	store_note_signalled(manager->store, sequence);
 }
 
 static void take_recalled(const struct vec *events, void *userdata)
@@ -260,11 +289,11 @@ static void follow_merge(void *userdata)
 	struct manager *manager = userdata;
 
 	outbox_clear(manager->outbox);
-	bus_announce_store_id(manager->bus);
+	bus_emit_store_id(manager->bus);
 	recall_brief_problems(manager);
 	/* The sources are gone during the last save. */
 	if (manager->ready && manager->source)
-		manager_apply(manager);
+		apply(manager);
 }
 
 static const struct store_events store_events = { announce_event, follow_merge };
@@ -281,7 +310,7 @@ static int tick(sd_event_source *source, uint64_t usec, void *userdata)
 	struct manager *manager = userdata;
 
 	sd_event_source_set_time(source, next_tick_usec());
-	manager_read_clocks(manager);
+	read_clocks(manager);
 	machine_update(&manager->machine, &manager->node);
 	source_poll(manager->source);
 	listener_poll(manager->listener);
@@ -290,7 +319,7 @@ static int tick(sd_event_source *source, uint64_t usec, void *userdata)
 
 	run_judge(manager);
 	outbox_poll(manager->outbox);
-	bus_answer_releases(manager);
+	bus_answer_releases(manager->bus);
 	if (++manager->ticks % TICKS_PER_EXPORT)
 		return 0;
 
@@ -324,7 +353,7 @@ static int set_up_loop(struct manager *manager)
 	if (ret >= 0)
 		ret = sd_event_add_signal(manager->loop, NULL, SIGINT, NULL, NULL);
 	if (ret >= 0)
-		ret = sd_event_add_signal(manager->loop, NULL, SIGHUP, hang_up, manager);
+		ret = sd_event_add_signal(manager->loop, NULL, SIGHUP, on_sighup, manager);
 	if (ret >= 0)
 		ret = sd_event_set_watchdog(manager->loop, true);
 	if (ret >= 0)
@@ -372,18 +401,20 @@ static int start(struct manager *manager, const struct config *config)
 
 	ret = set_up_loop(manager);
 	if (ret >= 0)
-		ret = bus_new(manager, &manager->bus);
+		ret = bus_new(manager->loop, &manager->node, &bus_ops, manager, &manager->bus);
 	if (ret >= 0)
 		ret = store_new(manager->loop, state_directory, &manager->node, &store_events,
 				manager, &manager->store);
 	if (ret < 0)
 		return ret;
 
-	manager->outbox = outbox_new(manager->bus, note_delivery, manager);
-	manager_read_clocks(manager);
+	bus_set_store(manager->bus, manager->store);
+	manager->outbox = outbox_new(manager->bus, manager->store);
+	read_clocks(manager);
 	machine_update(&manager->machine, &manager->node);
 	recall_brief_problems(manager);
-	ret = textfile_new(manager, &manager->textfile);
+	ret = textfile_new(manager->loop, manager->config, render_metrics, manager,
+			   &manager->textfile);
 	if (ret >= 0)
 		ret = listener_new(manager->loop, &manager->node, &listener_events, manager,
 				   &manager->listener);
@@ -423,7 +454,6 @@ int manager_run(struct config *config)
 	manager.source = NULL;
 	stop_store(&manager);
 	textfile_free(manager.textfile, ret >= 0 && manager.ready);
-	bus_drop_releases(&manager);
 	bus_free(manager.bus);
 	brief_problems_release(&manager.brief_problems);
 	gap_log_release(&manager.gap_log);

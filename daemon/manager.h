@@ -27,22 +27,11 @@ struct manager {
 	struct gap_log gap_log;
 	struct brief_problems brief_problems;
 
-	struct vec release_calls; /* waiting for the probe to die */
-	s64 release_deadline_ns;
-
 	sd_event_source *tick, *sweep_deadline, *publisher, *sample_poll;
 	unsigned int ticks;
 	bool ready; /* the first sweep is in, and the bus name is taken */
 	struct machine machine;
 };
-
-void manager_read_clocks(struct manager *manager);
-
-/* Acts on what an administrator has just changed in the node. */
-void manager_apply(struct manager *manager);
-
-/* Returns NULL, or why the old configuration stays. The caller frees that. */
-char *manager_reload(struct manager *manager);
 
 /* Runs until SIGTERM or SIGINT. Returns 0 or a negative errno, which has been logged. */
 int manager_run(struct config *config);

@@ -1,38 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* The objects' registration, and their signals. */
-#include "bus/bus.h"
-#include "bus/keeper.h"
-#include "base/json-util.h"
+/* Exports the objects, and signals their changes. */
+#include "bus/private.h"
 #include "base/log.h"
 
-static const struct object_class *const classes[] = { &device_class, &link_class, &path_class };
-
-/* What listeners were last told of one object. */
-struct announced {
-	char id[SUBJECT_SIZE];
-	struct snapshot state;
-};
-
-struct exported_class {
-	const struct object_class *class;
-	const struct node *node;
-	struct vec announced;
-};
-
-struct bus {
-	struct bus_keeper keeper;
-	struct manager *manager;
-	struct exported_class exported[ARRAY_SIZE(classes)];
-	struct snapshot manager_state; /* empty until the first announcement */
-	struct snapshot scratch;
-};
-
-char *bus_object_path(const struct object_class *class, const char *id)
+static const char *object_id(const struct object_class *class, const void *object)
 {
-	char *path = NULL;
-
-	sd_bus_path_encode(class->prefix, id, &path);
-	return must(path);
+	return (const char *)object + class->id_offset;
 }
 
 static int find_object(sd_bus *connection, const char *path, const char *interface, void *userdata,
@@ -57,44 +30,13 @@ static int enumerate_objects(sd_bus *connection, const char *prefix, void *userd
 
 	class->list(exported->node, &paths);
 	for (unsigned int i = 0; i < paths.count; i++)
-		paths.items[i] = bus_object_path(class, class->id(paths.items[i]));
+		paths.items[i] = bus_object_path(class, object_id(class, paths.items[i]));
 	vec_append(&paths, NULL);
 	*ret_paths = (char **)paths.items;
 	return 1;
 }
 
-static int append_detail(sd_bus_message *message, const struct detail *detail)
-{
-	switch (detail->type) {
-	case DETAIL_TEXT:
-		return sd_bus_message_append(message, "{sv}", detail->key, "s", detail->text);
-	case DETAIL_FLAG:
-		return sd_bus_message_append(message, "{sv}", detail->key, "b",
-					     (int)detail->number);
-	case DETAIL_U32:
-		return sd_bus_message_append(message, "{sv}", detail->key, "u",
-					     (u32)detail->number);
-	default:
-		return sd_bus_message_append(message, "{sv}", detail->key, "t", detail->number);
-	}
-}
-
-int bus_append_event(sd_bus_message *message, const struct event *event)
-{
-	int ret = sd_bus_message_append(message, "sssstt", event_kind_name(event), event->subject,
-					severity_name(event->kind), event->message, event->sequence,
-					event->usec);
-	const struct detail *detail;
-
-	if (ret >= 0)
-		ret = sd_bus_message_open_container(message, 'a', "{sv}");
-	vec_for_each(detail, &event->details)
-		if (ret >= 0)
-			ret = append_detail(message, detail);
-	return ret < 0 ? ret : sd_bus_message_close_container(message);
-}
-
-void bus_announce_event(struct bus *bus, const struct event *event)
+void bus_emit_event(struct bus *bus, const struct event *event)
 {
 	_cleanup_(sd_bus_message_unrefp) sd_bus_message *signal = NULL;
 	int ret = sd_bus_message_new_signal(bus->keeper.connection, &signal, BUS_ROOT,
@@ -104,118 +46,98 @@ void bus_announce_event(struct bus *bus, const struct event *event)
 		ret = bus_append_event(signal, event);
 	if (ret >= 0)
 		ret = sd_bus_send(bus->keeper.connection, signal, NULL);
-	if (ret < 0 && !bus->keeper.away)
+	if (ret < 0 && !bus->keeper.disconnected)
 		log_warning_errno(ret, "Cannot signal event %llu: %m", event->sequence);
 }
 
 sd_bus *bus_connection(const struct bus *bus)
 {
-	return bus->keeper.has_name && !bus->keeper.away ? bus->keeper.connection : NULL;
+	return bus->keeper.has_name && !bus->keeper.disconnected ? bus->keeper.connection : NULL;
 }
 
-void bus_announce_store_id(struct bus *bus)
+void bus_emit_store_id(struct bus *bus)
 {
 	sd_bus_emit_properties_changed(bus->keeper.connection, BUS_ROOT, MANAGER_INTERFACE,
 				       "StoreId", NULL);
 }
 
-/* Signals the properties that differ from @announced, unless that is still empty. */
-static void announce_state(struct bus *bus, const struct object_class *class, const void *object,
-			   struct snapshot *announced)
+/* Renews the snapshot and signals what differs from it. Without a @snapshot it makes one. */
+static struct snapshot *emit_properties(struct bus *bus, const struct object_class *class,
+					const void *object, struct snapshot *snapshot)
 {
 	_cleanup_(vec_release) struct vec names = {};
 	_cleanup_(freep) char *path = NULL;
-	u64 changed;
+	bool is_new = !snapshot;
 
-	bus->scratch.len = 0;
-	class->snap(object, &bus->scratch);
-	changed = snapshot_differences(announced, &bus->scratch);
-	if (changed || !announced->len)
-		snapshot_copy(announced, &bus->scratch);
-	if (!changed)
-		return;
+	if (is_new)
+		snapshot = must(calloc(1, sizeof(*snapshot) + class->vtable_size * sizeof(u64)));
+	class->snapshot(object, snapshot->hashes, &names);
+	if (is_new || !names.count)
+		return snapshot;
 
-	for (const sd_bus_vtable *entry = class->vtable; changed; entry++) {
-		if (entry->type != _SD_BUS_VTABLE_PROPERTY || !(entry->flags & BUS_EMITS))
-			continue;
-		if (changed & 1)
-			vec_append(&names, (void *)entry->x.property.member);
-		changed >>= 1;
-	}
 	vec_append(&names, NULL);
-	path = class->id ? bus_object_path(class, class->id(object)) : NULL;
+	path = class->prefix ? bus_object_path(class, snapshot->id) : NULL;
 	sd_bus_emit_properties_changed_strv(bus->keeper.connection, path ?: BUS_ROOT,
 					    class->interface, (char **)names.items);
+	return snapshot;
 }
 
 /* Objects keep their order, so the next one is nearly always the first that is left. */
-static struct announced *take_announced(struct vec *list, unsigned int *first, const char *id)
+static struct snapshot *take_snapshot(struct vec *list, unsigned int *first, const char *id)
 {
 	for (unsigned int i = *first; i < list->count; i++) {
-		struct announced *announced = list->items[i];
+		struct snapshot *snapshot = list->items[i];
 
-		if (announced && gl_streq(announced->id, id)) {
+		if (snapshot && gl_streq(snapshot->id, id)) {
 			list->items[i] = NULL;
 			*first += i == *first;
-			return announced;
+			return snapshot;
 		}
 	}
 	return NULL;
 }
 
-static void announced_free(struct announced *announced)
+static void emit_class(struct bus *bus, struct exported_class *exported)
 {
-	if (announced)
-		snapshot_release(&announced->state);
-	free(announced);
-}
-
-static void announce_removal(struct bus *bus, const struct object_class *class,
-			     struct announced *announced)
-{
-	_cleanup_(freep) char *path = bus_object_path(class, announced->id);
-
-	sd_bus_emit_interfaces_removed(bus->keeper.connection, path, class->interface, NULL);
-	announced_free(announced);
-}
-
-static void announce_class(struct bus *bus, struct exported_class *exported, bool first_time)
-{
+	_cleanup_(vec_free_items) struct vec before = exported->snapshots;
+	_cleanup_(vec_release) struct vec objects = {};
 	const struct object_class *class = exported->class;
-	struct vec objects = {}, before = exported->announced;
+	struct snapshot *old;
 	unsigned int first = 0;
 	const void *object;
 
-	exported->announced = (struct vec){};
+	exported->snapshots = (struct vec){};
 	class->list(exported->node, &objects);
 	vec_for_each(object, &objects) {
-		const char *id = class->id(object);
-		struct announced *announced = take_announced(&before, &first, id);
+		const char *id = object_id(class, object);
+		_cleanup_(freep) char *path = NULL;
+		struct snapshot *snapshot;
 
-		if (!announced) {
-			_cleanup_(freep) char *path = bus_object_path(class, id);
-
-			announced = new0(struct announced);
-			gl_set_string(announced->id, id);
-			if (!first_time)
-				sd_bus_emit_object_added(bus->keeper.connection, path);
-		}
-		announce_state(bus, class, object, &announced->state);
-		vec_append(&exported->announced, announced);
+		old = take_snapshot(&before, &first, id);
+		snapshot = emit_properties(bus, class, object, old);
+		vec_append(&exported->snapshots, snapshot);
+		if (old)
+			continue;
+		gl_set_string(snapshot->id, id);
+		path = bus_object_path(class, id);
+		if (bus->manager_snapshot)
+			sd_bus_emit_object_added(bus->keeper.connection, path);
 	}
 
-	for (unsigned int i = 0; i < before.count; i++)
-		if (before.items[i])
-			announce_removal(bus, class, before.items[i]);
-	vec_release(&before);
-	vec_release(&objects);
+	vec_for_each(old, &before) {
+		_cleanup_(freep) char *path = old ? bus_object_path(class, old->id) : NULL;
+
+		if (path)
+			sd_bus_emit_interfaces_removed(bus->keeper.connection, path,
+						       class->interface, NULL);
+	}
 }
 
-void bus_announce_changes(struct bus *bus)
+void bus_emit_changes(struct bus *bus)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(classes); i++)
-		announce_class(bus, &bus->exported[i], !bus->manager_state.len);
-	announce_state(bus, &manager_class, bus->manager, &bus->manager_state);
+	for (size_t i = 0; i < ARRAY_SIZE(bus->exported); i++)
+		emit_class(bus, &bus->exported[i]);
+	bus->manager_snapshot = emit_properties(bus, &manager_class, bus, bus->manager_snapshot);
 }
 
 static int export_class(sd_bus *connection, struct exported_class *exported)
@@ -239,7 +161,7 @@ static int prepare_for_shutdown(sd_bus_message *message, void *userdata, sd_bus_
 	/* The bus matches the sender of a broadcast only; anyone may send a signal to us alone. */
 	if (!sd_bus_message_get_destination(message) &&
 	    sd_bus_message_read(message, "b", &begins) > 0)
-		bus->manager->node.shutting_down = begins;
+		bus->node->shutting_down = begins;
 	return 0;
 }
 
@@ -247,15 +169,12 @@ static int export_objects(sd_bus *connection, void *userdata)
 {
 	struct bus *bus = userdata;
 	int ret = sd_bus_add_object_vtable(connection, NULL, BUS_ROOT, MANAGER_INTERFACE,
-					   manager_class.vtable, bus->manager);
+					   manager_class.vtable, bus);
 
 	if (ret >= 0)
 		ret = sd_bus_add_object_manager(connection, NULL, BUS_ROOT);
-	for (size_t i = 0; i < ARRAY_SIZE(classes) && ret >= 0; i++) {
-		bus->exported[i].class = classes[i];
-		bus->exported[i].node = &bus->manager->node;
+	for (size_t i = 0; i < ARRAY_SIZE(bus->exported) && ret >= 0; i++)
 		ret = export_class(connection, &bus->exported[i]);
-	}
 	if (ret < 0)
 		return ret;
 	return sd_bus_match_signal_async(connection, NULL, "org.freedesktop.login1",
@@ -264,16 +183,24 @@ static int export_objects(sd_bus *connection, void *userdata)
 					 prepare_for_shutdown, NULL, bus);
 }
 
-int bus_new(struct manager *manager, struct bus **ret_bus)
+int bus_new(sd_event *loop, struct node *node, const struct bus_ops *ops, void *userdata,
+	    struct bus **ret_bus)
 {
 	struct bus *bus = new0(struct bus);
 	int ret;
 
-	bus->manager = manager;
-	bus->keeper = (struct bus_keeper){ .loop = manager->loop,
-					   .user_bus = manager->node.config->user_bus,
-					   .export_objects = export_objects,
-					   .userdata = bus };
+	*bus = (struct bus){
+		.keeper = { .loop = loop,
+			    .user_bus = node->config->user_bus,
+			    .export_objects = export_objects,
+			    .userdata = bus },
+		.node = node,
+		.ops = ops,
+		.userdata = userdata,
+		.exported = { { &device_class, .node = node },
+			      { &link_class, .node = node },
+			      { &path_class, .node = node } },
+	};
 	ret = bus_keeper_start(&bus->keeper);
 	if (ret < 0) {
 		bus_free(bus);
@@ -283,6 +210,11 @@ int bus_new(struct manager *manager, struct bus **ret_bus)
 	return 0;
 }
 
+void bus_set_store(struct bus *bus, struct store *store)
+{
+	bus->store = store;
+}
+
 int bus_take_name(struct bus *bus)
 {
 	return bus_keeper_take_name(&bus->keeper);
@@ -290,17 +222,16 @@ int bus_take_name(struct bus *bus)
 
 void bus_free(struct bus *bus)
 {
-	struct announced *announced;
+	sd_bus_message *call;
 
 	if (!bus)
 		return;
+	vec_for_each(call, &bus->release_calls)
+		sd_bus_message_unref(call);
+	vec_release(&bus->release_calls);
 	bus_keeper_stop(&bus->keeper);
-	for (size_t i = 0; i < ARRAY_SIZE(classes); i++) {
-		vec_for_each(announced, &bus->exported[i].announced)
-			announced_free(announced);
-		vec_release(&bus->exported[i].announced);
-	}
-	snapshot_release(&bus->manager_state);
-	snapshot_release(&bus->scratch);
+	for (size_t i = 0; i < ARRAY_SIZE(bus->exported); i++)
+		vec_free_items(&bus->exported[i].snapshots);
+	free(bus->manager_snapshot);
 	free(bus);
 }

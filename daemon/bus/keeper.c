@@ -1,17 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include "bus/keeper.h"
-#include "bus/bus.h"
-#include "base/clock.h"
 #include "base/log.h"
+#include "base/util.h"
+#include "bus/keeper.h"
+#include "bus/protocol.h"
 
 #define RETRY_USEC (500 * USEC_PER_MSEC)
-/* Counted from when the socket was last able to take everything. */
+/* Calls are counted from when the write queue was last empty. */
 #define MAX_BACKLOG_ANSWERS 64
 #define MAX_BACKLOG_REFUSALS 4096
 
 #define DBUS_REQUEST_NAME_REPLY_PRIMARY_OWNER 1
 
-/* Answers that the bus does not take stay in our memory, and anyone may ask for them. */
+/* Replies that the broker does not read stay in our memory, and anyone may ask for them. */
 static int limit_backlog(sd_bus_message *message, void *userdata, sd_bus_error *error)
 {
 	struct bus_keeper *keeper = userdata;
@@ -30,7 +30,7 @@ static int limit_backlog(sd_bus_message *message, void *userdata, sd_bus_error *
 				"Too many answers are waiting for the bus; try again.");
 }
 
-static int explain_name(int error)
+static int log_name_error(int error)
 {
 	if (error == -EEXIST)
 		return log_error_errno(error,
@@ -49,33 +49,33 @@ static int retry_later(struct bus_keeper *keeper)
 	return sd_event_source_set_enabled(keeper->retry, SD_EVENT_ONESHOT);
 }
 
-static int name_answered(sd_bus_message *reply, void *userdata, sd_bus_error *error)
+static int on_name_reply(sd_bus_message *reply, void *userdata, sd_bus_error *error)
 {
 	int ret = -sd_bus_message_get_errno(reply);
 	struct bus_keeper *keeper = userdata;
 	uint32_t outcome = 0;
 
 	if (ret == -EACCES)
-		return sd_event_exit(keeper->loop, explain_name(ret));
+		return sd_event_exit(keeper->loop, log_name_error(ret));
 	/* The bus has gone again, or does not answer. */
 	if (ret < 0 || sd_bus_message_read(reply, "u", &outcome) < 0)
 		return retry_later(keeper);
 	if (outcome != DBUS_REQUEST_NAME_REPLY_PRIMARY_OWNER)
-		return sd_event_exit(keeper->loop, explain_name(-EEXIST));
+		return sd_event_exit(keeper->loop, log_name_error(-EEXIST));
 
 	log_info("The connection to the bus is back.");
 	keeper->has_name = true;
-	keeper->away = false;
+	keeper->disconnected = false;
 	return 0;
 }
 
-static int disconnected(sd_bus_message *message, void *userdata, sd_bus_error *error)
+static int on_disconnected(sd_bus_message *message, void *userdata, sd_bus_error *error)
 {
 	struct bus_keeper *keeper = userdata;
 
-	if (!keeper->away)
+	if (!keeper->disconnected)
 		log_error("The connection to the bus is lost. The journal and the metrics go on.");
-	keeper->away = true;
+	keeper->disconnected = true;
 	return retry_later(keeper);
 }
 
@@ -88,7 +88,7 @@ static int connect_to_bus(struct bus_keeper *keeper)
 	if (ret >= 0)
 		ret = sd_bus_match_signal_async(connection, NULL, "org.freedesktop.DBus.Local",
 						NULL, "org.freedesktop.DBus.Local", "Disconnected",
-						disconnected, NULL, keeper);
+						on_disconnected, NULL, keeper);
 	if (ret >= 0)
 		ret = sd_bus_add_filter(connection, NULL, limit_backlog, keeper);
 	if (ret >= 0)
@@ -111,7 +111,7 @@ static int reconnect(sd_event_source *source, uint64_t usec, void *userdata)
 
 	if (ret >= 0 && keeper->wants_name)
 		ret = sd_bus_request_name_async(keeper->connection, NULL, BUS_NAME, 0,
-						name_answered, keeper);
+						on_name_reply, keeper);
 	return ret < 0 ? retry_later(keeper) : 0;
 }
 
@@ -133,18 +133,18 @@ int bus_keeper_take_name(struct bus_keeper *keeper)
 	int ret;
 
 	keeper->wants_name = true;
-	if (keeper->away)
+	if (keeper->disconnected)
 		return retry_later(keeper);
 	ret = sd_bus_request_name(keeper->connection, BUS_NAME, 0);
 	keeper->has_name = ret >= 0;
-	return ret < 0 ? explain_name(ret) : 0;
+	return ret < 0 ? log_name_error(ret) : 0;
 }
 
 void bus_keeper_stop(struct bus_keeper *keeper)
 {
 	keeper->retry = sd_event_source_disable_unref(keeper->retry);
 	/* Flushing would first wait for a bus that has not answered yet. */
-	if (!keeper->away && keeper->connection)
+	if (!keeper->disconnected && keeper->connection)
 		sd_bus_flush(keeper->connection);
 	keeper->connection = sd_bus_close_unref(keeper->connection);
 }

@@ -15,9 +15,9 @@ struct bus_keeper {
 	int (*export_objects)(sd_bus *connection, void *userdata);
 	void *userdata;
 
-	sd_bus *connection; /* while the bus is away, one on which everything fails */
+	sd_bus *connection; /* while disconnected, a closed one, on which every call fails */
 	sd_event_source *retry;
-	bool wants_name, has_name, away;
+	bool wants_name, has_name, disconnected;
 	unsigned int calls_in_backlog;
 };
 

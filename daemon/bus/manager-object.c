@@ -2,29 +2,30 @@
 /* org.gpulink1.Manager */
 #include <gpulink/names.h>
 
-#include "bus/bus.h"
-#include "base/clock.h"
+#include "bus/private.h"
+#include "config/profile.h"
+#include "judge/operations.h"
 #include "model/coverage.h"
 #include "output/describe.h"
-#include "judge/operations.h"
-#include "config/profile.h"
 #include "store/tables.h"
 
 #define EVENT "sssstta{sv}"
 
-#define MANAGER_GETTER(name, signature, value) \
-	BUS_GETTER(get_##name, struct manager, manager, signature, value)
+/* StoreId is signalled before the events of a new store, which the snapshot would follow. */
+#define MANAGER_PROPERTIES(P)                                                              \
+	P(bus, Health, string, EMITS, health_name(bus->node->health))                      \
+	P(bus, Source, string, EMITS, bus->ops->source_name(bus->userdata))                \
+	P(bus, Baseline, string, EMITS, node_baseline_name(bus->node))                     \
+	P(bus, Storage, string, EMITS, store_state_name(bus->store))                       \
+	P(bus, Profile, string, EMITS, bus->node->profile ? bus->node->profile->name : "") \
+	P(bus, Fingerprint, string, EMITS, bus->node->fingerprint)                         \
+	P(bus, WhyUnknown, string, EMITS, bus->node->why_unknown)                          \
+	P(bus, Domains, domains, EMITS, bus->node)                                         \
+	P(bus, StoreId, string, MANUAL, bus->node->record.store_id)                        \
+	P(bus, FirstSequence, u64, SILENT, store_first_sequence(bus->store))               \
+	P(bus, LastSequence, u64, SILENT, bus->node->record.last_sequence)
 
-MANAGER_GETTER(health, "s", health_name(manager->node.health))
-MANAGER_GETTER(source, "s", source_kind_name(source_current(manager->source)))
-MANAGER_GETTER(baseline, "s", node_baseline_name(&manager->node))
-MANAGER_GETTER(profile, "s", manager->node.profile ? manager->node.profile->name : "")
-MANAGER_GETTER(fingerprint, "s", manager->node.fingerprint)
-MANAGER_GETTER(why_unknown, "s", manager->node.why_unknown)
-MANAGER_GETTER(storage, "s", store_state_name(manager->store))
-MANAGER_GETTER(store_id, "s", manager->node.record.store_id)
-MANAGER_GETTER(first_sequence, "t", store_first_sequence(manager->store))
-MANAGER_GETTER(last_sequence, "t", manager->node.record.last_sequence)
+BUS_DEFINE_PROPERTIES(bus, MANAGER_PROPERTIES)
 
 static int reply_with_list(sd_bus_message *call, const char *signature, const struct vec *items,
 			   int (*append)(sd_bus_message *reply, const void *item))
@@ -85,34 +86,32 @@ static int append_path(sd_bus_message *reply, const void *item)
 				     path_baseline_weight(path), object);
 }
 
-static int list_devices(sd_bus_message *call, void *userdata, sd_bus_error *error)
+static const struct node *node_of(void *bus)
 {
-	const struct manager *manager = userdata;
-
-	return reply_with_list(call, "sssso", &manager->node.devices, append_device);
+	return ((struct bus *)bus)->node;
 }
 
-static int list_links(sd_bus_message *call, void *userdata, sd_bus_error *error)
+static int list_devices(sd_bus_message *call, void *bus, sd_bus_error *error)
+{
+	return reply_with_list(call, "sssso", &node_of(bus)->devices, append_device);
+}
+
+static int list_links(sd_bus_message *call, void *bus, sd_bus_error *error)
 {
 	_cleanup_(vec_release) struct vec links = {};
-	const struct manager *manager = userdata;
 
-	link_class.list(&manager->node, &links);
+	link_class.list(node_of(bus), &links);
 	return reply_with_list(call, "ssssso", &links, append_link);
 }
 
-static int list_paths(sd_bus_message *call, void *userdata, sd_bus_error *error)
+static int list_paths(sd_bus_message *call, void *bus, sd_bus_error *error)
 {
-	const struct manager *manager = userdata;
-
-	return reply_with_list(call, "ssuuo", &manager->node.paths, append_path);
+	return reply_with_list(call, "ssuuo", &node_of(bus)->paths, append_path);
 }
 
-static int list_problems(sd_bus_message *call, void *userdata, sd_bus_error *error)
+static int list_problems(sd_bus_message *call, void *bus, sd_bus_error *error)
 {
-	const struct manager *manager = userdata;
-
-	return reply_with_list(call, EVENT, &manager->node.problems, append_event);
+	return reply_with_list(call, EVENT, &node_of(bus)->problems, append_event);
 }
 
 static void reply_later(sd_bus_message *call, const char *signature, const struct vec *items,
@@ -141,7 +140,7 @@ static void reply_with_events(const struct vec *events, void *call)
 
 static int list_events(sd_bus_message *call, void *userdata, sd_bus_error *error)
 {
-	struct manager *manager = userdata;
+	struct bus *bus = userdata;
 	uint64_t after;
 	uint32_t max;
 	int ret = sd_bus_message_read(call, "tu", &after, &max);
@@ -149,8 +148,7 @@ static int list_events(sd_bus_message *call, void *userdata, sd_bus_error *error
 	if (ret < 0)
 		return ret;
 	return wait_for_store(
-		call, store_list_events(manager->store, after, max, reply_with_events, call),
-		error);
+		call, store_list_events(bus->store, after, max, reply_with_events, call), error);
 }
 
 static int append_history(sd_bus_message *reply, const void *item)
@@ -168,20 +166,20 @@ static void reply_with_history(const struct vec *records, void *call)
 
 static int list_history(sd_bus_message *call, void *userdata, sd_bus_error *error)
 {
-	struct manager *manager = userdata;
+	struct bus *bus = userdata;
 	const struct device *device;
 	const struct link *link;
 	char subject[SUBJECT_SIZE];
-	int ret = bus_read_subject(call, &manager->node, subject, error);
+	int ret = bus_read_subject(call, bus->node, subject, error);
 
 	if (ret < 0)
 		return ret;
-	link = node_find_link(&manager->node, subject);
-	device = link ? link->device : node_find_device(&manager->node, subject);
+	link = node_find_link(bus->node, subject);
+	device = link ? link->device : node_find_device(bus->node, subject);
 	if (!device)
 		return sd_bus_error_set(error, SD_BUS_ERROR_INVALID_ARGS,
 					"Only devices and links have a history.");
-	ret = store_list_history(manager->store, device, link ? link->record.name : "",
+	ret = store_list_history(bus->store, device, link ? link->record.name : "",
 				 reply_with_history, call);
 	return wait_for_store(call, ret, error);
 }
@@ -194,11 +192,9 @@ static int append_silence(sd_bus_message *reply, const void *item)
 				     silence->reason);
 }
 
-static int list_silences(sd_bus_message *call, void *userdata, sd_bus_error *error)
+static int list_silences(sd_bus_message *call, void *bus, sd_bus_error *error)
 {
-	const struct manager *manager = userdata;
-
-	return reply_with_list(call, "sts", &manager->node.silences, append_silence);
+	return reply_with_list(call, "sts", &node_of(bus)->silences, append_silence);
 }
 
 struct coverage_row {
@@ -214,9 +210,9 @@ static int append_coverage(sd_bus_message *reply, const void *item)
 				     row->coverage.detail);
 }
 
-static int list_coverage(sd_bus_message *call, void *userdata, sd_bus_error *error)
+static int list_coverage(sd_bus_message *call, void *bus, sd_bus_error *error)
 {
-	const struct node *node = &((const struct manager *)userdata)->node;
+	const struct node *node = node_of(bus);
 	_cleanup_(vec_free_items) struct vec rows = {};
 	const struct device *device;
 
@@ -243,9 +239,9 @@ static int list_coverage(sd_bus_message *call, void *userdata, sd_bus_error *err
 	return reply_with_list(call, "ssss", &rows, append_coverage);
 }
 
-static int export_profile(sd_bus_message *call, void *userdata, sd_bus_error *error)
+static int export_profile(sd_bus_message *call, void *bus, sd_bus_error *error)
 {
-	const struct node *node = &((const struct manager *)userdata)->node;
+	const struct node *node = node_of(bus);
 	const char *refusal = operation_why_no_profile(node);
 	_cleanup_(freep) char *profile = NULL;
 
@@ -255,23 +251,21 @@ static int export_profile(sd_bus_message *call, void *userdata, sd_bus_error *er
 	return sd_bus_reply_method_return(call, "s", profile);
 }
 
-static int reply_with_description(sd_bus_message *call, const struct manager *manager,
-				  unsigned int omitted)
+static int reply_with_description(sd_bus_message *call, const struct bus *bus, unsigned int omitted)
 {
-	_cleanup_(json_putp) json_object *description =
-		describe_node_without(&manager->node, omitted);
+	_cleanup_(json_putp) json_object *description = describe_node_without(bus->node, omitted);
 
-	json_add_string(description, "source", source_kind_name(source_current(manager->source)));
-	json_add_string(description, "storage", store_state_name(manager->store));
+	json_add_string(description, "source", bus->ops->source_name(bus->userdata));
+	json_add_string(description, "storage", store_state_name(bus->store));
 	return sd_bus_reply_method_return(call, "s", json_text(description));
 }
 
-static int describe(sd_bus_message *call, void *manager, sd_bus_error *error)
+static int describe(sd_bus_message *call, void *bus, sd_bus_error *error)
 {
-	return reply_with_description(call, manager, 0);
+	return reply_with_description(call, bus, 0);
 }
 
-static int describe_without(sd_bus_message *call, void *manager, sd_bus_error *error)
+static int describe_without(sd_bus_message *call, void *bus, sd_bus_error *error)
 {
 	int ret = sd_bus_message_enter_container(call, 'a', "s");
 	unsigned int omitted = 0;
@@ -289,27 +283,16 @@ static int describe_without(sd_bus_message *call, void *manager, sd_bus_error *e
 				error, SD_BUS_ERROR_INVALID_ARGS,
 				"Only links, paths and announcements can be left out.");
 	}
-	return ret < 0 ? ret : reply_with_description(call, manager, omitted);
+	return ret < 0 ? ret : reply_with_description(call, bus, omitted);
 }
 
-/* Methods that change anything check the caller's user themselves; no capability stands in for
- * root. */
+/* Methods that change anything check the caller's uid themselves, and accept no capability. */
 #define OPEN SD_BUS_VTABLE_UNPRIVILEGED
 
 static const sd_bus_vtable manager_vtable[] = {
 	SD_BUS_VTABLE_START(0),
-	SD_BUS_PROPERTY("Health", "s", get_health, 0, BUS_EMITS),
-	SD_BUS_PROPERTY("Source", "s", get_source, 0, BUS_EMITS),
-	SD_BUS_PROPERTY("Baseline", "s", get_baseline, 0, BUS_EMITS),
-	SD_BUS_PROPERTY("Storage", "s", get_storage, 0, BUS_EMITS),
-	SD_BUS_PROPERTY("Profile", "s", get_profile, 0, BUS_EMITS),
-	SD_BUS_PROPERTY("Fingerprint", "s", get_fingerprint, 0, BUS_EMITS),
-	SD_BUS_PROPERTY("WhyUnknown", "s", get_why_unknown, 0, BUS_EMITS),
-	SD_BUS_PROPERTY("Domains", "a(" BUS_DOMAIN ")", bus_get_domains, 0, BUS_EMITS),
-	/* Not in the snapshot, whose signal would come after events of the new series. */
-	SD_BUS_PROPERTY("StoreId", "s", get_store_id, 0, BUS_EMITS),
-	SD_BUS_PROPERTY("FirstSequence", "t", get_first_sequence, 0, 0),
-	SD_BUS_PROPERTY("LastSequence", "t", get_last_sequence, 0, 0),
+	MANAGER_PROPERTIES(BUS_PROPERTY)
+	/* Methods */
 	SD_BUS_METHOD_WITH_ARGS("ListDevices", SD_BUS_NO_ARGS, SD_BUS_RESULT("a(sssso)", devices),
 				list_devices, OPEN),
 	SD_BUS_METHOD_WITH_ARGS("ListLinks", SD_BUS_NO_ARGS, SD_BUS_RESULT("a(ssssso)", links),
@@ -353,23 +336,9 @@ static const sd_bus_vtable manager_vtable[] = {
 	SD_BUS_VTABLE_END,
 };
 
-static void snap_manager(const void *object, struct snapshot *snapshot)
-{
-	const struct manager *manager = object;
-	const struct node *node = &manager->node;
-
-	snapshot_add_number(snapshot, node->health);
-	snapshot_add_number(snapshot, source_current(manager->source));
-	snapshot_add_text(snapshot, node_baseline_name(node));
-	snapshot_add_text(snapshot, store_state_name(manager->store));
-	snapshot_add_text(snapshot, node->profile ? node->profile->name : "");
-	snapshot_add_text(snapshot, node->fingerprint);
-	snapshot_add_text(snapshot, node->why_unknown);
-	bus_snap_domains(node, snapshot);
-}
-
 const struct object_class manager_class = {
 	.interface = MANAGER_INTERFACE,
 	.vtable = manager_vtable,
-	.snap = snap_manager,
+	.vtable_size = ARRAY_SIZE(manager_vtable),
+	.snapshot = snapshot_bus,
 };

@@ -4,9 +4,8 @@
 
 #include <gpulink/names.h>
 
-#include "bus/bus.h"
-#include "bus/limits.h"
 #include "base/log.h"
+#include "bus/private.h"
 #include "judge/operations.h"
 #include "model/silence.h"
 
@@ -35,46 +34,51 @@ int bus_read_subject(sd_bus_message *call, const struct node *node, char subject
 				 "There is no device, link or path '%s'.", text);
 }
 
-static int change_subject(sd_bus_message *call, struct manager *manager, sd_bus_error *error,
+static void read_clocks(struct node *node)
+{
+	node_set_clocks(node, clock_ns(CLOCK_BOOTTIME), clock_ns(CLOCK_REALTIME));
+}
+
+static int change_subject(sd_bus_message *call, struct bus *bus, sd_bus_error *error,
 			  void (*operation)(struct node *node, const char *subject))
 {
 	char subject[SUBJECT_SIZE];
 	int ret = authorize(call, error);
 
 	if (ret >= 0)
-		ret = bus_read_subject(call, &manager->node, subject, error);
+		ret = bus_read_subject(call, bus->node, subject, error);
 	if (ret < 0)
 		return ret;
-	if (!manager->node.recognised)
+	if (!bus->node->recognised)
 		return sd_bus_error_set(error, SD_BUS_ERROR_FAILED,
 					"Nothing has been seen of the node yet.");
 
-	manager_read_clocks(manager);
-	operation(&manager->node, subject);
-	manager_apply(manager);
+	read_clocks(bus->node);
+	operation(bus->node, subject);
+	bus->ops->apply(bus->userdata);
 	return sd_bus_reply_method_return(call, "");
 }
 
-int bus_method_acknowledge(sd_bus_message *call, void *manager, sd_bus_error *error)
+int bus_method_acknowledge(sd_bus_message *call, void *bus, sd_bus_error *error)
 {
-	return change_subject(call, manager, error, operation_acknowledge);
+	return change_subject(call, bus, error, operation_acknowledge);
 }
 
-int bus_method_accept_baseline(sd_bus_message *call, void *manager, sd_bus_error *error)
+int bus_method_accept_baseline(sd_bus_message *call, void *bus, sd_bus_error *error)
 {
-	return change_subject(call, manager, error, operation_accept);
+	return change_subject(call, bus, error, operation_accept);
 }
 
 int bus_method_silence(sd_bus_message *call, void *userdata, sd_bus_error *error)
 {
-	struct manager *manager = userdata;
+	struct bus *bus = userdata;
 	char subject[SUBJECT_SIZE];
 	const char *reason;
 	uint64_t usec;
 	int ret = authorize(call, error);
 
 	if (ret >= 0)
-		ret = bus_read_subject(call, &manager->node, subject, error);
+		ret = bus_read_subject(call, bus->node, subject, error);
 	if (ret >= 0)
 		ret = sd_bus_message_read(call, "ts", &usec, &reason);
 	if (ret < 0)
@@ -88,62 +92,54 @@ int bus_method_silence(sd_bus_message *call, void *userdata, sd_bus_error *error
 					 "A silence needs a reason of at most %d bytes.",
 					 SILENCE_REASON_SIZE - 1);
 
-	manager_read_clocks(manager);
-	if (!silence_set(&manager->node, subject, usec, reason))
+	read_clocks(bus->node);
+	if (!silence_set(bus->node, subject, usec, reason))
 		return sd_bus_error_set(error, SD_BUS_ERROR_LIMITS_EXCEEDED,
 					"There are too many silences.");
 	log_info("The silence of %s %s.", subject[0] ? subject : "the node",
 		 usec ? "has been set" : "has been lifted");
-	manager_apply(manager);
+	bus->ops->apply(bus->userdata);
 	return sd_bus_reply_method_return(call, "");
 }
 
-int bus_method_reload(sd_bus_message *call, void *manager, sd_bus_error *error)
+int bus_method_reload(sd_bus_message *call, void *userdata, sd_bus_error *error)
 {
 	_cleanup_(freep) char *message = NULL;
+	struct bus *bus = userdata;
 	int ret = authorize(call, error);
 
 	if (ret < 0)
 		return ret;
-	message = manager_reload(manager);
+	message = bus->ops->reload(bus->userdata);
 	if (!message)
 		return sd_bus_reply_method_return(call, "");
 	gl_make_printable(message);
 	return sd_bus_error_set(error, SD_BUS_ERROR_INVALID_ARGS, message);
 }
 
-void bus_answer_releases(struct manager *manager)
+void bus_answer_releases(struct bus *bus)
 {
-	bool held = manager->release_calls.count && source_holds_drivers(manager->source);
+	bool held = bus->release_calls.count && bus->ops->holds_drivers(bus->userdata);
 	sd_bus_message *call;
 
-	if (held && clock_ns(CLOCK_BOOTTIME) < manager->release_deadline_ns)
+	if (held && clock_ns(CLOCK_BOOTTIME) < bus->release_deadline_ns)
 		return;
 
-	vec_for_each(call, &manager->release_calls) {
+	vec_for_each(call, &bus->release_calls) {
 		if (held)
 			sd_bus_reply_method_errorf(
 				call, SD_BUS_ERROR_TIMEOUT,
 				"gpulink-probe is stuck in the driver, and still holds it.");
 		else
 			sd_bus_reply_method_return(call, "");
-	}
-	bus_drop_releases(manager);
-}
-
-void bus_drop_releases(struct manager *manager)
-{
-	sd_bus_message *call;
-
-	vec_for_each(call, &manager->release_calls)
 		sd_bus_message_unref(call);
-	vec_release(&manager->release_calls);
+	}
+	vec_release(&bus->release_calls);
 }
 
 int bus_method_release(sd_bus_message *call, void *userdata, sd_bus_error *error)
 {
-	struct manager *manager = userdata;
-	s64 now_ns = clock_ns(CLOCK_BOOTTIME);
+	struct bus *bus = userdata;
 	uint64_t usec;
 	int ret = authorize(call, error);
 
@@ -156,27 +152,21 @@ int bus_method_release(sd_bus_message *call, void *userdata, sd_bus_error *error
 			error, SD_BUS_ERROR_INVALID_ARGS,
 			"A release needs a time limit of at most a day, in microseconds.");
 
-	log_info("Closing NVML for %llu s; NVLinks are not watched meanwhile.",
-		 usec / USEC_PER_SEC);
-	manager->node.record.released_until_ns = now_ns + (s64)usec * NSEC_PER_USEC;
-	manager->release_deadline_ns = now_ns + RELEASE_PATIENCE_NS;
-	manager_apply(manager);
-
-	vec_append(&manager->release_calls, sd_bus_message_ref(call));
-	bus_answer_releases(manager);
+	bus->release_deadline_ns =
+		clock_ns(CLOCK_BOOTTIME) + (s64)RELEASE_TIMEOUT_USEC * NSEC_PER_USEC;
+	bus->ops->release(bus->userdata, usec);
+	vec_append(&bus->release_calls, sd_bus_message_ref(call));
+	bus_answer_releases(bus);
 	return 1;
 }
 
 int bus_method_resume(sd_bus_message *call, void *userdata, sd_bus_error *error)
 {
-	struct manager *manager = userdata;
+	struct bus *bus = userdata;
 	int ret = authorize(call, error);
 
 	if (ret < 0)
 		return ret;
-	if (node_is_released(&manager->node))
-		log_info("Reading NVML again.");
-	manager->node.record.released_until_ns = 0;
-	manager_apply(manager);
+	bus->ops->release(bus->userdata, 0);
 	return sd_bus_reply_method_return(call, "");
 }

@@ -10,12 +10,11 @@
 
 struct outbox {
 	struct bus *bus;
-	outbox_delivered_fn delivered;
-	void *userdata;
+	struct store *store;
 	struct vec events;
 	sd_bus_slot *receipt;
 
-	/* The last event that has come so far */
+	/* The sequence number of the last event that has reached each stage */
 	struct progress {
 		u64 sent, receipt_asked, received;
 		u64 logged, written;
@@ -78,7 +77,7 @@ static void signal_events(struct outbox *outbox)
 	for (unsigned int i = first_after(events, outbox->upto.sent); i < events->count; i++) {
 		const struct event *event = events->items[i];
 
-		bus_announce_event(outbox->bus, event);
+		bus_emit_event(outbox->bus, event);
 		outbox->upto.sent = event->sequence;
 	}
 	if (!outbox->receipt && outbox->upto.received < outbox->upto.sent)
@@ -113,7 +112,7 @@ void outbox_poll(struct outbox *outbox)
 		event_unref(event);
 	}
 	if (last)
-		outbox->delivered(last, outbox->userdata);
+		store_note_signalled(outbox->store, last);
 }
 
 void outbox_add(struct outbox *outbox, struct event *event)
@@ -131,7 +130,7 @@ void outbox_flush(struct outbox *outbox)
 
 	if (!outbox->events.count)
 		return;
-	/* There may be no room for the events until then. */
+	/* The log's queue must have room for the events. */
 	if (!log_thread_has_room())
 		log_thread_flush();
 	outbox_poll(outbox);
@@ -149,11 +148,11 @@ void outbox_clear(struct outbox *outbox)
 	events_release(&outbox->events);
 }
 
-struct outbox *outbox_new(struct bus *bus, outbox_delivered_fn delivered, void *userdata)
+struct outbox *outbox_new(struct bus *bus, struct store *store)
 {
 	struct outbox *outbox = new0(struct outbox);
 
-	*outbox = (struct outbox){ .bus = bus, .delivered = delivered, .userdata = userdata };
+	*outbox = (struct outbox){ .bus = bus, .store = store };
 	return outbox;
 }
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * Signals and logs events, and keeps each until the bus and the log have it: both have a queue
- * that dies with the process, and the bus may be away.
+ * Signals and logs events, and keeps each until the broker and the log have received it: their
+ * queues in this process are lost in a crash, and the broker may be down.
  */
 #ifndef GPULINK_OUTBOX_H
 #define GPULINK_OUTBOX_H
@@ -10,23 +10,22 @@
 
 struct bus;
 struct outbox;
+struct store;
 
-/* Both have every event up to @sequence. */
-typedef void (*outbox_delivered_fn)(u64 sequence, void *userdata);
-
-struct outbox *outbox_new(struct bus *bus, outbox_delivered_fn delivered, void *userdata);
+/* Tells @store which events have been delivered. */
+struct outbox *outbox_new(struct bus *bus, struct store *store);
 void outbox_free(struct outbox *outbox);
 
-/* In the order of their numbers. */
+/* Events must be added in the order of their sequence numbers. */
 void outbox_add(struct outbox *outbox, struct event *event);
 
-/* Notices that the bus is back, or that the log has caught up. */
+/* Retries after a disconnection, or once the log has caught up. */
 void outbox_poll(struct outbox *outbox);
 
-/* For the shutdown: waits a few seconds at most for both. */
+/* Waits a few seconds at most for delivery, at shutdown. */
 void outbox_flush(struct outbox *outbox);
 
-/* Drops what is waiting, for another series of numbers. */
+/* Drops the waiting events, when the store has renumbered them. */
 void outbox_clear(struct outbox *outbox);
 
 #endif

@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include "base/log.h"
-#include "manager.h"
-#include "output/metrics.h"
 #include "base/worker.h"
+#include "output/metrics.h"
+#include "output/textfile.h"
 
 /* Debian's collector directory, then that of node-exporter's own example unit. */
 static const char *const default_paths[] = {
@@ -15,13 +15,15 @@ static const char *const default_paths[] = {
 };
 
 struct textfile {
-	struct manager *manager;
+	sd_event *loop;
+	char *(*render)(void *userdata);
+	void *userdata;
 	struct worker *worker;
 	char *path; /* NULL for the default, wherever that exists at the time */
 	bool writing, write_again;
 	int last_error;
 
-	/* The thread's, while writing */
+	/* Owned by the worker while @writing */
 	struct job job, removal;
 	char *text;
 	const char *written_path;
@@ -118,12 +120,12 @@ void textfile_update(struct textfile *textfile)
 	if (textfile->writing)
 		textfile->write_again = true;
 	else
-		start_write(textfile, metrics_render(textfile->manager));
+		start_write(textfile, textfile->render(textfile->userdata));
 }
 
-int textfile_new(struct manager *manager, struct textfile **ret_textfile)
+int textfile_new(sd_event *loop, const struct config *config, char *(*render)(void *userdata),
+		 void *userdata, struct textfile **ret_textfile)
 {
-	const struct config *config = manager->node.config;
 	bool is_service = !config->sysroot && !config->user_bus;
 	struct textfile *textfile;
 	int ret;
@@ -132,9 +134,9 @@ int textfile_new(struct manager *manager, struct textfile **ret_textfile)
 		return 0;
 
 	textfile = new0(struct textfile);
-	textfile->manager = manager;
+	*textfile = (struct textfile){ .loop = loop, .render = render, .userdata = userdata };
 	textfile->job = (struct job){ .run = run_write, .done = finish_write };
-	ret = worker_new(manager->loop, "textfile", &textfile->worker);
+	ret = worker_new(loop, "textfile", &textfile->worker);
 	if (ret < 0) {
 		free(textfile);
 		return log_error_errno(ret, "Cannot start the metrics writer: %m");
@@ -148,7 +150,7 @@ static void run_removal(struct job *job)
 {
 	struct textfile *textfile = container_of(job, struct textfile, removal);
 
-	/* Left behind, it would be served for ever. */
+	/* node-exporter would serve a file that is left behind for ever. */
 	if (textfile->written_path)
 		unlink(textfile->written_path);
 }
@@ -166,7 +168,7 @@ static void finish_removal(struct job *job)
 	struct textfile *textfile = container_of(job, struct textfile, removal);
 	sd_event_source *source;
 
-	sd_event_add_defer(textfile->manager->loop, &source, free_abandoned, textfile);
+	sd_event_add_defer(textfile->loop, &source, free_abandoned, textfile);
 }
 
 void textfile_abandon(struct textfile *textfile)
@@ -190,7 +192,7 @@ void textfile_free(struct textfile *textfile, bool clean_stop)
 		start_write(textfile, metrics_render_stopped());
 		idle = worker_drain(textfile->worker);
 	}
-	/* A thread that is stuck still uses all of it. */
+	/* A worker that is stuck in a write still uses @textfile. */
 	if (!idle)
 		return;
 	worker_free(textfile->worker);

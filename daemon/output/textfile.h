@@ -3,16 +3,21 @@
 #ifndef GPULINK_TEXTFILE_H
 #define GPULINK_TEXTFILE_H
 
-#include <stdbool.h>
+#include <systemd/sd-event.h>
 
-struct manager;
+#include "config/config.h"
+
 struct textfile;
 
-/* The result is NULL if no file is wanted, which the other functions accept. */
-int textfile_new(struct manager *manager, struct textfile **ret_textfile);
+/*
+ * @render returns the metrics, which are then freed. The result is NULL if no file is configured,
+ * which the other functions accept.
+ */
+int textfile_new(sd_event *loop, const struct config *config, char *(*render)(void *userdata),
+		 void *userdata, struct textfile **ret_textfile);
 void textfile_update(struct textfile *textfile);
 
-/* Ends it and removes its file, when the metrics are to go elsewhere. */
+/* Removes the file and then frees @textfile, when the configuration names another. */
 void textfile_abandon(struct textfile *textfile);
 
 /* After a @clean_stop the file holds only gpulink_running 0. */

@@ -66,7 +66,7 @@ static int new_call(sd_bus_message **call, const char *interface, const char *me
 	int ret = begin_call();
 
 	if (ret >= 0)
-		ret = sd_bus_message_new_method_call(bus, call, BUS_NAME, MANAGER_PATH, interface,
+		ret = sd_bus_message_new_method_call(bus, call, BUS_NAME, BUS_ROOT, interface,
 						     method);
 	return ret;
 }

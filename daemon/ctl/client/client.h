@@ -6,13 +6,8 @@
 #ifndef GPULINK_CTL_CLIENT_H
 #define GPULINK_CTL_CLIENT_H
 
-#include <systemd/sd-bus.h>
-
+#include "bus/protocol.h"
 #include "ctl/client/view.h"
-
-#define BUS_NAME "org.gpulink1"
-#define MANAGER_PATH "/org/gpulink1"
-#define MANAGER_INTERFACE BUS_NAME ".Manager"
 
 enum client_failure {
 	CLIENT_REFUSED,

@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <limits.h>
 
-#include "bus/limits.h"
 #include "ctl/client/client.h"
 #include "ctl/verbs/operations.h"
 #include "ctl/client/resolve.h"
@@ -11,8 +10,6 @@
 #include "ctl/verbs/silence-mistakes.h"
 #include "ctl/args/times.h"
 #include "ctl/args/verb.h"
-
-#define RELEASE_TIMEOUT_USEC (RELEASE_PATIENCE_NS / NSEC_PER_USEC + 2 * USEC_PER_SEC)
 
 /* NULL after an error. An empty name is more likely an unset variable than meant for the node. */
 static const char *load_subject(struct view *view, const char *name)
@@ -286,7 +283,7 @@ static int release(char **operands)
 	if (!client_get_string("Health"))
 		return client_fail();
 	if (!common.timeout)
-		client_timeout_usec = RELEASE_TIMEOUT_USEC;
+		client_timeout_usec = RELEASE_TIMEOUT_USEC + 2 * USEC_PER_SEC;
 	until_usec = now_usec(CLOCK_REALTIME) + usec;
 	if (client_call("Release", NULL, "t", (uint64_t)usec) < 0)
 		return client_fail_change();

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+#ifndef GPULINK_BUS_PRIVATE_H
+#define GPULINK_BUS_PRIVATE_H
+
+#include "bus/bus.h"
+#include "bus/keeper.h"
+#include "bus/object.h"
+
+struct exported_class {
+	const struct object_class *class;
+	const struct node *node;
+	struct vec snapshots;
+};
+
+struct bus {
+	struct bus_keeper keeper;
+	struct node *node;
+	struct store *store;
+	const struct bus_ops *ops;
+	void *userdata;
+
+	struct exported_class exported[3];
+	struct snapshot *manager_snapshot; /* NULL before the first bus_emit_changes() */
+
+	struct vec release_calls; /* waiting for the probe to exit */
+	s64 release_deadline_ns;
+};
+
+extern const struct object_class manager_class, device_class, link_class, path_class;
+
+int bus_method_acknowledge(sd_bus_message *call, void *bus, sd_bus_error *error);
+int bus_method_accept_baseline(sd_bus_message *call, void *bus, sd_bus_error *error);
+int bus_method_silence(sd_bus_message *call, void *bus, sd_bus_error *error);
+int bus_method_reload(sd_bus_message *call, void *bus, sd_bus_error *error);
+int bus_method_release(sd_bus_message *call, void *bus, sd_bus_error *error);
+int bus_method_resume(sd_bus_message *call, void *bus, sd_bus_error *error);
+int bus_method_place(sd_bus_message *call, void *bus, sd_bus_error *error);
+
+/* Reads the next argument as a subject; fails with NoSuchSubject. */
+int bus_read_subject(sd_bus_message *call, const struct node *node, char subject[SUBJECT_SIZE],
+		     sd_bus_error *error);
+
+#endif

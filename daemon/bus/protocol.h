@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* The names and limits of the D-Bus interface that gpulinkd and gpulinkctl share. */
+#ifndef GPULINK_BUS_PROTOCOL_H
+#define GPULINK_BUS_PROTOCOL_H
+
+#include <systemd/sd-bus.h>
+
+#include "base/clock.h"
+
+#define BUS_NAME "org.gpulink1"
+#define BUS_ROOT "/org/gpulink1"
+#define MANAGER_INTERFACE BUS_NAME ".Manager"
+
+#define MAX_RELEASE_USEC DAY_USEC
+#define MAX_SILENCE_USEC (366 * DAY_USEC)
+
+/* How long Release() waits for the probe to close the driver. */
+#define RELEASE_TIMEOUT_USEC (10 * USEC_PER_SEC)
+
+#endif
