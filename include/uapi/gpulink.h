@@ -1,39 +1,82 @@
-/* SPDX-License-Identifier: ((GPL-2.0-only WITH Linux-syscall-note) OR MIT) */
-/*
- * The gpulink generic netlink family. gpulink.yaml documents every name here,
- * and a test keeps the two equal. Values are only ever appended.
+/* SPDX-License-Identifier: ((GPL-2.0 WITH Linux-syscall-note) OR BSD-3-Clause) */
+/* Do not edit directly, auto-generated from: */
+/*	include/uapi/gpulink.yaml */
+/* YNL-GEN uapi header */
+
+#ifndef _UAPI_LINUX_GPULINK_H
+#define _UAPI_LINUX_GPULINK_H
+
+#define GPULINK_FAMILY_NAME	"gpulink"
+#define GPULINK_FAMILY_VERSION	1
+
+#define GPULINK_ID_LEN		23
+#define GPULINK_NAME_LEN	15
+#define GPULINK_TEXT_LEN	95
+#define GPULINK_MIN_INTERVAL_MS	10
+#define GPULINK_MAX_INTERVAL_MS	60000
+
+/**
+ * enum gpulink_reader - What made a report.
+ * @GPULINK_READER_PCIE: The PCI core's files. Runs in the module, for devices
+ *   of any vendor.
+ * @GPULINK_READER_AMDGPU: The files of amdgpu and KFD. Runs in the module.
+ * @GPULINK_READER_NVML: NVIDIA's management library. Runs in user space, and
+ *   is mirrored into the module.
+ * @GPULINK_READER_RDMA: The ports of an RDMA device. Runs in user space, and
+ *   is mirrored.
+ * @GPULINK_READER_ETHERNET: A network interface that the administrator names.
+ *   Runs in user space, and is mirrored.
  */
-#ifndef _UAPI_GPULINK_H
-#define _UAPI_GPULINK_H
-
-#define GPULINK_FAMILY_NAME "gpulink"
-#define GPULINK_FAMILY_VERSION 1
-#define GPULINK_MCGRP_MONITOR "monitor"
-
-/* The longest strings, without the terminator */
-#define GPULINK_ID_LEN 23
-#define GPULINK_NAME_LEN 15
-#define GPULINK_TEXT_LEN 95
-
-#define GPULINK_MIN_INTERVAL_MS 10
-#define GPULINK_MAX_INTERVAL_MS 60000
-
 enum gpulink_reader {
 	GPULINK_READER_PCIE = 1,
 	GPULINK_READER_AMDGPU,
 	GPULINK_READER_NVML,
 	GPULINK_READER_RDMA,
 	GPULINK_READER_ETHERNET,
+
+	/* private: */
+	__GPULINK_READER_MAX,
+	GPULINK_READER_MAX = (__GPULINK_READER_MAX - 1)
 };
 
+/**
+ * enum gpulink_kind - What a device is.
+ * @GPULINK_KIND_GPU: A physical GPU or accelerator, however it is partitioned.
+ * @GPULINK_KIND_SWITCH: A switch of the fabric, such as an NVSwitch.
+ * @GPULINK_KIND_CPU: A processor at the far end of a link. No reader reports
+ *   on one.
+ * @GPULINK_KIND_NIC: A network adapter that carries the GPUs' traffic out of
+ *   the node.
+ * @GPULINK_KIND_CXL: A CXL memory device, or another device on the CXL bus
+ *   that is no GPU.
+ */
 enum gpulink_kind {
 	GPULINK_KIND_GPU = 1,
 	GPULINK_KIND_SWITCH,
 	GPULINK_KIND_CPU,
 	GPULINK_KIND_NIC,
 	GPULINK_KIND_CXL,
+
+	/* private: */
+	__GPULINK_KIND_MAX,
+	GPULINK_KIND_MAX = (__GPULINK_KIND_MAX - 1)
 };
 
+/**
+ * enum gpulink_device_state - The state of a device. Where its readers differ,
+ *   the pcie reader decides.
+ * @GPULINK_DEVICE_STATE_UNKNOWN: It has not been read yet, or could not be.
+ * @GPULINK_DEVICE_STATE_ACTIVE: Bound to a driver, and answering.
+ * @GPULINK_DEVICE_STATE_SUSPENDED: In runtime suspend. It is not read, since
+ *   that would wake it.
+ * @GPULINK_DEVICE_STATE_PASSTHROUGH: Bound to vfio, pciback or pci-stub, for a
+ *   virtual machine.
+ * @GPULINK_DEVICE_STATE_UNBOUND: On the bus, with no driver.
+ * @GPULINK_DEVICE_STATE_LOST: Still listed, but it does not answer. A device
+ *   that has left the bus has no report.
+ * @GPULINK_DEVICE_STATE_RELEASED: The reader has closed the vendor's driver on
+ *   request.
+ */
 enum gpulink_device_state {
 	GPULINK_DEVICE_STATE_UNKNOWN,
 	GPULINK_DEVICE_STATE_ACTIVE,
@@ -42,8 +85,22 @@ enum gpulink_device_state {
 	GPULINK_DEVICE_STATE_UNBOUND,
 	GPULINK_DEVICE_STATE_LOST,
 	GPULINK_DEVICE_STATE_RELEASED,
+
+	/* private: */
+	__GPULINK_DEVICE_STATE_MAX,
+	GPULINK_DEVICE_STATE_MAX = (__GPULINK_DEVICE_STATE_MAX - 1)
 };
 
+/**
+ * enum gpulink_link_type - The technology of a link, a route or a path.
+ * @GPULINK_LINK_TYPE_PCIE: PCI Express.
+ * @GPULINK_LINK_TYPE_XGMI: AMD's xGMI (Infinity Fabric).
+ * @GPULINK_LINK_TYPE_NVLINK: NVIDIA's NVLink.
+ * @GPULINK_LINK_TYPE_C2C: NVIDIA's chip-to-chip link between a GPU and a CPU.
+ * @GPULINK_LINK_TYPE_RDMA: A port of an RDMA device, whether InfiniBand or
+ *   RoCE.
+ * @GPULINK_LINK_TYPE_ETHERNET: A network interface without RDMA.
+ */
 enum gpulink_link_type {
 	GPULINK_LINK_TYPE_PCIE = 1,
 	GPULINK_LINK_TYPE_XGMI,
@@ -51,48 +108,148 @@ enum gpulink_link_type {
 	GPULINK_LINK_TYPE_C2C,
 	GPULINK_LINK_TYPE_RDMA,
 	GPULINK_LINK_TYPE_ETHERNET,
+
+	/* private: */
+	__GPULINK_LINK_TYPE_MAX,
+	GPULINK_LINK_TYPE_MAX = (__GPULINK_LINK_TYPE_MAX - 1)
 };
 
+/**
+ * enum gpulink_link_state - What was observed, with no judgement of whether it
+ *   is a fault.
+ * @GPULINK_LINK_STATE_UNKNOWN: The hardware has no live state, the read
+ *   failed, or the report is stale.
+ * @GPULINK_LINK_STATE_UP: Trained.
+ * @GPULINK_LINK_STATE_DOWN: Not trained. A drop shows here once a second read
+ *   has confirmed it.
+ * @GPULINK_LINK_STATE_SLEEP: In a low-power state, from which it wakes on
+ *   demand.
+ * @GPULINK_LINK_STATE_DISABLED: Switched off, or not fitted.
+ */
 enum gpulink_link_state {
 	GPULINK_LINK_STATE_UNKNOWN,
 	GPULINK_LINK_STATE_UP,
 	GPULINK_LINK_STATE_DOWN,
 	GPULINK_LINK_STATE_SLEEP,
 	GPULINK_LINK_STATE_DISABLED,
+
+	/* private: */
+	__GPULINK_LINK_STATE_MAX,
+	GPULINK_LINK_STATE_MAX = (__GPULINK_LINK_STATE_MAX - 1)
 };
 
+/**
+ * enum gpulink_slot_order - How the link slots of amdgpu's gpu_metrics map to
+ *   ports. Revision 1.8 exists in both orders.
+ * @GPULINK_SLOT_ORDER_AUTO: Port order, unless traffic or the states of the
+ *   two ends show otherwise.
+ * @GPULINK_SLOT_ORDER_PORT: Slot N is port N.
+ * @GPULINK_SLOT_ORDER_FIRMWARE: The slots are ports 0, 3, 1, 2, 7, 6, 4 and 5.
+ */
 enum gpulink_slot_order {
 	GPULINK_SLOT_ORDER_AUTO,
 	GPULINK_SLOT_ORDER_PORT,
 	GPULINK_SLOT_ORDER_FIRMWARE,
+
+	/* private: */
+	__GPULINK_SLOT_ORDER_MAX,
+	GPULINK_SLOT_ORDER_MAX = (__GPULINK_SLOT_ORDER_MAX - 1)
 };
 
+/**
+ * enum gpulink_gap_cause - Why a reader could not see something.
+ * @GPULINK_GAP_CAUSE_UNSUPPORTED: The format or version is one that the reader
+ *   does not know.
+ * @GPULINK_GAP_CAUSE_DENIED: The read was refused, for example by a security
+ *   module.
+ * @GPULINK_GAP_CAUSE_FAILED: The read returned another error.
+ * @GPULINK_GAP_CAUSE_MALFORMED: The content was truncated, oversized or
+ *   garbled.
+ * @GPULINK_GAP_CAUSE_BUSY: The driver cannot answer for now, as during a
+ *   reset.
+ */
 enum gpulink_gap_cause {
 	GPULINK_GAP_CAUSE_UNSUPPORTED = 1,
 	GPULINK_GAP_CAUSE_DENIED,
 	GPULINK_GAP_CAUSE_FAILED,
 	GPULINK_GAP_CAUSE_MALFORMED,
 	GPULINK_GAP_CAUSE_BUSY,
+
+	/* private: */
+	__GPULINK_GAP_CAUSE_MAX,
+	GPULINK_GAP_CAUSE_MAX = (__GPULINK_GAP_CAUSE_MAX - 1)
 };
 
+/**
+ * enum gpulink_fabric_state - How far a GPU has got in registering with
+ *   NVIDIA's fabric manager.
+ * @GPULINK_FABRIC_STATE_NOT_STARTED: Registration has not begun.
+ * @GPULINK_FABRIC_STATE_IN_PROGRESS: Registration is under way.
+ * @GPULINK_FABRIC_STATE_COMPLETED: Registration has ended, with the outcome in
+ *   fabric-status.
+ */
 enum gpulink_fabric_state {
 	GPULINK_FABRIC_STATE_NOT_STARTED = 1,
 	GPULINK_FABRIC_STATE_IN_PROGRESS,
 	GPULINK_FABRIC_STATE_COMPLETED,
+
+	/* private: */
+	__GPULINK_FABRIC_STATE_MAX,
+	GPULINK_FABRIC_STATE_MAX = (__GPULINK_FABRIC_STATE_MAX - 1)
 };
 
+/**
+ * enum gpulink_fabric_faults - What the vendor's health mask and summary
+ *   amount to.
+ * @GPULINK_FABRIC_FAULTS_REDUCED_BANDWIDTH: The fabric gives the GPU less than
+ *   its full bandwidth.
+ * @GPULINK_FABRIC_FAULTS_RECOVERING: A recovery of routes, or from an access
+ *   timeout, is under way.
+ * @GPULINK_FABRIC_FAULTS_UNHEALTHY: A route, or the fabric as a whole, is
+ *   unhealthy.
+ * @GPULINK_FABRIC_FAULTS_MISCONFIGURED: The fabric is set up wrongly, for
+ *   example with no partition or too few links.
+ */
 enum gpulink_fabric_faults {
 	GPULINK_FABRIC_FAULTS_REDUCED_BANDWIDTH = 1,
 	GPULINK_FABRIC_FAULTS_RECOVERING = 2,
 	GPULINK_FABRIC_FAULTS_UNHEALTHY = 4,
 	GPULINK_FABRIC_FAULTS_MISCONFIGURED = 8,
+
+	/* private: */
+	GPULINK_FABRIC_FAULTS_MASK = 15,
 };
 
+/**
+ * enum gpulink_ualink_type - What carries a GPU's UALink traffic.
+ * @GPULINK_UALINK_TYPE_UALINK: UALink's own links.
+ * @GPULINK_UALINK_TYPE_UALOE: UALink over Ethernet.
+ */
 enum gpulink_ualink_type {
 	GPULINK_UALINK_TYPE_UALINK = 1,
 	GPULINK_UALINK_TYPE_UALOE,
+
+	/* private: */
+	__GPULINK_UALINK_TYPE_MAX,
+	GPULINK_UALINK_TYPE_MAX = (__GPULINK_UALINK_TYPE_MAX - 1)
 };
 
+/**
+ * enum gpulink_ualink_state - How far amdgpu has got in joining a GPU to a
+ *   UALink pod.
+ * @GPULINK_UALINK_STATE_UNCONFIGURED: It is in no pod, as for a while after
+ *   the driver loads.
+ * @GPULINK_UALINK_STATE_CONFIGURED: What early drivers say in place of the
+ *   next two.
+ * @GPULINK_UALINK_STATE_PPOD_CONFIGURED: It has a physical pod, and no virtual
+ *   one.
+ * @GPULINK_UALINK_STATE_VPOD_CONFIGURED: It has a virtual pod, and waits for
+ *   the others of the node.
+ * @GPULINK_UALINK_STATE_READY: Its configuration is complete.
+ * @GPULINK_UALINK_STATE_ACTIVE: It can reach the other members.
+ * @GPULINK_UALINK_STATE_ERROR: Its configuration is invalid, or could not be
+ *   applied.
+ */
 enum gpulink_ualink_state {
 	GPULINK_UALINK_STATE_UNCONFIGURED = 1,
 	GPULINK_UALINK_STATE_CONFIGURED,
@@ -101,8 +258,43 @@ enum gpulink_ualink_state {
 	GPULINK_UALINK_STATE_READY,
 	GPULINK_UALINK_STATE_ACTIVE,
 	GPULINK_UALINK_STATE_ERROR,
+
+	/* private: */
+	__GPULINK_UALINK_STATE_MAX,
+	GPULINK_UALINK_STATE_MAX = (__GPULINK_UALINK_STATE_MAX - 1)
 };
 
+/**
+ * enum gpulink_report_flags - Facts about a report as a whole.
+ * @GPULINK_REPORT_FLAGS_MIRRORED: It was sent in with report-set. The module
+ *   sets this flag itself.
+ * @GPULINK_REPORT_FLAGS_SETTLING: A drop or a lost device awaits its second
+ *   read, so another report follows shortly.
+ * @GPULINK_REPORT_FLAGS_RESETTING: The driver refuses reads because the GPU is
+ *   resetting or starting.
+ * @GPULINK_REPORT_FLAGS_STALLED: A read has hung for more than 5 s. The links
+ *   are unknown, and the rest is old.
+ * @GPULINK_REPORT_FLAGS_HIVE_KNOWN: The hive could be read, so a report
+ *   without one is of a GPU that is in none.
+ * @GPULINK_REPORT_FLAGS_PORTS_KNOWN: The driver's port map was read, so a link
+ *   that is not connected has no cable.
+ * @GPULINK_REPORT_FLAGS_VIRTUAL: The device is a virtual function, whose links
+ *   have no state to be trusted.
+ * @GPULINK_REPORT_FLAGS_BLIND: The state of the links should be readable, and
+ *   is not.
+ * @GPULINK_REPORT_FLAGS_NEEDS_RESET: The driver says that the device must be
+ *   reset.
+ * @GPULINK_REPORT_FLAGS_NAMED: The administrator has named the device as part
+ *   of a fabric.
+ * @GPULINK_REPORT_FLAGS_EXCLUDED: The device is not read, since the
+ *   administrator has excluded it.
+ * @GPULINK_REPORT_FLAGS_AUXILIARY: The device is not read, since it only
+ *   manages a switch.
+ * @GPULINK_REPORT_FLAGS_VGA: Its PCI class is VGA controller, so it may be
+ *   there only to drive a display.
+ * @GPULINK_REPORT_FLAGS_ACCELERATOR: Its PCI class is processing accelerator,
+ *   which FPGAs have too.
+ */
 enum gpulink_report_flags {
 	GPULINK_REPORT_FLAGS_MIRRORED = 1,
 	GPULINK_REPORT_FLAGS_SETTLING = 2,
@@ -118,8 +310,30 @@ enum gpulink_report_flags {
 	GPULINK_REPORT_FLAGS_AUXILIARY = 2048,
 	GPULINK_REPORT_FLAGS_VGA = 4096,
 	GPULINK_REPORT_FLAGS_ACCELERATOR = 8192,
+
+	/* private: */
+	GPULINK_REPORT_FLAGS_MASK = 16383,
 };
 
+/**
+ * enum gpulink_link_flags - Facts about a link.
+ * @GPULINK_LINK_FLAGS_CONNECTED: The driver's topology, or an InfiniBand
+ *   port's LID, says that it has a far end.
+ * @GPULINK_LINK_FLAGS_STATELESS: The hardware has no live state for it, so
+ *   that unknown is no fault.
+ * @GPULINK_LINK_FLAGS_SUSPECT: One read found it down. The state is still the
+ *   former one, until the second read.
+ * @GPULINK_LINK_FLAGS_UNCONFIRMED: One read found it down, and no read has
+ *   succeeded since.
+ * @GPULINK_LINK_FLAGS_EXCUSED: It is switched off on purpose, by MIG or a
+ *   bandwidth mode. No drop is counted.
+ * @GPULINK_LINK_FLAGS_ACS_KNOWN: The Access Control Services of the PCIe port
+ *   above could be read.
+ * @GPULINK_LINK_FLAGS_ACS_REDIRECT: That port sends peer-to-peer requests or
+ *   completions towards the root.
+ * @GPULINK_LINK_FLAGS_MEMBER_DOWN: The port's interface is a bond that is up,
+ *   and one of its members is not.
+ */
 enum gpulink_link_flags {
 	GPULINK_LINK_FLAGS_CONNECTED = 1,
 	GPULINK_LINK_FLAGS_STATELESS = 2,
@@ -129,6 +343,9 @@ enum gpulink_link_flags {
 	GPULINK_LINK_FLAGS_ACS_KNOWN = 32,
 	GPULINK_LINK_FLAGS_ACS_REDIRECT = 64,
 	GPULINK_LINK_FLAGS_MEMBER_DOWN = 128,
+
+	/* private: */
+	GPULINK_LINK_FLAGS_MASK = 255,
 };
 
 enum {
@@ -371,4 +588,6 @@ enum {
 	GPULINK_CMD_MAX = (__GPULINK_CMD_MAX - 1)
 };
 
-#endif /* _UAPI_GPULINK_H */
+#define GPULINK_MCGRP_MONITOR	"monitor"
+
+#endif /* _UAPI_LINUX_GPULINK_H */

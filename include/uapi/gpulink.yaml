@@ -1,4 +1,4 @@
-# SPDX-License-Identifier: ((GPL-2.0-only WITH Linux-syscall-note) OR MIT)
+# SPDX-License-Identifier: ((GPL-2.0 WITH Linux-syscall-note) OR BSD-3-Clause)
 
 name: gpulink
 protocol: genetlink
@@ -43,6 +43,7 @@ definitions:
   -
     name: reader
     type: enum
+    render-max: true
     doc: What made a report.
     value-start: 1
     entries:
@@ -60,10 +61,11 @@ definitions:
         doc: The ports of an RDMA device. Runs in user space, and is mirrored.
       -
         name: ethernet
-        doc: A network interface that the administrator has named. Likewise.
+        doc: A network interface that the administrator names. Runs in user space, and is mirrored.
   -
     name: kind
     type: enum
+    render-max: true
     doc: What a device is.
     value-start: 1
     entries:
@@ -85,7 +87,8 @@ definitions:
   -
     name: device-state
     type: enum
-    doc: Where the readers of a device differ, the state from pcie holds.
+    render-max: true
+    doc: The state of a device. Where its readers differ, the pcie reader decides.
     entries:
       -
         name: unknown
@@ -107,10 +110,11 @@ definitions:
         doc: Still listed, but it does not answer. A device that has left the bus has no report.
       -
         name: released
-        doc: The reader has let go of the vendor's driver on request.
+        doc: The reader has closed the vendor's driver on request.
   -
     name: link-type
     type: enum
+    render-max: true
     doc: The technology of a link, a route or a path.
     value-start: 1
     entries:
@@ -135,6 +139,7 @@ definitions:
   -
     name: link-state
     type: enum
+    render-max: true
     doc: What was observed, with no judgement of whether it is a fault.
     entries:
       -
@@ -155,6 +160,7 @@ definitions:
   -
     name: slot-order
     type: enum
+    render-max: true
     doc: |
       How the link slots of amdgpu's gpu_metrics map to ports. Revision 1.8 exists in both orders.
     entries:
@@ -170,6 +176,7 @@ definitions:
   -
     name: gap-cause
     type: enum
+    render-max: true
     doc: Why a reader could not see something.
     value-start: 1
     entries:
@@ -191,6 +198,7 @@ definitions:
   -
     name: fabric-state
     type: enum
+    render-max: true
     doc: How far a GPU has got in registering with NVIDIA's fabric manager.
     value-start: 1
     entries:
@@ -206,6 +214,7 @@ definitions:
   -
     name: fabric-faults
     type: flags
+    render-max: true
     doc: What the vendor's health mask and summary amount to.
     entries:
       -
@@ -223,6 +232,7 @@ definitions:
   -
     name: ualink-type
     type: enum
+    render-max: true
     doc: What carries a GPU's UALink traffic.
     value-start: 1
     entries:
@@ -235,6 +245,7 @@ definitions:
   -
     name: ualink-state
     type: enum
+    render-max: true
     doc: How far amdgpu has got in joining a GPU to a UALink pod.
     value-start: 1
     entries:
@@ -262,6 +273,7 @@ definitions:
   -
     name: report-flags
     type: flags
+    render-max: true
     doc: Facts about a report as a whole.
     entries:
       -
@@ -269,7 +281,7 @@ definitions:
         doc: It was sent in with report-set. The module sets this flag itself.
       -
         name: settling
-        doc: A drop or a silence awaits its second read, so another report follows shortly.
+        doc: A drop or a lost device awaits its second read, so another report follows shortly.
       -
         name: resetting
         doc: The driver refuses reads because the GPU is resetting or starting.
@@ -278,7 +290,7 @@ definitions:
         doc: A read has hung for more than 5 s. The links are unknown, and the rest is old.
       -
         name: hive-known
-        doc: The hive could be told, so a report without one is of a GPU that is in none.
+        doc: The hive could be read, so a report without one is of a GPU that is in none.
       -
         name: ports-known
         doc: The driver's port map was read, so a link that is not connected has no cable.
@@ -296,7 +308,7 @@ definitions:
         doc: The administrator has named the device as part of a fabric.
       -
         name: excluded
-        doc: The device is not read, by the administrator's wish.
+        doc: The device is not read, since the administrator has excluded it.
       -
         name: auxiliary
         doc: The device is not read, since it only manages a switch.
@@ -309,6 +321,7 @@ definitions:
   -
     name: link-flags
     type: flags
+    render-max: true
     doc: Facts about a link.
     entries:
       -
@@ -448,7 +461,7 @@ attribute-sets:
         type: string
         checks:
           max-len: name-len
-        doc: How the GPU is partitioned, in the vendor's word, such as SPX or CPX.
+        doc: The vendor's name for how the GPU is partitioned, such as SPX or CPX.
       -
         name: metrics-revision
         type: string
@@ -463,7 +476,7 @@ attribute-sets:
       -
         name: pcie-width
         type: u32
-        doc: The lanes of the card's PCIe link, by the vendor's account.
+        doc: The lanes of the card's PCIe link, as the vendor's driver reports them.
       -
         name: pcie-speed
         type: u32
@@ -484,7 +497,7 @@ attribute-sets:
         type: nest
         nested-attributes: route
         multi-attr: true
-        doc: What the driver believes about the way to each other GPU, up to 128.
+        doc: The driver's route to each other GPU, up to 128.
       -
         name: gap
         type: nest
@@ -718,7 +731,7 @@ attribute-sets:
         type: string
         checks:
           max-len: id-len
-        doc: Why a NIC's port is down by its driver's account, such as no-cable.
+        doc: Why a NIC's port is down according to its driver, such as no-cable.
       -
         name: saturated
         type: u32
@@ -726,7 +739,7 @@ attribute-sets:
         doc: Each counter that has stopped at its maximum, by its number in the set counters.
   -
     name: route
-    doc: The driver's view of the way to another GPU. amdgpu fixes it when it loads.
+    doc: The driver's route to another GPU. amdgpu fixes it when it loads.
     attributes:
       -
         name: peer
@@ -1147,7 +1160,7 @@ attribute-sets:
   -
     name: path
     doc: |
-      The best way left between two GPUs, derived from all reports. Every attribute is always sent.
+      The best route left between two GPUs, derived from all reports. Every attribute is always sent.
     attributes:
       -
         name: device

@@ -1,43 +1,39 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
-"""The netlink spec and the uAPI header say the same. No guest is needed."""
+"""The uAPI header and the tables of names follow the netlink spec. No guest is needed."""
 
-import re
+import ctypes
 
+from vm import ynl
 from vm.kernels import run
 from vm.netlink import SPEC_PATH, spec
 
-HEADER = SPEC_PATH.with_suffix(".h")
+SOURCE = SPEC_PATH.parents[2]
 
 
-def c_name(*words):
-    return "_".join(["gpulink", *words]).upper().replace("-", "_")
+def test_the_header_is_what_ynl_gen_makes_of_the_spec():
+    assert ynl.HEADER_PATH.read_text() == ynl.header(), "run: cd tests && python3 -m vm.ynl"
 
 
-def numbers_in_spec():
-    numbers = {c_name("family-version"): spec().raw.get("version", 1)}
-    for name, definition in spec().definitions.items():
-        if definition["type"] == "const":
-            numbers[c_name(name)] = definition["value"]
-        else:
-            numbers |= {c_name(name, entry): value for entry, value in spec().values(name).items()}
-    lists = {f"a-{name}": each for name, each in spec().sets.items()} | {"cmd": spec().operations}
-    for prefix, items in lists.items():
-        numbers |= {c_name(prefix, name): item["value"] for name, item in items.items()}
-        numbers[c_name(prefix, "max")] = len(items)
-    return numbers
+def test_each_value_has_the_name_that_the_spec_gives_it(tmp_path):
+    files = [f"kmod/portable/report/{name}.c" for name in ("names", "counters", "link-types")]
+    run("cc", "-shared", "-fPIC", "-Iinclude", "-o", tmp_path / "names.so", *files, cwd=SOURCE)
+    library = ctypes.CDLL(tmp_path / "names.so")
+
+    enums = [name for name, each in spec().definitions.items() if each["type"] == "enum"]
+    tables = {name: spec().values(name) for name in enums}
+    counters = spec().sets["counters"].items()
+    tables["counter"] = {name.replace("-", "_"): each["value"] for name, each in counters}
+    for table, values in tables.items():
+        name_of = library[f"gl_{table.replace('-', '_')}_name"]
+        name_of.restype = ctypes.c_char_p
+        assert {name_of(value).decode(): value for value in values.values()} == values
+        assert name_of(max(values.values()) + 1) == b"unknown"
 
 
-def test_the_header_has_the_names_and_values_of_the_spec(tmp_path):
-    (group,) = spec().raw["mcast-groups"]["list"]
-    strings = {c_name("family-name"): spec().raw["name"]}
-    strings[c_name("mcgrp", group["name"])] = group["name"]
-    names = set(re.findall(r"\bGPULINK_\w+", HEADER.read_text()))
-    lines = [f'printf("{n} %{"s" if n in strings else "d"}\\n", {n});' for n in names]
-    program = f'#include <stdio.h>\n#include "{HEADER}"\nint main(void) {{ {"".join(lines)} }}'
-    run("cc", "-x", "c", "-o", tmp_path / "values", "-", input=program)
-
-    in_header = dict(line.split() for line in run(tmp_path / "values").splitlines())
-    assert in_header == strings | {name: str(value) for name, value in numbers_in_spec().items()}
+def test_the_operations_list_every_attribute_of_a_report():
+    get, set_ = (spec().operations[name]["do"] for name in ("report-get", "report-set"))
+    assert get["reply"]["attributes"] == list(spec().sets["report"])
+    assert set(set_["request"]["attributes"]) == spec().sets["report"].keys() - {"sequence"}
 
 
 def test_everything_in_the_spec_is_documented():
