@@ -4,8 +4,6 @@
 
 #include "portable/sysfs/pci.h"
 
-#define VENDOR_NVIDIA 0x10de
-
 #define CLASS_VGA 0x0300
 #define CLASS_3D 0x0302
 #define CLASS_OTHER_DISPLAY 0x0380
@@ -64,21 +62,31 @@ static bool makes_consoles(u32 vendor)
 	return false;
 }
 
-/* The ids that NVIDIA's switch driver accepts. */
-static bool is_nvswitch(u32 vendor, u32 product)
-{
-	return vendor == VENDOR_NVIDIA && (product == 0x1ac2 || product == 0x1ae8 ||
-					   (product >= 0x1af0 && product <= 0x1aff) ||
-					   (product >= 0x22a0 && product <= 0x22a7));
-}
+/* Devices that are known by their driver or their ids, whatever their class. */
+static const struct known_device {
+	u32 kind;
+	const char *driver;
+	u16 vendor, first_product, last_product;
+} known_devices[] = {
+	{ GPULINK_KIND_GPU, .driver = "amdgpu" },
+	{ GPULINK_KIND_GPU, .driver = "nvidia" },
+	{ GPULINK_KIND_SWITCH, "nvidia-nvswitch", 0x10de, 0x1ac2, 0x1ac2 },
+	{ GPULINK_KIND_SWITCH, "nvidia-nvswitch", 0x10de, 0x1ae8, 0x1ae8 },
+	{ GPULINK_KIND_SWITCH, "nvidia-nvswitch", 0x10de, 0x1af0, 0x1aff },
+	{ GPULINK_KIND_SWITCH, "nvidia-nvswitch", 0x10de, 0x22a0, 0x22a7 },
+};
 
 u32 gl_pci_kind(u32 vendor, u32 product, u32 class_code, bool has_physical_function,
 		const char *driver)
 {
-	if (gl_streq(driver, "amdgpu") || gl_streq(driver, "nvidia"))
-		return GPULINK_KIND_GPU;
-	if (is_nvswitch(vendor, product) || gl_streq(driver, "nvidia-nvswitch"))
-		return GPULINK_KIND_SWITCH;
+	for (unsigned int i = 0; i < ARRAY_SIZE(known_devices); i++) {
+		const struct known_device *known = &known_devices[i];
+
+		if (gl_streq(driver, known->driver) ||
+		    (vendor && vendor == known->vendor && product >= known->first_product &&
+		     product <= known->last_product))
+			return known->kind;
+	}
 	/* A host's virtual functions come and go at will, and have no links of their own. */
 	if (has_physical_function)
 		return 0;
