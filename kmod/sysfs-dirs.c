@@ -175,48 +175,36 @@ static ssize_t emit_saturated(char *buf, const struct gl_link *link)
 	static struct dir_attribute kind##_##file = {                         \
 		.attr = { .name = #file, .mode = 0444 },                      \
 		.show = kind##_##file##_show,                                 \
-	}
+	};
+#define DIR_ENTRY(kind, file, emit) &kind##_##file.attr,
+#define DIR_ATTRS(name, FILES) \
+	FILES(DIR_ATTR) static struct attribute *name[] = { FILES(DIR_ENTRY) NULL }
 
-DIR_ATTR(link, type, gpulink_emit_string(buf, gl_link_type_name(link->type)));
-DIR_ATTR(link, state, gpulink_emit_string(buf, gl_link_state_name(link->state)));
-DIR_ATTR(link, peer, emit_peer(buf, link));
-DIR_ATTR(link, version, emit_version(buf, link->version));
-DIR_ATTR(link, width, gpulink_emit_number(buf, link->width));
-DIR_ATTR(link, speed, gpulink_emit_number(buf, link->speed));
-DIR_ATTR(link, max_width, gpulink_emit_number(buf, link->max_width));
-DIR_ATTR(link, max_speed, gpulink_emit_number(buf, link->max_speed));
-DIR_ATTR(link, bandwidth, gpulink_emit_number(buf, link->bandwidth));
-DIR_ATTR(link, last_down_usec, emit_wall_clock(buf, link->last_down_ns));
+#define LINK_FILES(FILE)                                                             \
+	FILE(link, type, gpulink_emit_string(buf, gl_link_type_name(link->type)))    \
+	FILE(link, state, gpulink_emit_string(buf, gl_link_state_name(link->state))) \
+	FILE(link, peer, emit_peer(buf, link))                                       \
+	FILE(link, version, emit_version(buf, link->version))                        \
+	FILE(link, width, gpulink_emit_number(buf, link->width))                     \
+	FILE(link, speed, gpulink_emit_number(buf, link->speed))                     \
+	FILE(link, max_width, gpulink_emit_number(buf, link->max_width))             \
+	FILE(link, max_speed, gpulink_emit_number(buf, link->max_speed))             \
+	FILE(link, bandwidth, gpulink_emit_number(buf, link->bandwidth))             \
+	FILE(link, last_down_usec, emit_wall_clock(buf, link->last_down_ns))
+DIR_ATTRS(link_attrs, LINK_FILES);
 
-static struct attribute *link_attrs[] = {
-	&link_type.attr,
-	&link_version.attr,
-	&link_state.attr,
-	&link_peer.attr,
-	&link_width.attr,
-	&link_speed.attr,
-	&link_max_width.attr,
-	&link_max_speed.attr,
-	&link_bandwidth.attr,
-	&link_last_down_usec.attr,
-	NULL,
-};
+#define PCIE_LINK_FILES(FILE)                                  \
+	FILE(link, port, gpulink_emit_string(buf, link->port)) \
+	FILE(link, acs, gpulink_emit_string(buf, acs_name(link->flags)))
+DIR_ATTRS(pcie_link_attrs, PCIE_LINK_FILES);
 
-DIR_ATTR(link, port, gpulink_emit_string(buf, link->port));
-DIR_ATTR(link, acs, gpulink_emit_string(buf, acs_name(link->flags)));
-
-static struct attribute *pcie_link_attrs[] = { &link_port.attr, &link_acs.attr, NULL };
-
-DIR_ATTR(link, interface, gpulink_emit_string(buf, link->interface));
-DIR_ATTR(link, link_layer, gpulink_emit_string(buf, link->link_layer));
-DIR_ATTR(link, physical_state, gpulink_emit_string(buf, link->physical_state));
-DIR_ATTR(link, down_reason, gpulink_emit_string(buf, link->down_reason));
-DIR_ATTR(link, saturated, emit_saturated(buf, link));
-
-static struct attribute *network_link_attrs[] = {
-	&link_interface.attr,	&link_link_layer.attr, &link_physical_state.attr,
-	&link_down_reason.attr, &link_saturated.attr,  NULL,
-};
+#define NETWORK_LINK_FILES(FILE)                                                   \
+	FILE(link, interface, gpulink_emit_string(buf, link->interface))           \
+	FILE(link, link_layer, gpulink_emit_string(buf, link->link_layer))         \
+	FILE(link, physical_state, gpulink_emit_string(buf, link->physical_state)) \
+	FILE(link, down_reason, gpulink_emit_string(buf, link->down_reason))       \
+	FILE(link, saturated, emit_saturated(buf, link))
+DIR_ATTRS(network_link_attrs, NETWORK_LINK_FILES);
 
 static umode_t if_pcie(struct kobject *kobj, struct attribute *attr, int index)
 {
@@ -248,22 +236,14 @@ static const struct attribute_group *link_groups[] = {
 	NULL,
 };
 
-DIR_ATTR(path, type, gpulink_emit_string(buf, gl_link_type_name(path->type)));
-DIR_ATTR(path, weight, sysfs_emit(buf, "%u\n", path->weight));
-DIR_ATTR(path, driver_weight, sysfs_emit(buf, "%u\n", path->driver_weight));
-DIR_ATTR(path, hops, sysfs_emit(buf, "%u\n", path->hops));
-DIR_ATTR(path, links, sysfs_emit(buf, "%u\n", path->links));
-DIR_ATTR(path, bandwidth, sysfs_emit(buf, "%llu\n", path->bandwidth));
-
-static struct attribute *path_attrs[] = {
-	&path_type.attr,
-	&path_weight.attr,
-	&path_driver_weight.attr,
-	&path_hops.attr,
-	&path_links.attr,
-	&path_bandwidth.attr,
-	NULL,
-};
+#define PATH_FILES(FILE)                                                          \
+	FILE(path, type, gpulink_emit_string(buf, gl_link_type_name(path->type))) \
+	FILE(path, weight, sysfs_emit(buf, "%u\n", path->weight))                 \
+	FILE(path, driver_weight, sysfs_emit(buf, "%u\n", path->driver_weight))   \
+	FILE(path, hops, sysfs_emit(buf, "%u\n", path->hops))                     \
+	FILE(path, links, sysfs_emit(buf, "%u\n", path->links))                   \
+	FILE(path, bandwidth, sysfs_emit(buf, "%llu\n", path->bandwidth))
+DIR_ATTRS(path_attrs, PATH_FILES);
 ATTRIBUTE_GROUPS(path);
 
 static ssize_t dir_show(struct kobject *kobj, struct attribute *attr, char *buf)

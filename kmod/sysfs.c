@@ -33,26 +33,24 @@ struct gpulink_view {
 		return ret;                                                                    \
 	}                                                                                      \
 	static struct device_attribute dev_attr_##id = __ATTR(file, 0444, id##_show, NULL)
-#define INFO_ATTR(file, emit) NAMED_INFO_ATTR(file, file, emit)
-#define UALINK_ATTR(file, emit) NAMED_INFO_ATTR(ualink_##file, file, emit)
+#define INFO_ATTR(file, emit) NAMED_INFO_ATTR(file, file, emit);
+#define INFO_ENTRY(file, emit) &dev_attr_##file.attr,
+#define UALINK_ATTR(file, emit) NAMED_INFO_ATTR(ualink_##file, file, emit);
+#define UALINK_ENTRY(file, emit) &dev_attr_ualink_##file.attr,
 
-INFO_ATTR(kind, gpulink_emit_string(buf, gl_kind_name(info->kind)));
-INFO_ATTR(state, gpulink_emit_string(buf, gl_device_state_name(info->state)));
-INFO_ATTR(model, gpulink_emit_string(buf, info->model));
-INFO_ATTR(serial, gpulink_emit_string(buf, info->serial));
-INFO_ATTR(uuid, gpulink_emit_string(buf, info->uuid));
-INFO_ATTR(hive, gpulink_emit_number(buf, info->hive));
-INFO_ATTR(partition_mode, gpulink_emit_string(buf, info->partition_mode));
-INFO_ATTR(name, gpulink_emit_string(buf, info->name));
-INFO_ATTR(local_cpus, gpulink_emit_string(buf, info->local_cpus));
+#define INFO_FILES(FILE)                                                         \
+	FILE(kind, gpulink_emit_string(buf, gl_kind_name(info->kind)))           \
+	FILE(state, gpulink_emit_string(buf, gl_device_state_name(info->state))) \
+	FILE(model, gpulink_emit_string(buf, info->model))                       \
+	FILE(serial, gpulink_emit_string(buf, info->serial))                     \
+	FILE(uuid, gpulink_emit_string(buf, info->uuid))                         \
+	FILE(hive, gpulink_emit_number(buf, info->hive))                         \
+	FILE(partition_mode, gpulink_emit_string(buf, info->partition_mode))     \
+	FILE(name, gpulink_emit_string(buf, info->name))                         \
+	FILE(local_cpus, gpulink_emit_string(buf, info->local_cpus))
 
-static struct attribute *view_attrs[] = {
-	&dev_attr_kind.attr,	       &dev_attr_state.attr,
-	&dev_attr_model.attr,	       &dev_attr_serial.attr,
-	&dev_attr_uuid.attr,	       &dev_attr_hive.attr,
-	&dev_attr_partition_mode.attr, &dev_attr_name.attr,
-	&dev_attr_local_cpus.attr,     NULL,
-};
+INFO_FILES(INFO_ATTR)
+static struct attribute *view_attrs[] = { INFO_FILES(INFO_ENTRY) NULL };
 ATTRIBUTE_GROUPS(view);
 
 static ssize_t emit_index(char *buf, u32 value)
@@ -70,26 +68,18 @@ static ssize_t emit_members(char *buf, const struct gl_pod_members *members)
 	return len + sysfs_emit_at(buf, len, "\n");
 }
 
-UALINK_ATTR(type, gpulink_emit_string(buf, gl_ualink_type_name(info->ualink.type)));
-UALINK_ATTR(state, gpulink_emit_string(buf, gl_ualink_state_name(info->ualink.state)));
-UALINK_ATTR(accelerator, emit_index(buf, info->ualink.accelerator));
-UALINK_ATTR(ppod, gpulink_emit_string(buf, info->ualink.ppod));
-UALINK_ATTR(ppod_size, sysfs_emit(buf, "%u\n", info->ualink.ppod_size));
-UALINK_ATTR(vpod, sysfs_emit(buf, "%u\n", info->ualink.vpod));
-UALINK_ATTR(vpod_size, sysfs_emit(buf, "%u\n", info->ualink.vpod_size));
-UALINK_ATTR(members, emit_members(buf, &info->ualink.members));
+#define UALINK_FILES(FILE)                                                              \
+	FILE(type, gpulink_emit_string(buf, gl_ualink_type_name(info->ualink.type)))    \
+	FILE(state, gpulink_emit_string(buf, gl_ualink_state_name(info->ualink.state))) \
+	FILE(accelerator, emit_index(buf, info->ualink.accelerator))                    \
+	FILE(ppod, gpulink_emit_string(buf, info->ualink.ppod))                         \
+	FILE(ppod_size, sysfs_emit(buf, "%u\n", info->ualink.ppod_size))                \
+	FILE(vpod, sysfs_emit(buf, "%u\n", info->ualink.vpod))                          \
+	FILE(vpod_size, sysfs_emit(buf, "%u\n", info->ualink.vpod_size))                \
+	FILE(members, emit_members(buf, &info->ualink.members))
 
-static struct attribute *ualink_attrs[] = {
-	&dev_attr_ualink_type.attr,
-	&dev_attr_ualink_state.attr,
-	&dev_attr_ualink_accelerator.attr,
-	&dev_attr_ualink_ppod.attr,
-	&dev_attr_ualink_ppod_size.attr,
-	&dev_attr_ualink_vpod.attr,
-	&dev_attr_ualink_vpod_size.attr,
-	&dev_attr_ualink_members.attr,
-	NULL,
-};
+UALINK_FILES(UALINK_ATTR)
+static struct attribute *ualink_attrs[] = { UALINK_FILES(UALINK_ENTRY) NULL };
 static const struct attribute_group ualink_group = { .name = "ualink", .attrs = ualink_attrs };
 
 static void update_ualink_dir(struct gpulink_view *view, bool changed)

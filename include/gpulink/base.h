@@ -39,6 +39,7 @@ typedef long long s64;
 #define ARRAY_SIZE(a) (sizeof(a) / sizeof((a)[0]))
 #define BIT(n) (1UL << (n))
 #define container_of(ptr, type, member) ((type *)((char *)(ptr)-offsetof(type, member)))
+#define sizeof_field(type, member) sizeof(((type *)0)->member)
 #define __printf(a, b) __attribute__((format(printf, a, b)))
 
 #define min(a, b)                     \

@@ -19,18 +19,10 @@
 #define GL_MAX_LINKS 160 /* of one report */
 #define GL_MAX_GAPS 12
 
-#define GL_READER_MAX GPULINK_READER_ETHERNET
-#define GL_KIND_MAX GPULINK_KIND_CXL
-#define GL_DEVICE_STATE_MAX GPULINK_DEVICE_STATE_RELEASED
-#define GL_LINK_TYPE_MAX GPULINK_LINK_TYPE_ETHERNET
-#define GL_LINK_STATE_MAX GPULINK_LINK_STATE_DISABLED
-#define GL_SLOT_ORDER_MAX GPULINK_SLOT_ORDER_FIRMWARE
-#define GL_GAP_CAUSE_MAX GPULINK_GAP_CAUSE_BUSY
-#define GL_UALINK_TYPE_MAX GPULINK_UALINK_TYPE_UALOE
-#define GL_UALINK_STATE_MAX GPULINK_UALINK_STATE_ERROR
-#define GL_REPORT_FLAGS_ALL (2 * GPULINK_REPORT_FLAGS_ACCELERATOR - 1)
-#define GL_LINK_FLAGS_ALL (2 * GPULINK_LINK_FLAGS_MEMBER_DOWN - 1)
-#define GL_FABRIC_FAULTS_ALL (2 * GPULINK_FABRIC_FAULTS_MISCONFIGURED - 1)
+#define GL_READER_MAX GPULINK_READER_MAX
+#define GL_KIND_MAX GPULINK_KIND_MAX
+#define GL_LINK_TYPE_MAX GPULINK_LINK_TYPE_MAX
+#define GL_SLOT_ORDER_MAX GPULINK_SLOT_ORDER_MAX
 
 #define GL_ABSENT U64_MAX
 #define GL_NO_INDEX U32_MAX
@@ -123,8 +115,6 @@ struct gl_ualink_info {
 /* The fields of a report whose change is worth a notification. */
 struct gl_device_info {
 	char device[GL_ID_SIZE];
-	u32 reader;
-	u32 flags;
 	u32 kind;
 	u32 state;
 	u32 vendor;
@@ -133,7 +123,6 @@ struct gl_device_info {
 	u32 slot_order;
 	u32 pcie_width;
 	u32 pcie_speed;
-	u64 instance;
 	u64 hive;
 	char driver[GL_ID_SIZE];
 	char host_bridge[GL_ID_SIZE];
@@ -144,6 +133,11 @@ struct gl_device_info {
 	char uuid[GL_TEXT_SIZE];
 	char name[GL_ID_SIZE];	       /* the kernel's, such as mlx5_0 */
 	char local_cpus[GL_TEXT_SIZE]; /* as the kernel lists them */
+
+	/* gl_info_merge() takes each member above from the first reader that knows it. */
+	u32 reader;
+	u32 flags;
+	u64 instance;
 	struct gl_fabric_info fabric;
 	struct gl_ualink_info ualink;
 };

@@ -2,18 +2,11 @@
 #include <gpulink/codec.h>
 #include <gpulink/names.h>
 
+#include "portable/report/attributes.h"
+
 #define HEADER_SIZE 4
 #define NESTED 0x8000
 #define TYPE_MASK 0x3fff
-
-enum field_type {
-	FIELD_U32,   /* left out when 0 */
-	FIELD_INDEX, /* left out when GL_NO_INDEX */
-	FIELD_STATE, /* always sent, since 0 has a name */
-	FIELD_U64,
-	FIELD_ID,
-	FIELD_TEXT,
-};
 
 struct field {
 	u16 attr;
@@ -22,105 +15,18 @@ struct field {
 	u16 size;
 };
 
-#define FIELD(object, attr, type, member)                                                   \
-	{                                                                                   \
-		attr, FIELD_##type, offsetof(object, member), sizeof(((object *)0)->member) \
-	}
-#define REPORT(attr, type, member) FIELD(struct gl_report, GPULINK_A_REPORT_##attr, type, member)
-#define LINK(attr, type, member) FIELD(struct gl_link, GPULINK_A_LINK_##attr, type, member)
-#define ROUTE(attr, type, member) FIELD(struct gl_route, GPULINK_A_ROUTE_##attr, type, member)
-#define GAP(attr, type, member) FIELD(struct gl_gap, GPULINK_A_GAP_##attr, type, member)
+#define FIELD(object, attr, member, type) \
+	{ attr, GL_FIELD_##type, offsetof(object, member), sizeof_field(object, member) },
+#define REPORT(attr, member, type, ...) \
+	FIELD(struct gl_report, GPULINK_A_REPORT_##attr, member, type)
+#define LINK(attr, member, type, ...) FIELD(struct gl_link, GPULINK_A_LINK_##attr, member, type)
+#define ROUTE(attr, member, type, ...) FIELD(struct gl_route, GPULINK_A_ROUTE_##attr, member, type)
+#define GAP(attr, member, type, ...) FIELD(struct gl_gap, GPULINK_A_GAP_##attr, member, type)
 
-static const struct field report_fields[] = {
-	REPORT(DEVICE, ID, info.device),
-	REPORT(READER, U32, info.reader),
-	REPORT(INSTANCE, U64, info.instance),
-	REPORT(SAMPLED_NS, U64, sampled_ns),
-	REPORT(RESTARTED_NS, U64, restarted_ns),
-	REPORT(LIFETIME_MS, U32, lifetime_ms),
-	REPORT(BUSY_PERCENT, INDEX, busy_percent),
-	REPORT(FLAGS, U32, info.flags),
-	REPORT(KIND, U32, info.kind),
-	REPORT(STATE, STATE, info.state),
-	REPORT(VENDOR, U32, info.vendor),
-	REPORT(PRODUCT, U32, info.product),
-	REPORT(DRIVER, TEXT, info.driver),
-	REPORT(MODEL, TEXT, info.model),
-	REPORT(SERIAL, TEXT, info.serial),
-	REPORT(UUID, TEXT, info.uuid),
-	REPORT(NAME, TEXT, info.name),
-	REPORT(LOCAL_CPUS, TEXT, info.local_cpus),
-	REPORT(NUMA_NODE, INDEX, info.numa_node),
-	REPORT(HOST_BRIDGE, TEXT, info.host_bridge),
-	REPORT(HIVE, U64, info.hive),
-	REPORT(PARTITION_MODE, TEXT, info.partition_mode),
-	REPORT(METRICS_REVISION, TEXT, info.metrics_revision),
-	REPORT(SLOT_ORDER, U32, info.slot_order),
-	REPORT(PCIE_WIDTH, U32, info.pcie_width),
-	REPORT(PCIE_SPEED, U32, info.pcie_speed),
-	REPORT(CLUSTER_UUID, TEXT, info.fabric.cluster_uuid),
-	REPORT(CLIQUE, INDEX, info.fabric.clique),
-	REPORT(FABRIC_STATE, U32, info.fabric.state),
-	REPORT(FABRIC_STATUS, U32, info.fabric.status),
-	REPORT(FABRIC_HEALTH_MASK, U32, info.fabric.health_mask),
-	REPORT(FABRIC_FAULTS, U32, info.fabric.faults),
-	REPORT(BANDWIDTH_MODE, INDEX, info.fabric.bandwidth_mode),
-	REPORT(TRAY, INDEX, info.fabric.tray),
-	REPORT(SLOT, INDEX, info.fabric.slot),
-	REPORT(UALINK_TYPE, U32, info.ualink.type),
-	REPORT(UALINK_STATE, U32, info.ualink.state),
-	REPORT(UALINK_ACCELERATOR, INDEX, info.ualink.accelerator),
-	REPORT(UALINK_PPOD, TEXT, info.ualink.ppod),
-	REPORT(UALINK_PPOD_SIZE, U32, info.ualink.ppod_size),
-	REPORT(UALINK_VPOD, U32, info.ualink.vpod),
-	REPORT(UALINK_VPOD_SIZE, U32, info.ualink.vpod_size),
-	{},
-};
-
-static const struct field link_fields[] = {
-	LINK(NAME, ID, name),
-	LINK(TYPE, U32, type),
-	LINK(STATE, STATE, state),
-	LINK(FLAGS, U32, flags),
-	LINK(PEER_DEVICE, ID, peer_device),
-	LINK(PEER_LINK, ID, peer_link),
-	LINK(PEER_KIND, U32, peer_kind),
-	LINK(WIDTH, U32, width),
-	LINK(SPEED, U32, speed),
-	LINK(MAX_WIDTH, U32, max_width),
-	LINK(MAX_SPEED, U32, max_speed),
-	LINK(BANDWIDTH, U64, bandwidth),
-	LINK(LAST_DOWN_NS, U64, last_down_ns),
-	LINK(LAST_UP_NS, U64, last_up_ns),
-	LINK(VERSION, U32, version),
-	LINK(RAW_BER, U32, raw_ber),
-	LINK(EFFECTIVE_BER, U32, effective_ber),
-	LINK(SYMBOL_BER, U32, symbol_ber),
-	LINK(PORT, ID, port),
-	LINK(INTERFACE, TEXT, interface),
-	LINK(LINK_LAYER, TEXT, link_layer),
-	LINK(PHYSICAL_STATE, TEXT, physical_state),
-	LINK(DOWN_REASON, TEXT, down_reason),
-	{},
-};
-
-static const struct field route_fields[] = {
-	ROUTE(PEER, ID, peer),
-	ROUTE(TYPE, U32, type),
-	ROUTE(WEIGHT, U32, weight),
-	ROUTE(HOPS, U32, hops),
-	ROUTE(LINKS, U32, links),
-	ROUTE(BANDWIDTH, U64, bandwidth),
-	{},
-};
-
-static const struct field gap_fields[] = {
-	GAP(SOURCE, ID, source),
-	GAP(CAUSE, U32, cause),
-	GAP(ERROR, U32, error),
-	GAP(DETAIL, TEXT, detail),
-	{},
-};
+static const struct field report_fields[] = { GL_REPORT_ATTRIBUTES(REPORT){} };
+static const struct field link_fields[] = { GL_LINK_ATTRIBUTES(LINK){} };
+static const struct field route_fields[] = { GL_ROUTE_ATTRIBUTES(ROUTE){} };
+static const struct field gap_fields[] = { GL_GAP_ATTRIBUTES(GAP){} };
 
 struct writer {
 	u8 *buf;
@@ -175,31 +81,33 @@ static void nest_end(struct writer *w, size_t start, u16 type)
 		put_header(w, start, type | NESTED, w->len - start);
 }
 
-/* The bytes to send of a field; 0 leaves it out. */
-static size_t wire_length(const struct field *field, const void *value)
+static bool is_string(const struct field *field)
 {
-	switch (field->type) {
-	case FIELD_U32:
-		return *(const u32 *)value ? sizeof(u32) : 0;
-	case FIELD_INDEX:
-		return *(const u32 *)value != GL_NO_INDEX ? sizeof(u32) : 0;
-	case FIELD_STATE:
-		return sizeof(u32);
-	case FIELD_U64:
-		return *(const u64 *)value ? sizeof(u64) : 0;
-	default:
-		return *(const char *)value ? strlen(value) + 1 : 0;
-	}
+	return field->type == GL_FIELD_ID || field->type == GL_FIELD_TEXT;
+}
+
+static bool is_index(const struct field *field)
+{
+	return field->type == GL_FIELD_INDEX || field->type == GL_FIELD_PERCENT;
+}
+
+static bool is_known(const struct field *field, const void *value)
+{
+	if (is_string(field))
+		return *(const char *)value;
+	if (field->type == GL_FIELD_U64)
+		return *(const u64 *)value;
+	return *(const u32 *)value != (is_index(field) ? GL_NO_INDEX : 0);
 }
 
 static void put_fields(struct writer *w, const struct field *field, const void *object)
 {
 	for (; field->attr; field++) {
 		const void *value = (const u8 *)object + field->offset;
-		size_t len = wire_length(field, value);
 
-		if (len)
-			put(w, field->attr, value, len);
+		if (is_known(field, value) || field->type == GL_FIELD_STATE)
+			put(w, field->attr, value,
+			    is_string(field) ? strlen(value) + 1 : field->size);
 	}
 }
 
@@ -302,7 +210,7 @@ static int get_string(const struct field *field, char *to, const struct attr *at
 		return refuse(why, -EINVAL, "string is too long or not terminated");
 
 	gl_copy_string(to, field->size, (const char *)attr->data);
-	if (field->type == FIELD_ID && !gl_id_valid(to))
+	if (field->type == GL_FIELD_ID && !gl_id_valid(to))
 		return refuse(why, -EINVAL, "an id may hold only a-z, 0-9, ':', '.' and '_'");
 	gl_make_printable(to);
 	return 0;
@@ -327,7 +235,7 @@ static int get_field(const struct field *field, void *object, const struct attr 
 		return 0;
 
 	to = (char *)object + field->offset;
-	if (field->type == FIELD_ID || field->type == FIELD_TEXT)
+	if (is_string(field))
 		return get_string(field, to, attr, why);
 	return get_number(to, field->size, attr, why);
 }
@@ -393,7 +301,7 @@ static int get_link(struct gl_report *report, struct attr nest, const char **why
 		return refuse(why, -EINVAL, "a link needs a name and a type");
 	if (gl_report_find_link(report, link->name) != link)
 		return refuse(why, -EINVAL, "two links have the same name");
-	if (link->state > GL_LINK_STATE_MAX)
+	if (link->state > GPULINK_LINK_STATE_MAX)
 		link->state = GPULINK_LINK_STATE_UNKNOWN;
 	return 0;
 }
@@ -474,7 +382,34 @@ int gl_report_decode(struct gl_report *report, const void *buf, size_t size, con
 
 	if (!report->info.device[0] || !report->info.reader)
 		return refuse(ret_why, -EINVAL, "a report needs a device and a reader");
-	if (report->info.state > GL_DEVICE_STATE_MAX)
+	if (report->info.state > GPULINK_DEVICE_STATE_MAX)
 		report->info.state = GPULINK_DEVICE_STATE_UNKNOWN;
 	return 0;
+}
+
+/* The info starts a report, so the offsets of its fields hold for an info on its own. */
+_Static_assert(offsetof(struct gl_report, info) == 0, "the info must come first");
+
+void gl_info_clear(struct gl_device_info *info)
+{
+	memset(info, 0, sizeof(*info));
+	for (const struct field *field = report_fields; field->attr; field++)
+		if (field->offset < sizeof(*info) && is_index(field))
+			*(u32 *)((u8 *)info + field->offset) = GL_NO_INDEX;
+}
+
+void gl_info_merge(struct gl_device_info *merged, const struct gl_device_info *info)
+{
+	for (const struct field *field = report_fields; field->attr; field++) {
+		size_t at = field->offset;
+
+		if (at < offsetof(struct gl_device_info, reader) &&
+		    !is_known(field, (u8 *)merged + at))
+			memcpy((u8 *)merged + at, (const u8 *)info + at, field->size);
+	}
+	merged->flags |= info->flags;
+	if (!merged->fabric.state)
+		merged->fabric = info->fabric;
+	if (!merged->ualink.state)
+		merged->ualink = info->ualink;
 }

@@ -14,7 +14,7 @@ static const struct gl_link_traits types[] = {
 	TYPE(RDMA, "rdma", .leaves_node = true, AT_MOST(16, 400)),
 	TYPE(ETHERNET, "ethernet", .leaves_node = true, AT_MOST(16, 400)),
 };
-_Static_assert(ARRAY_SIZE(types) == GL_LINK_TYPE_MAX + 1, "a type of link has no row");
+_Static_assert(ARRAY_SIZE(types) == GPULINK_LINK_TYPE_MAX + 1, "a type of link has no row");
 
 const struct gl_link_traits *gl_link_traits(u32 type)
 {

@@ -26,17 +26,6 @@ void gl_ualink_clear(struct gl_ualink_info *ualink)
 	ualink->accelerator = GL_NO_INDEX;
 }
 
-void gl_info_clear(struct gl_device_info *info)
-{
-	memset(info, 0, sizeof(*info));
-	info->numa_node = GL_NO_INDEX;
-	info->fabric.clique = GL_NO_INDEX;
-	info->fabric.bandwidth_mode = GL_NO_INDEX;
-	info->fabric.tray = GL_NO_INDEX;
-	info->fabric.slot = GL_NO_INDEX;
-	gl_ualink_clear(&info->ualink);
-}
-
 void gl_report_clear(struct gl_report *report)
 {
 	gl_info_clear(&report->info);
@@ -159,37 +148,4 @@ bool gl_report_expire(struct gl_report *report)
 		link->state = GPULINK_LINK_STATE_UNKNOWN;
 	}
 	return changed;
-}
-
-#define MERGE_NUMBER(member) (merged->member = merged->member ? merged->member : info->member)
-#define MERGE_STRING(member) \
-	gl_set_string(merged->member, merged->member[0] ? merged->member : info->member)
-
-void gl_info_merge(struct gl_device_info *merged, const struct gl_device_info *info)
-{
-	if (merged->numa_node == GL_NO_INDEX)
-		merged->numa_node = info->numa_node;
-	if (!merged->fabric.state)
-		merged->fabric = info->fabric;
-	if (!merged->ualink.state)
-		merged->ualink = info->ualink;
-	merged->flags |= info->flags;
-	MERGE_STRING(device);
-	MERGE_NUMBER(kind);
-	MERGE_NUMBER(state);
-	MERGE_NUMBER(vendor);
-	MERGE_NUMBER(product);
-	MERGE_NUMBER(slot_order);
-	MERGE_NUMBER(pcie_width);
-	MERGE_NUMBER(pcie_speed);
-	MERGE_NUMBER(hive);
-	MERGE_STRING(driver);
-	MERGE_STRING(host_bridge);
-	MERGE_STRING(partition_mode);
-	MERGE_STRING(metrics_revision);
-	MERGE_STRING(model);
-	MERGE_STRING(serial);
-	MERGE_STRING(uuid);
-	MERGE_STRING(name);
-	MERGE_STRING(local_cpus);
 }
