@@ -21,7 +21,7 @@
 #include <linux/mutex.h>
 #include <linux/workqueue.h>
 
-#include <gpulink/fabric.h>
+#include <gpulink/paths.h>
 #include <gpulink/report.h>
 
 #include "portable/sampler/sampler.h"

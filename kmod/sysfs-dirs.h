@@ -10,7 +10,7 @@
 #include <linux/kobject.h>
 #include <linux/spinlock.h>
 
-#include <gpulink/fabric.h>
+#include <gpulink/paths.h>
 
 extern spinlock_t gpulink_view_lock;
 

@@ -9,7 +9,7 @@
 #ifndef GPULINK_MODEL_H
 #define GPULINK_MODEL_H
 
-#include <gpulink/fabric.h>
+#include <gpulink/paths.h>
 
 #include "model/announcements.h"
 #include "cost/bandwidth.h"

@@ -5,7 +5,7 @@
  * one comes or goes. Every partition has the same ways out, so the first one
  * speaks for the physical GPU.
  */
-#include <gpulink/fabric.h>
+#include <gpulink/paths.h>
 #include <gpulink/host.h>
 
 #include "portable/amdgpu/amdgpu.h"

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Combines gpu_metrics, the hive's files and KFD into one report. */
-#include <gpulink/fabric.h>
+#include <gpulink/paths.h>
 
 #include "portable/amdgpu/amdgpu.h"
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include <gpulink/fabric.h>
+#include <gpulink/paths.h>
 #include <gpulink/host.h>
 
 /* The links from one GPU to one peer, as that GPU sees them. */
