@@ -3,10 +3,7 @@
 #include <ctype.h>
 #include <getopt.h>
 
-#include "ctl/client/client.h"
-#include "ctl/format/output.h"
-#include "ctl/args/times.h"
-#include "ctl/args/verb.h"
+#include "ctl/verbs/verbs.h"
 
 #define MAX_OPTIONS 128
 #define FIRST_OPTION 256
@@ -19,7 +16,6 @@ static const struct verb *const verbs[] = {
 	&verb_release, &verb_resume, &verb_reload,   &verb_report, &verb_capture,
 };
 
-struct common_options common;
 static bool help, version;
 
 static const struct verb_option common_options[] = {
@@ -34,47 +30,6 @@ static const struct verb_option common_options[] = {
 	{ "help", 'h', NULL, "Show this help", .flag = &help },
 	{},
 };
-
-/* NULL until the command line has named it. */
-static const struct verb *verb;
-
-static __printf(1, 0) void complain(const char *format, va_list args)
-{
-	char message[1024];
-
-	vsnprintf(message, sizeof(message), format, args);
-	fflush(stdout);
-	fprintf(stderr, "gpulinkctl: %s\n", text_clean(message));
-}
-
-int fail(const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	complain(format, args);
-	va_end(args);
-	return EXIT_FAILURE;
-}
-
-int fail_usage(const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	complain(format, args);
-	va_end(args);
-	fprintf(stderr, "Try 'gpulinkctl %s'.\n", text_join(verb ? verb->name : "", " ", "--help"));
-	return verb && verb->usage_status ? verb->usage_status : EXIT_USAGE;
-}
-
-int number_argument(const char *what, const char *string, u64 *number)
-{
-	*number = strtoull(string, NULL, 10);
-	if (!string[0] || string[strspn(string, "0123456789")])
-		return fail_usage("%s: '%s' is not a whole number.", what, string);
-	return *number > U32_MAX ? fail_usage("%s: %s is too large.", what, string) : 0;
-}
 
 static void print_entry(const char *term, const char *explanation)
 {
@@ -106,10 +61,11 @@ static const char *synopsis(const struct verb *of)
 
 static int print_help(void)
 {
-	printf("Usage: gpulinkctl %s\n", verb ? synopsis(verb) : "[OPTION]... [VERB]");
-	if (verb) {
-		print_paragraph(0, PLAIN, text("%s.", verb->summary));
-		print_options("Options:", verb->options);
+	printf("Usage: gpulinkctl %s\n",
+	       current_verb ? synopsis(current_verb) : "[OPTION]... [VERB]");
+	if (current_verb) {
+		print_paragraph(0, PLAIN, text("%s.", current_verb->summary));
+		print_options("Options:", current_verb->options);
 	} else {
 		puts("Show the links between this node's GPUs, their faults, and what those cost.");
 		print_heading("Verbs:");
@@ -229,7 +185,8 @@ static int refuse_option(const struct parser *parser, int code, const char *word
 	if (option)
 		return fail_usage("--%s %s.", option->name,
 				  code == ':' ? "needs an argument" : "takes no argument");
-	return fail_usage("%s has no option '%s'.", verb ? verb->name : "gpulinkctl",
+	return fail_usage("%s has no option '%s'.",
+			  current_verb ? current_verb->name : "gpulinkctl",
 			  optopt ? text("-%c", optopt) : word);
 }
 
@@ -239,7 +196,7 @@ static int parse_arguments(int argc, char **argv, struct vec *operands)
 	int code, status = 0;
 
 	parser_add(&parser, common_options);
-	parser_add(&parser, (verb ?: verbs[0])->options);
+	parser_add(&parser, (current_verb ?: verbs[0])->options);
 	optind = 0;
 	while (!status && (code = parser_next(&parser, argc, argv)) >= 0) {
 		const struct verb_option *option = parser_find(&parser, code);
@@ -258,20 +215,22 @@ static int parse_arguments(int argc, char **argv, struct vec *operands)
 
 static int run_verb(struct vec *words)
 {
-	unsigned int skipped = !!verb, count = words->count - min(words->count, skipped);
+	unsigned int skipped = !!current_verb, count = words->count - min(words->count, skipped);
 	char **operands;
 
-	verb = verb ?: verbs[0];
+	current_verb = current_verb ?: verbs[0];
 	vec_append(words, NULL);
 	operands = (char **)words->items + words->count - 1 - count;
-	if (count < verb->min_operands)
-		return fail_usage("%s needs %s.", verb->name, verb->operands);
-	if (count > verb->max_operands && count > 1 && duration_is_split(operands[0], operands[1]))
+	if (count < current_verb->min_operands)
+		return fail_usage("%s needs %s.", current_verb->name, current_verb->operands);
+	if (count > current_verb->max_operands && count > 1 &&
+	    duration_is_split(operands[0], operands[1]))
 		return fail_usage("'%s %s' is two arguments. Put it in quotes.", operands[0],
 				  operands[1]);
-	if (count > verb->max_operands)
-		return fail_usage("Unexpected argument '%s'.", operands[verb->max_operands]);
-	return verb->run(operands);
+	if (count > current_verb->max_operands)
+		return fail_usage("Unexpected argument '%s'.",
+				  operands[current_verb->max_operands]);
+	return current_verb->run(operands);
 }
 
 static int run(int argc, char **argv)
@@ -280,16 +239,16 @@ static int run(int argc, char **argv)
 	const char *name = find_verb_name(argc, argv);
 	int status;
 
-	verb = name ? find_verb(name) : NULL;
-	if (name && !verb && !gl_streq(name, "help"))
+	current_verb = name ? find_verb(name) : NULL;
+	if (name && !current_verb && !gl_streq(name, "help"))
 		return fail_usage("There is no verb '%s'.", name);
 	status = parse_arguments(argc, argv, &words);
 	if (status)
 		return status;
 	if (!output_open(common.color))
 		return fail_usage("--color: '%s' is not auto, always or never.", common.color);
-	if (name && !verb)
-		verb = words.count > 1 ? find_verb(words.items[1]) : NULL;
+	if (name && !current_verb)
+		current_verb = words.count > 1 ? find_verb(words.items[1]) : NULL;
 	if (help || (name && gl_streq(name, "help")))
 		return print_help();
 	if (version)
@@ -306,7 +265,7 @@ int main(int argc, char **argv)
 	if (fflush(stdout) || ferror(stdout)) {
 		fail("Cannot write the output: %m.");
 		/* A verb with statuses of its own has given its verdict all the same. */
-		if (!status && !(verb && verb->usage_status))
+		if (!status && !(current_verb && current_verb->usage_status))
 			status = EXIT_FAILURE;
 	}
 	client_close();

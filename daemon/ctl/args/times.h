@@ -1,16 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Durations and moments in microseconds, spelled as in systemd.time(7). */
-#ifndef GPULINK_CTL_TIMES_H
-#define GPULINK_CTL_TIMES_H
+#ifndef GPULINK_CTL_ARGS_TIMES_H
+#define GPULINK_CTL_ARGS_TIMES_H
 
-#include "base/clock.h"
-
-static inline u64 now_usec(clockid_t clock)
-{
-	return clock_ns(clock) / NSEC_PER_USEC;
-}
-
-void sleep_usec(u64 usec);
+#include "ctl/format/times.h"
 
 /* "90", "1.5h", "1h 30min". A bare number is seconds. */
 bool duration_parse(const char *string, u64 *usec);
@@ -19,15 +12,8 @@ int duration_argument(const char *what, const char *string, u64 *usec);
 /* As journalctl's --since; also "2h" for "-2h", and ISO 8601. NULL leaves @usec alone. */
 int moment_argument(const char *option, const char *string, u64 *usec);
 
-/* Whether the argument @next reads as the rest of @string: "2" "h", "1h" "30min", "today" "8:00".
- */
+/* Whether the argument @next continues @string: "2" "h", "1h" "30min", "today" "8:00". */
 bool duration_is_split(const char *string, const char *next);
 bool moment_is_split(const char *string, const char *next);
-
-/* These last until text_release(). */
-const char *duration_text(u64 usec);
-const char *moment_text(u64 usec);
-/* "2026-01-31 08:00:00 (5min ago)" */
-const char *moment_relative_text(u64 usec);
 
 #endif

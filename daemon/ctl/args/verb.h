@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* What a verb of gpulinkctl declares, and what every verb may use. */
+/* What a verb of gpulinkctl declares. */
 #ifndef GPULINK_CTL_VERB_H
 #define GPULINK_CTL_VERB_H
 
-#include "base/json-util.h"
+#include "ctl/format/output.h"
 
 #define EXIT_USAGE 2
 
@@ -32,18 +32,10 @@ struct verb {
 	int (*run)(char **operands);
 };
 
-extern const struct verb verb_status, verb_links, verb_show, verb_topo, verb_top, verb_events,
-	verb_check, verb_place, verb_baseline, verb_ack, verb_silence, verb_unsilence, verb_release,
-	verb_resume, verb_reload, verb_report, verb_capture;
+/* NULL until the command line has named it. */
+extern const struct verb *current_verb;
 
-/* The options that every verb takes. */
-extern struct common_options {
-	bool json, user, no_legend, no_pager;
-	const char *color, *timeout;
-} common;
-
-/* These write to standard error, and return the exit status. */
-__printf(1, 2) int fail(const char *format, ...);
+/* As fail(), with a pointer to the help and the verb's status for wrong usage. */
 __printf(1, 2) int fail_usage(const char *format, ...);
 /* A whole number that fits 32 bits. Returns 0, or the exit status after saying what is wrong. */
 int number_argument(const char *what, const char *string, u64 *number);

@@ -6,16 +6,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "config/config.h"
 #include "source/machine.h"
 #include "fabric/nic/probe/nic.h"
 #include "probe/probe.h"
 #include "ctl/capture/capture.h"
-#include "ctl/client/client.h"
-#include "ctl/format/output.h"
+#include "ctl/verbs/verbs.h"
 #include "portable/sysfs/pci.h"
-#include "ctl/args/verb.h"
 
 #define MANIFEST "capture.json"
 
@@ -56,7 +53,7 @@ static void record(const char *path)
 	recorder_read(path, data, sizeof(data), 0);
 }
 
-/* The rest may hold a serial number. */
+/* The rest of /proc/cpuinfo may hold a serial number. */
 static void keep_only_cpu_flags(void)
 {
 	struct entry *entry;
@@ -82,15 +79,15 @@ static bool has_uuid(struct gl_attr *attr, const char *address, const char *uuid
 	       strcasecmp(uuid + 4, id) == 0;
 }
 
-static int consider_sparing(const char *address, void *excluded)
+static int restrict_if_needed(const char *address, void *excluded)
 {
 	static struct gl_attr attr;
-	bool spare = gl_pci_suspended(&attr, address);
+	bool restricted = gl_pci_suspended(&attr, address);
 
-	for (char **name = excluded; *name && !spare; name++)
-		spare = gl_streq(*name, address) || has_uuid(&attr, address, *name);
-	if (spare)
-		recorder_spare(address);
+	for (char **name = excluded; *name && !restricted; name++)
+		restricted = gl_streq(*name, address) || has_uuid(&attr, address, *name);
+	if (restricted)
+		recorder_restrict(address);
 	return 0;
 }
 
@@ -110,7 +107,7 @@ static int scan(const struct config *config, int sysfs_fd)
 {
 	nic_options.excluded = list_of(&config->excluded);
 	nic_options.fabric = list_of(&config->fabric);
-	return sysfs_list(GL_PCI_DEVICES, consider_sparing, nic_options.excluded) ?:
+	return sysfs_list(GL_PCI_DEVICES, restrict_if_needed, nic_options.excluded) ?:
 		       scan_bus(sysfs_fd);
 }
 
@@ -136,7 +133,7 @@ static void survey(json_object *manifest)
 		_cleanup_(freep) char *version = NULL;
 		char driver[GL_ID_SIZE];
 
-		if (recorder_spares(sampler->device))
+		if (recorder_is_restricted(sampler->device))
 			add_once(gl_pci_suspended(&sampler->attr, sampler->device) ? suspended :
 										     excluded,
 				 sampler->device);
@@ -201,7 +198,7 @@ static bool is_empty(const char *directory)
 	return stream && closedir(stream) == 0 && count <= 2;
 }
 
-static void print_spared(json_object *manifest, const char *key)
+static void print_restricted(json_object *manifest, const char *key)
 {
 	json_object *device;
 
@@ -211,7 +208,7 @@ static void print_spared(json_object *manifest, const char *key)
 				     json_object_get_string(device), key));
 }
 
-static void print_summary(const char *directory, json_object *manifest)
+static void print_manifest(const char *directory, json_object *manifest)
 {
 	u64 devices = length_of(member(manifest, "devices"));
 	json_object *source;
@@ -220,8 +217,8 @@ static void print_summary(const char *directory, json_object *manifest)
 			text("Saved %s in %s, with serial numbers %s.",
 			     text_count(devices, "device"), directory,
 			     mask ? "masked" : "as they are"));
-	print_spared(manifest, "suspended");
-	print_spared(manifest, "excluded");
+	print_restricted(manifest, "suspended");
+	print_restricted(manifest, "excluded");
 	json_object_object_foreach(member(manifest, "unreadable"), path, why)
 		print_paragraph(0, WARN,
 				text("Not read: /%s: %s.", path, json_object_get_string(why)));
@@ -262,7 +259,7 @@ static int save(const char *directory, json_object *manifest)
 	if (common.json)
 		print_json(manifest);
 	else
-		print_summary(directory, manifest);
+		print_manifest(directory, manifest);
 	return EXIT_SUCCESS;
 }
 

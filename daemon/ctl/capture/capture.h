@@ -45,8 +45,8 @@ void tree_mask(void);
 int recorder_open(const char *sysroot);
 /* Reads a file by its path from the root, as gl_host_read_at() does. */
 int recorder_read(const char *path, void *buf, size_t size, u32 offset);
-/* From now on, only what says which device this is may be read of it. */
-void recorder_spare(const char *address);
-bool recorder_spares(const char *address);
+/* From now on, only the files that identify this device are read. */
+void recorder_restrict(const char *address);
+bool recorder_is_restricted(const char *address);
 
 #endif

@@ -14,7 +14,7 @@
 #define MAX_SYMLINKS 40
 
 static int root_fd = -1;
-static struct vec spared;
+static struct vec restricted;
 
 int recorder_open(const char *sysroot)
 {
@@ -25,22 +25,22 @@ int recorder_open(const char *sysroot)
 	return fd < 0 ? -errno : fd;
 }
 
-void recorder_spare(const char *address)
+void recorder_restrict(const char *address)
 {
-	vec_append(&spared, must(strdup(address)));
+	vec_append(&restricted, must(strdup(address)));
 }
 
-bool recorder_spares(const char *address)
+bool recorder_is_restricted(const char *address)
 {
 	const char *each;
 
-	vec_for_each(each, &spared)
+	vec_for_each(each, &restricted)
 		if (gl_streq(each, address))
 			return true;
 	return false;
 }
 
-/* These are answered from memory, with no word to the device. */
+/* The kernel answers these from memory, without waking the device. */
 static bool identifies(const char *name)
 {
 	static const char *const names[] = { "vendor",
@@ -66,7 +66,8 @@ static bool is_off_limits(const char *path)
 
 	while ((name = strsep(&rest, "/")) && rest)
 		if (gl_pci_address_valid(name))
-			off_limits = recorder_spares(name) && !identifies(path + (rest - copy));
+			off_limits =
+				recorder_is_restricted(name) && !identifies(path + (rest - copy));
 	return off_limits;
 }
 

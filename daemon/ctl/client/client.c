@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "ctl/client/client.h"
-#include "ctl/format/text.h"
-#include "ctl/args/times.h"
-#include "ctl/args/verb.h"
-#include "ctl/client/view.h"
+#include "ctl/format/output.h"
+#include "ctl/format/times.h"
 
-/* So that no one answer holds up the daemon */
+/* Events are fetched in pages, so that a long history does not block the daemon. */
 #define EVENTS_PER_CALL 1000U
 
 u64 client_timeout_usec = 5 * USEC_PER_SEC;
@@ -184,39 +182,34 @@ static int read_basic(sd_bus_message *message, json_object **ret_value)
 	return ret;
 }
 
-static int read_detail(sd_bus_message *message, json_object *details)
+/* Reads a basic value or a variant of one, and adds it to @object. */
+static int read_value(sd_bus_message *message, json_object *object, const char *key)
 {
-	json_object *value = NULL;
-	const char *key;
-	int ret = sd_bus_message_read(message, "s", &key);
+	bool is_variant = sd_bus_message_enter_container(message, 'v', NULL) > 0;
+	json_object *value;
+	int ret = read_basic(message, &value);
 
-	if (ret >= 0)
-		ret = sd_bus_message_enter_container(message, 'v', NULL);
-	if (ret >= 0)
-		ret = read_basic(message, &value);
 	if (value)
-		json_add(details, key, value);
-	if (ret >= 0)
-		ret = sd_bus_message_exit_container(message);
-	return ret < 0 ? ret : sd_bus_message_exit_container(message);
+		json_add(object, key, value);
+	return ret >= 0 && is_variant ? sd_bus_message_exit_container(message) : ret;
 }
 
 static int read_member(sd_bus_message *message, json_object *object, const char *name)
 {
-	json_object *value;
+	const char *key;
 	int ret;
 
-	if (sd_bus_message_enter_container(message, 'a', "{sv}") <= 0) {
-		ret = read_basic(message, &value);
-		if (value)
-			json_add(object, name, value);
-		return ret;
-	}
-	value = json_add(object, name, json_new());
+	if (sd_bus_message_enter_container(message, 'a', "{sv}") <= 0)
+		return read_value(message, object, name);
+	object = object_at(object, name);
 	while ((ret = sd_bus_message_enter_container(message, 'e', "sv")) > 0) {
-		ret = read_detail(message, value);
+		ret = sd_bus_message_read(message, "s", &key);
+		if (ret >= 0)
+			ret = read_value(message, object, key);
+		if (ret >= 0)
+			ret = sd_bus_message_exit_container(message);
 		if (ret < 0)
-			break;
+			return ret;
 	}
 	return ret < 0 ? ret : sd_bus_message_exit_container(message);
 }
@@ -302,7 +295,7 @@ static int call_describe(enum extent extent, sd_bus_message **ret_reply)
 		return client_call("Describe", ret_reply, "");
 	ret = client_call("DescribeWithout", ret_reply, "as", extent == DEVICES ? 3 : 2,
 			  "announcements", "links", "paths");
-	/* A daemon, or a bus's policy, from before an upgrade */
+	/* The daemon or the bus policy may date from before an upgrade. */
 	if (sd_bus_error_has_names(&error, SD_BUS_ERROR_UNKNOWN_METHOD, SD_BUS_ERROR_ACCESS_DENIED))
 		return client_call("Describe", ret_reply, "");
 	return ret;

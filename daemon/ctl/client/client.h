@@ -1,13 +1,20 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
  * Calls to org.gpulink1.Manager. Each has a deadline, which covers connecting too. A call that
- * fails says nothing and returns a negative errno or NULL; client_fail() then tells the user.
+ * fails prints nothing and returns a negative errno or NULL; client_fail() then tells the user.
  */
 #ifndef GPULINK_CTL_CLIENT_H
 #define GPULINK_CTL_CLIENT_H
 
 #include "bus/protocol.h"
-#include "ctl/client/view.h"
+#include "ctl/format/json.h"
+
+/* The links are most of a description, and cost more time than all the rest of a verb. */
+enum extent {
+	DEVICES,
+	DEVICES_AND_PATHS,
+	EVERYTHING,
+};
 
 enum client_failure {
 	CLIENT_REFUSED,

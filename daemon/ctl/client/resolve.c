@@ -3,8 +3,7 @@
 
 #include "config/settings.h"
 #include "ctl/client/resolve.h"
-#include "ctl/format/text.h"
-#include "ctl/args/verb.h"
+#include "ctl/format/output.h"
 
 /* lspci -s and Slurm's logs leave out the function, and some tools put "pci@" in front. */
 static const char *as_address(const char *name)
@@ -85,6 +84,26 @@ json_object *view_require(const struct view *view, const char *name)
 		      stderr);
 	}
 	return NULL;
+}
+
+bool view_load_subject(struct view *view, const char *name, json_object **ret_subject)
+{
+	if (!view_load(view)) {
+		client_fail();
+		return false;
+	}
+	*ret_subject = name ? view_require(view, name) : NULL;
+	return !name || *ret_subject;
+}
+
+/* An empty name is refused, since it is more likely an unset variable than meant for the node. */
+const char *view_load_id(struct view *view, const char *name)
+{
+	json_object *subject;
+
+	if (name && gl_streq(name, "node"))
+		name = NULL;
+	return view_load_subject(view, name, &subject) ? id_of(subject) : NULL;
 }
 
 const char *view_past_id(const struct view *view, const char *name)

@@ -3,44 +3,7 @@
 
 #include <gpulink/names.h>
 
-#include "ctl/client/client.h"
-#include "ctl/format/text.h"
 #include "ctl/client/view.h"
-
-void json_share(json_object *object, const char *key, json_object *value)
-{
-	if (value)
-		json_add(object, key, json_object_get(value));
-}
-
-json_object *json_array_of(const struct vec *objects)
-{
-	json_object *array = must(json_object_new_array()), *object;
-
-	vec_for_each(object, objects)
-		json_append(array, json_object_get(object));
-	return array;
-}
-
-void tally(json_object *counts, const char *key)
-{
-	json_add_number(counts, key, number_of(counts, key) + 1);
-}
-
-const char *tally_text(json_object *counts, const char *between)
-{
-	const char *line = "";
-
-	json_object_object_foreach(counts, key, count)
-		line = text_join(line, ", ",
-				 text("%s%s%s", json_object_get_string(count), between, key));
-	return line;
-}
-
-json_object *list_at(json_object *object, const char *key)
-{
-	return member(object, key) ?: json_add_array(object, key);
-}
 
 static json_object *index_list(struct view *view, const char *key)
 {

@@ -1,70 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* The node as Describe() gives it. Whatever is missing reads as empty, zero or false. */
+/* The node as Describe() gives it. */
 #ifndef GPULINK_CTL_VIEW_H
 #define GPULINK_CTL_VIEW_H
 
-#include "base/json-util.h"
-
-static inline json_object *member(json_object *object, const char *key)
-{
-	return json_object_object_get(object, key);
-}
-
-static inline u64 number_of(json_object *object, const char *key)
-{
-	return json_object_get_uint64(member(object, key));
-}
-
-static inline bool flag_of(json_object *object, const char *key)
-{
-	return json_object_get_boolean(member(object, key));
-}
-
-static inline bool has_value(json_object *object, const char *key, const char *value)
-{
-	return gl_streq(json_get_string(object, key), value);
-}
-
-static inline const char *id_of(json_object *object)
-{
-	return json_get_string(object, "id");
-}
-
-static inline size_t length_of(json_object *array)
-{
-	return json_object_is_type(array, json_type_array) ? json_object_array_length(array) : 0;
-}
-
-#define json_for_each(item, array)                                                               \
-	for (size_t _i_##item = 0; _i_##item < length_of(array) &&                               \
-				   ((item) = json_object_array_get_idx(array, _i_##item), true); \
-	     _i_##item++)
-
-/* Adds a reference to @value, unless that is NULL. */
-void json_share(json_object *object, const char *key, json_object *value);
-
-/* The array under @key, which is added if it is missing. */
-json_object *list_at(json_object *object, const char *key);
-
-/* Counts in an object, which keeps its keys in order. */
-void tally(json_object *counts, const char *key);
-/* "7 ok, 1 failed", with @between after each number */
-const char *tally_text(json_object *counts, const char *between);
-
-/* An array of references to the objects in a list. */
-json_object *json_array_of(const struct vec *objects);
+#include "ctl/client/client.h"
 
 struct view {
 	json_object *node;
 	json_object *devices, *links, *paths, *problems;
 	json_object *by_id;
-};
-
-/* The links are most of a description, and cost more time than all the rest of a verb. */
-enum extent {
-	DEVICES,
-	DEVICES_AND_PATHS,
-	EVERYTHING,
 };
 
 /* If these fail, client_fail() says why. */
@@ -98,10 +42,9 @@ static inline bool is_gpu(json_object *device)
 	return has_value(device, "kind", "gpu");
 }
 
-/* Not so a NIC that serves no GPU. */
+/* False for a NIC that is not a fabric NIC. */
 bool device_matters(json_object *device);
-/* One end of each cable stands for it: the GPU's, or the one with the lower address. So does one
- * copy of a shared PCIe uplink. */
+/* A cable or a shared PCIe uplink is listed once: at the GPU, or else at the lower address. */
 bool link_leads(const struct view *view, json_object *link);
 bool link_is_faulty(json_object *link);
 bool link_works(json_object *link);

@@ -4,8 +4,6 @@
 #include <unistd.h>
 
 #include "ctl/format/output.h"
-#include "ctl/args/verb.h"
-#include "ctl/client/view.h"
 
 #define MIN_WIDTH 40
 
@@ -14,7 +12,28 @@ static const char *const escapes[] = {
 	[WARN] = "\033[1;33m", [BAD] = "\033[1;31m",
 };
 
+struct common_options common;
 static bool colored;
+
+int failv(const char *format, va_list args)
+{
+	char message[1024];
+
+	vsnprintf(message, sizeof(message), format, args);
+	fflush(stdout);
+	fprintf(stderr, "gpulinkctl: %s\n", text_clean(message));
+	return EXIT_FAILURE;
+}
+
+int fail(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	failv(format, args);
+	va_end(args);
+	return EXIT_FAILURE;
+}
 
 bool output_open(const char *color)
 {
@@ -29,18 +48,17 @@ bool output_open(const char *color)
 
 int output_to_file(const char *path)
 {
-	int fd, ret;
+	int fd, status = 0;
 
-	if (gl_streq(path, "-"))
+	if (!path || gl_streq(path, "-"))
 		return 0;
 	fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-	if (fd < 0)
-		return -errno;
-	ret = dup2(fd, STDOUT_FILENO) < 0 ? -errno : 0;
-	if (fd != STDOUT_FILENO)
+	if (fd < 0 || dup2(fd, STDOUT_FILENO) < 0)
+		status = fail("Cannot write %s: %m.", path);
+	if (fd >= 0 && fd != STDOUT_FILENO)
 		close(fd);
 	colored = false;
-	return ret;
+	return status;
 }
 
 unsigned int output_width(unsigned int otherwise)
@@ -123,6 +141,12 @@ void print_paragraph(unsigned int indent, enum style style, const char *string)
 	print_wrapped(indent, indent, output_width(DEFAULT_WIDTH), style, string);
 }
 
+void print_item(const char *string)
+{
+	fputs("  ", stdout);
+	print_wrapped(2, 4, output_width(DEFAULT_WIDTH), PLAIN, string);
+}
+
 void print_heading(const char *string)
 {
 	putchar('\n');
@@ -171,5 +195,18 @@ int print_json_list(const char *key, const struct vec *objects)
 
 	json_add(wrapper, key, json_array_of(objects));
 	print_json(wrapper);
+	return EXIT_SUCCESS;
+}
+
+int print_outcome(const char *key, bool value, u64 until_usec, const char *sentence)
+{
+	_cleanup_(json_putp) json_object *object = json_new();
+
+	json_add_bool(object, key, value);
+	json_add_known_number(object, "until_usec", until_usec);
+	if (common.json)
+		print_json(object);
+	else
+		print_paragraph(0, PLAIN, sentence);
 	return EXIT_SUCCESS;
 }

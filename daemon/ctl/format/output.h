@@ -3,8 +3,13 @@
 #ifndef GPULINK_CTL_OUTPUT_H
 #define GPULINK_CTL_OUTPUT_H
 
-#include "base/json-util.h"
-#include "ctl/format/text.h"
+#include "ctl/format/json.h"
+
+/* The options that every verb takes. */
+extern struct common_options {
+	bool json, user, no_legend, no_pager;
+	const char *color, *timeout;
+} common;
 
 enum style {
 	PLAIN,
@@ -17,8 +22,12 @@ enum style {
 
 /* False if @color is none of auto, always and never. */
 bool output_open(const char *color);
-/* Turns colour off, and sends standard output to a new file. Returns 0 or a negative errno. */
+/* Turns colour off, and sends standard output to @path unless NULL. Returns an exit status. */
 int output_to_file(const char *path);
+
+/* Writes to standard error, and returns EXIT_FAILURE. */
+__printf(1, 2) int fail(const char *format, ...);
+__printf(1, 0) int failv(const char *format, va_list args);
 
 /* Of the terminal, or from $COLUMNS; else @otherwise. */
 unsigned int output_width(unsigned int otherwise);
@@ -35,6 +44,8 @@ void print_styled(enum style style, const char *string);
 void print_wrapped(unsigned int column, unsigned int indent, unsigned int width, enum style style,
 		   const char *string);
 void print_paragraph(unsigned int indent, enum style style, const char *string);
+/* An indented item of a list, which is indented further where it wraps. */
+void print_item(const char *string);
 void print_heading(const char *string);
 /* "label: value", with the colon at @colon. Nothing if @value is empty. */
 void print_field(unsigned int colon, const char *label, enum style style, const char *value);
@@ -44,5 +55,7 @@ void print_json(json_object *object);
 void print_json_line(json_object *object);
 /* Prints { @key: @objects }, and returns the exit status. */
 int print_json_list(const char *key, const struct vec *objects);
+/* Prints @sentence, or with --json { @key: @value, until_usec }. Returns the exit status. */
+int print_outcome(const char *key, bool value, u64 until_usec, const char *sentence);
 
 #endif

@@ -2,7 +2,6 @@
 #include <libsmartcols/libsmartcols.h>
 
 #include "ctl/format/table.h"
-#include "ctl/args/verb.h"
 
 struct table {
 	struct libscols_table *cells;

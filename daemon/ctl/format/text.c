@@ -30,8 +30,8 @@ bool ends_with(const char *string, const char *suffix)
 	       gl_streq(string + strlen(string) - strlen(suffix), suffix);
 }
 
-/* Nearly all text is so, and loading a locale would be a good part of the time of a verb. */
-static bool is_plain(const char *string)
+/* Loads the locale only for other text, since that takes a good part of a verb's time. */
+static bool is_ascii(const char *string)
 {
 	static bool localised;
 
@@ -56,7 +56,7 @@ char *text_clean(const char *string)
 	size_t left = strlen(string);
 	char *clean = text_keep(calloc(1, left + 1)), *to = clean;
 
-	if (is_plain(string))
+	if (is_ascii(string))
 		return memcpy(clean, string, left + 1);
 	while (left) {
 		wchar_t c = 0;
@@ -90,7 +90,7 @@ unsigned int text_width(const char *string)
 {
 	unsigned int width = 0;
 
-	if (is_plain(string))
+	if (is_ascii(string))
 		return strlen(string);
 	for (size_t left = strlen(string); left;) {
 		wchar_t c = '?';

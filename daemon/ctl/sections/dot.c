@@ -7,7 +7,7 @@
 
 #define MAX_NAMED_PORTS 3
 
-/* For between quotes, or in a label of HTML. */
+/* Fit for a quoted string or an HTML label. */
 static const char *safe(const char *string)
 {
 	char *clean = text_clean(string);
@@ -90,8 +90,8 @@ static bool has_fabric(const struct view *view)
 }
 
 /* Adds what lies at the far end of a link that leads to no device of ours, and returns its id. */
-static const char *add_beyond(json_object *nodes, json_object *device, json_object *link,
-			      bool shared)
+static const char *add_outside_node(json_object *nodes, json_object *device, json_object *link,
+				    bool shared)
 {
 	const char *label = has_value(device, "kind", "nic") ? "network" : "unknown peer", *id;
 
@@ -108,7 +108,7 @@ static void add_link(json_object *nodes, json_object *edges, const struct view *
 	json_object *device = view_device_of(view, id_of(link)), *edge;
 	json_object *peer = view_device_of(view, json_get_string(link, "peer"));
 	const char *port = strchr(id_of(link), '/') + 1;
-	/* Beside a fabric, every sound PCIe link would only be in the way. */
+	/* Healthy PCIe links would clutter the picture of a fabric. */
 	bool to_host = is_gpu(device) && has_value(link, "type", "pcie") && !has_fabric(view);
 
 	if (peer && !device_matters(peer))
@@ -117,11 +117,11 @@ static void add_link(json_object *nodes, json_object *edges, const struct view *
 	    (!link_is_faulty(link) || has_value(device, "state", "lost")))
 		return;
 	edge = edge_between(edges, id_of(device),
-			    peer ? id_of(peer) : add_beyond(nodes, device, link, to_host),
+			    peer ? id_of(peer) : add_outside_node(nodes, device, link, to_host),
 			    json_get_string(link, "type"), json_get_string(link, "health"));
 	json_add_number(edge, "count", number_of(edge, "count") + 1);
 	json_add_string(edge, "ports", text_join(json_get_string(edge, "ports"), ", ", port));
-	/* The loss of the device says it all. */
+	/* The device is already labelled as lost. */
 	json_add_bool(edge, "unlabelled",
 		      has_value(device, "state", "lost") || has_value(peer, "state", "lost"));
 }
@@ -220,7 +220,7 @@ void print_dot(const struct view *view)
 	       safe(view_inventory(view)), safe(json_get_string(view->node, "health")));
 	json_object_object_foreach(nodes, id, node)
 		print_node(view, id, node);
-	/* The faulty last, so that they lie on top */
+	/* Faulty edges come last, so that they are drawn on top. */
 	for (int faulty = 0; faulty <= 1; faulty++)
 		json_for_each(item, edges)
 			if (link_is_faulty(item) == faulty)

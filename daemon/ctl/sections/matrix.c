@@ -1,21 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The matrices of nvidia-smi topo -m and rocm-smi --showtopo. */
 #include "ctl/sections/changes.h"
-#include "ctl/client/client.h"
 #include "ctl/sections/sections.h"
-#include "ctl/format/table.h"
-#include "ctl/args/verb.h"
-
-static bool connections, weights, hops, bandwidths, dot;
-
-static const struct verb_option options[] = {
-	{ "matrix", 'm', NULL, "How each pair is connected (the default)", .flag = &connections },
-	{ "weight", 0, NULL, "The weight of each pair", .flag = &weights },
-	{ "hops", 0, NULL, "The hops between each pair", .flag = &hops },
-	{ "bandwidth", 0, NULL, "The bandwidth of each pair", .flag = &bandwidths },
-	{ "dot", 0, NULL, "A picture for Graphviz, with faulty links in red", .flag = &dot },
-	{},
-};
 
 struct cell {
 	const char *text;
@@ -26,18 +12,17 @@ struct topology {
 	const struct view *view;
 	struct vec devices; /* the GPUs, then the NICs */
 	unsigned int gpus;
-	struct cell *connections; /* as far as they have been worked out */
+	struct cell *connections; /* filled on demand */
 };
 
 struct matrix {
-	const bool *wanted;
 	const char *title, *diagonal;
 	const char *(*cell)(json_object *path);
 };
 
 static const char *distance_of(json_object *object)
 {
-	return member(object, "distance") ? json_get_string(object, "distance") : "PCIE";
+	return string_or(object, "distance", "PCIE");
 }
 
 static const char *connection_cell(json_object *path)
@@ -72,10 +57,10 @@ static const char *bandwidth_cell(json_object *path)
 }
 
 static const struct matrix matrices[] = {
-	{ &connections, NULL, "X", connection_cell },
-	{ &weights, "Weight: 15 for each hop, or the driver's if that is more", "0", weight_cell },
-	{ &hops, "Hops over the fabric; - if there is no route", "0", hops_cell },
-	{ &bandwidths, "Bandwidth in GB/s one way: a bound from the topology, not measured", "X",
+	{ NULL, "X", connection_cell },
+	{ "Weight: 15 for each hop, or the driver's if that is more", "0", weight_cell },
+	{ "Hops over the fabric; - if there is no route", "0", hops_cell },
+	{ "Bandwidth in GB/s one way: a bound from the topology, not measured", "X",
 	  bandwidth_cell },
 };
 #define CONNECTIONS (&matrices[0])
@@ -118,9 +103,9 @@ static bool has_changed_link(const struct view *view, json_object *device)
 	return false;
 }
 
-/* Above the diagonal */
-static struct cell work_out(const struct topology *topology, const struct matrix *matrix,
-			    unsigned int row, unsigned int column)
+/* @row is at most @column. */
+static struct cell make_cell(const struct topology *topology, const struct matrix *matrix,
+			     unsigned int row, unsigned int column)
 {
 	json_object *a = topology->devices.items[row];
 	json_object *b = topology->devices.items[column], *path, *nic;
@@ -147,13 +132,13 @@ static struct cell cell_at(const struct topology *topology, const struct matrix 
 	struct cell *cell = &topology->connections[low * topology->devices.count + high];
 
 	if (matrix != CONNECTIONS)
-		return work_out(topology, matrix, low, high);
+		return make_cell(topology, matrix, low, high);
 	if (!cell->text)
-		*cell = work_out(topology, matrix, low, high);
+		*cell = make_cell(topology, matrix, low, high);
 	return *cell;
 }
 
-/* A matrix's columns are its devices, and for connections these. */
+/* The matrix of connections has these columns after those of the devices. */
 static const struct affinity {
 	const char *title, *key;
 } affinities[] = { { "CPU Affinity", "local_cpus" }, { "NUMA", "numa_node" } };
@@ -179,7 +164,7 @@ static struct cell shown_at(const struct topology *topology, const struct matrix
 	if (column >= topology->devices.count) {
 		const char *key = affinities[column - topology->devices.count].key;
 
-		cell.text = member(device, key) ? json_get_string(device, key) : cell.text;
+		cell.text = string_or(device, key, cell.text);
 		return cell;
 	}
 	cell = cell_at(topology, matrix, row, column);
@@ -187,7 +172,7 @@ static struct cell shown_at(const struct topology *topology, const struct matrix
 	return cell;
 }
 
-/* With the space before it */
+/* Includes the space before the column. */
 static unsigned int column_width(const struct topology *topology, const struct matrix *matrix,
 				 unsigned int column)
 {
@@ -287,7 +272,7 @@ static void print_names(const struct topology *topology, unsigned int first, uns
 	table_print(table, 0);
 }
 
-/* Only of the words that the matrix has. */
+/* Explains only the words that occur in the matrix. */
 static void print_legend(const struct topology *topology)
 {
 	static const char *const legend[][3] = {
@@ -338,10 +323,12 @@ static void print_marks(const struct topology *topology, bool after_legend)
 			   text_count(changed, "pair")));
 }
 
-void print_topology(const struct view *view)
+void print_matrices(const struct view *view, struct matrix_choice choice)
 {
 	_cleanup_(topology_release) struct topology topology = topology_of(view);
-	bool plain = connections || !(weights || hops || bandwidths), first = true;
+	bool plain = choice.connections || !(choice.weights || choice.hops || choice.bandwidths);
+	const bool wanted[] = { plain, choice.weights, choice.hops, choice.bandwidths };
+	bool first = true;
 
 	if (!topology.gpus) {
 		puts("The node has no GPUs.");
@@ -349,7 +336,7 @@ void print_topology(const struct view *view)
 	}
 	for (const struct matrix *matrix = matrices; matrix < matrices + ARRAY_SIZE(matrices);
 	     matrix++) {
-		if (matrix == CONNECTIONS ? !plain : !*matrix->wanted)
+		if (!wanted[matrix - matrices])
 			continue;
 		if (!first)
 			putchar('\n');
@@ -371,10 +358,8 @@ void print_topology(const struct view *view)
 	print_marks(&topology, plain);
 }
 
-static void print_as_json(const struct view *view)
+void print_matrix_json(const struct view *view)
 {
-	static const char *const keys[] = { "id",    "kind",	  "name",      "uuid",
-					    "state", "numa_node", "local_cpus" };
 	_cleanup_(topology_release) struct topology topology = topology_of(view);
 	_cleanup_(json_putp) json_object *object = json_new();
 	json_object *devices = json_add_array(object, "devices");
@@ -385,8 +370,8 @@ static void print_as_json(const struct view *view)
 		json_object *cells = json_append(rows, json_object_new_array());
 
 		json_add_string(device, "label", label(&topology, row));
-		for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
-			json_share(device, keys[i], member(topology.devices.items[row], keys[i]));
+		json_share_keys(device, topology.devices.items[row], "id", "kind", "name", "uuid",
+				"state", "numa_node", "local_cpus");
 		for (unsigned int column = 0; column < topology.devices.count; column++)
 			json_append(cells,
 				    json_object_new_string(
@@ -398,42 +383,3 @@ static void print_as_json(const struct view *view)
 	json_share(object, "domains", member(view->node, "domains"));
 	print_json(object);
 }
-
-/* A matrix needs the links only to mark a NIC. */
-static bool load(struct view *view)
-{
-	json_object *device;
-
-	if (!view_load_only(view, dot ? EVERYTHING : DEVICES_AND_PATHS))
-		return false;
-	json_for_each(device, view->devices)
-		if (!view->links && has_value(device, "kind", "nic") &&
-		    !has_value(device, "health", "ok"))
-			return view_load(view);
-	return true;
-}
-
-static int run(char **operands)
-{
-	_cleanup_(view_release) struct view view = {};
-
-	if (dot && (common.json || connections || weights || hops || bandwidths))
-		return fail_usage("--dot goes with neither --json nor a matrix.");
-	if (!load(&view))
-		return client_fail();
-	if (dot)
-		print_dot(&view);
-	else if (common.json)
-		print_as_json(&view);
-	else
-		print_topology(&view);
-	return EXIT_SUCCESS;
-}
-
-const struct verb verb_topo = {
-	.name = "topo",
-	.alias = "topology",
-	.summary = "The matrix of GPUs and NICs, or a picture of it",
-	.options = options,
-	.run = run,
-};

@@ -3,14 +3,9 @@
 #include <ctype.h>
 
 #include "ctl/sections/changes.h"
-#include "ctl/client/client.h"
-#include "ctl/client/resolve.h"
 #include "ctl/sections/sections.h"
-#include "ctl/format/table.h"
-#include "ctl/args/times.h"
-#include "ctl/args/verb.h"
 
-#define COLON 18
+#define OBJECT_COLON 18
 
 static const char *label_of(const char *key)
 {
@@ -67,8 +62,8 @@ static const char *figure_text(json_object *figure, const char *prefix)
 					  "");
 }
 
-/* A baseline or a maximum is told only where it differs from what there is now. */
-static bool goes_without_saying(json_object *object, const char *key, json_object *value)
+/* A baseline or a maximum is shown only where it differs from what there is now. */
+static bool is_omitted(json_object *object, const char *key, json_object *value)
 {
 	const char *rest = strchr(key, '_');
 
@@ -105,7 +100,7 @@ static const char *members_text(json_object *object)
 	const char *line = "";
 
 	json_object_object_foreach(object, key, value)
-		if (!goes_without_saying(object, key, value))
+		if (!is_omitted(object, key, value))
 			line = text_join(line, ", ",
 					 text("%s %s", key,
 					      json_object_is_type(value, json_type_array) ?
@@ -120,8 +115,8 @@ static const char *item_text(json_object *item)
 		return scalar_text("", item);
 	if (!member(item, "id"))
 		return text("(%s)", members_text(item));
-	/* A NIC, as seen from here */
-	return text_join(member(item, "name") ? json_get_string(item, "name") : id_of(item), ":",
+	/* An item with an id is a NIC, with its distance from this device. */
+	return text_join(string_or(item, "name", id_of(item)), ":",
 			 json_get_string(item, "distance"));
 }
 
@@ -153,12 +148,12 @@ static void print_counters(json_object *counters)
 		if (!total)
 			zeros = text_join(zeros, ", ", name);
 		else
-			print_field(COLON, name, counter_is_error(name) ? BOLD : PLAIN,
+			print_field(OBJECT_COLON, name, counter_is_error(name) ? BOLD : PLAIN,
 				    ends_with(name, "_bytes") && total >= 1000 ?
 					    text("%llu (%sB)", total, text_scaled((double)total)) :
 					    text("%llu", total));
 	}
-	print_field(COLON, "Counters at 0", DIM, zeros);
+	print_field(OBJECT_COLON, "Counters at 0", DIM, zeros);
 }
 
 void print_object(const struct view *view, json_object *object)
@@ -172,14 +167,15 @@ void print_object(const struct view *view, json_object *object)
 	print_paragraph(0, BOLD,
 			is_gpu(object) ? text("%s (%s)", title, view_label(view, object)) : title);
 	json_object_object_foreach(object, key, value) {
-		if (goes_without_saying(object, key, value))
+		if (is_omitted(object, key, value))
 			continue;
-		print_field(COLON, label_of(key),
+		print_field(OBJECT_COLON, label_of(key),
 			    gl_streq(key, "health") ? style_of(json_object_get_string(value)) :
 						      PLAIN,
 			    value_text(key, value));
 		if (figure_now(value) != figure_baseline(value))
-			print_field(COLON, "at baseline", PLAIN, figure_text(value, "baseline_"));
+			print_field(OBJECT_COLON, "at baseline", PLAIN,
+				    figure_text(value, "baseline_"));
 	}
 	print_counters(member(object, "counters"));
 }
@@ -207,52 +203,3 @@ void print_history(json_object *history)
 	}
 	table_print(table, 2);
 }
-
-static int run(char **operands)
-{
-	_cleanup_(json_putp) json_object *history = NULL, *coverage = NULL;
-	_cleanup_(vec_release) struct vec links = {}, problems = {};
-	_cleanup_(view_release) struct view view = {};
-	json_object *object, *problem;
-
-	if (!view_load(&view))
-		return client_fail();
-	object = view_require(&view, operands[0]);
-	if (!object)
-		return EXIT_FAILURE;
-	history = is_device(object) || is_link(object) ? client_history(id_of(object)) :
-							 must(json_object_new_array());
-	coverage = history ? client_coverage() : NULL;
-	if (!coverage)
-		return client_fail();
-	json_for_each(problem, view.problems)
-		if (event_concerns(problem, id_of(object)))
-			vec_append(&problems, problem);
-
-	if (common.json) {
-		json_add(object, "problems", json_array_of(&problems));
-		json_share(object, "history", history);
-		print_json(object);
-		return EXIT_SUCCESS;
-	}
-	print_object(&view, object);
-	if (!is_link(object))
-		select_links(&view, operands, &(struct vec){}, &links);
-	if (links.count)
-		putchar('\n');
-	print_links(&links, false);
-	vec_for_each(problem, &problems)
-		print_problem(problem);
-	print_history(history);
-	print_unseen(&view, coverage, id_of(object));
-	return EXIT_SUCCESS;
-}
-
-const struct verb verb_show = {
-	.name = "show",
-	.operands = "ID",
-	.summary = "One device, link or path in full",
-	.min_operands = 1,
-	.max_operands = 1,
-	.run = run,
-};

@@ -3,14 +3,21 @@
 #ifndef GPULINK_CTL_SECTIONS_H
 #define GPULINK_CTL_SECTIONS_H
 
-#include "ctl/format/output.h"
-#include "ctl/client/view.h"
+#include "ctl/args/verb.h"
+#include "ctl/client/resolve.h"
+#include "ctl/format/table.h"
+#include "ctl/format/times.h"
 
-/* status.c */
+/* Where the colon of a summary's fields stands */
+#define COLON 9
+
+/* summary.c */
 void print_summary(const struct view *view);
 void print_domains(const struct view *view, const char *prefix);
-void print_doubt(const struct view *view, unsigned int colon);
+void print_doubt(const struct view *view);
 void print_problem(json_object *problem);
+enum style problem_style(json_object *problem);
+const char *problem_title(json_object *problem);
 void print_silences(json_object *silences);
 
 /* unseen.c. Nothing if all is seen of @device, which is empty for the node. */
@@ -18,20 +25,29 @@ void print_unseen(const struct view *view, json_object *coverage, const char *de
 
 /* links.c. No @names, or no @types, means all. Returns the exit status. */
 int select_links(const struct view *view, char **names, const struct vec *types, struct vec *links);
-/* Not so an unused port, the switch's end of a cable, or a link of a NIC that serves no GPU. */
+/* False for an unused port, the switch's end of a cable, or a link of a NIC that serves no GPU. */
 bool link_is_notable(const struct view *view, json_object *link);
 void print_links(const struct vec *links, bool wide);
 
-/* show.c */
+/* object.c */
 void print_object(const struct view *view, json_object *object);
 void print_history(json_object *history);
 
-/* topo.c, topo-dot.c */
-void print_topology(const struct view *view);
+/* matrix.c, dot.c */
+struct matrix_choice {
+	bool connections, weights, hops, bandwidths; /* none means the connections */
+};
+
+void print_matrices(const struct view *view, struct matrix_choice choice);
+void print_matrix_json(const struct view *view);
 void print_dot(const struct view *view);
 
-/* events.c. Gives each event its "incident"; the list must begin with the oldest there is. */
-void note_incidents(json_object *events);
+/* event.c */
+/* The problem that the event closes, or 0. */
+u64 event_closes(json_object *event);
+bool event_opens_problem(json_object *event);
+/* Gives the event its "incident". @incidents collects those of problems, for their recoveries. */
+void note_incident(json_object *incidents, json_object *event);
 void print_event(json_object *event, unsigned int indent, bool with_incident);
 
 #endif

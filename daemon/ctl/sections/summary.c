@@ -1,24 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include <unistd.h>
-
 #include "ctl/sections/changes.h"
-#include "ctl/client/client.h"
 #include "ctl/sections/sections.h"
-#include "ctl/format/table.h"
-#include "ctl/args/times.h"
-#include "ctl/args/verb.h"
-
-#define COLON 9
-/* On a terminal, so that a failed switch does not scroll the verdict away */
-#define PROBLEMS_IN_FULL 3
-#define PROBLEMS_IN_BRIEF 5
-
-static bool all;
-
-static const struct verb_option options[] = {
-	{ "all", 'a', NULL, "Show every problem in full, also on a terminal", .flag = &all },
-	{},
-};
 
 static const char *devices_text(const struct view *view)
 {
@@ -50,8 +32,7 @@ static const char *links_text(const struct view *view)
 		const char *type = proper_name(json_get_string(link, "type"));
 
 		if (link_is_notable(view, link) && link_leads(view, link))
-			tally(member(types, type) ?: json_add(types, type, json_new()),
-			      json_get_string(link, "health"));
+			tally(object_at(types, type), json_get_string(link, "health"));
 	}
 	json_object_object_foreach(types, type, healths)
 		if (!gl_streq(type, "PCIe"))
@@ -62,7 +43,7 @@ static const char *links_text(const struct view *view)
 	return line;
 }
 
-static const char *against(u64 now, u64 baseline)
+static const char *rate_text(u64 now, u64 baseline)
 {
 	return text("%s GB/s", text_join(text_gigabytes(now), " of ",
 					 now < baseline ? text_gigabytes(baseline) : ""));
@@ -89,10 +70,10 @@ void print_domains(const struct view *view, const char *prefix)
 		print_field(COLON, "Domain", gpus < whole ? WARN : PLAIN, line);
 		if (best && gpus > 1)
 			print_field(COLON, "Bounds", bound < best ? WARN : PLAIN,
-				    text("all-reduce %s, bisection %s", against(bound, best),
-					 against(number_of(bisection,
-							   text("%ssignalling_one_way", prefix)),
-						 figure_baseline(bisection))));
+				    text("all-reduce %s, bisection %s", rate_text(bound, best),
+					 rate_text(number_of(bisection,
+							     text("%ssignalling_one_way", prefix)),
+						   figure_baseline(bisection))));
 	}
 	json_for_each(domain, member(view->node, "domains")) {
 		if (number_of(domain, "baseline_allreduce_bound") && !common.no_legend &&
@@ -130,11 +111,11 @@ static const char *baseline_text(json_object *node)
 	return text_join(json_get_string(node, "baseline"), ", ", json_get_string(node, "profile"));
 }
 
-void print_doubt(const struct view *view, unsigned int colon)
+void print_doubt(const struct view *view)
 {
 	if (member(view->node, "cannot_vouch_for"))
 		print_field(
-			colon, "In doubt", WARN,
+			COLON, "In doubt", WARN,
 			text("gpulink cannot vouch for %s. If the node is built so, run 'gpulinkctl baseline accept'.",
 			     json_get_string(view->node, "cannot_vouch_for")));
 }
@@ -170,7 +151,7 @@ void print_summary(const struct view *view)
 	print_pods(view);
 	print_field(COLON, "Baseline", has_value(node, "baseline", "unverified") ? WARN : PLAIN,
 		    baseline_text(node));
-	print_doubt(view, COLON);
+	print_doubt(view);
 	print_field(COLON, "Source", PLAIN,
 		    has_value(node, "source", "direct") ? "direct, without the kernel module" :
 							  json_get_string(node, "source"));
@@ -180,12 +161,12 @@ void print_summary(const struct view *view)
 				 json_get_string(node, "storage")));
 }
 
-static enum style problem_style(json_object *problem)
+enum style problem_style(json_object *problem)
 {
 	return flag_of(problem, "silenced") ? DIM : style_of(json_get_string(problem, "severity"));
 }
 
-static const char *problem_title(json_object *problem)
+const char *problem_title(json_object *problem)
 {
 	return text("%s %s%s", text_upper(json_get_string(problem, "severity")),
 		    json_get_string(problem, "kind"),
@@ -210,37 +191,6 @@ void print_problem(json_object *problem)
 	print_field(COLON, "Action", PLAIN, json_get_string(details, "action"));
 }
 
-static void print_problems(const struct view *view)
-{
-	_cleanup_(table_freep) struct table *brief = table_new();
-	_cleanup_(vec_release) struct vec problems = {};
-	unsigned int in_full, left;
-
-	view_sort_problems(view, &problems);
-	in_full = all || !isatty(STDOUT_FILENO) ?
-			  problems.count :
-			  min(problems.count, (unsigned int)PROBLEMS_IN_FULL);
-	for (unsigned int i = 0; i < in_full; i++)
-		print_problem(problems.items[i]);
-	left = problems.count - in_full;
-	if (!left)
-		return;
-
-	print_heading(text("%s; 'gpulinkctl status --all' shows them in full:",
-			   text_count(left, "more problem")));
-	table_add_column(brief, "", false);
-	table_add_column(brief, "", false);
-	for (unsigned int i = in_full; i < problems.count && i < in_full + PROBLEMS_IN_BRIEF; i++) {
-		table_add(brief, problem_style(problems.items[i]),
-			  problem_title(problems.items[i]));
-		table_add(brief, PLAIN,
-			  subject_name(json_get_string(problems.items[i], "subject")));
-	}
-	table_print(brief, 2);
-	if (left > PROBLEMS_IN_BRIEF)
-		puts("  ...");
-}
-
 void print_silences(json_object *silences)
 {
 	json_object *silence;
@@ -253,66 +203,3 @@ void print_silences(json_object *silences)
 		print_paragraph(4, PLAIN, json_get_string(silence, "reason"));
 	}
 }
-
-/* Silences have their own list, with their reasons. */
-static void print_excuses(const struct view *view)
-{
-	_cleanup_(json_putp) json_object *groups = json_new();
-	json_object *excuse;
-
-	json_for_each(excuse, member(view->node, "excuses")) {
-		const char *key = text("%s; that ends %s", json_get_string(excuse, "summary"),
-				       json_get_string(excuse, "ends"));
-
-		if (flag_of(excuse, "hides") && !has_value(excuse, "kind", "silenced"))
-			json_append(list_at(groups, key),
-				    json_object_get(member(excuse, "subject")));
-	}
-	if (json_object_object_length(groups))
-		print_heading("Excused:");
-	json_object_object_foreach(groups, what, subjects) {
-		size_t others = length_of(subjects) - 1;
-		json_object *first = json_object_array_get_idx(subjects, 0);
-
-		fputs("  ", stdout);
-		print_wrapped(2, 4, output_width(DEFAULT_WIDTH), PLAIN,
-			      text("%s%s %s", subject_name(json_object_get_string(first)),
-				   others ? text(" (+%zu more)", others) : "", what));
-	}
-}
-
-static int run(char **operands)
-{
-	_cleanup_(json_putp) json_object *coverage = NULL;
-	_cleanup_(view_release) struct view view = {};
-
-	if (operands[0])
-		return verb_show.run(operands);
-	if (view_load(&view))
-		coverage = client_coverage();
-	if (!coverage)
-		return client_fail();
-	if (common.json) {
-		json_share(view.node, "coverage", coverage);
-		print_json(view.node);
-		return EXIT_SUCCESS;
-	}
-
-	print_summary(&view);
-	print_problems(&view);
-	if (length_of(member(view.node, "silences")))
-		print_heading("Silenced:");
-	print_silences(member(view.node, "silences"));
-	print_excuses(&view);
-	print_unseen(&view, coverage, "");
-	return EXIT_SUCCESS;
-}
-
-const struct verb verb_status = {
-	.name = "status",
-	.operands = "[ID]",
-	.summary = "The verdict, open problems, and what cannot be seen",
-	.options = options,
-	.max_operands = 1,
-	.run = run,
-};

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* What the verdict does not speak for, said once for all the devices that share it. */
+/* What cannot be read of the devices, listed once for all that share a reason. */
 #include "ctl/sections/sections.h"
 
 #define MAX_NAMED 3
@@ -7,8 +7,7 @@
 /* @groups maps a reason to aspects, and each of those to the devices. */
 static void add(json_object *groups, const char *reason, const char *aspect, json_object *device)
 {
-	json_object *aspects = member(groups, reason) ?: json_add(groups, reason, json_new());
-	json_object *devices = list_at(aspects, aspect);
+	json_object *devices = list_at(object_at(groups, reason), aspect);
 
 	if (device)
 		json_append(devices, json_object_get(device));
@@ -16,7 +15,7 @@ static void add(json_object *groups, const char *reason, const char *aspect, jso
 
 static bool is_wanted(json_object *device, const char *only)
 {
-	/* That nothing is seen of a lost device goes without saying. */
+	/* A lost device has a problem already, and nothing can be read of it. */
 	return !has_value(device, "state", "lost") &&
 	       (only[0] ? gl_streq(id_of(device), only) : device_matters(device));
 }
@@ -35,7 +34,7 @@ static void add_coverage(json_object *groups, const struct view *view, json_obje
 	    aspect, device);
 }
 
-static bool is_told(json_object *coverage, json_object *device, json_object *gap)
+static bool gap_is_in_coverage(json_object *coverage, json_object *device, json_object *gap)
 {
 	json_object *row;
 
@@ -51,7 +50,7 @@ static void add_gaps(json_object *groups, json_object *coverage, json_object *de
 	json_object *gap;
 
 	json_for_each(gap, member(device, "unobserved"))
-		if (!is_told(coverage, device, gap))
+		if (!gap_is_in_coverage(coverage, device, gap))
 			add(groups,
 			    text_join(json_get_string(gap, "cause"), ", ",
 				      json_get_string(gap, "detail")),
@@ -87,12 +86,9 @@ static void print_group(const struct view *view, const char *reason, json_object
 		json_add_string(lines, where,
 				text_join(json_get_string(lines, where), ", ", aspect));
 	}
-	json_object_object_foreach(lines, where, what) {
-		fputs("  ", stdout);
-		print_wrapped(2, 4, output_width(DEFAULT_WIDTH), PLAIN,
-			      text("%s: %s", text_join(json_object_get_string(what), " of ", where),
-				   reason));
-	}
+	json_object_object_foreach(lines, where, what)
+		print_item(text("%s: %s", text_join(json_object_get_string(what), " of ", where),
+				reason));
 }
 
 void print_unseen(const struct view *view, json_object *coverage, const char *device)

@@ -1,12 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "ctl/sections/changes.h"
-#include "ctl/client/client.h"
-#include "ctl/verbs/operations.h"
-#include "ctl/client/resolve.h"
-#include "ctl/sections/sections.h"
-#include "ctl/args/verb.h"
-
-#define COLON 9
+#include "ctl/verbs/verbs.h"
 
 static const char *output_file;
 
@@ -20,16 +14,10 @@ static json_object *expectations(json_object *list, const char *const *keys)
 {
 	json_object *array = must(json_object_new_array()), *item;
 
-	json_for_each(item, list) {
-		json_object *object;
-
-		if (member(item, "expected") && !flag_of(item, "expected") &&
-		    !flag_of(item, "accepted"))
-			continue;
-		object = json_append(array, json_new());
-		for (const char *const *key = keys; *key; key++)
-			json_share(object, *key, member(item, *key));
-	}
+	json_for_each(item, list)
+		if (!member(item, "expected") || flag_of(item, "expected") ||
+		    flag_of(item, "accepted"))
+			json_share_all(json_append(array, json_new()), item, keys);
 	return array;
 }
 
@@ -40,10 +28,8 @@ static void print_as_json(const struct view *view)
 {
 	_cleanup_(json_putp) json_object *object = json_new();
 
-	json_share(object, "baseline", member(view->node, "baseline"));
-	json_share(object, "profile", member(view->node, "profile"));
-	json_share(object, "fingerprint", member(view->node, "fingerprint"));
-	json_share(object, "cannot_vouch_for", member(view->node, "cannot_vouch_for"));
+	json_share_keys(object, view->node, "baseline", "profile", "fingerprint",
+			"cannot_vouch_for");
 	json_add(object, "devices", EXPECTATIONS(view->devices, "kind", "model"));
 	json_add(object, "links",
 		 EXPECTATIONS(view->links, "type", "peer", "expected", "baseline_width",
@@ -128,7 +114,7 @@ static int show(const char *name)
 	print_field(COLON, "Devices", PLAIN, view_inventory(&view));
 	print_field(COLON, "Vouched", PLAIN, devices_text(&view));
 	print_domains(&view, "baseline_");
-	print_doubt(&view, COLON);
+	print_doubt(&view);
 	print_field(
 		COLON, "Accepted", WARN,
 		text_join(text_join(accepted_text(view.devices), ", ", accepted_text(view.links)),
@@ -172,11 +158,7 @@ static int diff(const char *name)
 	json_object *subject = NULL, *change;
 	unsigned int hidden = 0;
 
-	if (!view_load(&view))
-		return client_fail();
-	if (name)
-		subject = view_require(&view, name);
-	if (name && !subject)
+	if (!view_load_subject(&view, name, &subject))
 		return EXIT_FAILURE;
 	changes = list_changes(&view);
 	json_for_each(change, changes) {
@@ -204,7 +186,7 @@ static int diff(const char *name)
 	return EXIT_SUCCESS;
 }
 
-static int accept_as_it_is(const char *name)
+static int accept_subject(const char *name)
 {
 	return close_problems(
 		"AcceptBaseline", name, "Accepted",
@@ -217,17 +199,14 @@ static int export(const char *file)
 	_cleanup_(json_putp) json_object *object = json_new();
 	const char *profile;
 	char *rest, *line;
-	int ret;
 
 	if (file && output_file)
 		return fail_usage("The file is given twice.");
 	profile = client_call_string("ExportProfile");
 	if (!profile)
 		return client_fail();
-	file = file ?: output_file;
-	ret = file ? output_to_file(file) : 0;
-	if (ret < 0)
-		return fail("Cannot write %s: %s.", file, strerror(-ret));
+	if (output_to_file(file ?: output_file))
+		return EXIT_FAILURE;
 
 	json_add_string(object, "profile", profile);
 	if (common.json)
@@ -245,7 +224,7 @@ static int run(char **operands)
 		int (*run)(const char *argument);
 	} actions[] = { { "show", show },
 			{ "diff", diff },
-			{ "accept", accept_as_it_is },
+			{ "accept", accept_subject },
 			{ "export", export } };
 	const char *name = operands[0] ?: "show";
 

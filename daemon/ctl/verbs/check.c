@@ -1,10 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* One line and an exit status, in the convention of whoever asks. */
 #include "ctl/verbs/check-verdict.h"
-#include "ctl/client/client.h"
-#include "ctl/format/output.h"
-#include "ctl/args/times.h"
-#include "ctl/args/verb.h"
+#include "ctl/verbs/verbs.h"
 
 #define EXIT_UNKNOWN 3
 /* node-problem-detector and NHC kill a check after 5 s. */

@@ -2,15 +2,23 @@
 #include <fnmatch.h>
 #include <limits.h>
 
+#include "ctl/verbs/verbs.h"
 #include "model/event.h"
-#include "ctl/client/client.h"
-#include "ctl/verbs/events.h"
-#include "ctl/client/resolve.h"
-#include "ctl/sections/sections.h"
-#include "ctl/args/times.h"
-#include "ctl/args/verb.h"
 
 #define LINES_BEFORE_FOLLOWING 10
+
+struct filter {
+	u64 since_usec, until_usec, incident, lines;
+	struct vec subjects;
+};
+
+struct follower {
+	const struct filter *filter;
+	json_object *incidents;
+	char *store_id;
+	u64 last_sequence, last_usec;
+	bool restarted;
+};
 
 static const char *since_text, *until_text, *lines_text, *incident_text, *severity;
 static struct vec subject_names, kinds;
@@ -34,37 +42,6 @@ static const struct verb_option options[] = {
 static void filter_release(struct filter *filter)
 {
 	vec_free_items(&filter->subjects);
-}
-
-static u64 closed_by(json_object *event)
-{
-	return number_of(member(event, "details"), "closes");
-}
-
-static bool opens_problem(json_object *event)
-{
-	return !has_value(event, "severity", "info");
-}
-
-void note_incident(json_object *incidents, json_object *event)
-{
-	u64 closes = closed_by(event);
-	u64 incident = number_of(member(event, "details"), "incident")	  ?:
-			       number_of(incidents, text("%llu", closes)) ?:
-									    closes;
-
-	json_add_known_number(event, "incident", incident);
-	if (opens_problem(event))
-		json_add_number(incidents, json_get_string(event, "sequence"), incident);
-}
-
-void note_incidents(json_object *events)
-{
-	_cleanup_(json_putp) json_object *incidents = json_new();
-	json_object *event;
-
-	json_for_each(event, events)
-		note_incident(incidents, event);
 }
 
 static int severity_rank(const char *name)
@@ -97,34 +74,12 @@ static bool matches_at_any_time(const struct filter *filter, json_object *event)
 		severity_rank(json_get_string(event, "severity")) >= severity_rank(severity));
 }
 
-bool filter_matches(const struct filter *filter, json_object *event)
+static bool filter_matches(const struct filter *filter, json_object *event)
 {
 	u64 usec = number_of(event, "usec");
 
 	return usec >= filter->since_usec && usec <= filter->until_usec &&
 	       matches_at_any_time(filter, event);
-}
-
-/* One line in a pipe, whatever its length. */
-void print_event(json_object *event, unsigned int indent, bool with_incident)
-{
-	const char *level = json_get_string(event, "severity"),
-		   *kind = json_get_string(event, "kind");
-	const char *message = json_get_string(event, "message");
-	const char *cause = json_get_string(member(event, "details"), "cause");
-	unsigned int width = output_width(UNLIMITED_WIDTH);
-
-	printf("%*s%s ", indent, "", moment_text(number_of(event, "usec")));
-	print_styled(closed_by(event) ? GOOD : style_of(level), text("%-8s %s", level, kind));
-	if (with_incident && member(event, "incident"))
-		printf(" (incident %llu)", number_of(event, "incident"));
-	if (cause[0] && !strstr(message, cause))
-		message = text("%s (%s)", message, cause);
-	if (width == UNLIMITED_WIDTH)
-		fputs(": ", stdout);
-	else
-		printf("\n%*s", indent + 4, "");
-	print_wrapped(indent + 4, indent + 4, width, PLAIN, message);
 }
 
 /* Each incident's first and last moment and its open problems, from all its events. */
@@ -141,7 +96,7 @@ static json_object *sum_up_incidents(json_object *events, const struct view *vie
 			json_add_number(incident, "first", number_of(event, "usec"));
 		}
 		json_add_number(incident, "last", number_of(event, "usec"));
-		if (closed_by(event))
+		if (event_closes(event))
 			json_add_bool(incident, "closed", true);
 	}
 	json_for_each(problem, view->problems) {
@@ -192,7 +147,7 @@ static void print_grouped(const struct vec *shown, json_object *events, const st
 	}
 }
 
-/* A job suffers from these too, though nothing changed while it ran. */
+/* Problems that were open before --since affect a job too, though they raise no event then. */
 static void find_open_before(const struct filter *filter, json_object *events, struct vec *open)
 {
 	json_object *event, *fault;
@@ -200,10 +155,10 @@ static void find_open_before(const struct filter *filter, json_object *events, s
 	json_for_each(event, events) {
 		if (number_of(event, "usec") >= filter->since_usec)
 			continue;
-		if (opens_problem(event) && matches_at_any_time(filter, event))
+		if (event_opens_problem(event) && matches_at_any_time(filter, event))
 			vec_append(open, event);
 		vec_for_each(fault, open)
-			if (number_of(fault, "sequence") == closed_by(event))
+			if (number_of(fault, "sequence") == event_closes(event))
 				vec_remove(open, fault);
 	}
 }
@@ -241,6 +196,112 @@ static void print_past(const struct filter *filter, const struct vec *shown, jso
 				   moment_text(number_of(oldest, "usec"))));
 }
 
+static void follower_release(struct follower *follower)
+{
+	json_object_put(follower->incidents);
+	free(follower->store_id);
+}
+
+static void print_followed(json_object *event)
+{
+	if (common.json)
+		print_json_line(event);
+	else
+		print_event(event, 0, true);
+}
+
+static void take_event(struct follower *follower, json_object *event)
+{
+	/* A store that the daemon could open only later may reuse sequence numbers. */
+	if (number_of(event, "sequence") <= follower->last_sequence &&
+	    number_of(event, "usec") <= follower->last_usec)
+		return;
+	follower->last_sequence = max(follower->last_sequence, number_of(event, "sequence"));
+	follower->last_usec = max(follower->last_usec, number_of(event, "usec"));
+	note_incident(follower->incidents, event);
+	if (filter_matches(follower->filter, event))
+		print_followed(event);
+}
+
+static int on_event(sd_bus_message *signal, void *follower, sd_bus_error *error)
+{
+	_cleanup_(json_putp) json_object *event = client_read_event(signal);
+
+	take_event(follower, event);
+	return 0;
+}
+
+static int on_new_owner(sd_bus_message *signal, void *userdata, sd_bus_error *error)
+{
+	struct follower *follower = userdata;
+	const char *owner = "";
+
+	sd_bus_message_read(signal, "sss", NULL, NULL, &owner);
+	follower->restarted = owner[0];
+	fputs(owner[0] ? "gpulinkd is back.\n" : "gpulinkd has stopped; waiting for it.\n", stderr);
+	return 0;
+}
+
+/* Signals are handled only in follow(), so those that come during the listing are queued. */
+static bool follower_subscribe(struct follower *follower)
+{
+	const char *store_id;
+
+	if (client_add_match("type='signal',sender='" BUS_NAME "',interface='" MANAGER_INTERFACE
+			     "',member='Event'",
+			     on_event, follower) < 0 ||
+	    client_add_match("type='signal',sender='org.freedesktop.DBus',"
+			     "member='NameOwnerChanged',arg0='" BUS_NAME "'",
+			     on_new_owner, follower) < 0)
+		return false;
+	store_id = client_get_string("StoreId");
+	follower->store_id = store_id ? must(strdup(store_id)) : NULL;
+	return store_id;
+}
+
+/* A daemon raises events before it has its name. */
+static bool catch_up(struct follower *follower)
+{
+	_cleanup_(json_putp) json_object *events = NULL;
+	const char *store_id = client_get_string("StoreId");
+	json_object *event;
+
+	follower->restarted = false;
+	if (!store_id)
+		return false;
+	if (!gl_streq(store_id, follower->store_id ?: "")) {
+		free(follower->store_id);
+		follower->store_id = must(strdup(store_id));
+		follower->last_sequence = 0;
+	}
+	events = client_events(follower->last_sequence);
+	json_for_each(event, events)
+		take_event(follower, event);
+	return events;
+}
+
+/* Prints new events as they come, also across a restart of the daemon. */
+static int follow(struct follower *follower)
+{
+	for (;;) {
+		u64 now = now_usec(CLOCK_REALTIME), until = follower->filter->until_usec;
+		int ret = sd_bus_process(client_bus(), NULL);
+
+		if (follower->restarted && !catch_up(follower) &&
+		    client_failure() != CLIENT_NO_DAEMON)
+			return client_fail();
+		text_release();
+		if (fflush(stdout))
+			return EXIT_FAILURE;
+		if (ret == 0 && now > until)
+			return EXIT_SUCCESS;
+		if (ret == 0)
+			ret = sd_bus_wait(client_bus(), min(until - now + 1, DAY_USEC));
+		if (ret < 0 && ret != -EINTR)
+			return fail("The connection to the bus is lost: %s.", strerror(-ret));
+	}
+}
+
 static int check_kind(const char *pattern)
 {
 	for (enum event_kind kind = EVENT_UNKNOWN + 1; kind < N_EVENT_KINDS; kind++)
@@ -269,7 +330,7 @@ static int read_options(struct filter *filter)
 	return status;
 }
 
-/* Also one that has since been forgotten, if its events are still kept. */
+/* Accepts a subject that the node no longer has, if events about it are still kept. */
 static bool add_subject(struct filter *filter, const struct view *view, json_object *events,
 			const char *name)
 {

@@ -1,9 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include "ctl/client/client.h"
-#include "ctl/client/resolve.h"
-#include "ctl/sections/sections.h"
-#include "ctl/format/table.h"
-#include "ctl/args/verb.h"
+#include "ctl/verbs/verbs.h"
 
 static bool only_uuids, only_addresses, only_variables;
 static struct vec among;
@@ -31,7 +27,7 @@ static const char *variable_of(json_object *gpu)
 	}
 }
 
-/* It comes from firmware, and may go into a shell. */
+/* A UUID comes from firmware, and may end up in a shell. */
 static bool has_usable_uuid(json_object *gpu)
 {
 	const char *uuid = json_get_string(gpu, "uuid");
@@ -107,9 +103,8 @@ static void print_table(const struct view *view, const struct vec *gpus)
 	vec_for_each(gpu, gpus) {
 		table_add(table, PLAIN, view_label(view, gpu));
 		table_add(table, PLAIN, id_of(gpu));
-		table_add(table, PLAIN,
-			  member(gpu, "numa_node") ? json_get_string(gpu, "numa_node") : "-");
-		table_add(table, PLAIN, member(gpu, "uuid") ? json_get_string(gpu, "uuid") : "-");
+		table_add(table, PLAIN, string_or(gpu, "numa_node", "-"));
+		table_add(table, PLAIN, string_or(gpu, "uuid", "-"));
 	}
 	table_print(table, 0);
 }

@@ -2,13 +2,7 @@
 /* All that a vendor's support asks for, in one file. */
 #include <sys/utsname.h>
 
-#include "ctl/client/client.h"
-#include "ctl/client/resolve.h"
-#include "ctl/sections/sections.h"
-#include "ctl/args/times.h"
-#include "ctl/args/verb.h"
-
-#define COLON 9
+#include "ctl/verbs/verbs.h"
 
 static const char *output_file, *since_text;
 
@@ -78,23 +72,23 @@ static bool add_devices(json_object *report, const struct view *view, json_objec
 
 static json_object *gather(const struct view *view, json_object *subject, u64 since_usec)
 {
-	static const char *const keys[] = { "version", "kernel",   "health",  "why_unknown",
-					    "source",  "baseline", "profile", "fingerprint",
-					    "domains", "silences" };
 	_cleanup_(json_putp) json_object *report = json_new(), *events = client_events(0);
 	_cleanup_(json_putp) json_object *coverage = events ? client_coverage() : NULL;
+	_cleanup_(json_putp) json_object *incidents = json_new();
 	struct utsname host = {};
+	json_object *event;
 
 	uname(&host);
 	json_add_string(report, "subject", id_of(subject));
 	json_add_string(report, "hostname", host.nodename);
 	json_add_number(report, "usec", now_usec(CLOCK_REALTIME));
-	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
-		json_share(report, keys[i], member(view->node, keys[i]));
+	json_share_keys(report, view->node, "version", "kernel", "health", "why_unknown", "source",
+			"baseline", "profile", "fingerprint", "domains", "silences");
 	if (!coverage || !add_devices(report, view, subject))
 		return NULL;
 
-	note_incidents(events);
+	json_for_each(event, events)
+		note_incident(incidents, event);
 	add_related(report, "links", view->links, !subject, 0);
 	add_related(report, "paths", view->paths, !subject, 0);
 	add_related(report, "problems", view->problems, !subject, 0);
@@ -110,7 +104,7 @@ static void print_title(const char *title)
 	print_heading(text("==== %s ====", title));
 }
 
-/* The rest are in their device's table. */
+/* Other links appear only in their device's table. */
 static bool deserves_detail(json_object *link, json_object *subject)
 {
 	u64 errors;
@@ -194,7 +188,7 @@ static void print_report(const struct view *view, json_object *report, json_obje
 	print_title("Kernel log");
 	print_log(member(report, "log"));
 	print_title("Topology");
-	print_topology(view);
+	print_matrices(view, (struct matrix_choice){});
 	if (subject && !is_device(subject) && !is_link(subject)) {
 		putchar('\n');
 		print_object(view, subject);
@@ -215,20 +209,15 @@ static int run(char **operands)
 
 	if (ret)
 		return ret;
-	if (!view_load(&view))
-		return client_fail();
-	if (operands[0])
-		subject = view_require(&view, operands[0]);
-	if (operands[0] && !subject)
+	if (!view_load_subject(&view, operands[0], &subject))
 		return EXIT_FAILURE;
 	report = gather(&view, subject, since_usec);
 	if (!report)
 		return client_fail();
 
 	/* Only now, so that a failure leaves an earlier report as it was. */
-	ret = output_file ? output_to_file(output_file) : 0;
-	if (ret < 0)
-		return fail("Cannot write %s: %s.", output_file, strerror(-ret));
+	if (output_to_file(output_file))
+		return EXIT_FAILURE;
 	if (common.json)
 		print_json(report);
 	else

@@ -7,16 +7,12 @@
 #include <termios.h>
 #include <unistd.h>
 
-#include "ctl/client/client.h"
-#include "ctl/sections/sections.h"
-#include "ctl/format/table.h"
-#include "ctl/args/times.h"
-#include "ctl/args/verb.h"
+#include "ctl/verbs/verbs.h"
 
 /* A reading's time moves a little from one answer to the next, as clocks are converted. */
 #define JITTER_USEC (10 * USEC_PER_MSEC)
-/* For the first rates, if the interval is shorter than the time between readings */
-#define PATIENCE_USEC (2 * USEC_PER_SEC)
+/* How long to wait for a second sample, if the interval is shorter than the daemon's */
+#define FIRST_RATE_USEC (2 * USEC_PER_SEC)
 #define BAR_WIDTH 10
 #define HEADER_LINES 4
 
@@ -40,10 +36,10 @@ static const char *const directions[] = { "transmit", "receive" };
 static volatile sig_atomic_t stopping;
 
 /* Rates go by the time of the daemon's readings, which may be slower than the updates. */
-static void measure_traffic(json_object *row, json_object *mark, json_object *link, u64 read_usec)
+static void measure_traffic(json_object *row, json_object *last, json_object *link, u64 read_usec)
 {
-	u64 marked_usec = number_of(mark, "usec"), capacity = number_of(link, "bandwidth");
-	bool is_new = read_usec > marked_usec + JITTER_USEC;
+	u64 last_usec = number_of(last, "usec"), capacity = number_of(link, "bandwidth");
+	bool is_new = read_usec > last_usec + JITTER_USEC;
 	double busiest = -1;
 
 	for (size_t i = 0; i < ARRAY_SIZE(directions); i++) {
@@ -53,19 +49,19 @@ static void measure_traffic(json_object *row, json_object *mark, json_object *li
 
 		if (!member(member(link, "counters"), key))
 			continue;
-		if (is_new && member(mark, key))
-			json_add_number(mark, rate,
-					(u64)((double)(total - min(total, number_of(mark, key))) *
-					      USEC_PER_SEC / (double)(read_usec - marked_usec)));
+		if (is_new && member(last, key))
+			json_add_number(last, rate,
+					(u64)((double)(total - min(total, number_of(last, key))) *
+					      USEC_PER_SEC / (double)(read_usec - last_usec)));
 		if (is_new)
-			json_add_number(mark, key, total);
-		if (!member(mark, rate) || has_value(link, "health", "unknown"))
+			json_add_number(last, key, total);
+		if (!member(last, rate) || has_value(link, "health", "unknown"))
 			continue;
-		json_add_number(row, rate, link_works(link) ? number_of(mark, rate) : 0);
+		json_add_number(row, rate, link_works(link) ? number_of(last, rate) : 0);
 		busiest = max(busiest, (double)number_of(row, rate));
 	}
 	if (is_new)
-		json_add_number(mark, "usec", read_usec);
+		json_add_number(last, "usec", read_usec);
 	if (capacity && busiest >= 0) {
 		double share = busiest / (double)capacity;
 
@@ -73,23 +69,21 @@ static void measure_traffic(json_object *row, json_object *mark, json_object *li
 	}
 }
 
-static json_object *measure(const struct view *view, json_object *marks, json_object *link)
+static json_object *measure(const struct view *view, json_object *previous, json_object *link)
 {
-	static const char *const keys[] = { "id", "type", "state", "health", "peer", "bandwidth" };
-	json_object *mark = member(marks, id_of(link)) ?: json_add(marks, id_of(link), json_new());
+	json_object *last = object_at(previous, id_of(link));
 	json_object *row = json_new();
 	u64 errors;
 
-	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
-		json_share(row, keys[i], member(link, keys[i]));
-	measure_traffic(row, mark, link,
+	json_share_keys(row, link, "id", "type", "state", "health", "peer", "bandwidth");
+	measure_traffic(row, last, link,
 			number_of(link, "sampled_usec") ?:
 				number_of(view_device_of(view, id_of(link)), "sampled_usec"));
 	if (sum_errors(link, &errors)) {
-		if (!member(mark, "errors"))
-			json_add_number(mark, "errors", errors);
+		if (!member(last, "errors"))
+			json_add_number(last, "errors", errors);
 		json_add_number(row, "errors", errors);
-		json_add_number(row, "new_errors", errors - min(errors, number_of(mark, "errors")));
+		json_add_number(row, "new_errors", errors - min(errors, number_of(last, "errors")));
 	}
 	return row;
 }
@@ -171,8 +165,8 @@ static bool lacks_rate(json_object *link, json_object *row)
 	       has_value(link, "health", "ok") && !member(row, "transmit_bytes_per_second");
 }
 
-/* Returns an exit status, or -EAGAIN if it is @patient and there is no rate to print yet. */
-static int update(char **names, json_object *marks, enum frame frame, bool patient)
+/* Returns an exit status, or -EAGAIN if it @may_wait and there is no rate to print yet. */
+static int update(char **names, json_object *previous, enum frame frame, bool may_wait)
 {
 	bool early = false;
 	_cleanup_(json_putp) json_object *object = json_new();
@@ -195,13 +189,13 @@ static int update(char **names, json_object *marks, enum frame frame, bool patie
 
 		if (!names[0] && !link_is_notable(&view, link))
 			continue;
-		row = json_append(list, measure(&view, marks, link));
+		row = json_append(list, measure(&view, previous, link));
 		early |= lacks_rate(link, row);
 		while (at && comes_before(row, rows.items[at - 1]))
 			at--;
 		vec_insert(&rows, at, row);
 	}
-	if (patient && early)
+	if (may_wait && early)
 		return -EAGAIN;
 	if (frame != FRAME_HIDDEN && common.json)
 		print_json_line(object);
@@ -233,9 +227,9 @@ static void wait_until(u64 until_usec, bool for_keys)
 
 static int watch(char **names, u64 interval_usec, u64 iterations, bool on_screen, bool for_keys)
 {
-	_cleanup_(json_putp) json_object *marks = json_new();
+	_cleanup_(json_putp) json_object *previous = json_new();
 	u64 next_usec = now_usec(CLOCK_MONOTONIC);
-	int status = update(names, marks, on_screen ? FRAME_ON_SCREEN : FRAME_HIDDEN, false);
+	int status = update(names, previous, on_screen ? FRAME_ON_SCREEN : FRAME_HIDDEN, false);
 
 	for (u64 done = 0; !status && (!iterations || done < iterations); done++) {
 		next_usec = max(next_usec + interval_usec, now_usec(CLOCK_MONOTONIC));
@@ -245,14 +239,14 @@ static int watch(char **names, u64 interval_usec, u64 iterations, bool on_screen
 		if (done && !on_screen && !common.json)
 			putchar('\n');
 		for (;;) {
-			bool patient = !done && !on_screen &&
-				       now_usec(CLOCK_MONOTONIC) < next_usec + PATIENCE_USEC;
+			bool may_wait = !done && !on_screen &&
+					now_usec(CLOCK_MONOTONIC) < next_usec + FIRST_RATE_USEC;
 
-			status = update(names, marks, on_screen ? FRAME_ON_SCREEN : FRAME_APPENDED,
-					patient);
+			status = update(names, previous,
+					on_screen ? FRAME_ON_SCREEN : FRAME_APPENDED, may_wait);
 			if (status != -EAGAIN)
 				break;
-			sleep_usec(PATIENCE_USEC / 10);
+			sleep_usec(FIRST_RATE_USEC / 10);
 		}
 	}
 	return status;

@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include "ctl/format/json.h"
+
+void json_share(json_object *object, const char *key, json_object *value)
+{
+	if (value)
+		json_add(object, key, json_object_get(value));
+}
+
+void json_share_all(json_object *to, json_object *from, const char *const *keys)
+{
+	for (; *keys; keys++)
+		json_share(to, *keys, member(from, *keys));
+}
+
+json_object *json_find(json_object *array, const char *key, const char *value)
+{
+	json_object *item;
+
+	json_for_each(item, array)
+		if (has_value(item, key, value))
+			return item;
+	return NULL;
+}
+
+json_object *list_at(json_object *object, const char *key)
+{
+	return member(object, key) ?: json_add_array(object, key);
+}
+
+json_object *object_at(json_object *object, const char *key)
+{
+	return member(object, key) ?: json_add(object, key, json_new());
+}
+
+json_object *json_array_of(const struct vec *objects)
+{
+	json_object *array = must(json_object_new_array()), *object;
+
+	vec_for_each(object, objects)
+		json_append(array, json_object_get(object));
+	return array;
+}
+
+void tally(json_object *counts, const char *key)
+{
+	json_add_number(counts, key, number_of(counts, key) + 1);
+}
+
+const char *tally_text(json_object *counts, const char *between)
+{
+	const char *line = "";
+
+	json_object_object_foreach(counts, key, count)
+		line = text_join(line, ", ",
+				 text("%s%s%s", json_object_get_string(count), between, key));
+	return line;
+}

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+#ifndef GPULINK_CTL_VERBS_H
+#define GPULINK_CTL_VERBS_H
+
+#include "ctl/args/times.h"
+#include "ctl/sections/sections.h"
+
+extern const struct verb verb_status, verb_links, verb_show, verb_topo, verb_top, verb_events,
+	verb_check, verb_place, verb_baseline, verb_ack, verb_silence, verb_unsilence, verb_release,
+	verb_resume, verb_reload, verb_report, verb_capture;
+
+/*
+ * Calls a method that takes a subject and may close problems, and tells which it closed. Without
+ * a @name the subject is the node. @hint follows any that stay open. Returns the exit status.
+ */
+int close_problems(const char *method, const char *name, const char *done, const char *hint);
+
+#endif
