@@ -53,7 +53,7 @@ static int note_link(struct gpulink_last_seen *last, const struct gl_link *link)
 	bool works = gl_state_works(link->state) || link->flags & GPULINK_LINK_FLAGS_STATELESS;
 	struct gpulink_seen_link *seen;
 
-	if (link->type == GPULINK_LINK_TYPE_PCIE || (!broken && !works))
+	if (!gl_link_traits(link->type)->joins_gpus || (!broken && !works))
 		return 0;
 	seen = gpulink_last_seen_find(last, link->name) ?: add_link(last, link->name);
 	if (!seen)

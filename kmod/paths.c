@@ -30,81 +30,62 @@ static void list_gpus(void)
 			gpus[n_gpus++] = device;
 }
 
-/* Returns n_gpus for anything that is not a GPU. */
 static unsigned int gpu_index(const char *id)
 {
-	unsigned int i = 0;
-
-	while (i < n_gpus && !gl_streq(gpus[i]->info.device, id))
-		i++;
-	return i;
+	for (unsigned int i = 0; i < n_gpus; i++)
+		if (gl_streq(gpus[i]->info.device, id))
+			return i;
+	return GL_NO_INDEX;
 }
 
-static bool far_end_broken(unsigned int peer, u32 reader, const struct gpulink_seen_link *link)
-{
-	const struct gpulink_seen_link *far =
-		gpulink_last_seen_find(&gpus[peer]->last_seen[reader], link->peer_link);
-
-	return far && far->broken;
-}
-
-static void add_links(struct gl_fabric *fabric, unsigned int gpu, u32 reader)
+static void add_reader(struct gl_paths *solver, unsigned int gpu, u32 reader)
 {
 	const struct gpulink_last_seen *last = &gpus[gpu]->last_seen[reader];
+	const struct gl_report *report = gpus[gpu]->reports[reader];
 
 	for (unsigned int i = 0; i < last->count; i++) {
-		const struct gpulink_seen_link *link = &last->links[i];
-		unsigned int peer = GL_FABRIC_SWITCH;
-		bool usable = !link->broken;
+		const struct gpulink_seen_link *near = &last->links[i], *far = NULL;
+		struct gl_path_link link = {
+			.type = near->type,
+			.peer_kind = near->peer_kind,
+			.peer = gpu_index(near->peer_device),
+			.bandwidth = near->bandwidth,
+		};
 
-		if (link->peer_kind != GPULINK_KIND_SWITCH) {
-			peer = gpu_index(link->peer_device);
-			if (peer == n_gpus || peer == gpu)
-				continue;
-			usable &= !far_end_broken(peer, reader, link);
-		}
-		gl_fabric_add_link(fabric, gpu, peer, link->type, usable, link->bandwidth);
+		if (link.peer != GL_NO_INDEX)
+			far = gpulink_last_seen_find(&gpus[link.peer]->last_seen[reader],
+						     near->peer_link);
+		link.usable = !near->broken && !(far && far->broken);
+		gl_paths_add_link(solver, gpu, &link);
 	}
-}
-
-static void add_routes(struct gl_fabric *fabric, unsigned int gpu, const struct gl_report *report)
-{
-	const struct gl_route *route;
-
-	gl_for_each_route(route, report) {
-		unsigned int peer = gpu_index(route->peer);
-
-		if (peer != n_gpus && peer != gpu)
-			gl_fabric_add_route(fabric, gpu, peer, route);
-	}
+	for (unsigned int i = 0; report && i < report->n_routes; i++)
+		gl_paths_add_route(solver, gpu, gpu_index(report->routes[i].peer),
+				   &report->routes[i]);
 }
 
 static int solve(struct gpulink_path *path)
 {
-	struct gl_fabric *fabric = gl_fabric_new(n_gpus);
+	struct gl_paths *solver = gl_paths_new(n_gpus);
 
-	if (!fabric)
+	if (!solver)
 		return -ENOMEM;
 
 	for (unsigned int gpu = 0; gpu < n_gpus; gpu++) {
 		if (gpus[gpu]->info.state == GPULINK_DEVICE_STATE_LOST)
-			gl_fabric_cut(fabric, gpu);
-		for (unsigned int reader = 0; reader <= GL_READER_MAX; reader++) {
-			add_links(fabric, gpu, reader);
-			if (gpus[gpu]->reports[reader])
-				add_routes(fabric, gpu, gpus[gpu]->reports[reader]);
-		}
+			gl_paths_isolate(solver, gpu);
+		for (unsigned int reader = 0; reader <= GL_READER_MAX; reader++)
+			add_reader(solver, gpu, reader);
 	}
-	gl_fabric_solve(fabric);
+	gl_paths_solve(solver);
 
 	for (unsigned int a = 0; a < n_gpus; a++) {
 		for (unsigned int b = a + 1; b < n_gpus; b++, path++) {
 			gl_set_string(path->device, gpus[a]->info.device);
 			gl_set_string(path->peer, gpus[b]->info.device);
-			path->path = gl_fabric_path(fabric, a, b);
+			path->path = gl_paths_get(solver, a, b);
 		}
 	}
-	gl_host_free(fabric);
+	gl_host_free(solver);
 	return 0;
 }
 

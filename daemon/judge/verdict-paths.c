@@ -17,7 +17,6 @@ enum graph {
 	GRAPH_JUDGED
 };
 
-/* Of the two ends' routes, the fabric's before PCIe's, then the heavier. */
 static const struct gl_route *reported_route(const struct path *path)
 {
 	const struct gl_route *best = NULL;
@@ -28,8 +27,7 @@ static const struct gl_route *reported_route(const struct path *path)
 				gl_report_find_route(&path->ends[end]->feeds[reader].report,
 						     path->ends[!end]->record.id);
 
-			if (route && (!best || route->type > best->type ||
-				      (route->type == best->type && route->weight > best->weight)))
+			if (route && (!best || gl_route_outranks(route, best)))
 				best = route;
 		}
 	}
@@ -52,15 +50,15 @@ static bool ends_are_settled(const struct node *node, const struct path *path)
 }
 
 /*
- * A route with a hop count is the driver's last word. One without, or none at
- * all, is also how a hive looks while it forms, so that waits for the grace.
+ * A route with a hop count is final. While a domain forms, routes are missing or
+ * have no hop count, so that is believed only after the grace period.
  */
 static void follow_route(struct node *node, struct path *path)
 {
 	const struct gl_route *route = reported_route(path);
 	struct path_record *record = &path->record, before = *record;
-	bool was_fabric = record->route_type > GPULINK_LINK_TYPE_PCIE;
-	bool is_fabric = route && route->type > GPULINK_LINK_TYPE_PCIE;
+	bool was_fabric = gl_link_traits(record->route_type)->joins_gpus;
+	bool is_fabric = route && gl_link_traits(route->type)->joins_gpus;
 
 	path->route_reported = route && route->weight && is_fabric >= was_fabric;
 	if (route && (!was_fabric || (is_fabric && route->hops)))
@@ -92,33 +90,33 @@ static bool is_usable(const struct link *link, enum graph graph)
 	return graph == GRAPH_JUDGED || !link_reads_broken(link);
 }
 
-static void add_gpu(struct gl_fabric *fabric, const struct device *gpu, enum graph graph)
+static void add_gpu(struct gl_paths *solver, const struct device *gpu, enum graph graph)
 {
 	const struct link *link;
 
 	if (graph != GRAPH_EXPECTED && (gpu->isolated || gpu->state == GPULINK_DEVICE_STATE_LOST))
-		gl_fabric_cut(fabric, gpu->gpu_index);
+		gl_paths_isolate(solver, gpu->gpu_index);
 	if (graph == GRAPH_OBSERVED && gpu->state == GPULINK_DEVICE_STATE_UNBOUND)
-		gl_fabric_cut(fabric, gpu->gpu_index);
+		gl_paths_isolate(solver, gpu->gpu_index);
 
 	vec_for_each(link, &gpu->links) {
-		unsigned int peer = GL_FABRIC_SWITCH;
+		bool to_gpu = link->peer && link->peer->record.kind == GPULINK_KIND_GPU;
+		const struct gl_path_link end = {
+			.type = link->record.type,
+			.peer_kind = link->record.peer_kind,
+			.peer = to_gpu ? link->peer->gpu_index : GL_NO_INDEX,
+			.usable = is_usable(link, graph),
+			.bandwidth = link->seen.bandwidth,
+		};
 
-		if (!link_is_fabric(link) || !(link->record.expected || link->record.accepted) ||
-		    link->peer == gpu)
-			continue;
-		if (link->peer && link->peer->record.kind == GPULINK_KIND_GPU)
-			peer = link->peer->gpu_index;
-		else if (link->record.peer_kind != GPULINK_KIND_SWITCH)
-			continue;
-		gl_fabric_add_link(fabric, gpu->gpu_index, peer, link->record.type,
-				   is_usable(link, graph), link->seen.bandwidth);
+		if (link->record.expected || link->record.accepted)
+			gl_paths_add_link(solver, gpu->gpu_index, &end);
 	}
 }
 
-static struct gl_fabric *solve(const struct node *node, enum graph graph)
+static struct gl_paths *solve(const struct node *node, enum graph graph)
 {
-	struct gl_fabric *fabric;
+	struct gl_paths *solver;
 	const struct path *path;
 	struct device *device;
 	unsigned int n_gpus = 0;
@@ -126,11 +124,11 @@ static struct gl_fabric *solve(const struct node *node, enum graph graph)
 	vec_for_each(device, &node->devices)
 		if (device->record.kind == GPULINK_KIND_GPU)
 			device->gpu_index = n_gpus++;
-	fabric = must(gl_fabric_new(n_gpus));
+	solver = must(gl_paths_new(n_gpus));
 
 	vec_for_each(device, &node->devices)
 		if (device->record.kind == GPULINK_KIND_GPU)
-			add_gpu(fabric, device, graph);
+			add_gpu(solver, device, graph);
 	vec_for_each(path, &node->paths) {
 		const struct gl_route route = {
 			.type = path->record.route_type,
@@ -140,16 +138,16 @@ static struct gl_fabric *solve(const struct node *node, enum graph graph)
 			.bandwidth = path->record.route_bandwidth,
 		};
 
-		gl_fabric_add_route(fabric, path->ends[0]->gpu_index, path->ends[1]->gpu_index,
-				    &route);
+		gl_paths_add_route(solver, path->ends[0]->gpu_index, path->ends[1]->gpu_index,
+				   &route);
 	}
-	gl_fabric_solve(fabric);
-	return fabric;
+	gl_paths_solve(solver);
+	return solver;
 }
 
-static struct gl_path path_in(const struct gl_fabric *fabric, const struct path *path)
+static struct gl_path path_in(const struct gl_paths *solver, const struct path *path)
 {
-	return gl_fabric_path(fabric, path->ends[0]->gpu_index, path->ends[1]->gpu_index);
+	return gl_paths_get(solver, path->ends[0]->gpu_index, path->ends[1]->gpu_index);
 }
 
 /* Firmware's routes are not shortest paths, so its weight and our hops have a baseline each. */
@@ -157,9 +155,9 @@ static void learn_baseline(struct node *node, struct path *path, const struct gl
 {
 	struct path_record *record = &path->record, before = *record;
 
-	if (expected->type < record->type)
+	if (gl_link_type_outranks(record->type, expected->type))
 		return;
-	if (expected->type > record->type)
+	if (expected->type != record->type)
 		record->driver_weight = 0;
 	record->type = expected->type;
 	record->hops = lesser_known(record->hops, expected->hops);
@@ -182,7 +180,7 @@ static void restore(struct node *node, const struct path *path, enum event_kind 
 			      path->record.device, path->record.peer, weight);
 }
 
-/* A path's own cable is its cause. Otherwise it is the last fault of this round, as it stands. */
+/* The incident of the pair's own cable if that is down, or else that of this round's last fault. */
 static u64 find_incident(const struct node *node, const struct path *path)
 {
 	const struct link *link;
@@ -217,7 +215,7 @@ static void raise_events(struct node *node, const struct path *path, const struc
 		       device_covers_faults(node, path->ends[1]);
 	u32 baseline = path_baseline_weight(path);
 	u64 round_incident;
-	bool grown = record->type == GPULINK_LINK_TYPE_XGMI && judged->weight > baseline;
+	bool grown = gl_link_traits(record->type)->forwards && judged->weight > baseline;
 
 	if (!record->hops || !path->ends[0]->judged || !path->ends[1]->judged)
 		return;
@@ -249,9 +247,9 @@ static void raise_events(struct node *node, const struct path *path, const struc
 
 void judge_paths(struct node *node)
 {
-	struct gl_fabric *expected = solve(node, GRAPH_EXPECTED);
-	struct gl_fabric *observed = solve(node, GRAPH_OBSERVED);
-	struct gl_fabric *judged = solve(node, GRAPH_JUDGED);
+	struct gl_paths *expected = solve(node, GRAPH_EXPECTED);
+	struct gl_paths *observed = solve(node, GRAPH_OBSERVED);
+	struct gl_paths *judged = solve(node, GRAPH_JUDGED);
 	struct path *path;
 
 	vec_for_each(path, &node->paths) {

@@ -1,18 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * Paths between GPUs. The caller numbers its GPUs, adds what it knows of their
- * links and of the drivers' routes, solves, and asks for any pair.
+ * The one rule for paths, for the module and the daemon. The caller numbers its GPUs, adds all
+ * their links and routes, solves, and asks for any pair. It says only whether each link is usable;
+ * which links and routes count, and what they amount to, is decided here.
  */
-#ifndef GPULINK_FABRIC_H
-#define GPULINK_FABRIC_H
+#ifndef GPULINK_PATHS_H
+#define GPULINK_PATHS_H
 
+#include <gpulink/link-types.h>
 #include <gpulink/report.h>
 
-/* What amdgpu charges for one xGMI hop. */
+/* The weight of one hop. It is amdgpu's figure, and the uAPI promises it for every type of link. */
 #define GL_HOP_WEIGHT 15
-
-/* The peer of a link that ends at any switch. */
-#define GL_FABRIC_SWITCH GL_NO_INDEX
 
 struct gl_path {
 	u32 type;
@@ -30,21 +29,42 @@ static inline bool gl_path_equal(const struct gl_path *a, const struct gl_path *
 	       a->bandwidth == b->bandwidth;
 }
 
-struct gl_fabric;
+/* One end of a cable. */
+struct gl_path_link {
+	u32 type;
+	u32 peer_kind;
+	unsigned int peer; /* the number of the GPU at the other end, or GL_NO_INDEX */
+	bool usable;
+	u64 bandwidth;
+};
+
+static inline bool gl_link_makes_paths(u32 type, u32 peer_kind)
+{
+	return gl_link_traits(type)->joins_gpus && peer_kind != GPULINK_KIND_CPU;
+}
+
+/* Of two routes between the same GPUs, the higher rank counts, and then the greater weight. */
+static inline bool gl_route_outranks(const struct gl_route *route, const struct gl_route *other)
+{
+	return route->type == other->type ? route->weight > other->weight :
+					    gl_link_type_outranks(route->type, other->type);
+}
+
+struct gl_paths;
 
 /* Returns NULL without memory. Free it with gl_host_free(). */
-struct gl_fabric *gl_fabric_new(unsigned int n_gpus);
+struct gl_paths *gl_paths_new(unsigned int n_gpus);
 
-/* Adds one end of a cable. It is not @usable if either end says so. */
-void gl_fabric_add_link(struct gl_fabric *fabric, unsigned int gpu, unsigned int peer, u32 type,
-			bool usable, u64 bandwidth);
-void gl_fabric_add_route(struct gl_fabric *fabric, unsigned int gpu, unsigned int peer,
-			 const struct gl_route *route);
+void gl_paths_add_link(struct gl_paths *paths, unsigned int gpu, const struct gl_path_link *link);
+
+/* @peer is GL_NO_INDEX if the route does not lead to a known GPU. */
+void gl_paths_add_route(struct gl_paths *paths, unsigned int gpu, unsigned int peer,
+			const struct gl_route *route);
 
 /* No link of this GPU is usable, whatever has been or will be added. */
-void gl_fabric_cut(struct gl_fabric *fabric, unsigned int gpu);
+void gl_paths_isolate(struct gl_paths *paths, unsigned int gpu);
 
-void gl_fabric_solve(struct gl_fabric *fabric);
-struct gl_path gl_fabric_path(const struct gl_fabric *fabric, unsigned int a, unsigned int b);
+void gl_paths_solve(struct gl_paths *paths);
+struct gl_path gl_paths_get(const struct gl_paths *paths, unsigned int a, unsigned int b);
 
 #endif
