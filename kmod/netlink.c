@@ -265,12 +265,10 @@ static int report_get(struct sk_buff *request, struct genl_info *info)
 
 static int check_mirrored_reader(struct genl_info *info, u32 reader)
 {
-	for (const struct gl_reader *const *own = gpulink_roster.readers; *own; own++) {
-		if ((*own)->id == reader) {
-			NL_SET_ERR_MSG_ATTR(info->extack, info->attrs[GPULINK_A_REPORT_READER],
-					    "the module runs this reader itself");
-			return -EINVAL;
-		}
+	if (GL_PORTABLE_READER_MASK & BIT(reader)) {
+		NL_SET_ERR_MSG_ATTR(info->extack, info->attrs[GPULINK_A_REPORT_READER],
+				    "the module runs this reader itself");
+		return -EINVAL;
 	}
 	return 0;
 }

@@ -86,8 +86,6 @@ struct gl_amdgpu {
 	struct gl_order_evidence evidence;
 };
 
-extern const struct gl_reader gl_amdgpu_reader;
-
 void gl_hive_read(struct gl_hive *hive, struct gl_attr *attr, const char *address);
 
 /* Scans the topology if it has changed since the last scan, if that failed, or if @force. */

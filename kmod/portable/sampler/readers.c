@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include "portable/amdgpu/amdgpu.h"
-#include "portable/sysfs/pci.h"
+#include "portable/sampler/sampler.h"
 
-const struct gl_reader *const gl_portable_readers[] = {
-	&gl_pcie_reader,
-	&gl_amdgpu_reader,
-	NULL,
-};
+#define ENTRY(id, reader) &(reader),
+
+const struct gl_reader *const gl_portable_readers[] = { GL_PORTABLE_READERS(ENTRY) NULL };

@@ -13,8 +13,10 @@
 #ifndef GPULINK_SAMPLER_H
 #define GPULINK_SAMPLER_H
 
-#include "portable/sysfs/attr.h"
+#include <gpulink/readers.h>
+
 #include "portable/sampler/tracker.h"
+#include "portable/sysfs/attr.h"
 
 #define GL_MAX_SAMPLERS (2 * GL_MAX_DEVICES)
 #define GL_DEFAULT_INTERVAL_MS 250
@@ -41,8 +43,9 @@ struct gl_reader {
 	void (*release)(struct gl_sampler *sampler);
 };
 
-/* The readers that the module runs, and a probe in its place. Ends with NULL. */
-extern const struct gl_reader *const gl_portable_readers[];
+#define GL_DECLARE_READER(id, reader) extern const struct gl_reader reader;
+GL_PORTABLE_READERS(GL_DECLARE_READER)
+extern const struct gl_reader *const gl_portable_readers[]; /* ends with NULL */
 
 /**
  * struct gl_roster_ops - what the host does for the roster, under the lock

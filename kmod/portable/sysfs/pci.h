@@ -42,6 +42,4 @@ static inline u64 gl_pcie_payload(u32 width, u32 speed)
 	return div64_u64(raw * 242, 256);
 }
 
-extern const struct gl_reader gl_pcie_reader;
-
 #endif
