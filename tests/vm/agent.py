@@ -7,6 +7,7 @@ thread, so one that is stuck in the kernel holds up no other. The host imports t
 
 import contextlib
 import ctypes
+import errno
 import functools
 import glob
 import itertools
@@ -21,12 +22,16 @@ import subprocess
 import threading
 import time
 
+BUS_SIGNAL = 4
+BUS_TIMEOUT = 25  # As busctl's.
 DEVICES = "/sys/bus/pci/devices"
 LENGTH = struct.Struct("=I")
 MARSHAL_VERSION = 4
 NETLINK_GENERIC = 16
 SYS_SETGROUPS, SYS_SETRESUID, SYS_SETRESGID = 116, 117, 119
 sockets = {}
+bus_connections = []
+bus_lock = threading.Lock()
 processes = {}
 process_numbers = itertools.count()
 kernel_records = []
@@ -216,6 +221,45 @@ def netlink_receive(number, timeout):
 
 def netlink_close(number):
     sockets.pop(number).close()
+
+
+def _bus_exchange(connection, request):
+    """Returns the reply. Signals, which the bus sends unasked, are skipped."""
+    connection.write(request)
+    connection.flush()
+    while len(header := connection.read(16)) == 16:
+        body, _, fields = struct.unpack_from("=3I", header, 4)
+        message = header + connection.read(fields + -fields % 8 + body)
+        if header[1] != BUS_SIGNAL:
+            return message
+    raise ConnectionResetError(errno.ECONNRESET, "the bus has gone")
+
+
+def _bus_connect(hello):
+    with socket.socket(socket.AF_UNIX) as new:
+        new.settimeout(BUS_TIMEOUT)
+        new.connect("/run/dbus/system_bus_socket")
+        connection = new.makefile("rwb")
+    connection.write(b"\0AUTH EXTERNAL 30\r\nBEGIN\r\n")
+    connection.flush()
+    connection.readline()
+    _bus_exchange(connection, hello)
+    return connection
+
+
+def bus_ask(hello, request):
+    """Send a message on the system bus, as root. It is sent again if the bus has restarted."""
+    with bus_lock:
+        if bus_connections:
+            connection = bus_connections.pop()
+            with contextlib.suppress(ConnectionError):
+                reply = _bus_exchange(connection, request)
+                bus_connections.append(connection)
+                return reply
+        connection = _bus_connect(hello)
+        reply = _bus_exchange(connection, request)
+        bus_connections.append(connection)
+        return reply
 
 
 def http_get(port, path, timeout):

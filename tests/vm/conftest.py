@@ -9,20 +9,41 @@ import pytest
 from sim import platforms
 from vm import kernels
 from vm.guest import Guest
+from vm.machine import Setup
 from vm.netlink import Client
 from vm.product import CLASS, Product
 
 BUILD = Path(__file__).resolve().parents[2] / "build"
 PRODUCT_BUILD = Path(os.environ.get("GPULINK_BUILD_VM") or BUILD / "vm/product").resolve()
-# What depends most on the kernel. The rest runs on the older one only under `make test-full`.
-ON_EVERY_KERNEL = {"test_devices", "test_netlink", "test_service", "test_sysfs"}
+# Each of these costs up to seconds under emulation, and no test needs it.
+MASKED = (
+    *(
+        f"systemd/system/{unit}"
+        for unit in (
+            "dev-hugepages.mount", "dev-mqueue.mount", "kmod-static-nodes.service",
+            "proc-sys-fs-binfmt_misc.automount", "sys-fs-fuse-connections.mount",
+            "systemd-binfmt.service", "systemd-journal-flush.service",
+            "systemd-random-seed.service", "systemd-remount-fs.service",
+            "systemd-udev-trigger.service", "systemd-update-utmp.service",
+            "systemd-update-utmp-runlevel.service", "systemd-user-sessions.service",
+        )
+    ),
+    *(
+        f"systemd/system-generators/systemd-{name}-generator"
+        for name in (
+            "cryptsetup", "debug", "fstab", "getty", "gpt-auto", "hibernate-resume",
+            "integritysetup", "rc-local", "run", "system-update", "sysv", "veritysetup",
+        )
+    ),
+)  # fmt: skip
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
+    """`make test` boots only the newest kernel."""
     for item in items:
         series = item.callspec.params.get("kernel") if hasattr(item, "callspec") else None
-        if series in kernels.SERIES[:-1] and item.path.stem not in ON_EVERY_KERNEL:
+        if series in kernels.SERIES[:-1]:
             item.add_marker(pytest.mark.full)
 
 
@@ -34,7 +55,7 @@ def kernel(request):
 @pytest.fixture(scope="session")
 def guest(kernel):
     """It has no GPU until a test calls present(), so install() can come first."""
-    guest = Guest(kernel, BUILD / "vm" / kernel.series)
+    guest = Guest(kernel, BUILD / "vm" / kernel.series, Setup(masked=MASKED))
     yield guest
     guest.machine.stop()
 

@@ -98,7 +98,7 @@ def _add_modules(kernel, additions):
     run(tool("depmod"), "--basedir", additions / "usr", kernel.release)
 
 
-def build(kernel, directory):
+def build(kernel, directory, masked=()):
     """Returns the path of the archive, which is made afresh in `directory`."""
     tree = directory / "initramfs"
     shutil.rmtree(tree, ignore_errors=True)
@@ -117,6 +117,10 @@ def build(kernel, directory):
     units = additions / "etc/systemd/system"
     _write(units / "agent.service", AGENT_UNIT)
     _write(units / "multi-user.target.d/agent.conf", "[Unit]\nWants=agent.service\n")
+    for name in masked:
+        path = additions / "etc" / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.symlink_to("/dev/null")
 
     run("chmod", "-R", "u=rwX,go=rX", tree)
     (tree / "init").chmod(0o755)

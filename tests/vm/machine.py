@@ -22,7 +22,11 @@ PRODUCT_UUID = "6b1f0c52-7d3e-4a98-b5c4-2e90a1d7f368"
 KERNEL_ARGUMENTS = (
     "console=ttyS0 loglevel=5 panic=-1 oops=panic log_buf_len=8M mitigations=off "
     "cryptomgr.notests no_timer_check tsc=reliable pcie_ports=native slub_debug=FZP "
-    "systemd.unit=multi-user.target systemd.show_status=error"
+    "systemd.unit=multi-user.target systemd.show_status=error "
+    # QEMU reuses its translation of a library only if each process has it at the same address.
+    "norandmaps nokaslr "
+    # Bookkeeping that nothing here looks at.
+    "init_on_alloc=0 psi=0 audit=0 udev.children_max=2"
 )
 # The simulator has bus 0 from slot 8 on, and the buses below these.
 REAL_ROOT_PORT, REAL_DEVICE = "0000:fd:00.0", "0000:fe:00.0"
@@ -47,6 +51,8 @@ class Setup:
     root_image: Callable[[], Path] = rootfs.image
     qemu_options: tuple[str, ...] = ()
     kernel_arguments: str = ""
+    # Paths below /etc that become links to /dev/null.
+    masked: tuple[str, ...] = ()
 
 
 def _qemu(kernel, accelerator):
@@ -92,7 +98,8 @@ class Machine:
         self._waiting = {0: self._hello}
 
         with concurrent.futures.ThreadPoolExecutor() as pool:
-            root, archive = pool.submit(setup.root_image), initramfs.build(kernel, directory)
+            root = pool.submit(setup.root_image)
+            archive = initramfs.build(kernel, directory, setup.masked)
         self._socket, theirs = socket.socketpair()
         self._monitor, their_monitor = socket.socketpair()
         self._monitor_lines = None

@@ -9,13 +9,19 @@ import shutil
 from pathlib import Path
 from typing import NamedTuple
 
+import jeepney
+
 from .guest import wait_for
 from .kernels import run
+from .machine import GuestError
 from .netlink import Client
 
 SOURCE = Path(__file__).resolve().parents[2]
+PLAIN_BUILD = SOURCE / os.environ.get("GPULINK_BUILD", "build")
+PROGRAMS = "gpulinkd", "gpulinkctl", "gpulink-probe"
 UNIT = "gpulinkd.service"
 NAME, OBJECT, MANAGER = "org.gpulink1", "/org/gpulink1", "org.gpulink1.Manager"
+PROPERTIES = "org.freedesktop.DBus.Properties"
 CLASS = "/sys/class/gpulink"
 CONFIG = "/etc/gpulink/gpulinkd.conf"
 TEXTFILE = "/var/lib/prometheus/node-exporter/gpulink.prom"
@@ -35,7 +41,7 @@ class Event(NamedTuple):
     details: dict
 
     @classmethod
-    def from_bus(cls, fields):
+    def from_busctl(cls, fields):
         return cls(*fields[:6], {key: value["data"] for key, value in fields[6].items()})
 
 
@@ -69,9 +75,13 @@ def build(kernel, directory):
     (directory / "module" / kernel.release / "gpulink.ko").unlink(missing_ok=True)
     # A make that runs the tests must not pass its options and its variables on to this one.
     environment = {"PATH": os.environ["PATH"]}
-    make = "make", f"-j{os.cpu_count()}", "-C", SOURCE, f"BUILD={directory}", "PREFIX=/usr"
-    run(*make, "module", f"KDIR={kernel.kdir}", env=environment)
-    run(*make, "install", f"DESTDIR={tree}", env=environment)
+    make = "make", f"-j{os.cpu_count()}", "-C", SOURCE, "PREFIX=/usr"
+    run(*make, "all", f"BUILD={PLAIN_BUILD}", env=environment)
+    # The module stays out of that build, from where a later `make install` would take it.
+    run(*make, "module", f"BUILD={directory}", f"KDIR={kernel.kdir}", env=environment)
+    copies = [shutil.copy(PLAIN_BUILD / name, directory) for name in PROGRAMS]
+    as_they_are = [f"--old-file={copy}" for copy in copies]
+    run(*make, "install", f"BUILD={directory}", f"DESTDIR={tree}", *as_they_are, env=environment)
     return tree
 
 
@@ -190,12 +200,27 @@ class Product:
         output = self.guest.run(command, user=user).stdout
         return json.loads(output)["data"] if output else None
 
+    def _ask(self, method, signature=None, *arguments, interface=MANAGER):
+        """Over the agent's own connection: under emulation, busctl takes 0.2 s to start."""
+        address = jeepney.DBusAddress(OBJECT, NAME, interface)
+        messages = (
+            jeepney.message_bus.Hello(),
+            jeepney.new_method_call(address, method, signature, arguments),
+        )
+        data = self.guest.call("bus_ask", *(message.serialise(1) for message in messages))
+        reply = jeepney.Message.from_buffer(data)
+        if reply.header.message_type == jeepney.MessageType.error:
+            raise GuestError(f"{method}: {jeepney.DBusErrorResponse(reply)}")
+        return reply.body[0]
+
     def property(self, name, user=None):
+        if not user:
+            return self._ask("Get", "ss", MANAGER, name, interface=PROPERTIES)[1]
         command = ["busctl", "--json=short", "get-property", NAME, OBJECT, MANAGER, name]
         return json.loads(self.guest.run(command, user=user).stdout)["data"]
 
     def describe(self):
-        return json.loads(self.call("Describe")[0])
+        return json.loads(self._ask("Describe"))
 
     def device(self, address):
         return by_id(self.describe()["devices"])[address]
@@ -204,7 +229,10 @@ class Product:
         return by_id(self.describe()["links"])[link_id]
 
     def events(self, after=0):
-        return [Event.from_bus(each) for each in self.call("ListEvents", "tu", after, 1000)[0]]
+        return [
+            Event(*fields, {key: value for key, (_, value) in details.items()})
+            for *fields, details in self._ask("ListEvents", "tu", after, 1000)
+        ]
 
     def wait_for_event(self, kind, subject, after=0):
         def find():
@@ -258,7 +286,7 @@ class Product:
 
         def heard():
             messages = map(json.loads, monitor.output().split("\n")[:-1])
-            return [Event.from_bus(m["payload"]["data"]) for m in messages]
+            return [Event.from_busctl(m["payload"]["data"]) for m in messages]
 
         match = f"type='signal',interface='{MANAGER}',member='Event'"
         with self.guest.spawn(["busctl", "--json=short", "monitor", "--match", match]) as monitor:
