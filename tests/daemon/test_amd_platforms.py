@@ -147,7 +147,7 @@ def test_the_spare_port_is_unused_whatever_it_reads(daemon, status):
 
 
 @pytest.mark.parametrize("ras", ["legacy", "aca"])
-def test_field_report_15_ras_counts_stand_in_for_xgmi_error(daemon, ras):
+def test_ras_counts_stand_in_for_xgmi_error(daemon, ras):
     node = platforms.mi300x(ras=ras)
     node.add_ras_errors(2, correctable=1533, uncorrectable=2)
     daemon.watch(node)
@@ -207,7 +207,7 @@ def test_captured_mi210_in_two_hives(daemon):
 
 
 @pytest.mark.parametrize("files", [{}, {"xgmi_files": set()}], ids=["with-hops", "kfd-alone"])
-def test_field_report_08_captured_cpx_is_eight_gpus_and_28_paths(daemon, files):
+def test_captured_cpx_is_eight_gpus_and_28_paths(daemon, files):
     daemon.watch(platforms.from_kfd_capture(capture("amd/kfd-mi300x-cpx"), **files))
     assert_healthy(daemon)
     description = daemon.describe()

@@ -136,7 +136,7 @@ def node_exporter(directory):
             exporter.terminate()
 
 
-def test_field_report_25_the_real_node_exporter_serves_every_series(daemon):
+def test_the_real_node_exporter_serves_every_series(daemon):
     node = platforms.mi300x()
     node.override(0, "product_name", b'quote " and \\ and \xff\n')
     node.drop_cable(0, 1)
@@ -189,7 +189,7 @@ def test_a_probe_that_dies_is_replaced_without_an_event(daemon):
     daemon.expect(("device-lost", node.addresses[0]))
 
 
-def test_field_report_24_stale_data_is_unknown(daemon):
+def test_stale_data_is_unknown(daemon):
     node = daemon.watch(platforms.mi300x())
     (probe,) = daemon.probes()
     os.kill(probe, signal.SIGSTOP)

@@ -116,7 +116,7 @@ def test_a_roce_port_counts_bytes_and_congestion_and_what_it_lacks_is_absent(dae
     ) == [1]
 
 
-def test_field_report_18_counters_at_their_maximum_are_flagged(daemon):
+def test_counters_at_their_maximum_are_flagged(daemon):
     node = platforms.pcie_with_nics()
     nic, clean = node.nics
     nic.count(link_downed=999, port_xmit_discards=10**6, port_xmit_wait=2**40)
@@ -142,7 +142,7 @@ def test_field_report_18_counters_at_their_maximum_are_flagged(daemon):
 
 
 @pytest.mark.parametrize("name", ["mlx5_1", "ib[1-9]", "9a:00.0"])
-def test_field_report_22_an_excluded_nic_is_never_read(daemon, name):
+def test_an_excluded_nic_is_never_read(daemon, name):
     node = daemon.node = platforms.pcie_with_nics().in_directory(daemon.directory / "sysroot")
     daemon.config_file.write_text(f"[Daemon]\nExclude={name}\n")
     read, excluded = node.nics

@@ -57,7 +57,7 @@ def test_each_fault_of_the_health_mask_and_the_summary_has_its_severity(daemon):
         assert kinds == ["fabric-degraded"] * len(faults) + ["fabric-restored"] * len(faults)
 
 
-def test_field_report_09_a_node_that_stands_alone_has_no_fabric_fault(daemon):
+def test_a_node_that_stands_alone_has_no_fabric_fault(daemon):
     """No IMEX daemon runs on such a node, and its cluster UUID is all zeros."""
     node = watch(daemon, platforms.hgx_b200())
     fabric = daemon.device(node.addresses[0])["fabric"]
@@ -67,7 +67,7 @@ def test_field_report_09_a_node_that_stands_alone_has_no_fabric_fault(daemon):
     assert daemon.events() == []
 
 
-def test_field_report_13_completed_with_a_failure_status_is_a_fault(daemon):
+def test_completed_with_a_failure_status_is_a_fault(daemon):
     node = watch(daemon, platforms.gb200_tray())
     gpu = node.addresses[1]
     node.set_fabric(1, status=Error.TIMEOUT)
@@ -87,7 +87,7 @@ def test_field_report_13_completed_with_a_failure_status_is_a_fault(daemon):
     daemon.wait_for(lambda: healthy_gpus(daemon) == 4)
 
 
-def test_field_report_13_a_gpu_alone_in_its_clique_is_a_warning(daemon):
+def test_a_gpu_alone_in_its_clique_is_a_warning(daemon):
     node = watch(daemon, platforms.gb200_tray())
     node.set_fabric(2, clique=9)
     (degraded,) = daemon.expect(("fabric-degraded", node.addresses[2]))

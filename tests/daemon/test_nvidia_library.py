@@ -34,7 +34,7 @@ def wait_until_seeing(daemon, node):
     assert gaps(daemon, node.addresses[0]) == []
 
 
-def test_field_report_19_a_hung_call_stalls_one_gpu_and_piles_nothing_up(daemon):
+def test_a_hung_call_stalls_one_gpu_and_piles_nothing_up(daemon):
     node = watch(daemon, platforms.hgx_h200())
     (probe,) = daemon.probes("nvml")
     node.hang(3)
@@ -52,7 +52,7 @@ def test_field_report_19_a_hung_call_stalls_one_gpu_and_piles_nothing_up(daemon)
     daemon.expect(("device-restored", node.addresses[3]))
 
 
-def test_field_report_20_fifteen_of_sixteen_gpus_are_served_while_one_hangs(daemon):
+def test_fifteen_of_sixteen_gpus_are_served_while_one_hangs(daemon):
     node = platforms.dgx2()
     node.hang(0)
     daemon.watch(node)
@@ -171,7 +171,7 @@ def test_a_node_without_the_library_loses_nothing_else(daemon):
     assert daemon.events() == []
 
 
-def test_field_report_21_release_closes_every_handle_and_resume_opens_them(daemon):
+def test_release_closes_every_handle_and_resume_opens_them(daemon):
     node = watch(daemon, platforms.a100_mesh())
     assert node.open_handles() == handles(0, 1, 2, 3)
     daemon.call("Release", "t", HOUR_USEC)
@@ -204,7 +204,7 @@ def test_a_release_ends_by_itself(daemon):
     assert daemon.device(node.addresses[0])["state"] == "active"
 
 
-def test_field_report_21_an_unbind_gets_its_handle_back_unasked(daemon):
+def test_an_unbind_gets_its_handle_back_unasked(daemon):
     node = watch(daemon, platforms.hgx_b200())
     unbound_at = time.monotonic()
     node.unbind(5)

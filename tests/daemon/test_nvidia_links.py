@@ -91,7 +91,7 @@ def test_a_link_that_is_dead_after_a_reboot_is_missed(daemon):
     ]
 
 
-def test_field_report_02_links_that_were_never_up_are_unused(daemon):
+def test_links_that_were_never_up_are_unused(daemon):
     node = watch(daemon, platforms.a100_pcie())
     links = daemon.describe()["links"]
     assert {(links[port.id]["health"], links[port.id]["expected"]) for port in node.ports()} == {
@@ -102,7 +102,7 @@ def test_field_report_02_links_that_were_never_up_are_unused(daemon):
     assert daemon.events() == []
 
 
-def test_field_report_03_six_spare_links_are_quiet_and_one_of_the_twelve_is_not(daemon):
+def test_six_spare_links_are_quiet_and_one_of_the_twelve_is_not(daemon):
     node = watch(daemon, platforms.h100_pcie_bridged())
     health = [daemon.link(port.id)["health"] for port in node.gpus[0].ports]
     assert [n for n, word in enumerate(health) if word == "unused"] == [4, 5, 10, 11, 16, 17]
@@ -113,7 +113,7 @@ def test_field_report_03_six_spare_links_are_quiet_and_one_of_the_twelve_is_not(
 
 @pytest.mark.parametrize("name", ["a100_mesh", "hgx_h200"])
 @pytest.mark.parametrize("fault", ["remove", "fail_calls"])
-def test_field_report_14_a_gpu_off_the_bus_is_one_event_and_keeps_its_series(daemon, name, fault):
+def test_a_gpu_off_the_bus_is_one_event_and_keeps_its_series(daemon, name, fault):
     node = watch(daemon, platforms.ALL[name]())
     gpu = node.addresses[2]
     with node.batch():
@@ -126,7 +126,7 @@ def test_field_report_14_a_gpu_off_the_bus_is_one_event_and_keeps_its_series(dae
 
 
 @pytest.mark.parametrize("name", ["a100_mesh", "hgx_h200"])
-def test_field_report_26_mig_disables_links_and_raises_nothing(daemon, name):
+def test_mig_disables_links_and_raises_nothing(daemon, name):
     node = watch(daemon, platforms.ALL[name]())
     port = node.port(1, 0)
     node.set_mig(1)
@@ -173,7 +173,7 @@ def test_a_bandwidth_mode_hides_no_drop(daemon, name, mode):
     daemon.expect(("link-down", node.link_id(1, 3)))
 
 
-def test_field_report_27_a_sleeping_link_is_healthy_and_waking_is_no_flap(daemon):
+def test_a_sleeping_link_is_healthy_and_waking_is_no_flap(daemon):
     node = watch(daemon, platforms.hgx_b200())
     link = node.link_id(4, 9)
     for change, state in (node.sleep_link, "sleep"), (node.mend_link, "up"):
@@ -274,7 +274,7 @@ def test_one_link_may_have_a_speed_of_its_own(daemon):
     assert daemon.link(node.link_id(2, 6))["bandwidth"] == 53125e6
 
 
-def test_field_report_17_traffic_is_a_true_count_of_bytes(daemon):
+def test_traffic_is_a_true_count_of_bytes(daemon):
     node = platforms.a100_mesh()
     node.send(0, 1, 3)
     watch(daemon, node)
@@ -289,7 +289,7 @@ def test_field_report_17_traffic_is_a_true_count_of_bytes(daemon):
     assert daemon.link(near)["counters"]["transmit_bytes"] == 7168
 
 
-def test_field_report_28_totals_carry_on_when_counters_are_cleared(daemon):
+def test_totals_carry_on_when_counters_are_cleared(daemon):
     node = platforms.hgx_h200()
     node.add_link_counts(0, 0, crc_errors=40, transmit_bytes=8192)
     watch(daemon, node)
@@ -300,7 +300,7 @@ def test_field_report_28_totals_carry_on_when_counters_are_cleared(daemon):
     assert daemon.events() == []
 
 
-def test_field_report_29_bit_error_rates_are_exported_and_fail_nothing(daemon):
+def test_bit_error_rates_are_exported_and_fail_nothing(daemon):
     node = platforms.hgx_b200()
     node.set_ber(0, 2, raw=(8, 6), effective=(3, 10), symbol=(15, 12))
     watch(daemon, node)

@@ -31,7 +31,7 @@ def test_a_restart_repeats_no_event_and_keeps_the_problems(daemon, how):
     assert (up.sequence, up.details["closes"]) == (3, 1)
 
 
-def test_field_report_17_totals_never_fall(daemon):
+def test_totals_never_fall(daemon):
     node = platforms.mi300x()
     node.send(0, 1, 1000)
     daemon.watch(node)
@@ -115,7 +115,7 @@ def test_a_gpu_that_is_missing_after_a_reboot(daemon):
 
 
 @pytest.mark.parametrize("files", [{}, {"xgmi_files": set()}], ids=["with-hops", "kfd-alone"])
-def test_field_report_07_a_change_of_partition_mode_raises_nothing(daemon, files):
+def test_a_change_of_partition_mode_raises_nothing(daemon, files):
     node = daemon.watch(platforms.mi300x(**files))
     node.repartition("DPX", 3)
     daemon.wait_for(lambda: daemon.device(node.addresses[3])["partition_mode"] == "DPX")
@@ -128,7 +128,7 @@ def test_field_report_07_a_change_of_partition_mode_raises_nothing(daemon, files
     assert {(p["weight"], p["driver_weight"]) for p in description["paths"].values()} == {(15, 15)}
 
 
-def test_field_report_01_links_train_after_a_boot_but_not_for_ever(daemon):
+def test_links_train_after_a_boot_but_not_for_ever(daemon):
     node = platforms.mi300x()
     node.set_uptime(20)
     node.drop_cable(0, 1)

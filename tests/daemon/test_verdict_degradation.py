@@ -45,7 +45,7 @@ def test_a_shared_uplink_is_one_problem(daemon):
 
 
 @VENDORS
-def test_field_report_05_idling_and_a_slower_slot_are_no_fault(daemon, platform):
+def test_idling_and_a_slower_slot_are_no_fault(daemon, platform):
     node = platforms.ALL[platform]()
     port = node.function(1).parent
     port.max_speed, port.max_width = 8.0, 8
@@ -59,7 +59,7 @@ def test_field_report_05_idling_and_a_slower_slot_are_no_fault(daemon, platform)
 
 
 @VENDORS
-def test_field_report_06_speed_counts_only_under_load(daemon, platform):
+def test_speed_counts_only_under_load(daemon, platform):
     node = watch(daemon, platforms.ALL[platform](), CONFIG)
     gpu, link = node.addresses[0], node.pcie_link_ids(0)[0]
     speeds = itertools.cycle([2.5, 16, 5])

@@ -213,7 +213,7 @@ def test_the_fingerprint_differs_with_a_dead_link(daemon, platform, fault):
 
 
 @pytest.mark.parametrize("kernel", ["6.1", "7.2"])
-def test_field_report_16_distance_is_not_one_for_every_xgmi_route(daemon, kernel):
+def test_distance_is_not_one_for_every_xgmi_route(daemon, kernel):
     node = watch(daemon, platforms.mi250x(kernel=kernel))
     paths = [daemon.path(node.path_id(*pair)) for pair in ((0, 1), (0, 3), (1, 7))]
     assert [path["weight"] for path in paths] == [15, 30, 45]

@@ -33,7 +33,7 @@ def test_an_nvlink_that_is_dead_at_the_first_boot(daemon):
     expect_health(daemon, "ok")
 
 
-def test_field_report_10_a_gpu_whose_links_never_came_up(daemon):
+def test_a_gpu_whose_links_never_came_up(daemon):
     node = watch(daemon, booted(platforms.hgx_b200(), dead_gpus=[3]))
     (isolated,) = daemon.expect(("device-isolated", node.addresses[3]))
     assert node.addresses[3] in isolated.message
@@ -86,7 +86,7 @@ def test_profile_none_leaves_the_other_witnesses(daemon):
     assert (daemon.get("Baseline"), daemon.get("Profile")) == ("learned", "")
 
 
-def test_field_report_11_bridged_gpus_with_every_link_down(daemon):
+def test_bridged_gpus_with_every_link_down(daemon):
     node = watch(daemon, booted(platforms.h100_pcie_bridged(), dead_gpus=[0, 1]))
     daemon.expect_silence()
     assert daemon.get("Baseline") == "unverified"

@@ -68,7 +68,7 @@ def test_drops_far_apart_are_no_flapping(warp):
     warp.expect(*one_drop(node) * 6)
 
 
-def test_field_report_04_a_lifetime_total_is_only_a_starting_point(warp):
+def test_a_lifetime_total_is_only_a_starting_point(warp):
     node = platforms.hgx_h200()
     node.add_link_counts(0, 3, crc_errors=5_000_000, recoveries=900)
     warp.watch(node)
@@ -89,7 +89,7 @@ def test_field_report_04_a_lifetime_total_is_only_a_starting_point(warp):
 
 
 @pytest.mark.parametrize("alone", [True, False], ids=["one-link", "every-link"])
-def test_field_report_12_slowly_rising_recoveries_that_stand_out(warp, alone):
+def test_slowly_rising_recoveries_that_stand_out(warp, alone):
     node = warp.watch(platforms.gb200_tray())
     links = [(2, 7)] if alone else [(gpu, link) for gpu in range(4) for link in range(18)]
     for _ in range(6):

@@ -69,7 +69,7 @@ def test_errors_warn_unless_an_outage_made_them(warp):
     assert event.details["counter"] == "symbol_errors"
 
 
-def test_field_report_22_refused_reads_are_not_repeated(warp):
+def test_refused_reads_are_not_repeated(warp):
     node = platforms.pcie_with_nics()
     nic = node.nics[0]
     restricted = "symbol_error", "link_downed", "port_rcv_errors"

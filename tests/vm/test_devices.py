@@ -147,7 +147,7 @@ def test_a_real_aer_error_is_counted_on_its_link(guest, product, node):
         guest.bind_real_device(None)
 
 
-def test_field_report_23_harmful_files_and_sleeping_gpus_are_never_read(guest, product, netlink):
+def test_harmful_files_and_sleeping_gpus_are_never_read(guest, product, netlink):
     node = product.share(platforms.mi100)
     product.load_afresh()
     client = netlink()
