@@ -9,24 +9,25 @@ import sys
 import xml.etree.ElementTree
 
 BUILD = pathlib.Path(os.environ.get("GPULINK_BUILD", "build"))
+FULL = bool(os.environ.get("GPULINK_FULL"))
 # These tests mostly wait, so there are more workers than processors.
-PARALLEL = ["-n", str(min(2 * os.cpu_count(), 12))]
-SANITIZED = [f"tests/{name}" for name in ("unit", "daemon", "announce", "timewarp", "fuzz", "ctl")]
+USERSPACE = ["-n", str(min(3 * os.cpu_count(), 12)), "tests", "--ignore=tests/vm"]
+# The build, pytest's arguments, and the markers that select for `make test` and `make test-full`.
 SUITES = {
-    "userspace": (BUILD, [*PARALLEL, "tests", "--ignore=tests/vm"]),
-    "sanitized": (BUILD / "sanitized", [*PARALLEL, *SANITIZED]),
-    "guest": (BUILD, ["tests/vm"]),
+    "sanitized": (BUILD / "sanitized", USERSPACE, "sanitized and not plain", "sanitized"),
+    "plain": (BUILD, USERSPACE, "plain or not sanitized", ""),
+    "guest": (BUILD, ["tests/vm"], "", ""),
 }
 
 
 def run(suite):
     """Returns how many tests passed, failed and were skipped."""
-    build, arguments = SUITES[suite]
+    build, arguments, quick, full = SUITES[suite]
+    markers = full if FULL else f"({quick}) and not full" if quick else "not full"
     report = BUILD / f"{suite}.xml"
     report.unlink(missing_ok=True)
-    command = [sys.executable, "-m", "pytest", "-q", f"--junitxml={report}", *arguments]
-    if not os.environ.get("GPULINK_FULL"):
-        command += ["-m", "not full"]
+    command = [sys.executable, "-m", "pytest", "-q", f"--junitxml={report}", "-m", markers]
+    command += arguments
     environment = os.environ | {"GPULINK_BUILD": str(build)}
     result = subprocess.run(command, env=environment, stdout=subprocess.PIPE, text=True)
     print(f"== {suite}\n{result.stdout}", flush=True)

@@ -26,14 +26,17 @@ $(BUILD)/timewarp: $(call objects,tests/timewarp/timewarp.c daemon/base/memory.c
 	$(LINK) -Wl,--wrap=clock_gettime,--wrap=gl_host_read \
 		$(shell pkg-config --libs $(DAEMON_LIBRARIES)) -lm
 
+$(BUILD)/timewarp: $(call objects,tests/timewarp/sysroot.c)
+$(BUILD)/timewarp: LINK += -Wl,--wrap=gl_host_read_at,--wrap=gl_host_readlink,--wrap=sysfs_list
+
 test-programs: all $(UNIT_TESTS) $(BUILD)/timewarp
 
 test: SUITES := guest
 test test-userspace:
 	@tests/install-packages build userspace $(SUITES)
-	$(MAKE) $(JOBS) test-programs
-	$(MAKE) $(JOBS) test-programs BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)'
-	$(RUN_PYTHON) tests/run.py userspace sanitized $(SUITES)
+	$(MAKE) -s $(JOBS) $(if $(GPULINK_FULL),test-programs,all)
+	$(MAKE) -s $(JOBS) test-programs BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)'
+	$(RUN_PYTHON) tests/run.py sanitized plain $(SUITES)
 
 test-full:
 	@tests/install-packages full

@@ -80,6 +80,7 @@ def test_half_a_record_a_replaced_file_and_a_missing_one(rig):
     assert rig.daemon.describe()["announcements"]["dropped"] == {"log": 7, "tracepoint": 0}
 
 
+@pytest.mark.plain
 def test_a_storm_is_counted_exactly_and_hides_no_fatal_error(rig):
     def private_kib():
         status = pathlib.Path(f"/proc/{rig.daemon.process.pid}/status").read_text()

@@ -144,3 +144,22 @@ def test_random_faults(warp, platform, seed, share):
     restarts = Restarts(seed)
     restarts.share = share
     play(warp, platform, seed, restarts)
+
+
+@pytest.mark.xfail(
+    strict=True,
+    raises=AssertionError,
+    reason="the judge runs after each report, and sees a detour until the next GPU is read",
+)
+def test_cables_that_are_mended_together_raise_no_detour(warp):
+    node = warp.watch(platforms.mi300x(), CONFIG)
+    with node.batch():
+        for a, b in itertools.product(range(2), range(2, 8)):
+            node.drop_cable(a, b)
+    warp.run(2.5)
+    first = len(warp.events)
+    with node.batch():
+        for a, b in itertools.product(range(2), range(2, 8)):
+            node.mend_cable(a, b)
+    warp.run(2.5)
+    assert {event.kind for event in warp.events[first:]} == {"link-up", "path-restored"}

@@ -36,6 +36,8 @@
 #include "portable/sysfs/pci.h"
 #include "model/event-json.h"
 
+#include "sysroot.h"
+
 #define READ_NS (100 * NSEC_PER_USEC)
 
 static s64 started_ns, now_ns, wall_offset_ns, tick_ns;
@@ -51,7 +53,6 @@ static u64 port_reads, refused_reads;
 
 int __wrap_clock_gettime(clockid_t clock, struct timespec *time);
 int __wrap_gl_host_read(const char *path, void *buf, size_t size);
-int __real_gl_host_read(const char *path, void *buf, size_t size);
 
 int __wrap_clock_gettime(clockid_t clock, struct timespec *time)
 {
@@ -65,7 +66,7 @@ int __wrap_clock_gettime(clockid_t clock, struct timespec *time)
 /* A sysroot has only one way to fail a read, which here stands for a reset's or a refusal. */
 int __wrap_gl_host_read(const char *path, void *buf, size_t size)
 {
-	int ret = __real_gl_host_read(path, buf, size);
+	int ret = sysroot_read(path, buf, size);
 
 	if (!strstr(path, "/ports/") || strstr(path, "/gid_attrs/"))
 		return ret == -EISDIR ? -EBUSY : ret;
@@ -315,6 +316,7 @@ int main(int argc, char **argv)
 		const char *verb = strsep(&argument, " \n");
 
 		events = json_add(reply, "events", json_object_new_array());
+		sysroot_may_have_changed();
 		obey(verb, strsep(&argument, "\n"), reply);
 		json_add_number(reply, "uptime_ns", now_ns);
 		json_add_number(reply, "port_reads", port_reads);

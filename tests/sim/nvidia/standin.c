@@ -112,9 +112,15 @@ static void refresh_table(void)
 	close(fd);
 }
 
+/* As memcmp(), which a sanitizer in the calling program would make many times slower. */
 static int compare_keys(const void *a, const void *b)
 {
-	return memcmp(a, b, sizeof(struct key));
+	const uint32_t __attribute__((may_alias)) *left = a, *right = b;
+
+	for (size_t i = 0; i < sizeof(struct key) / sizeof(uint32_t); i++)
+		if (left[i] != right[i])
+			return be32toh(left[i]) < be32toh(right[i]) ? -1 : 1;
+	return 0;
 }
 
 static const struct answer *find(const char *call, uint32_t gpu, uint32_t first, uint32_t second)
@@ -123,7 +129,8 @@ static const struct answer *find(const char *call, uint32_t gpu, uint32_t first,
 
 	if (!table)
 		return NULL;
-	strncpy(key.call, call, sizeof(key.call) - 1);
+	for (size_t i = 0; call[i] && i < sizeof(key.call) - 1; i++)
+		key.call[i] = call[i];
 	return bsearch(&key, table->answers, table->count, sizeof(struct answer), compare_keys);
 }
 
