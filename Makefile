@@ -28,7 +28,7 @@ ARCHIVE = $(RM) $@ && $(AR) rcsT $@ $^
 
 DAEMON_SOURCES := $(filter-out daemon/ctl/% daemon/probe/%, \
 	$(wildcard daemon/*.c daemon/*/*.c daemon/fabric/*/*.c))
-READER_SOURCES := $(wildcard daemon/fabric/*/probe/*.c)
+READER_SOURCES := $(wildcard daemon/fabric/*/reader/*.c daemon/fabric/*/probe/*.c)
 
 $(BUILD)/obj/%.o: %.c Makefile
 	@mkdir -p $(@D)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "judge/excuse.h"
-#include "judge/identity.h"
+#include "model/identity.h"
 #include "judge/judge.h"
 #include "model/silence.h"
 

@@ -2,7 +2,7 @@
 /* Takes reports into the model: what they show to work joins the baseline. */
 #include <gpulink/names.h>
 
-#include "judge/identity.h"
+#include "model/identity.h"
 
 static void learn_text(char to[GL_TEXT_SIZE], const char *from)
 {

@@ -16,10 +16,10 @@
 #include <gpulink/names.h>
 
 #include "base/clock.h"
-#include "fabric/nic/probe/nic.h"
+#include "fabric/nic/reader/nic.h"
 #include "fabric/nvidia/probe/nvml-reader.h"
 #include "probe/probe.h"
-#include "probe/protocol.h"
+#include "source/probe-protocol.h"
 
 #define TICK_MS 1000
 /* udev tells of changes on a real bus, and nothing does in a copy. */

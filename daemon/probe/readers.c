@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include "fabric/nic/probe/nic.h"
+#include "fabric/nic/reader/nic.h"
 #include "portable/amdgpu/amdgpu.h"
 #include "portable/sysfs/pci.h"
 #include "probe/probe.h"

@@ -14,7 +14,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "source/probe-child.h"
-#include "probe/protocol.h"
+#include "source/probe-protocol.h"
 
 #define MIN_BACKOFF_USEC (250 * USEC_PER_MSEC)
 #define MAX_BACKOFF_USEC (60 * USEC_PER_SEC)

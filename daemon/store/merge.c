@@ -5,7 +5,7 @@
  */
 #include <gpulink/names.h>
 
-#include "judge/identity.h"
+#include "model/identity.h"
 #include "model/silence.h"
 #include "store/merge.h"
 

@@ -2,7 +2,7 @@
 #include <gpulink/names.h>
 
 #include "base/clock.h"
-#include "judge/identity.h"
+#include "model/identity.h"
 #include "store/tables.h"
 
 struct table {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The search for NICs, and the files of RDMA and Ethernet ports. host.c gives the format. */
-#include "fabric/nic/probe/nic.h"
+#include "fabric/nic/reader/nic.h"
 #include "fuzz.h"
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)

@@ -82,7 +82,7 @@ def pcie():
 
 
 def nic():
-    sources = ["daemon/fabric/nic/probe/*.c"]
+    sources = ["daemon/fabric/nic/reader/*.c"]
     for layer in "InfiniBand", "Ethernet":
         node = platforms.pcie_with_nics(layer)
         first = [node.nics[0].function.address]
@@ -158,7 +158,7 @@ def write_dictionary(path):
     """The product's short strings. They hold the keys and phrases that the parsers look for."""
     text = source_text(
         "kmod/portable/*/*.c",
-        "daemon/fabric/nic/probe/*.c",
+        "daemon/fabric/nic/reader/*.c",
         "daemon/**/decode*.c",
         "daemon/config/config.c",
         "daemon/config/profile.c",

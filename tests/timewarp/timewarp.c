@@ -26,7 +26,7 @@
 #include "listen/listener.h"
 #include "source/machine.h"
 #include "judge/operations.h"
-#include "fabric/nic/probe/nic.h"
+#include "fabric/nic/reader/nic.h"
 #include "fabric/nvidia/probe/nvml-reader.h"
 #include "probe/probe.h"
 #include "model/silence.h"

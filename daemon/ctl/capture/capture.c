@@ -8,7 +8,7 @@
 
 #include "config/config.h"
 #include "source/machine.h"
-#include "fabric/nic/probe/nic.h"
+#include "fabric/nic/reader/nic.h"
 #include "probe/probe.h"
 #include "ctl/capture/capture.h"
 #include "ctl/verbs/verbs.h"

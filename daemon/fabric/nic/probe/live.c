@@ -9,7 +9,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 
-#include "fabric/nic/probe/nic.h"
+#include "fabric/nic/reader/nic.h"
 
 #define PRIORITIES 8
 /* Older kernels write as many statistics as there are by then, whatever room they are given. */

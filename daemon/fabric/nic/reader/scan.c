@@ -12,7 +12,7 @@
 #include <gpulink/names.h>
 
 #include "base/clock.h"
-#include "fabric/nic/probe/nic.h"
+#include "fabric/nic/reader/nic.h"
 #include "portable/sysfs/pci.h"
 #include "probe/probe.h"
 

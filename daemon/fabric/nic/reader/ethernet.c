@@ -2,7 +2,7 @@
 /* The Ethernet reader: the interfaces that the administrator has named, whatever their driver. */
 #include <net/if.h>
 
-#include "fabric/nic/probe/nic.h"
+#include "fabric/nic/reader/nic.h"
 
 #define SOURCE(name, from)                       \
 	{                                        \

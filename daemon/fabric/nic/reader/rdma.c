@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The RDMA reader: InfiniBand and RoCE ports, from the files of the kernel's RDMA core. */
-#include "fabric/nic/probe/nic.h"
+#include "fabric/nic/reader/nic.h"
 
 /* enum ib_port_state and enum ib_port_phys_state, which only the kernel's own headers have */
 enum {

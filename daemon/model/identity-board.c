@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* History follows a board. One that leaves is put on a shelf, in case it returns. */
 #include "judge/excuse.h"
-#include "judge/identity.h"
+#include "model/identity.h"
 #include "judge/raise.h"
 
 /* A few dozen boards */

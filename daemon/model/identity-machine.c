@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Matches the remembered slots with the devices that are on the bus now. */
 #include "judge/excuse.h"
-#include "judge/identity.h"
+#include "model/identity.h"
 #include "judge/raise.h"
 
 #define NO_MATCH (-1)

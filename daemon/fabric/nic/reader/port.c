@@ -7,7 +7,7 @@
 #include <gpulink/names.h>
 
 #include "base/clock.h"
-#include "fabric/nic/probe/nic.h"
+#include "fabric/nic/reader/nic.h"
 #include "probe/probe.h"
 
 /* What has worked may soon work again. What never has is probably restricted. */
