@@ -28,18 +28,16 @@ ARCHIVE = $(RM) $@ && $(AR) rcsT $@ $^
 
 DAEMON_SOURCES := $(filter-out daemon/ctl/% daemon/probe/%, \
 	$(wildcard daemon/*.c daemon/*/*.c daemon/fabric/*/*.c))
-READER_SOURCES := $(wildcard daemon/fabric/*/reader/*.c daemon/fabric/*/probe/*.c)
+# Readers that need only files, and with them those that need a library.
+FILE_READERS := $(call objects,$(wildcard daemon/fabric/*/reader/*.c) daemon/probe/readers.c \
+	daemon/probe/scan.c)
+READERS := $(FILE_READERS) $(call objects,$(wildcard daemon/fabric/*/probe/*.c))
 
 $(BUILD)/obj/%.o: %.c Makefile
 	@mkdir -p $(@D)
 	$(CC) $(COMPILE_FLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
 $(PORTABLE): $(call objects,$(wildcard kmod/portable/*/*.c))
-	$(ARCHIVE)
-
-# The readers as an archive, of which a program takes what it needs.
-READERS := $(BUILD)/obj/libreaders.a
-$(READERS): $(call objects,$(READER_SOURCES) daemon/probe/readers.c daemon/probe/scan.c)
 	$(ARCHIVE)
 
 $(BUILD)/gpulinkd: $(call objects,$(DAEMON_SOURCES)) $(PORTABLE)

@@ -153,9 +153,12 @@ static void apply(void *userdata)
 	textfile_update(manager->textfile);
 }
 
-static char *render_metrics(void *manager)
+static char *render_metrics(void *userdata)
 {
-	return metrics_render(manager);
+	const struct manager *manager = userdata;
+	const struct daemon_status status = { source_current(manager->source), store_state_name(manager->store), &manager->brief_problems };
+
+	return metrics_render(&manager->node, &status);
 }
 
 static bool same_text(const char *a, const char *b)

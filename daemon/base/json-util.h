@@ -3,6 +3,7 @@
 #define GPULINK_JSON_UTIL_H
 
 #include <json.h>
+#include <gpulink/report.h>
 
 #include "base/util.h"
 
@@ -52,6 +53,12 @@ static inline void json_add_known_string(json_object *object, const char *key, c
 static inline void json_add_known_number(json_object *object, const char *key, u64 value)
 {
 	if (value)
+		json_add_number(object, key, value);
+}
+
+static inline void json_add_index(json_object *object, const char *key, u32 value)
+{
+	if (value != GL_NO_INDEX)
 		json_add_number(object, key, value);
 }
 

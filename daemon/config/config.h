@@ -3,6 +3,7 @@
 #define GPULINK_CONFIG_H
 
 #include "config/settings.h"
+#include <gpulink/names.h>
 
 #define DEFAULT_CONFIG_FILE SYSCONFDIR "/gpulink/gpulinkd.conf"
 
@@ -10,14 +11,6 @@ enum source_kind {
 	SOURCE_AUTO,
 	SOURCE_KERNEL,
 	SOURCE_DIRECT
-};
-
-/* How bad an error is. Each has its own threshold. */
-enum error_grade {
-	ERRORS_CORRECTED,
-	ERRORS_RECOVERED,
-	ERRORS_UNCORRECTED,
-	ERROR_GRADES
 };
 
 /* The options that outrank the setting of the same name. */
@@ -54,7 +47,7 @@ struct config {
 
 	u32 flap_drops;
 	s64 flap_gap_ns;
-	u32 errors_per_hour[ERROR_GRADES];
+	u32 errors_per_hour[GL_GRADES];
 	u32 outlier_ratio;
 	s64 slow_under_load_ns;
 	s64 quiet_ns;

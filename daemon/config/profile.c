@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include <gpulink/names.h>
+#include <gpulink/link-types.h>
 
 #include "config/ini-file.h"
 #include "base/log.h"
@@ -33,6 +34,31 @@ static char *parse_pcie_speed(const struct setting *setting, const char *text, v
 	return format_string("'%s' is not a speed of PCIe, such as 32GT/s", text);
 }
 
+static bool is_in_profiles(u32 type)
+{
+	return !gl_link_traits(type)->uplink && !gl_link_traits(type)->leaves_node;
+}
+
+static char *parse_link_type(const struct setting *setting, const char *text, void *value)
+{
+	char others[GL_TEXT_SIZE] = "";
+	const char *last = NULL;
+
+	for (u32 type = 1; type <= GL_LINK_TYPE_MAX; type++) {
+		if (!is_in_profiles(type))
+			continue;
+		if (strcasecmp(text, gl_link_type_name(type)) == 0) {
+			*(u32 *)value = type;
+			return NULL;
+		}
+		if (last)
+			snprintf(others + strlen(others), sizeof(others) - strlen(others), "%s%s",
+				 others[0] ? ", " : "", last);
+		last = gl_link_type_name(type);
+	}
+	return format_string("'%s' is not %s or %s", text, others, last);
+}
+
 #define AT(member) .offset = offsetof(struct profile, member)
 
 static const struct setting settings[] = {
@@ -40,9 +66,7 @@ static const struct setting settings[] = {
 	{ "Profile", "Devices", parse_pci_ids, AT(devices), .is_list = true },
 	{ "Profile", "GPUs", parse_numbers, AT(gpus), .is_list = true, .min = 1,
 	  .max = GL_MAX_DEVICES },
-	{ "Profile", "LinkType", parse_choice, AT(link_type), .min = GPULINK_LINK_TYPE_XGMI,
-	  .max = GPULINK_LINK_TYPE_C2C, .name_of = gl_link_type_name,
-	  .allowed = "xgmi, nvlink or c2c" },
+	{ "Profile", "LinkType", parse_link_type, AT(link_type) },
 	{ "Profile", "Links", parse_number, AT(links), .max = GL_MAX_LINKS },
 	{ "Profile", "LikeSiblings", parse_choice, AT(like_siblings), .max = 1,
 	  .name_of = yes_or_no, .allowed = "yes or no" },

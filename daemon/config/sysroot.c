@@ -6,6 +6,7 @@
 #include <ftw.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <gpulink/names.h>
 
 #include "portable/sysfs/pci.h"
 #include "config/settings.h"
@@ -59,4 +60,19 @@ char *sysroot_check(const char *sysroot)
 		return format_string("%s has no symlink to the PCI devices in %sdevices. " ADVICE,
 				     bus, sysfs);
 	return NULL;
+}
+
+bool machine_read_line(const char *sysroot, const char *name, char line[GL_TEXT_SIZE])
+{
+	_cleanup_(freep) char *path = format_string("%s/%s", sysroot ?: "", name);
+	FILE *file = fopen(path, "re");
+	bool found = file && fgets(line, GL_TEXT_SIZE, file);
+
+	if (file)
+		fclose(file);
+	if (!found)
+		return false;
+	line[strcspn(line, "\n")] = '\0';
+	gl_make_printable(line);
+	return line[0];
 }

@@ -1,9 +1,38 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* Whether a copy of a machine can be read as one. */
+/* The files that identify a machine, in the real root or in a copy of one. */
 #ifndef GPULINK_SYSROOT_H
 #define GPULINK_SYSROOT_H
 
+#include <gpulink/report.h>
+
 /* Returns NULL, or the cause of a refusal, which the caller frees. */
 char *sysroot_check(const char *sysroot);
+
+enum machine_file {
+	MACHINE_CPUINFO,
+	MACHINE_UPTIME,
+	MACHINE_KERNEL,
+	MACHINE_BOOT_ID,
+	MACHINE_VENDOR,
+	MACHINE_PRODUCT,
+	MACHINE_UUID,
+	MACHINE_HYPERVISOR,
+	MACHINE_FILES
+};
+
+/* From the root. A capture saves each of these. */
+static const char *const machine_files[MACHINE_FILES] = {
+	[MACHINE_CPUINFO] = "proc/cpuinfo",
+	[MACHINE_UPTIME] = "proc/uptime",
+	[MACHINE_KERNEL] = "proc/sys/kernel/osrelease",
+	[MACHINE_BOOT_ID] = "proc/sys/kernel/random/boot_id",
+	[MACHINE_VENDOR] = "sys/class/dmi/id/sys_vendor",
+	[MACHINE_PRODUCT] = "sys/class/dmi/id/product_name",
+	[MACHINE_UUID] = "sys/class/dmi/id/product_uuid",
+	[MACHINE_HYPERVISOR] = "sys/hypervisor/type",
+};
+
+/* The first line of a file below @sysroot, which may be NULL. False if there is none. */
+bool machine_read_line(const char *sysroot, const char *name, char line[GL_TEXT_SIZE]);
 
 #endif

@@ -6,13 +6,14 @@
  */
 #include "judge/judge.h"
 #include "portable/sysfs/pci.h"
+#include "model/fabric.h"
 
 /* Far above any link, and low enough for sums over a node not to overflow. */
 #define MAX_LINK_BYTES (1ULL << 44)
 
 static bool leads_to_cpu(const struct link *link)
 {
-	return link->record.type == GPULINK_LINK_TYPE_C2C ||
+	return link_type_is_to_cpu(link->record.type) ||
 	       (link->record.type != GPULINK_LINK_TYPE_PCIE &&
 		link->record.peer_kind == GPULINK_KIND_CPU);
 }
@@ -82,6 +83,8 @@ static void add_link(struct trunk *trunk, const struct link *link, bool usable,
 /* @type is for a GPU that lists no such link. */
 static struct link_rating rating_of(const struct device *gpu, bool to_cpu, u32 type)
 {
+	const struct fabric_ops *fabric;
+	struct link_rating rating = {};
 	const struct link *link;
 	u64 best = 0;
 
@@ -91,7 +94,10 @@ static struct link_rating rating_of(const struct device *gpu, bool to_cpu, u32 t
 			type = link->record.type;
 		}
 	}
-	return link_rating(gpu->record.product, type, to_cpu, best);
+	for_each_fabric(fabric, rate_link)
+		if (!rating.payload)
+			rating = fabric->rate_link(gpu->record.product, type, to_cpu, best);
+	return rating;
 }
 
 /* The speed that the problem names, since the present one may only be that of an idle link. */
@@ -175,7 +181,7 @@ static struct gpu_wiring wire_gpu(const struct node *node, const struct vec *gpu
 
 		/* KFD lists a GPU's one xGMI link to the CPU for each NUMA node. */
 		if (is_counted(link) && leads_to_cpu(link) &&
-		    (link->record.type != GPULINK_LINK_TYPE_XGMI ||
+		    (!reader_traits(link->record.reader)->lists_cpu_routes ||
 		     !wiring.host.links[AT_BASELINE]))
 			add_link(&wiring.host, link, usable, to_cpu);
 		if (!is_counted(link) || !link_is_fabric(link))

@@ -78,10 +78,10 @@ static void join_pair(const struct graph *graph, unsigned int a, unsigned int b,
 static bool forwards(const struct graph *graph, unsigned int a, unsigned int b, enum when when)
 {
 	return direct(graph, a, b)->links[when] &&
-	       path_of(graph, a, b)->record.type == GPULINK_LINK_TYPE_XGMI;
+	       gl_link_traits(path_of(graph, a, b)->record.type)->forwards;
 }
 
-/* Breadth first, for the widest of the shortest routes. Only xGMI forwards through a GPU. */
+/* Breadth first, for the widest of the shortest routes. */
 static void route_from(const struct graph *graph, unsigned int origin, enum when when)
 {
 	u64 widest[GL_MAX_DEVICES][RATE_KINDS] = {};

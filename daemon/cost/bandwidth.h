@@ -100,12 +100,4 @@ static inline bool figure_has(const struct figure *figure, enum rate rate)
 /* Fills in the wiring of the GPUs and their paths. Returns whether any has changed. */
 bool wiring_update(struct node *node, const struct vec *gpus);
 
-/* One link of a part at full speed, in one direction. All 0 if the part is not known. */
-struct link_rating {
-	u64 signalling, payload;
-};
-
-/* @reported is the best that the GPU's links of this type have shown, or 0. */
-struct link_rating link_rating(u32 product, u32 type, bool to_cpu, u64 reported);
-
 #endif

@@ -4,7 +4,7 @@
  * in the order of the addresses may drop each set that is already no better
  * than the best.
  */
-#include "fabric/nic/affinity.h"
+#include "model/fabric.h"
 #include "cost/place.h"
 
 /* In pairs looked at. Choosing 11 of 20 with nothing dropped takes 11 * C(21, 11) at most. */

@@ -10,7 +10,7 @@ CTL_SOURCES := $(wildcard daemon/ctl/*.c daemon/ctl/*/*.c daemon/config/*.c) dae
 
 all: $(BUILD)/gpulinkctl
 
-$(BUILD)/gpulinkctl: $(call objects,$(CTL_SOURCES)) $(READERS) $(PORTABLE)
+$(BUILD)/gpulinkctl: $(call objects,$(CTL_SOURCES)) $(FILE_READERS) $(PORTABLE)
 	$(LINK) $(shell pkg-config --libs $(CTL_LIBRARIES)) -lm
 
 .PHONY: install-ctl uninstall-ctl

@@ -1,19 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* An administrator's word that a fault may stay. It lasts until the part is mended or replaced. */
-#include "fabric/nic/affinity.h"
+#include "model/fabric.h"
 #include "judge/excuse.h"
-#include "fabric/ualink/verdict.h"
+#include "model/fabric.h"
 #include "judge/judge.h"
 #include "judge/operations.h"
 
 static const u32 counted_kinds[] = { GPULINK_KIND_GPU, GPULINK_KIND_SWITCH, GPULINK_KIND_NIC };
-
-static u32 *accepted_count(struct node_record *record, u32 kind)
-{
-	if (kind == GPULINK_KIND_GPU)
-		return &record->accepted_gpus;
-	return kind == GPULINK_KIND_NIC ? &record->accepted_nics : &record->accepted_switches;
-}
 
 bool quota_is_accepted(const struct node *node, u32 kind)
 {
@@ -145,7 +138,7 @@ static void accept_device(struct node *node, struct device *device)
 		device->record.accepted |= ACCEPTED_NO_DRIVER;
 	close_accepted(node, FAULT_DEVICE_ISOLATED, id);
 	close_accepted(node, FAULT_LINK_DEGRADED, id);
-	pod_accept(node, device);
+	fabrics_call(accept, node, device);
 }
 
 /* A device that is on the bus and does not answer cannot be forgotten: it would be found again. */
@@ -168,7 +161,8 @@ static void forget_gone(struct node *node, const char *subject)
 		vec_append(&ids, must(strdup(device->record.id)));
 		kinds |= BIT(device->record.kind);
 		node_for_each_kind(gpu, node, GPULINK_KIND_GPU)
-			if (device->record.kind == GPULINK_KIND_NIC && nic_is_beside(device, gpu))
+			if (device->record.kind == GPULINK_KIND_NIC &&
+			    devices_share_root_port(device, gpu))
 				gpu->record.accepted |= ACCEPTED_NO_NIC;
 	}
 	/* One that has never been seen is the node's problem, and is accepted only with that. */
@@ -179,7 +173,7 @@ static void forget_gone(struct node *node, const char *subject)
 					     kinds | BIT(counted_kinds[i]);
 
 	vec_for_each(id, &ids)
-		judge_forget_device(node, node_find_device(node, id),
+		node_give_up_device(node, node_find_device(node, id),
 				    "The device is no longer expected");
 	for (size_t i = 0; i < ARRAY_SIZE(counted_kinds); i++)
 		if (kinds & BIT(counted_kinds[i]))
@@ -215,37 +209,6 @@ void operation_accept(struct node *node, const char *subject)
 		close_accepted(node, FAULT_LINK_DEGRADED, "");
 	}
 	forget_gone(node, subject);
-	node->save_soon = true;
-}
-
-static void end_on_link(struct node *node, struct link *link)
-{
-	struct link_record *record = &link->record;
-
-	if (!record->accepted)
-		return;
-	record->accepted = false;
-	record->expected = record->witnesses != 0;
-	record->best_width = max(record->best_width, record->former_width);
-	record->best_speed = max(record->best_speed, record->former_speed);
-	record->best_bandwidth = max(record->best_bandwidth, record->former_bandwidth);
-	record->former_bandwidth = record->former_speed = record->former_width = 0;
-	node->save_soon = true;
-}
-
-static void end_on_path(struct node *node, struct path *path)
-{
-	struct path_record *record = &path->record;
-
-	if (!record->accepted)
-		return;
-	record->accepted = false;
-	if (record->former_hops) {
-		record->hops = record->former_hops;
-		record->links = record->former_links;
-		record->driver_weight = record->former_weight;
-	}
-	record->former_hops = record->former_links = record->former_weight = 0;
 	node->save_soon = true;
 }
 
@@ -298,10 +261,10 @@ void acceptances_expire(struct node *node)
 	}
 	node_for_each_link(link, node)
 		if (link->record.accepted && link_is_mended(link))
-			end_on_link(node, link);
+			link_end_acceptance(node, link);
 	vec_for_each(path, &node->paths)
 		if (path->record.accepted && path_is_mended(path))
-			end_on_path(node, path);
+			path_end_acceptance(node, path);
 
 	for (size_t i = 0; i < ARRAY_SIZE(counted_kinds); i++) {
 		u32 *count = accepted_count(&node->record, counted_kinds[i]);
@@ -310,52 +273,4 @@ void acceptances_expire(struct node *node)
 		if (node_count_kind(node, counted_kinds[i]) >= *count)
 			*count = 0;
 	}
-}
-
-/* What leads to a GPU that is itself accepted as cut off stays accepted with that GPU. */
-static bool is_own_fault(const struct device *device, const struct device *near,
-			 const struct device *far)
-{
-	const struct device *other = near == device ? far : near;
-
-	return (near == device || far == device) &&
-	       !(other && other->record.accepted & ACCEPTED_LINKS);
-}
-
-void acceptances_end_with_board(struct node *node, struct device *device)
-{
-	struct link *link;
-	struct path *path;
-
-	device->record.accepted = 0;
-	node->record.accepted = false;
-	node_for_each_link(link, node) {
-		const struct link_record *record = &link->record;
-		const char *peer =
-			record->peer_device[0] ? record->peer_device : record->likely_peer;
-
-		if (is_own_fault(device, link->device, node_find_device(node, peer)))
-			end_on_link(node, link);
-	}
-	vec_for_each(path, &node->paths)
-		if (is_own_fault(device, path->ends[0], path->ends[1]))
-			end_on_path(node, path);
-}
-
-void acceptances_end(struct node *node)
-{
-	struct device *device;
-	struct link *link;
-	struct path *path;
-
-	node->record.accepted = false;
-	for (size_t i = 0; i < ARRAY_SIZE(counted_kinds); i++)
-		*accepted_count(&node->record, counted_kinds[i]) = 0;
-	vec_for_each(device, &node->devices)
-		device->record.accepted = 0;
-	node_for_each_link(link, node)
-		end_on_link(node, link);
-	vec_for_each(path, &node->paths)
-		end_on_path(node, path);
-	node->save_soon = true;
 }

@@ -3,7 +3,7 @@
 #include <gpulink/names.h>
 
 #include "judge/excuse.h"
-#include "source/gap-log.h"
+#include "model/coverage.h"
 #include "judge/judge.h"
 #include "config/profile.h"
 
@@ -49,7 +49,7 @@ static bool may_yet_be_found(const struct node *node, const struct device *devic
 {
 	const struct link *link;
 
-	if (!(node->listed_readers & BIT(device_traits(device)->found_by)))
+	if (!(node->listed_readers & BIT(kind_finder(device->record.kind))))
 		return true;
 	vec_for_each(link, &device->links)
 		if (link->followed)
@@ -68,7 +68,7 @@ static u32 reported_state(const struct node *node, const struct device *device)
 	if (!bus->exists && may_yet_be_found(node, device))
 		return GPULINK_DEVICE_STATE_UNKNOWN;
 	/* Another reader has found it, and its PCIe side is not to be read. */
-	if (!bus->exists && device_traits(device)->found_by != GPULINK_READER_PCIE &&
+	if (!bus->exists && kind_finder(device->record.kind) != GPULINK_READER_PCIE &&
 	    device_vendor_feed(device))
 		return GPULINK_DEVICE_STATE_ACTIVE;
 	if (!bus->exists)

@@ -3,19 +3,7 @@
 #ifndef GPULINK_EVIDENCE_H
 #define GPULINK_EVIDENCE_H
 
-#include <stdbool.h>
-
-struct device;
-struct link;
-struct node;
-
-/* From best to worst. */
-enum evidence {
-	SEEN_WORKING,
-	NOT_REPORTED, /* the hardware has no way to tell */
-	NOT_SEEN,
-	SEEN_BROKEN,
-};
+#include "model/model.h"
 
 /* Steps of the judge. These two come before the expectation, which asks what is in view. */
 void observe_devices(struct node *node);

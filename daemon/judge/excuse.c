@@ -96,14 +96,6 @@ bool exclusion_update(struct node *node, struct device *device)
 	return by_uuid || record->exclusion == EXCLUSION_IN_FORCE || device->role == NIC_EXCLUDED;
 }
 
-void excuses_end_with_board(struct node *node, struct device *device)
-{
-	silences_end_with_board(node, device);
-	acceptances_end_with_board(node, device);
-	if (device->record.exclusion)
-		device->record.exclusion = EXCLUSION_ENDED;
-}
-
 static struct excuse *add(const struct node *node, struct vec *excuses, enum excuse_kind kind,
 			  const char *subject, bool hides)
 {

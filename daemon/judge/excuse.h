@@ -7,6 +7,9 @@
 #define GPULINK_EXCUSE_H
 
 #include "model/model.h"
+#include "model/acceptance.h"
+#include "judge/expectation.h"
+#include "judge/evidence.h"
 
 /* Those that leave most in doubt come first. */
 enum excuse_kind {
@@ -42,9 +45,6 @@ const struct excuse_words *excuse_words(enum excuse_kind kind);
 /* Appends all that are in force, in the order of their kinds. The caller frees them. */
 void excuses_list(const struct node *node, struct vec *excuses);
 
-/* The slot holds another board. */
-void excuses_end_with_board(struct node *node, struct device *device);
-
 /* Follows the configuration. Returns whether the device is excluded. */
 bool exclusion_update(struct node *node, struct device *device);
 
@@ -60,12 +60,6 @@ bool device_in_bandwidth_mode(const struct device *device);
 /* What has switched the cable off on purpose: MIG, a bandwidth mode, or nothing. */
 enum excuse_kind link_excuse(const struct link *link);
 
-/* Its failure has been accepted, so it is not expected until it works again. */
-static inline bool link_is_given_up(const struct link *link)
-{
-	return link->record.accepted && !link->record.expected;
-}
-
 /* Whether so many missing devices of this kind have been accepted. */
 bool quota_is_accepted(const struct node *node, u32 kind);
 
@@ -74,9 +68,5 @@ bool cables_are_accepted(const struct node *node);
 
 /* A step of the judge, once the links' health is known: ends those of what has been mended. */
 void acceptances_expire(struct node *node);
-void acceptances_end_with_board(struct node *node, struct device *device);
-
-/* Holds the node to all that is expected of it again. */
-void acceptances_end(struct node *node);
 
 #endif

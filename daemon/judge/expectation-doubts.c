@@ -4,6 +4,7 @@
  * no problem, but nor is the node vouched for, until a site profile or an administrator does.
  */
 #include "judge/expectation-witnesses.h"
+#include <ctype.h>
 
 static bool site_vouches(const struct node *node, enum doubt topic)
 {
@@ -47,9 +48,9 @@ static u32 fabric_type(const struct device *gpu, const struct vec *group)
 			return link->record.type;
 	/* amdgpu shows no port of a GPU that is in no hive. Those that drive no display have some.
 	 */
-	if (feed && reader_traits(feed->report.info.reader)->reports_hive && group->count > 1 &&
+	if (feed && group->count > 1 &&
 	    (gpu->expected.cables || !(gpu->info.flags & GPULINK_REPORT_FLAGS_VGA)))
-		return GPULINK_LINK_TYPE_XGMI;
+		return reader_traits(feed->report.info.reader)->hidden_link_type;
 	return 0;
 }
 
@@ -86,7 +87,7 @@ static void doubt_links(struct node *node, const struct device *gpu, const struc
 		return;
 
 	if (reader_traits(device_vendor_feed(gpu)->report.info.reader)->lists_dead_ports &&
-	    count_idle_ports(gpu, type) && !has_all_its_bridges(gpu))
+	    count_idle_ports(gpu, type) && !gpu->expected.has_spare_ports)
 		doubt(node, DOUBT_LINKS, "the links of %s, of which %u have never been up", id,
 		      count_idle_ports(gpu, type));
 	if (best && count_links(best, type) > links)
@@ -94,12 +95,16 @@ static void doubt_links(struct node *node, const struct device *gpu, const struc
 		      best->record.id);
 }
 
-static void doubt_host_links(struct node *node, const struct device *gpu)
+static void doubt_host_links(struct node *node, const struct device *gpu, u32 type)
 {
-	unsigned int idle = count_idle_ports(gpu, GPULINK_LINK_TYPE_C2C);
+	unsigned int idle = count_idle_ports(gpu, type);
+	char name[GL_NAME_SIZE];
 
+	gl_set_string(name, gl_link_type_name(type));
+	for (char *c = name; *c; c++)
+		*c = (char)toupper(*c);
 	if (idle && gpu->links_in_view && !(gpu->record.accepted & ACCEPTED_LINKS))
-		doubt(node, DOUBT_LINKS, "the C2C links of %s, of which %u have never been up",
+		doubt(node, DOUBT_LINKS, "the %s links of %s, of which %u have never been up", name,
 		      gpu->record.id, idle);
 }
 
@@ -150,7 +155,9 @@ void find_doubts(struct node *node, const struct vec *group)
 
 	vec_for_each(gpu, group) {
 		doubt_gpu(node, gpu, group, best);
-		doubt_host_links(node, gpu);
+		for (u32 type = 1; type <= GL_LINK_TYPE_MAX; type++)
+			if (link_type_is_to_cpu(type))
+				doubt_host_links(node, gpu, type);
 		gpu->expected.may_have_links =
 			group->count > 1 && !site_vouches(node, DOUBT_LINKS) &&
 			vendor_reader_traits(gpu->record.vendor)->lists_dead_ports;

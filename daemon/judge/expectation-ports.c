@@ -2,11 +2,10 @@
 /* Turns a witness's number of links into the ports that should be up. */
 #include "judge/expectation-witnesses.h"
 
-/* An xGMI link to a CPU is on no port that a number of links would count. */
 bool link_counts_as(const struct link *link, u32 type)
 {
 	return link->record.type == type &&
-	       (type != GPULINK_LINK_TYPE_XGMI || link_is_fabric(link));
+	       (!reader_traits(link->record.reader)->lists_cpu_routes || link_is_fabric(link));
 }
 
 unsigned int count_links(const struct device *gpu, u32 type)
@@ -22,7 +21,7 @@ unsigned int count_links(const struct device *gpu, u32 type)
 		has_states |= link->seen.state;
 	}
 	/* Older drivers list no ports, or only some, and count the links of each pair. */
-	if (has_states || type != GPULINK_LINK_TYPE_XGMI || !gpu->info.hive)
+	if (has_states || !gl_link_traits(type)->forwards || !gpu->info.hive)
 		return count;
 	return max(count, gpu->expected.cables);
 }

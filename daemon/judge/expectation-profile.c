@@ -180,7 +180,7 @@ void expect_profile_links(struct node *node)
 			claim.count = max(claim.count, count_links(gpu, claim.type));
 	}
 	vec_for_each(gpu, &board)
-		if ((claim.count || profile->cables) && link_type_traits(claim.type)->joins_gpus)
+		if ((claim.count || profile->cables) && gl_link_traits(claim.type)->joins_gpus)
 			gpu->expected.fabric |= claim.witness;
 
 	expect_ports(node, &board, &claim);

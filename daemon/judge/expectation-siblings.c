@@ -62,7 +62,7 @@ static bool expect_pairs(const struct node *node, const struct vec *group)
 /* A GPU that has no link at all has no vote, and is expect_fabric()'s. */
 static unsigned int usual_links(const struct vec *group, u32 type)
 {
-	bool joins_gpus = link_type_traits(type)->joins_gpus;
+	bool joins_gpus = gl_link_traits(type)->joins_gpus;
 	u64 links[GL_MAX_DEVICES];
 	const struct device *gpu;
 	unsigned int count = 0;
@@ -82,7 +82,7 @@ static void expect_links(const struct node *node, const struct vec *group, u32 t
 	struct device *gpu;
 
 	vec_for_each(gpu, group)
-		if (!link_type_traits(type)->joins_gpus || !is_loner(gpu) || gpu->expected.fabric)
+		if (!gl_link_traits(type)->joins_gpus || !is_loner(gpu) || gpu->expected.fabric)
 			vec_append(&members, gpu);
 	if (claim.count && members.count > 2)
 		expect_ports(node, &members, &claim);
@@ -107,7 +107,7 @@ void expect_like_siblings(struct node *node, const struct vec *group)
 	const struct device *head = group_head(group);
 	bool by_profile = node->profile &&
 			  profile_counts_links(node, head, node->profile->link_type) &&
-			  link_type_traits(node->profile->link_type)->joins_gpus;
+			  gl_link_traits(node->profile->link_type)->joins_gpus;
 	bool by_pairs = false;
 
 	if (!by_profile)
@@ -116,7 +116,7 @@ void expect_like_siblings(struct node *node, const struct vec *group)
 		by_pairs = expect_pairs(node, group);
 
 	for (u32 type = 1; type <= GL_LINK_TYPE_MAX; type++) {
-		const struct link_traits *traits = link_type_traits(type);
+		const struct gl_link_traits *traits = gl_link_traits(type);
 
 		if (traits->uplink || traits->leaves_node || profile_counts_links(node, head, type))
 			continue;

@@ -19,26 +19,14 @@ struct link_claim {
 };
 
 /* Each witness, in the order in which they are heard */
-void expect_by_switches(struct node *node, const struct vec *groups);
 void expect_profile_gpus(struct node *node);
 void expect_by_islands(struct node *node, const struct vec *group);
 void expect_profile_links(struct node *node);
 void expect_like_siblings(struct node *node, const struct vec *group);
-void expect_whole_bridges(struct node *node, const struct vec *group);
-void expect_nics_beside(struct node *node, const struct vec *group);
 void expect_drivers(struct node *node, const struct vec *group);
 void expect_rates(struct node *node, const struct vec *groups);
 void find_switch_doubts(struct node *node);
 void find_doubts(struct node *node, const struct vec *group);
-
-/* Gives NICs of the fabric their witnesses, and takes in those that a guess has left out. */
-void expect_rails(struct node *node);
-
-bool nic_is_given_up(const struct device *nic);
-bool nic_is_beside_a_gpu(const struct node *node, const struct device *nic);
-
-/* So many NICs could be a full set of rails for the node's GPUs. */
-bool nics_share_out(const struct node *node, unsigned int nics);
 
 /* A site profile settles only the doubts of which it speaks. */
 enum doubt {
@@ -77,9 +65,6 @@ bool any_is_switched(const struct vec *group);
 
 /* How many GPUs its islands lack for a power of two each. */
 unsigned int count_vacancies(const struct vec *group);
-
-/* A card with three bridges, whose other ports are never used. */
-bool has_all_its_bridges(const struct device *gpu);
 
 /* The profile in force says how many such links the GPU has. */
 bool profile_counts_links(const struct node *node, const struct device *gpu, u32 type);

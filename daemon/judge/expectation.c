@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Hears the witnesses in turn, and holds what they share. */
 #include "judge/expectation-witnesses.h"
+#include "model/fabric.h"
 
 const char *const *witness_names(u32 witnesses, const char *names[WITNESS_NAMES_SIZE])
 {
@@ -224,19 +225,20 @@ static void for_gpu_groups(struct node *node, const struct vec *groups,
 void expect_parts(struct node *node)
 {
 	_cleanup_(groups_release) struct vec groups = {};
+	const struct fabric_ops *fabric;
 	const struct vec *group;
 
 	survey(node);
 	find_groups(node, &groups);
 
-	expect_by_switches(node, &groups);
+	fabrics_call(expect_devices, node, &groups);
 	expect_profile_gpus(node);
 	for_gpu_groups(node, &groups, expect_by_islands);
 
 	expect_profile_links(node);
 	for_gpu_groups(node, &groups, expect_like_siblings);
-	for_gpu_groups(node, &groups, expect_whole_bridges);
-	for_gpu_groups(node, &groups, expect_nics_beside);
+	for_each_fabric(fabric, expect_for_gpus)
+		for_gpu_groups(node, &groups, fabric->expect_for_gpus);
 	vec_for_each(group, &groups)
 		expect_drivers(node, group);
 	expect_rates(node, &groups);

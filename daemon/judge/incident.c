@@ -7,7 +7,7 @@
 
 static bool is_about_pcie(const struct heard *heard)
 {
-	return heard->said.topic == TOPIC_AER || heard->said.topic == TOPIC_PORT;
+	return heard->said.topic->origin == FROM_PCIE_PORT;
 }
 
 static bool can_explain(const struct heard *heard, enum event_kind fault)
@@ -32,7 +32,8 @@ static bool concerns_link(const struct heard *heard, struct target target, const
 	if (is_about_pcie(heard))
 		return link_has_port(link, heard->said.address) && link->seen.port[0];
 	if (link->record.type == GPULINK_LINK_TYPE_PCIE)
-		return heard->said.topic == TOPIC_CXL && target.device == link->device;
+		return heard->said.topic->origin == FROM_PCIE_DEVICE &&
+		       target.device == link->device;
 	if (target.link)
 		return target.link == link || target.link == link->far;
 	return target.device == link->device || target.device == link->peer;

@@ -3,13 +3,7 @@
 #include "model/identity.h"
 #include "judge/judge.h"
 #include "model/silence.h"
-
-void judge_forget_device(struct node *node, struct device *device, const char *why)
-{
-	problems_close(node, problem_involves, device->record.id, why);
-	shelve_board(node, device);
-	node_forget_device(node, device);
-}
+#include "model/fabric.h"
 
 static struct device *find_superseded(const struct node *node)
 {
@@ -28,7 +22,16 @@ static void judge_identity(struct node *node)
 	if (!node->recognised)
 		recognise_machine(node);
 	while ((device = find_superseded(node)))
-		judge_forget_device(node, device, "The board has moved to another address");
+		node_give_up_device(node, device, "The board has moved to another address");
+}
+
+static void judge_fabrics(struct node *node)
+{
+	struct device *device;
+
+	vec_for_each(device, &node->devices)
+		device->joining = false;
+	fabrics_call(judge, node);
 }
 
 bool judge(struct node *node)
@@ -44,7 +47,7 @@ bool judge(struct node *node)
 	judge_announced_states(node);
 
 	expect_profile(node);
-	expect_nics(node);
+	fabrics_call(assign_roles, node);
 	observe_devices(node);
 	observe_cables(node);
 	judge_routes(node);
@@ -63,7 +66,7 @@ bool judge(struct node *node)
 	judge_paths(node);
 	judge_degradation(node);
 	judge_errors(node);
-	judge_fabric(node);
+	judge_fabrics(node);
 	judge_link_health(node);
 	acceptances_expire(node);
 	judge_fingerprint(node);

@@ -9,9 +9,9 @@
 #define GPULINK_JUDGE_H
 
 #include "judge/raise.h"
-
-/* Readers settle a drop within about 20 ms; this is for one whose second read hangs. */
-#define MAX_SETTLING_NS (500 * NSEC_PER_MSEC)
+#include "judge/evidence.h"
+#include "judge/expectation.h"
+#include "model/identity.h"
 
 /* Run it after each change, and once a second. Returns false if it has to wait for more reports. */
 bool judge(struct node *node);
@@ -31,7 +31,6 @@ void judge_announcements(struct node *node);
 void judge_paths(struct node *node);
 void judge_degradation(struct node *node);
 void judge_errors(struct node *node);
-void judge_fabric(struct node *node);
 void judge_link_health(struct node *node);
 void judge_fingerprint(struct node *node);
 void judge_whole_board(struct node *node);
@@ -61,12 +60,7 @@ bool link_is_mostly_down(const struct node *node, const struct link *link);
 /* The message in which a driver has refused the device since it last had one; NULL if none. */
 const struct heard *find_failed_probe(const struct node *node, const struct device *device);
 
-/* When a pending announcement is told at the latest. The judge must run then. */
-s64 announcement_deadline_ns(const struct heard *heard);
 void judge_acknowledge_announced(struct node *node, struct device *device);
-
-/* Closes its problems, and drops it from the baseline. Every pointer to an object becomes void. */
-void judge_forget_device(struct node *node, struct device *device, const char *why);
 
 /* A release leaves a GPU's PCIe links in view. */
 bool device_has_pcie_judged(const struct device *device);
@@ -76,7 +70,6 @@ bool device_covers_faults(const struct node *node, const struct device *device);
 
 /* Both drivers have finished loading, and did not put the two GPUs in one hive. */
 bool devices_detached(const struct device *a, const struct device *b);
-bool devices_share_clique(const struct device *a, const struct device *b);
 
 /* NULL if it is not known, or is a switch's port, which only repeats what the GPU says. */
 struct link *link_far_gpu_end(const struct link *link);

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include "fabric/nic/affinity.h"
+#include "model/fabric.h"
 #include "judge/incident.h"
 #include "judge/raise.h"
 #include "model/silence.h"
+#include "judge/expectation.h"
 
 bool problem_has_reason(const struct node *node, struct reason reason, const char *subject)
 {
@@ -45,7 +46,7 @@ static void raise_event(struct node *node, struct reason reason, const char *sub
 
 	event_add_details(event, details);
 	if (event_is_fault(event))
-		affinity_annotate(node, event);
+		fabrics_call(annotate, node, event);
 	event_add_details(event, DETAILS(text_detail("reason", reason.code),
 					 text_detail("action", reason.action)));
 	explain(node, event, cause);

@@ -9,13 +9,6 @@
 #include "judge/incident.h"
 #include "judge/judge.h"
 
-#define VENDOR_NVIDIA 0x10de
-
-/* For a sample that hangs, and for the root of what a bystander says. */
-#define SAMPLE_PATIENCE_NS MAX_SETTLING_NS
-#define GRAVE_BYSTANDER_NS (100 * NSEC_PER_MSEC)
-#define MILD_BYSTANDER_NS NSEC_PER_SEC
-
 #define PROBE_ENDS_NS (2 * NSEC_PER_SEC)
 /* A message has the GPU's wish for a reset read again, which is otherwise seldom done. */
 #define WISH_SETTLES_NS (2 * NSEC_PER_SEC)
@@ -27,22 +20,12 @@ static const struct diagnosis doubtful = {
 	.action = "If the device has been reset since, acknowledge this. If not, reset it.",
 };
 
-s64 announcement_deadline_ns(const struct heard *heard)
-{
-	s64 patience_ns = SAMPLE_PATIENCE_NS;
-
-	if (heard->said.diagnosis->role == ROLE_BYSTANDER)
-		patience_ns =
-			meaning_of(heard) >= MEANS_FATAL ? GRAVE_BYSTANDER_NS : MILD_BYSTANDER_NS;
-	return heard->pending_since_ns + patience_ns;
-}
-
 static bool reaches(const struct node *node, const struct heard *reset, const struct device *device)
 {
 	const struct device *speaker = announcement_target(node, &reset->said).device;
 
 	if (!reset->said.address[0])
-		return device->record.vendor == VENDOR_NVIDIA;
+		return device->record.vendor == reset->said.vendor;
 	return speaker == device ||
 	       (speaker && speaker->record.hive && speaker->record.hive == device->record.hive);
 }
@@ -137,7 +120,7 @@ void judge_announced_states(struct node *node)
 
 static bool is_own_drivers_word(const struct heard *heard)
 {
-	return heard->said.topic == TOPIC_XID || heard->said.topic == TOPIC_AMDGPU;
+	return heard->said.topic->origin == FROM_GPU_DRIVER;
 }
 
 static bool any_gpu_is_away(const struct node *node)
@@ -241,11 +224,12 @@ static void tell(struct node *node, struct heard *heard, struct target target,
 
 	if (target.link)
 		gl_set_string(link, target.link->id);
-	else if (heard->said.topic == TOPIC_XID && heard->said.port != NO_PORT)
-		snprintf(link, sizeof(link), "%s/nvlink%d", id, heard->said.port);
+	else if (is_own_drivers_word(heard) && heard->said.port != NO_PORT)
+		snprintf(link, sizeof(link), "%s/%s%d", id, heard->said.topic->link_prefix,
+			 heard->said.port);
 	snprintf(message, sizeof(message), "%s reports %s%s%s",
-		 heard->said.topic == TOPIC_SXID ? heard->said.address : id, diagnosis->summary,
-		 link[0] ? ", on link " : "", link);
+		 heard->said.topic->origin == FROM_SWITCH_DRIVER ? heard->said.address : id,
+		 diagnosis->summary, link[0] ? ", on link " : "", link);
 	problem_announce(node, fault, diagnosis, heard, id, DETAILS(known_detail("link", link)),
 			 message);
 }

@@ -156,7 +156,7 @@ static struct ways count_ways(const struct node *node, const struct device *devi
 
 	/* Where the driver lists no ports, its routes tell who the neighbours are. */
 	vec_for_each(path, &node->paths)
-		if (path->record.type == GPULINK_LINK_TYPE_XGMI && path->record.hops == 1 &&
+		if (gl_link_traits(path->record.type)->forwards && path->record.hops == 1 &&
 		    (path->ends[0] == device || path->ends[1] == device))
 			count_way(&ways, path->ends[path->ends[0] == device],
 				  path->record.route_hops == 1, path->record.route_hops != 1);

@@ -104,7 +104,7 @@ void judge_flapping(struct node *node, struct link *link, bool drops_count)
 
 /* A bucket leaks its threshold in each @window_usec, so only a higher rate fills it. */
 static u64 leaked(const struct node *node, const struct error_rates *rates, u64 level,
-		  enum error_grade grade, u64 window_usec)
+		  enum gl_counter_grade grade, u64 window_usec)
 {
 	double windows = (double)usec_since(node, rates->updated_usec) / (double)window_usec;
 	double leak = windows * (double)(node->config->errors_per_hour[grade] * UNIT);
@@ -124,14 +124,14 @@ static u64 share_of_window(const struct device *device, u64 errors, u64 window_u
 }
 
 /* Returns the counter of this grade that grew most, or 0. */
-static unsigned int fastest_counter(const struct counters *counters, enum error_grade grade,
+static unsigned int fastest_counter(const struct counters *counters, enum gl_counter_grade grade,
 				    u64 *ret_errors)
 {
 	unsigned int fastest = 0;
 
 	*ret_errors = 0;
 	for (unsigned int i = 1; i < GL_COUNTERS && counters->any_recent; i++) {
-		if (!counters->recent[i] || counter_grade(i) != grade)
+		if (!counters->recent[i] || gl_counter_grade(i) != grade)
 			continue;
 		*ret_errors += counters->recent[i];
 		fastest = counters->recent[i] > counters->recent[fastest] ? i : fastest;
@@ -143,15 +143,15 @@ static void fill_buckets(const struct node *node, const struct device *device,
 			 struct counters *counters)
 {
 	struct error_rates *rates = &counters->rates;
-	u64 errors[ERROR_GRADES];
+	u64 errors[GL_GRADES];
 	bool any = false;
 
-	for (enum error_grade grade = 0; grade < ERROR_GRADES; grade++)
+	for (enum gl_counter_grade grade = 0; grade < GL_GRADES; grade++)
 		any |= fastest_counter(counters, grade, &errors[grade]);
 	if (!any)
 		return;
 
-	for (enum error_grade grade = 0; grade < ERROR_GRADES; grade++) {
+	for (enum gl_counter_grade grade = 0; grade < GL_GRADES; grade++) {
 		u64 threshold = node->config->errors_per_hour[grade] * UNIT;
 		u64 hourly = leaked(node, rates, rates->hourly[grade], grade, HOUR_USEC);
 		u64 daily = leaked(node, rates, rates->daily[grade], grade, DAY_USEC);
@@ -181,7 +181,7 @@ static bool is_sibling_link(const struct link *link, const struct link *other)
 }
 
 static bool stands_out(const struct node *node, const struct suspect *suspect,
-		       enum error_grade grade)
+		       enum gl_counter_grade grade)
 {
 	_cleanup_(vec_release) struct vec siblings = {};
 	const struct error_rates *rates;
@@ -211,7 +211,7 @@ static void raise_errors(struct node *node, const struct suspect *suspect, unsig
 		{ REASON_DEVICE_ERROR_RATE, REASON_DEVICE_ERROR_OUTLIER },
 		{ REASON_LINK_ERROR_RATE, REASON_LINK_ERROR_OUTLIER },
 	};
-	u32 threshold = node->config->errors_per_hour[counter_grade(counter)];
+	u32 threshold = node->config->errors_per_hour[gl_counter_grade(counter)];
 	const struct link *link = suspect->link;
 
 	suspect->counters->rates.exceeded_usec = node->time.wall_usec;
@@ -235,7 +235,7 @@ static void judge_rates(struct node *node, const struct suspect *suspect)
 {
 	const struct error_rates *rates = &suspect->counters->rates;
 
-	for (enum error_grade grade = ERROR_GRADES; grade--;) {
+	for (enum gl_counter_grade grade = GL_GRADES; grade--;) {
 		u64 threshold = node->config->errors_per_hour[grade] * UNIT, errors;
 		unsigned int counter = fastest_counter(suspect->counters, grade, &errors);
 

@@ -17,19 +17,9 @@ struct log_decoder {
 bool decode_log_line(struct log_decoder *decoder, const char *line, struct announcement *ret);
 bool decode_trace_record(const struct trace_record *record, struct announcement *ret);
 
-/* The parts. They fill an announcement that is blank, or has only its address. */
-bool decode_xid_line(struct gl_text text, struct announcement *ret);
-bool decode_sxid_line(struct gl_text text, struct announcement *ret);
-bool decode_xid(u32 code, const char *message, struct announcement *ret);
-bool decode_sxid(u32 code, const char *message, struct announcement *ret);
-bool decode_probe_line(const char *line, struct announcement *ret);
-bool decode_probe_message(const char *message, struct announcement *ret);
-bool decode_amdgpu_message(const char *message, struct announcement *ret);
-bool decode_pcie_message(struct log_decoder *decoder, const char *message,
-			 struct announcement *ret);
-bool decode_aer(u32 status, u32 severity, struct announcement *ret);
-bool decode_cxl(u32 status, bool corrected, struct announcement *ret);
-bool decode_port_change(const char *message, bool retrained, struct announcement *ret);
+/* For the fabrics' decoders */
+
+extern const struct diagnosis driver_loaded, probe_failed;
 
 static inline struct gl_text text_of(const char *string)
 {
@@ -40,7 +30,7 @@ static inline struct gl_text text_of(const char *string)
 bool decode_address(struct gl_text *text, bool with_function, char address[GL_ID_SIZE]);
 
 /* Completes @announcement, with a cause that is one line of printable text. Returns true. */
-__printf(5, 6) bool diagnose(struct announcement *announcement, enum topic topic, u32 code,
+__printf(5, 6) bool diagnose(struct announcement *announcement, const struct topic *topic, u32 code,
 			     const struct diagnosis *diagnosis, const char *format, ...);
 
 #endif

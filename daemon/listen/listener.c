@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "base/clock.h"
 #include "listen/decode.h"
-#include "judge/judge.h"
 #include "listen/kmsg.h"
 #include "listen/listener.h"
 #include "base/log.h"

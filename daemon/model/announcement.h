@@ -14,16 +14,24 @@ enum announcer {
 	ANNOUNCERS
 };
 
-enum topic {
-	TOPIC_XID,
-	TOPIC_SXID,
-	TOPIC_AMDGPU,
-	TOPIC_AER,
-	TOPIC_CXL,
-	TOPIC_PORT,  /* a PCIe port's link or slot */
-	TOPIC_PROBE, /* a driver's attempt to take a device */
-	TOPICS
+enum origin {
+	FROM_PCI_CORE,
+	FROM_GPU_DRIVER,    /* about its own GPU */
+	FROM_SWITCH_DRIVER, /* about a port of the switch, and so about the GPU on that port */
+	FROM_PCIE_PORT,	    /* about the link of which the address is one end */
+	FROM_PCIE_DEVICE,   /* about all PCIe links above the device */
 };
+
+/* A family of messages, such as Xids. */
+struct topic {
+	const char *name;
+	enum origin origin;
+	u32 vendor, kind;	 /* of the devices that it can be about; 0 for any on the bus */
+	const char *link_prefix; /* with the number of a port, the name of a link */
+};
+
+/* A driver's attempt to take a device */
+extern const struct topic probe_topic;
 
 /* From the least to the most grave. */
 enum meaning {
@@ -60,10 +68,11 @@ struct diagnosis {
 
 struct announcement {
 	const struct diagnosis *diagnosis;
-	enum topic topic;
+	const struct topic *topic;
 	u32 code;
-	char address[GL_ID_SIZE]; /* an Xid's ends at the dot; empty for all of NVIDIA's devices */
-	int port;		  /* the NVLink, as that device numbers them */
+	char address[GL_ID_SIZE]; /* it may lack the function, or be empty */
+	u32 vendor;		  /* with no address: it is about all of this vendor's devices */
+	int port;		  /* as the device numbers its links, or NO_PORT */
 	char cause[CAUSE_SIZE];
 };
 

@@ -7,19 +7,17 @@
 /* The BPF programs hand over the count of a storm up to 3 s late. */
 #define BURST_GAP_NS (5 * NSEC_PER_SEC)
 
+/* How long a follow-on message waits for the fault that has caused it. */
+#define GRAVE_BYSTANDER_NS (100 * NSEC_PER_MSEC)
+#define MILD_BYSTANDER_NS NSEC_PER_SEC
+
+const struct topic probe_topic = { .name = "probe", .origin = FROM_PCI_CORE };
+
 const char *announcer_name(enum announcer announcer)
 {
 	static const char *const names[ANNOUNCERS] = { "log", "tracepoint" };
 
 	return names[announcer];
-}
-
-const char *topic_name(enum topic topic)
-{
-	static const char *const names[TOPICS] = { "xid", "sxid", "amdgpu", "aer",
-						   "cxl", "port", "probe" };
-
-	return names[topic];
 }
 
 const char *meaning_name(enum meaning meaning)
@@ -146,6 +144,16 @@ void announcements_take(struct node *node, const struct announcement *said,
 	vec_append(&announcements->recent, heard);
 }
 
+s64 announcement_deadline_ns(const struct heard *heard)
+{
+	s64 patience_ns = MAX_SETTLING_NS;
+
+	if (heard->said.diagnosis->role == ROLE_BYSTANDER)
+		patience_ns =
+			meaning_of(heard) >= MEANS_FATAL ? GRAVE_BYSTANDER_NS : MILD_BYSTANDER_NS;
+	return heard->pending_since_ns + patience_ns;
+}
+
 bool announcements_pending(const struct announcements *announcements)
 {
 	const struct heard *heard;
@@ -205,13 +213,13 @@ struct target announcement_target(const struct node *node, const struct announce
 	struct target target = { .device = find_by_prefix(node, said->address) };
 	char name[GL_NAME_SIZE];
 
-	if (said->topic == TOPIC_AER || said->topic == TOPIC_PORT)
+	if (said->topic->origin == FROM_PCIE_PORT)
 		return pcie_target(node, said->address);
 	if (said->port == NO_PORT || said->diagnosis->whole_switch)
 		return target;
 
-	snprintf(name, sizeof(name), "nvlink%u", (u8)said->port);
-	if (said->topic == TOPIC_SXID)
+	snprintf(name, sizeof(name), "%s%u", said->topic->link_prefix, (u8)said->port);
+	if (said->topic->origin == FROM_SWITCH_DRIVER)
 		target.link = link_on_switch_port(node, said->address, name);
 	else if (target.device)
 		target.link = device_find_link(target.device, name);
@@ -220,17 +228,29 @@ struct target announcement_target(const struct node *node, const struct announce
 	return target;
 }
 
-static struct tally *get_tally(struct announcements *announcements, const char *device)
+struct tally *announcements_find_tally(const struct announcements *announcements,
+				       const char *device, const struct topic *topic)
 {
 	struct tally *tally;
 
 	vec_for_each(tally, &announcements->tallies)
-		if (gl_streq(tally->device, device))
+		if (tally->topic == topic && gl_streq(tally->device, device))
 			return tally;
-	tally = new0(struct tally);
-	gl_set_string(tally->device, device);
-	vec_append(&announcements->tallies, tally);
-	return tally;
+	return NULL;
+}
+
+static void add_to_tally(struct announcements *announcements, const char *device,
+			 const struct heard *heard)
+{
+	struct tally *tally = announcements_find_tally(announcements, device, heard->said.topic);
+
+	if (!tally) {
+		tally = new0(struct tally);
+		gl_set_string(tally->device, device);
+		tally->topic = heard->said.topic;
+		vec_append(&announcements->tallies, tally);
+	}
+	tally->count += heard->count - heard->tallied;
 }
 
 void announcements_sort_out(struct node *node)
@@ -245,8 +265,7 @@ void announcements_sort_out(struct node *node)
 			continue;
 		device = announcement_target(node, &heard->said).device;
 		if (device && !device->excluded) {
-			get_tally(announcements, device->record.id)->counts[heard->said.topic] +=
-				heard->count - heard->tallied;
+			add_to_tally(announcements, device->record.id, heard);
 		} else if (heard->said.address[0]) {
 			forget(announcements, heard);
 			continue;

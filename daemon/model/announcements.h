@@ -10,6 +10,9 @@
 /* How long after a fault its consequences may appear. A switch's port takes 12 s. */
 #define INCIDENT_NS (60 * NSEC_PER_SEC)
 
+/* Readers confirm a drop within about 20 ms. This limit is for a second read that hangs. */
+#define MAX_SETTLING_NS (500 * NSEC_PER_MSEC)
+
 /* The kernel log, then each kind of tracepoint. */
 #define CHANNELS (1 + TRACE_KINDS)
 
@@ -48,7 +51,8 @@ struct heard {
 
 struct tally {
 	char device[GL_ID_SIZE];
-	u64 counts[TOPICS];
+	const struct topic *topic;
+	u64 count;
 };
 
 struct channel {
@@ -73,7 +77,6 @@ struct target {
 };
 
 const char *announcer_name(enum announcer announcer);
-const char *topic_name(enum topic topic);
 const char *meaning_name(enum meaning meaning);
 const char *channel_name(unsigned int channel);
 
@@ -84,6 +87,10 @@ static inline enum meaning meaning_of(const struct heard *heard)
 
 void announcements_take(struct node *node, const struct announcement *said,
 			const struct arrival *arrival);
+/* The time by which a pending announcement is judged, even without the sample that it waits for. */
+s64 announcement_deadline_ns(const struct heard *heard);
+struct tally *announcements_find_tally(const struct announcements *announcements,
+				       const char *device, const struct topic *topic);
 bool announcements_pending(const struct announcements *announcements);
 
 /* Forgets those that concern no device of ours, and counts the others. */

@@ -9,7 +9,7 @@
 
 /* Leaky buckets for each grade of error, in thousandths of an error. Times are wall clock. */
 struct error_rates {
-	u64 hourly[ERROR_GRADES], daily[ERROR_GRADES];
+	u64 hourly[GL_GRADES], daily[GL_GRADES];
 	u64 updated_usec, exceeded_usec;
 };
 

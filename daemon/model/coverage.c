@@ -2,7 +2,7 @@
 #include <gpulink/names.h>
 
 #include "model/coverage.h"
-#include "source/gap-log.h"
+#include "model/coverage.h"
 
 const char *aspect_name(enum aspect aspect)
 {
@@ -31,10 +31,11 @@ static bool has_counter_of(const struct gl_link *link, enum gl_counter_class cla
 	return false;
 }
 
-static bool has_graded_counter(const u64 *counters)
+static bool has_error_counter(const u64 *counters, enum gl_counter_grade least)
 {
 	for (unsigned int i = 1; i < GL_COUNTERS; i++)
-		if (counters[i] != GL_ABSENT && counter_grade(i) != ERROR_GRADES)
+		if (counters[i] != GL_ABSENT && gl_counter_grade(i) != GL_GRADE_NONE &&
+		    gl_counter_grade(i) >= least)
 			return true;
 	return false;
 }
@@ -53,7 +54,7 @@ static bool link_shows(const struct gl_link *link, enum aspect aspect)
 	case ASPECT_LINK_TRAFFIC:
 		return has_counter_of(link, GL_CLASS_TRAFFIC);
 	case ASPECT_LINK_ERRORS:
-		return has_graded_counter(link->counters);
+		return has_error_counter(link->counters, GL_GRADE_CORRECTED);
 	case ASPECT_CONGESTION:
 		return has_counter_of(link, GL_CLASS_CONGESTION);
 	default:
@@ -71,7 +72,7 @@ static bool report_shows(const struct gl_report *report, enum aspect aspect)
 	return (aspect == ASPECT_PRESENCE && report->info.state) ||
 	       (aspect == ASPECT_TOPOLOGY && report->n_routes) ||
 	       (aspect == ASPECT_LINK_ERRORS &&
-		report->counters[GL_COUNTER(XGMI_UNCORRECTABLE)] != GL_ABSENT);
+		has_error_counter(report->counters, GL_GRADE_UNCORRECTED));
 }
 
 static const struct gl_gap *find_gap(const struct gl_report *report, enum aspect aspect, bool shown)
@@ -102,6 +103,12 @@ struct coverage coverage_format(const char *status, const char *format, ...)
 	coverage = coverage_vformat(status, format, args);
 	va_end(args);
 	return coverage;
+}
+
+char *gap_text(const struct gl_gap *gap)
+{
+	return format_string("%s%s%s", gap->detail, gap->error ? ": " : "",
+			     gap->error ? strerror((int)gap->error) : "");
 }
 
 static struct coverage from_gap(const struct gl_gap *gap)

@@ -25,4 +25,7 @@ bool device_has_aspect(const struct device *device, enum aspect aspect);
 struct coverage coverage_of(const struct node *node, const struct device *device,
 			    enum aspect aspect);
 
+/* "read failed: Input/output error". The caller frees it. */
+char *gap_text(const struct gl_gap *gap);
+
 #endif

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The first witness: what a link has been seen to do on this machine. */
-#include "judge/excuse.h"
+#include "model/model.h"
 
 /* One wild reading must not become the baseline, which never falls by itself. */
 #define RISE_HOLDS_NS (3 * NSEC_PER_SEC)
@@ -36,7 +36,7 @@ void link_learn_use(struct link *link)
 
 static bool is_garbage(const struct link *link)
 {
-	const struct link_traits *traits = link_traits(link);
+	const struct gl_link_traits *traits = link_traits(link);
 
 	return traits->max_lanes && (link->seen.width > traits->max_lanes ||
 				     link->seen.bandwidth > traits->max_bandwidth);
@@ -78,4 +78,20 @@ void link_learn(struct node *node, struct link *link)
 {
 	link_learn_use(link);
 	learn_rate(node, link);
+}
+
+u64 device_best_port_rate(const struct device *device)
+{
+	const struct link *link;
+	u64 best = 0;
+
+	vec_for_each(link, &device->links) {
+		const struct link_record *record = &link->record;
+		u64 worked = record->witnesses & WITNESS_HISTORY || record->last_up_ns;
+
+		if (link_traits(link)->leaves_node &&
+		    (!link_is_given_up(link) || gl_state_works(link->seen.state)))
+			best = max(best, record->best_bandwidth ?: worked);
+	}
+	return best;
 }

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* History follows a board. One that leaves is put on a shelf, in case it returns. */
-#include "judge/excuse.h"
 #include "model/identity.h"
-#include "judge/raise.h"
+#include "model/acceptance.h"
+#include "model/problems.h"
+#include "model/silence.h"
 
 /* A few dozen boards */
 #define MAX_SHELVED 512
@@ -106,6 +107,14 @@ static bool is_warning_of_wear(const struct event *problem, const void *device_i
 	       problem_involves(problem, device_id);
 }
 
+static void excuses_end_with_board(struct node *node, struct device *device)
+{
+	silences_end_with_board(node, device);
+	acceptances_end_with_board(node, device);
+	if (device->record.exclusion)
+		device->record.exclusion = EXCLUSION_ENDED;
+}
+
 static void note_replacement(struct node *node, struct device *device, const char *board)
 {
 	const char *id = device->record.id;
@@ -148,4 +157,11 @@ void follow_board(struct node *node, struct device *device)
 	}
 	unshelve_board(node, device, board);
 	node->news = true;
+}
+
+void node_give_up_device(struct node *node, struct device *device, const char *why)
+{
+	problems_close(node, problem_involves, device->record.id, why);
+	shelve_board(node, device);
+	node_forget_device(node, device);
 }

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Matches the remembered slots with the devices that are on the bus now. */
-#include "judge/excuse.h"
 #include "model/identity.h"
-#include "judge/raise.h"
+#include "model/acceptance.h"
+#include "model/problems.h"
 
 #define NO_MATCH (-1)
 

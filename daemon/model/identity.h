@@ -23,4 +23,8 @@ struct counters *shelf_get(struct node *node, const char *board, const char *lin
 /* Puts the board's counters on the shelf, and leaves the slot without a board. */
 void shelve_board(struct node *node, struct device *device);
 
+/* Closes its problems, and drops it from the baseline. Every pointer to an object becomes invalid.
+ */
+void node_give_up_device(struct node *node, struct device *device, const char *why);
+
 #endif

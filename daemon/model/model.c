@@ -382,3 +382,9 @@ bool feed_is_fresh(const struct node *node, const struct feed *feed)
 	return report->sampled_ns && !(report->info.flags & GPULINK_REPORT_FLAGS_STALLED) &&
 	       node->time.now_ns < (s64)report->sampled_ns + report->lifetime_ms * NSEC_PER_MSEC;
 }
+
+bool devices_share_clique(const struct device *a, const struct device *b)
+{
+	return a->info.fabric.clique == b->info.fabric.clique &&
+	       gl_streq(a->info.fabric.cluster_uuid, b->info.fabric.cluster_uuid);
+}

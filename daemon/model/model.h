@@ -17,8 +17,7 @@
 #include "model/counters.h"
 #include "config/distance.h"
 #include "model/event.h"
-#include "judge/evidence.h"
-#include "judge/expectation.h"
+#include "model/expected.h"
 #include "model/traits.h"
 
 enum link_health {
@@ -311,14 +310,20 @@ static inline const struct kind_traits *device_traits(const struct device *devic
 	return kind_traits(device->record.kind);
 }
 
-static inline const struct link_traits *link_traits(const struct link *link)
+static inline const struct gl_link_traits *link_traits(const struct link *link)
 {
-	return link_type_traits(link->record.type);
+	return gl_link_traits(link->record.type);
 }
 
 static inline bool link_lacks_member(const struct link *link)
 {
 	return link->seen.flags & GPULINK_LINK_FLAGS_MEMBER_DOWN;
+}
+
+/* Its failure has been accepted, so it is not expected until it works again. */
+static inline bool link_is_given_up(const struct link *link)
+{
+	return link->record.accepted && !link->record.expected;
 }
 
 /* It is shown, but nothing is expected of it. */
@@ -387,6 +392,24 @@ enum distance device_pcie_distance(const struct device *a, const struct device *
 /* As nvidia-smi names it: PIX, PXB, PHB, NODE or SYS. Empty if it is not known. */
 const char *path_pcie_distance(const struct path *path);
 
+/* The two are below one root port, so their traffic need not leave a PCIe switch. */
+static inline bool devices_share_root_port(const struct device *a, const struct device *b)
+{
+	return device_pcie_distance(a, b) <= DISTANCE_PXB;
+}
+
+/* No NIC of the fabric is nearer to the GPU than this one, which may be lost. */
+bool nic_serves(const struct node *node, const struct device *nic, const struct device *gpu);
+/* The NIC that @subject is, or is a link of; NULL if none. */
+const struct device *find_nic(const struct node *node, const char *subject);
+
+/* Adds to the baseline what a report has just shown of the link. */
+void link_learn(struct node *node, struct link *link);
+void link_learn_use(struct link *link);
+/* Of the NIC's best port. 0 if none has been up, and 1 if those that have been give no rate. */
+u64 device_best_port_rate(const struct device *device);
+
+bool devices_share_clique(const struct device *a, const struct device *b);
 bool fabric_is_joined(const struct gl_fabric_info *fabric);
 
 /* That of its driver's reader, or NULL. */

@@ -50,3 +50,24 @@ const char *path_pcie_distance(const struct path *path)
 		return "";
 	return distance_name(device_pcie_distance(path->ends[0], path->ends[1]));
 }
+
+bool nic_serves(const struct node *node, const struct device *nic, const struct device *gpu)
+{
+	enum distance distance = device_pcie_distance(nic, gpu);
+	const struct device *other;
+
+	if (device_is_bystander(nic) || distance == DISTANCE_UNKNOWN)
+		return false;
+	node_for_each_kind(other, node, GPULINK_KIND_NIC)
+		if (!device_is_bystander(other) && device_pcie_distance(other, gpu) < distance)
+			return false;
+	return true;
+}
+
+const struct device *find_nic(const struct node *node, const char *subject)
+{
+	const struct link *link = node_find_link(node, subject);
+	const struct device *device = link ? link->device : node_find_device(node, subject);
+
+	return device && device->record.kind == GPULINK_KIND_NIC ? device : NULL;
+}

@@ -264,8 +264,7 @@ void node_drop_report(struct node *node, const char *id, u32 reader)
 
 bool listing_covers(unsigned long reader_mask, u32 kind, u32 reader)
 {
-	return reader_mask &
-	       BIT(reader == GPULINK_READER_PCIE ? kind_traits(kind)->found_by : reader);
+	return reader_mask & BIT(reader == GPULINK_READER_PCIE ? kind_finder(kind) : reader);
 }
 
 void node_begin_listing(struct node *node, unsigned long reader_mask)

@@ -1,13 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/*
- * What the model, the judge and the outputs need to know about each kind of
- * device, reader, type of link, gap and counter. A new one gets a row in
- * traits.c, and is named nowhere else; see docs/adding-a-reader.md.
- */
+/* What generic code may ask about a kind of device, a reader or a gap, so that it names none. */
 #ifndef GPULINK_TRAITS_H
 #define GPULINK_TRAITS_H
 
 #include "config/config.h"
+#include <gpulink/link-types.h>
 
 /* What can be seen of a device. Those before the topology come from the PCIe reader. */
 enum aspect {
@@ -22,8 +19,11 @@ enum aspect {
 	ASPECTS,
 };
 
+#define OF(aspect) BIT(ASPECT_##aspect)
+#define OF_PCIE (OF(PRESENCE) | OF(PCIE_LINKS) | OF(PCIE_ERRORS))
+#define OF_LINKS (OF(LINK_STATE) | OF(LINK_TRAFFIC) | OF(LINK_ERRORS))
+
 struct kind_traits {
-	u32 found_by;	      /* the reader whose listing tells which of them there are */
 	u32 aspects;	      /* a bit for each that applies */
 	u32 uplink_rank;      /* the highest below a PCIe link speaks for it; 0 for nobody else */
 	bool found_late;      /* it may show only once its driver has bound */
@@ -39,21 +39,15 @@ struct reader_traits {
 	bool reads_by_name;    /* it reads only what the administrator names */
 	bool holds_driver;     /* so it is stopped during a release */
 	bool knows_cabling;    /* it calls a link connected that it has not seen up */
+	bool lists_cpu_routes; /* its links to CPUs are entries of a topology, and not ports */
 	u32 vendor;	       /* whose GPUs it reads */
-};
-
-struct link_traits {
-	bool uplink;	 /* shared by all devices below it, which are lost when it is down */
-	bool joins_gpus; /* unless its far end is a CPU */
-	/* Its far end is a switch that nothing here sees. Lanes mean little there, rate much. */
-	bool leaves_node;
-	/* No such link has more, so a reading above either is garbage. 0 if its reader checks that.
-	 */
-	u32 max_lanes;
-	u64 max_bandwidth;
+	u32 hidden_link_type;  /* of the ports that it does not list while a GPU is in no hive */
+	u32 finds_kind;	       /* it lists the devices of this kind, in place of the PCIe reader */
+	s64 min_interval_ns;
 };
 
 struct gap_traits {
+	const char *source;
 	u32 explains;	    /* a bit for each aspect whose absence it accounts for */
 	u32 spoils;	    /* likewise, and these are not observed even if a part is seen */
 	bool shared;	    /* every device's reader stumbles over the same thing */
@@ -62,12 +56,18 @@ struct gap_traits {
 
 const struct kind_traits *kind_traits(u32 kind);
 const struct reader_traits *reader_traits(u32 reader);
-const struct link_traits *link_type_traits(u32 type);
+/* The reader that lists the devices of this kind. */
+u32 kind_finder(u32 kind);
 /* That of the reader for a vendor's GPUs; blank if there is none. */
 const struct reader_traits *vendor_reader_traits(u32 vendor);
 const struct gap_traits *gap_traits(const struct gl_gap *gap);
 
-/* ERROR_GRADES for a counter that is not judged. */
-enum error_grade counter_grade(unsigned int counter);
+static inline bool link_type_is_to_cpu(u32 type)
+{
+	const struct gl_link_traits *traits = gl_link_traits(type);
+
+	return type && type <= GL_LINK_TYPE_MAX && !traits->uplink && !traits->joins_gpus &&
+	       !traits->leaves_node;
+}
 
 #endif

@@ -9,7 +9,7 @@ static json_object *describe_heard(const struct node *node, const struct heard *
 	json_add_number(object, "usec", heard->usec);
 	json_add_string(object, "device", target.device ? target.device->record.id : "");
 	json_add_known_string(object, "link", target.link ? target.link->id : "");
-	json_add_string(object, "topic", topic_name(heard->said.topic));
+	json_add_string(object, "topic", heard->said.topic->name);
 	json_add_string(object, "meaning", meaning_name(meaning_of(heard)));
 	json_add_string(object, "cause", heard->said.cause);
 	json_add_number(object, "count", heard->count);

@@ -1,21 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <gpulink/names.h>
 
-#include "fabric/nic/affinity.h"
+#include "model/fabric.h"
 #include "model/coverage.h"
 #include "output/describe.h"
 #include "judge/excuse.h"
-#include "source/gap-log.h"
-#include "source/machine.h"
+#include "model/coverage.h"
+#include "config/sysroot.h"
 #include "config/profile.h"
 #include "model/silence.h"
 #include "model/event-json.h"
-
-static void add_index(json_object *object, const char *key, u32 value)
-{
-	if (value != GL_NO_INDEX)
-		json_add_number(object, key, value);
-}
 
 /* For files that the kernel answers from memory. */
 static void add_line_of(json_object *object, const char *key, const struct node *node,
@@ -78,23 +72,8 @@ static void add_driver_facts(json_object *object, const struct gl_device_info *i
 		json_add_string(object, "slot_order", gl_slot_order_name(info->slot_order));
 	json_add_known_number(object, "pcie_width", info->pcie_width);
 	json_add_known_number(object, "pcie_speed", info->pcie_speed);
-	add_index(object, "numa_node", info->numa_node);
+	json_add_index(object, "numa_node", info->numa_node);
 	json_add_bool(object, "virtual_function", info->flags & GPULINK_REPORT_FLAGS_VIRTUAL);
-}
-
-static void add_fabric(json_object *device, const struct gl_fabric_info *fabric)
-{
-	json_object *object = json_add(device, "fabric", json_new());
-
-	json_add_string(object, "state", gl_fabric_state_name(fabric->state));
-	json_add_number(object, "status", fabric->status);
-	json_add_number(object, "health_mask", fabric->health_mask);
-	json_add_number(object, "faults", fabric->faults);
-	json_add_known_string(object, "cluster_uuid", fabric->cluster_uuid);
-	add_index(object, "clique", fabric->clique);
-	add_index(object, "bandwidth_mode", fabric->bandwidth_mode);
-	add_index(object, "tray", fabric->tray);
-	add_index(object, "slot", fabric->slot);
 }
 
 static json_object *describe_device(const struct node *node, const struct device *device)
@@ -116,10 +95,7 @@ static json_object *describe_device(const struct node *node, const struct device
 	json_add_known_number(object, "product", record->product);
 	add_driver_facts(object, &device->info);
 	add_driver_version(object, node, device->info.driver);
-	if (device->info.fabric.state)
-		add_fabric(object, &device->info.fabric);
 	json_add_known_number(object, "sampled_usec", device_sampled_usec(node, device));
-	describe_affinity(object, node, device);
 	add_counters(object, &device->counters);
 	describe_gpu_bandwidth(object, &device->bandwidth);
 	json_add_bool(object, "accepted", record->accepted);
@@ -134,7 +110,7 @@ static json_object *describe_device(const struct node *node, const struct device
 	gaps = json_add_array(object, "unobserved");
 	for (unsigned int reader = 0; reader <= GL_READER_MAX; reader++)
 		add_gaps(gaps, &device->feeds[reader].report);
-	describe_ualink(object, device);
+	fabrics_call(describe_device, object, node, device);
 	return object;
 }
 
@@ -172,7 +148,7 @@ static json_object *describe_link(const struct node *node, const struct link *li
 	json_add_known_number(object, "last_down_usec", link->record.last_down_usec);
 	if (link->listed && sampled_ns)
 		json_add_number(object, "sampled_usec", node_wall_usec(node, sampled_ns));
-	describe_port(object, link);
+	fabrics_call(describe_link, object, link);
 	add_counters(object, &link->counters);
 	if (link->seen.raw_ber || link->seen.effective_ber || link->seen.symbol_ber) {
 		json_object *rates = json_add(object, "ber", json_new());

@@ -21,8 +21,6 @@ void describe_figure(json_object *parent, const char *key, const struct figure *
 void describe_gpu_bandwidth(json_object *object, const struct gpu_bandwidth *gpu);
 json_object *describe_domain(const struct node *node, const struct device *head);
 json_object *describe_cost(const struct node *node, const struct event *problem);
-/* Adds to a device's description, which must have its "unobserved" already. */
-void describe_ualink(json_object *description, const struct device *device);
 
 void describe_announcements(const struct node *node, json_object *description);
 

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <gpulink/names.h>
 
-#include "fabric/nic/affinity.h"
+#include "model/fabric.h"
 #include "model/coverage.h"
 #include "base/json-util.h"
-#include "manager.h"
+#include "model/fabric.h"
 #include "output/metrics-output.h"
 #include "output/metrics.h"
 #include "model/silence.h"
@@ -15,17 +15,16 @@ static void put_running(struct output *out, bool running)
 	series(out, NULL, running);
 }
 
-static void put_node(struct output *out, const struct manager *manager)
+static void put_node(struct output *out, const struct node *node,
+		     const struct daemon_status *status)
 {
-	const struct node *node = &manager->node;
 	const struct event *problem;
 
 	put_running(out, true);
 	family(out, "info", "gauge", "The daemon's version, source, baseline and storage.");
 	series(out,
-	       LABELS("version", VERSION, "source",
-		      source_kind_name(source_current(manager->source)), "baseline",
-		      node_baseline_name(node), "storage", store_state_name(manager->store)),
+	       LABELS("version", VERSION, "source", source_kind_name(status->source), "baseline",
+		      node_baseline_name(node), "storage", status->storage),
 	       1);
 
 	family(out, "topology_info", "gauge",
@@ -61,9 +60,9 @@ static void put_start(struct output *out, const struct node *node, const struct 
 }
 
 /* The time tells a rule whether a problem that is mended is one that it has seen open. */
-static void put_critical_problems(struct output *out, const struct manager *manager)
+static void put_critical_problems(struct output *out, const struct node *node,
+				  const struct daemon_status *status)
 {
-	const struct node *node = &manager->node;
 	const struct mended *mended;
 	const struct event *problem;
 
@@ -72,7 +71,7 @@ static void put_critical_problems(struct output *out, const struct manager *mana
 	vec_for_each(problem, &node->problems)
 		if (event_severity(problem) == HEALTH_CRITICAL)
 			put_start(out, node, problem, "open");
-	vec_for_each(mended, &manager->brief_problems.mended)
+	vec_for_each(mended, &status->brief_problems->mended)
 		put_start(out, node, mended->problem, "mended");
 }
 
@@ -117,56 +116,6 @@ static void put_devices(struct output *out, const struct node *node)
 		for_each_counter(counter, &device->counters)
 			series(out, LABELS(DEVICE_LABELS(device), "kind", gl_counter_name(counter)),
 			       device->counters.total[counter]);
-}
-
-#define INDEX_TEXT(value) index_text(value, (char[GL_NAME_SIZE]){})
-#define DOMAIN_LABELS(d)                                                           \
-	DEVICE_LABELS(d), "cluster_uuid", (d)->info.fabric.cluster_uuid, "clique", \
-		INDEX_TEXT((d)->info.fabric.clique)
-
-static const char *index_text(u32 value, char buffer[GL_NAME_SIZE])
-{
-	if (value != GL_NO_INDEX)
-		snprintf(buffer, GL_NAME_SIZE, "%u", value);
-	return buffer;
-}
-
-static void put_fabric(struct output *out, const struct node *node)
-{
-	const struct device *device;
-
-	family(out, "fabric_info", "gauge", "The GPU's place in a switched fabric.");
-	vec_for_each(device, &node->devices) {
-		const struct gl_fabric_info *fabric = &device->info.fabric;
-
-		if (fabric->state)
-			series(out,
-			       LABELS(DOMAIN_LABELS(device), "state",
-				      gl_fabric_state_name(fabric->state), "tray",
-				      INDEX_TEXT(fabric->tray), "slot", INDEX_TEXT(fabric->slot),
-				      "bandwidth_mode", INDEX_TEXT(fabric->bandwidth_mode)),
-			       1);
-	}
-
-	family(out, "fabric_status", "gauge",
-	       "The vendor's error code for joining the fabric; 0 is success.");
-	vec_for_each(device, &node->devices)
-		if (device->info.fabric.state == GPULINK_FABRIC_STATE_COMPLETED)
-			series(out, LABELS(DEVICE_LABELS(device)), device->info.fabric.status);
-
-	family(out, "fabric_health_mask", "gauge",
-	       "The vendor's health mask; a healthy one is not 0.");
-	vec_for_each(device, &node->devices)
-		if (device->info.fabric.state)
-			series(out, LABELS(DEVICE_LABELS(device)), device->info.fabric.health_mask);
-
-	family(out, "fabric_healthy", "gauge",
-	       "1 if the GPU has joined its domain and is healthy.");
-	vec_for_each(device, &node->devices)
-		if (device->info.fabric.state)
-			series(out, LABELS(DOMAIN_LABELS(device)),
-			       fabric_is_joined(&device->info.fabric) && device->judged &&
-				       device->health == HEALTH_OK);
 }
 
 static void put_link_counter(struct output *out, const struct node *node, unsigned int counter,
@@ -312,21 +261,20 @@ static void put_paths(struct output *out, const struct node *node)
 		       (u64)path_baseline_weight(path) ?: GL_ABSENT);
 }
 
-char *metrics_render(const struct manager *manager)
+char *metrics_render(const struct node *node, const struct daemon_status *status)
 {
 	struct output out;
 
 	output_open(&out);
-	put_node(&out, manager);
-	put_critical_problems(&out, manager);
-	put_devices(&out, &manager->node);
-	put_fabric(&out, &manager->node);
-	metrics_put_ualink(&out, &manager->node);
-	put_links(&out, &manager->node);
-	put_network_metrics(&out, &manager->node);
-	put_paths(&out, &manager->node);
-	metrics_put_bandwidth(&out, &manager->node);
-	metrics_put_announcements(&out, &manager->node);
+	put_node(&out, node, status);
+	put_critical_problems(&out, node, status);
+	put_devices(&out, node);
+	fabrics_call(put_device_metrics, &out, node);
+	put_links(&out, node);
+	fabrics_call(put_link_metrics, &out, node);
+	put_paths(&out, node);
+	metrics_put_bandwidth(&out, node);
+	metrics_put_announcements(&out, node);
 	return output_close(&out);
 }
 

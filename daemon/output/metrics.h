@@ -3,17 +3,23 @@
 #ifndef GPULINK_METRICS_H
 #define GPULINK_METRICS_H
 
-struct manager;
-struct node;
+#include "output/brief-problems.h"
+
 struct output;
 
-char *metrics_render(const struct manager *manager);
+/* What the metrics say about the daemon itself. */
+struct daemon_status {
+	enum source_kind source;
+	const char *storage;
+	const struct brief_problems *brief_problems;
+};
+
+char *metrics_render(const struct node *node, const struct daemon_status *status);
 char *metrics_render_stopped(void);
 
 /* Between the metrics*.c files */
 
 void metrics_put_bandwidth(struct output *out, const struct node *node);
 void metrics_put_announcements(struct output *out, const struct node *node);
-void metrics_put_ualink(struct output *out, const struct node *node);
 
 #endif

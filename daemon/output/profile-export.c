@@ -2,7 +2,7 @@
 /* Writes what a good node has as a profile: counts, rates and places, and no serial or address. */
 #include <gpulink/names.h>
 
-#include "fabric/nic/affinity.h"
+#include "model/fabric.h"
 #include "judge/excuse.h"
 #include "judge/judge.h"
 #include "judge/operations.h"
@@ -60,7 +60,7 @@ static void add_nic(struct profile *profile, const struct node *node, const stru
 	const struct device *gpu;
 	unsigned int number = 0;
 
-	*entry = (struct profile_nic){ .bandwidth = nic_best_bandwidth(nic),
+	*entry = (struct profile_nic){ .bandwidth = device_best_port_rate(nic),
 				       .gpu = GL_NO_INDEX,
 				       .distance = DISTANCE_UNKNOWN };
 	gl_set_string(entry->name, nic->name);
@@ -114,7 +114,7 @@ static void put_profile(FILE *stream, const struct profile *profile, const char 
 			profile->devices.items[i] & U16_MAX);
 	fprintf(stream, "\nGPUs=%u\n", profile->gpus.items[0]);
 
-	if (profile->link_type > GPULINK_LINK_TYPE_PCIE) {
+	if (gl_link_traits(profile->link_type)->joins_gpus) {
 		fprintf(stream, "LinkType=%s\n", gl_link_type_name(profile->link_type));
 		put_number(stream, "Links", profile->links);
 		put_number(stream, "Cables", profile->cables);
@@ -137,10 +137,11 @@ static bool belongs_in(const struct node *node, const struct profile *profile,
 {
 	const struct path *path;
 
-	if (device->record.kind != GPULINK_KIND_GPU || profile->link_type <= GPULINK_LINK_TYPE_PCIE)
+	if (device->record.kind != GPULINK_KIND_GPU ||
+	    !gl_link_traits(profile->link_type)->joins_gpus)
 		return device->record.kind == GPULINK_KIND_GPU;
 	vec_for_each(path, &node->paths)
-		if (path->record.type > GPULINK_LINK_TYPE_PCIE &&
+		if (gl_link_traits(path->record.type)->joins_gpus &&
 		    (devices_alike(path->ends[0], device) || devices_alike(path->ends[1], device)))
 			return true;
 	return false;
@@ -170,8 +171,9 @@ char *operation_export_profile(const struct node *node)
 	FILE *stream;
 
 	vec_for_each(path, &node->paths) {
-		profile.link_type = max(profile.link_type, path->record.type);
-		if (path->record.type != GPULINK_LINK_TYPE_XGMI ||
+		if (gl_link_type_outranks(path->record.type, profile.link_type))
+			profile.link_type = path->record.type;
+		if (!gl_link_traits(path->record.type)->forwards ||
 		    path_baseline_weight(path) != GL_HOP_WEIGHT)
 			profile.weight = 0;
 	}

@@ -16,8 +16,6 @@
 #include <gpulink/names.h>
 
 #include "base/clock.h"
-#include "fabric/nic/reader/nic.h"
-#include "fabric/nvidia/probe/nvml-reader.h"
 #include "probe/probe.h"
 #include "source/probe-protocol.h"
 
@@ -33,12 +31,10 @@ static const char *sysroot = "";
 
 static const struct gl_reader *reader_named(const char *name)
 {
-	for (const struct gl_reader *const *reader = file_readers; *reader; reader++)
+	for (const struct gl_reader *const *reader = linked_readers(); *reader; reader++)
 		if (gl_streq(gl_reader_name((*reader)->id), name))
 			return *reader;
-	if (!gl_streq(gl_reader_name(gl_nvml_reader.id), name))
-		errx(EXIT_FAILURE, "unknown reader '%s'", name);
-	return &gl_nvml_reader;
+	errx(EXIT_FAILURE, "unknown reader '%s'", name);
 }
 
 /* The list has room for every argument. */
@@ -92,19 +88,18 @@ static void parse_arguments(int argc, char **argv)
 		else if (option == 's')
 			sysroot = optarg;
 		else if (option == 'x')
-			add_word(&nic_options.excluded, optarg, argc);
+			add_word(&probe_options.excluded, optarg, argc);
 		else if (option == 'f')
-			add_word(&nic_options.fabric, optarg, argc);
+			add_word(&probe_options.fabric, optarg, argc);
 		else if (option == 'k')
-			add_word(&nic_options.known, optarg, argc);
+			add_word(&probe_options.known, optarg, argc);
 		else
 			exit(EXIT_FAILURE);
 	}
 	if (roster.interval_ms < GPULINK_MIN_INTERVAL_MS || roster.slot_order > GL_SLOT_ORDER_MAX)
 		errx(EXIT_FAILURE, "bad interval or slot order");
 	roster.readers = readers;
-	if (!sysroot[0])
-		nic_options.services = &live_nic_services;
+	probe_options.live = !sysroot[0];
 }
 
 static void drop_capabilities(void)

@@ -30,8 +30,25 @@ int sysfs_open(const char *sysroot);
 /* Calls @visit with each name in a directory, if that exists, until it returns other than 0. */
 int sysfs_list(const char *path, int (*visit)(const char *name, void *userdata), void *userdata);
 
-/* The readers that need only files. It ends with NULL. */
-extern const struct gl_reader *const file_readers[];
+/* Set before the first scan. The lists end with NULL, and may be NULL. */
+struct probe_options {
+	char **excluded, **fabric; /* addresses, and patterns of names */
+	char **known;		   /* addresses that have had a NIC, with a driver or not */
+	bool live;		   /* this is the real machine, and not a copy of its files */
+};
+
+extern struct probe_options probe_options;
+
+/* A fabric that has readers outside the module defines one of these, named FOLDER_readers. */
+struct fabric_readers {
+	const struct gl_reader *const *readers; /* ends with NULL */
+	/* Optional. Called under the lock when any sampler's report has been sent. */
+	void (*sent)(const struct gl_sampler *sampler, bool changed);
+};
+
+/* All readers that are linked into this program. The list ends with NULL. */
+const struct gl_reader *const *linked_readers(void);
+void readers_note_sent(const struct gl_sampler *sampler, bool changed);
 
 /* The kind of a PCI device that the bus's scan takes, or 0. Also gives its driver. */
 u32 scan_kind(const char *address, char driver[GL_ID_SIZE]);

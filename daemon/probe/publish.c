@@ -3,7 +3,6 @@
 #include <sys/eventfd.h>
 
 #include "base/clock.h"
-#include "fabric/nvidia/probe/nvml-reader.h"
 #include "probe/probe.h"
 
 /* Counters alone are sent at the rate at which the daemon polls the module. */
@@ -16,8 +15,7 @@ static void send_now(const struct gl_sampler *sampler, bool changed)
 	send_report(&sampler->report, GPULINK_CMD_REPORT_CHANGE_NTF);
 	seat->sent_ns = sampler->report.sampled_ns;
 	seat->postponed = false;
-	if (sampler->reader == &gl_nvml_reader)
-		nvml_send_switches(sampler, changed);
+	readers_note_sent(sampler, changed);
 }
 
 void send_postponed(void)

@@ -1,9 +1,37 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include "fabric/nic/reader/nic.h"
-#include "portable/amdgpu/amdgpu.h"
-#include "portable/sysfs/pci.h"
 #include "probe/probe.h"
 
-const struct gl_reader *const file_readers[] = {
-	&gl_pcie_reader, &gl_amdgpu_reader, &gl_rdma_reader, &gl_ethernet_reader, NULL,
+/* Weak, because a fabric may have no readers, and a program may leave out those of a library. */
+#define FABRIC(name) extern const struct fabric_readers name##_readers __attribute__((weak));
+#include "fabric/list.h"
+#undef FABRIC
+
+#define FABRIC(name) &name##_readers,
+static const struct fabric_readers *const fabrics[] = {
+#include "fabric/list.h"
 };
+
+static void append(const struct gl_reader ***end, const struct gl_reader *const *readers)
+{
+	while (*readers)
+		*(*end)++ = *readers++;
+}
+
+const struct gl_reader *const *linked_readers(void)
+{
+	static const struct gl_reader *all[GL_READER_MAX + 1];
+	const struct gl_reader **end = all;
+
+	append(&end, gl_portable_readers);
+	for (size_t i = 0; i < ARRAY_SIZE(fabrics); i++)
+		if (fabrics[i])
+			append(&end, fabrics[i]->readers);
+	return all;
+}
+
+void readers_note_sent(const struct gl_sampler *sampler, bool changed)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(fabrics); i++)
+		if (fabrics[i] && fabrics[i]->sent)
+			fabrics[i]->sent(sampler, changed);
+}

@@ -7,6 +7,8 @@
 #define CLASS_HOST_BRIDGE 0x0600
 #define CLASS_PCI_BRIDGE 0x0604
 
+struct probe_options probe_options;
+
 /* Only one thread scans. */
 static struct gl_attr attr;
 

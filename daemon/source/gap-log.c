@@ -3,6 +3,7 @@
 
 #include "source/gap-log.h"
 #include "base/log.h"
+#include "model/coverage.h"
 
 /* A read that fails now and then is one gap, until it has worked for this long. */
 #define QUIET_NS (600 * NSEC_PER_SEC)
@@ -12,12 +13,6 @@ struct entry {
 	u32 cause;
 	s64 seen_ns;
 };
-
-char *gap_text(const struct gl_gap *gap)
-{
-	return format_string("%s%s%s", gap->detail, gap->error ? ": " : "",
-			     gap->error ? strerror((int)gap->error) : "");
-}
 
 static struct entry *get_entry(struct gap_log *log, const char *device, const struct gl_gap *gap)
 {

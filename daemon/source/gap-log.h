@@ -13,7 +13,4 @@ struct gap_log {
 void gap_log_update(struct gap_log *log, const struct node *node);
 void gap_log_release(struct gap_log *log);
 
-/* "read failed: Input/output error". The caller frees it. */
-char *gap_text(const struct gl_gap *gap);
-
 #endif

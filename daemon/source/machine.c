@@ -3,23 +3,9 @@
 
 #include "source/machine.h"
 #include "model/model.h"
+#include "config/sysroot.h"
 
 #define MAX_UPTIME_S 1e9
-
-bool machine_read_line(const char *sysroot, const char *name, char line[GL_TEXT_SIZE])
-{
-	_cleanup_(freep) char *path = format_string("%s/%s", sysroot ?: "", name);
-	FILE *file = fopen(path, "re");
-	bool found = file && fgets(line, GL_TEXT_SIZE, file);
-
-	if (file)
-		fclose(file);
-	if (!found)
-		return false;
-	line[strcspn(line, "\n")] = '\0';
-	gl_make_printable(line);
-	return line[0];
-}
 
 /* The file stands still, so the uptime runs on from its last change. */
 static void follow_sysroot_uptime(struct machine *machine, struct node *node)

@@ -19,9 +19,6 @@
 #define MIN_BACKOFF_USEC (250 * USEC_PER_MSEC)
 #define MAX_BACKOFF_USEC (60 * USEC_PER_SEC)
 #define MESSAGES_PER_TURN 256
-/* Each query is a call into the GPU's firmware. */
-#define MIN_NVML_INTERVAL_NS NSEC_PER_SEC
-
 struct probe_child {
 	sd_event *loop;
 	const struct config *config;
@@ -112,13 +109,13 @@ static void make_arguments(const struct probe_child *probe, struct vec *argv)
 	const struct config *config = probe->config;
 	s64 interval_ns = config->interval_ns;
 
-	if (probe->reader_mask & BIT(GPULINK_READER_NVML))
-		interval_ns = max(interval_ns, MIN_NVML_INTERVAL_NS);
-
 	vec_append(argv, find_resource("gpulink-probe", "../libexec/gpulink"));
-	for (u32 reader = 1; reader <= GL_READER_MAX; reader++)
-		if (probe->reader_mask & BIT(reader))
-			vec_append(argv, format_string("--reader=%s", gl_reader_name(reader)));
+	for (u32 reader = 1; reader <= GL_READER_MAX; reader++) {
+		if (!(probe->reader_mask & BIT(reader)))
+			continue;
+		vec_append(argv, format_string("--reader=%s", gl_reader_name(reader)));
+		interval_ns = max(interval_ns, reader_traits(reader)->min_interval_ns);
+	}
 	vec_append(argv, format_string("--interval-ms=%lld", interval_ns / NSEC_PER_MSEC));
 	vec_append(argv, format_string("--slot-order=%u", config->slot_order));
 	if (config->sysroot)

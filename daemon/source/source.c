@@ -3,10 +3,9 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "model/fabric.h"
+#include "source/fabric-source.h"
 #include "source/module-client.h"
-#include "fabric/nic/source.h"
-#include "fabric/nvidia/source.h"
-#include "source/probe-child.h"
 
 struct source {
 	struct node *node;
@@ -17,12 +16,21 @@ struct source {
 	bool module_missing; /* and nothing may take its place */
 	struct module_client *module;
 	struct probe_child *probe;
-	struct nvml_source *nvml;
-	struct network_source *network;
+	struct vec fabrics; /* of struct fabric_source */
 
 	struct udev_monitor *monitor;
 	sd_event_source *monitor_source;
 };
+
+unsigned long module_readers(void)
+{
+	unsigned long mask = BIT(GL_READER_MAX + 1) - BIT(1);
+	const struct fabric_ops *fabric;
+
+	for_each_fabric(fabric, source)
+		mask &= ~fabric->source->readers;
+	return mask;
+}
 
 enum source_kind source_current(const struct source *source)
 {
@@ -33,14 +41,14 @@ static void begin_listing(void *userdata)
 {
 	struct source *source = userdata;
 
-	node_begin_listing(source->node, MODULE_READERS);
+	node_begin_listing(source->node, module_readers());
 }
 
 static void end_listing(void *userdata)
 {
 	struct source *source = userdata;
 
-	node_end_listing(source->node, MODULE_READERS);
+	node_end_listing(source->node, module_readers());
 }
 
 void source_take_report(struct node *node, struct gl_report *report, bool deleted)
@@ -62,8 +70,11 @@ static void take_report(void *userdata, struct gl_report *report, bool deleted)
 static void tell_owner(void *userdata)
 {
 	struct source *source = userdata;
+	struct fabric_source *fabric;
 
-	nvml_source_sync(source->nvml);
+	vec_for_each(fabric, &source->fabrics)
+		if (fabric->ops->reports_changed)
+			fabric->ops->reports_changed(fabric);
 	source->changed(source->userdata);
 }
 
@@ -73,6 +84,78 @@ static const struct source_events probe_events = {
 	.report = take_report,
 	.idle = tell_owner,
 };
+
+static void add_fabric_arguments(void *userdata, struct vec *argv)
+{
+	struct fabric_source *fabric = userdata;
+
+	if (fabric->ops->add_arguments)
+		fabric->ops->add_arguments(fabric, argv);
+}
+
+static void begin_fabric_listing(void *userdata)
+{
+	struct fabric_source *fabric = userdata;
+
+	if (fabric->ops->listed)
+		node_begin_listing(fabric->node, fabric->ops->readers);
+}
+
+static void end_fabric_listing(void *userdata)
+{
+	struct fabric_source *fabric = userdata;
+
+	if (!fabric->ops->listed)
+		return;
+	node_end_listing(fabric->node, fabric->ops->readers);
+	fabric->ops->listed(fabric);
+}
+
+static void take_fabric_report(void *userdata, struct gl_report *report, bool deleted)
+{
+	struct fabric_source *fabric = userdata;
+
+	/* The probe may also run the PCIe reader, which the module has itself. */
+	if (BIT(report->info.reader) & fabric->ops->readers)
+		module_client_mirror(fabric->owner->module, report, deleted);
+	source_take_report(fabric->node, report, deleted);
+}
+
+void fabric_source_drop_report(struct fabric_source *source, struct gl_report *report)
+{
+	take_fabric_report(source, report, true);
+}
+
+static void tell_fabric_owner(void *fabric)
+{
+	tell_owner(((struct fabric_source *)fabric)->owner);
+}
+
+static void add_fabric(struct source *source, sd_event *loop, const struct fabric_source_ops *ops)
+{
+	static const struct source_events events = {
+		.add_arguments = add_fabric_arguments,
+		.begin_listing = begin_fabric_listing,
+		.end_listing = end_fabric_listing,
+		.report = take_fabric_report,
+		.idle = tell_fabric_owner,
+	};
+	struct fabric_source *fabric = must(calloc(1, sizeof(*fabric) + ops->state_size));
+
+	*fabric = (struct fabric_source){ ops, source, source->node, .state = fabric + 1 };
+	fabric->probe = probe_child_new(loop, source->node->config, ops->readers, &events, fabric);
+	vec_append(&source->fabrics, fabric);
+}
+
+static void poll_fabrics(struct source *source)
+{
+	struct fabric_source *fabric;
+
+	vec_for_each(fabric, &source->fabrics) {
+		probe_child_tell_trouble(fabric->probe, source->node);
+		fabric->ops->poll(fabric);
+	}
+}
 
 static void use_probe(struct source *source, const char *why)
 {
@@ -108,7 +191,7 @@ static void take_module_report(void *userdata, struct gl_report *report, bool de
 	struct source *source = userdata;
 
 	if (source->current != SOURCE_KERNEL ||
-	    !(BIT(min(report->info.reader, 31U)) & MODULE_READERS))
+	    !(BIT(min(report->info.reader, 31U)) & module_readers()))
 		return;
 	if (source->node->config->source == SOURCE_AUTO && is_denied(report))
 		use_probe(source, "The module's reads are denied");
@@ -150,27 +233,34 @@ static int take_uevent(sd_event_source *event_source, int fd, uint32_t revents, 
 	const char *action = device ? udev_device_get_action(device) : NULL;
 	const char *subsystem = device ? udev_device_get_subsystem(device) : NULL;
 	bool rebound = action && (gl_streq(action, "bind") || gl_streq(action, "unbind"));
+	struct fabric_source *fabric;
 
 	if (!subsystem || gl_streq(subsystem, "pci"))
 		probe_child_rescan(source->probe, rebound ? udev_device_get_sysname(device) : NULL);
-	network_source_rescan(source->network);
+	vec_for_each(fabric, &source->fabrics)
+		if (fabric->ops->listed)
+			probe_child_rescan(fabric->probe, NULL);
 	udev_device_unref(device);
 	return 0;
 }
 
 static int watch_udev(struct source *source, sd_event *loop)
 {
-	static const char *const subsystems[] = { "pci", "infiniband", "net" };
 	struct udev *udev = must(udev_new());
+	const struct fabric_source *fabric;
 	int ret;
 
 	source->monitor = udev_monitor_new_from_netlink(udev, "udev");
 	ret = source->monitor ? 0 : -errno;
 	udev_unref(udev);
 
-	for (size_t i = 0; i < ARRAY_SIZE(subsystems) && ret >= 0; i++)
-		ret = udev_monitor_filter_add_match_subsystem_devtype(source->monitor,
-								      subsystems[i], NULL);
+	if (ret >= 0)
+		ret = udev_monitor_filter_add_match_subsystem_devtype(source->monitor, "pci", NULL);
+	vec_for_each(fabric, &source->fabrics)
+		for (const char *const *name = fabric->ops->subsystems; name && *name && ret >= 0;
+		     name++)
+			ret = udev_monitor_filter_add_match_subsystem_devtype(source->monitor,
+									      *name, NULL);
 	if (ret >= 0)
 		ret = udev_monitor_enable_receiving(source->monitor);
 	if (ret < 0)
@@ -207,18 +297,22 @@ int source_new(sd_event *loop, struct node *node, void (*changed)(void *userdata
 	       struct source **ret_source)
 {
 	struct source *source = new0(struct source);
+	const struct fabric_ops *fabric;
 	int ret;
 
 	*source = (struct source){ .node = node, .changed = changed, .userdata = userdata };
-	source->probe = probe_child_new(loop, node->config, MODULE_READERS, &probe_events, source);
-	source->nvml = nvml_source_new(loop, node, &source->module, tell_owner, source);
-	source->network = network_source_new(loop, node, &source->module, tell_owner, source);
+	source->probe =
+		probe_child_new(loop, node->config, module_readers(), &probe_events, source);
+	for_each_fabric(fabric, source)
+		add_fabric(source, loop, fabric->source);
+	/* First, so that the devices that they find are waited for. */
+	poll_fabrics(source);
 	ret = start(source, loop);
 	if (ret < 0) {
 		source_free(source);
 		return ret;
 	}
-	nvml_source_sync(source->nvml);
+	poll_fabrics(source);
 	*ret_source = source;
 	return 0;
 }
@@ -231,31 +325,43 @@ void source_poll(struct source *source)
 	if (source->module_missing)
 		gl_set_string(source->node->source_trouble[GPULINK_READER_PCIE],
 			      "the module is not loaded, and the source is set to kernel");
-	network_source_poll(source->network);
-	nvml_source_sync(source->nvml);
+	poll_fabrics(source);
 }
 
 void source_sample(struct source *source, const char *device)
 {
+	struct fabric_source *fabric;
+
 	if (source->current == SOURCE_KERNEL)
 		module_client_sample(source->module, device);
 	else
 		probe_child_sample(source->probe, device);
-	nvml_source_sample(source->nvml, device);
-	network_source_sample(source->network, device);
+	vec_for_each(fabric, &source->fabrics)
+		probe_child_sample(fabric->probe, device);
 }
 
 bool source_holds_drivers(const struct source *source)
 {
-	return nvml_source_holds_driver(source->nvml);
+	const struct fabric_source *fabric;
+
+	vec_for_each(fabric, &source->fabrics)
+		for (u32 reader = 1; reader <= GL_READER_MAX; reader++)
+			if (fabric->ops->readers & BIT(reader) &&
+			    reader_traits(reader)->holds_driver &&
+			    probe_child_exists(fabric->probe))
+				return true;
+	return false;
 }
 
 void source_free(struct source *source)
 {
+	struct fabric_source *fabric;
+
 	if (!source)
 		return;
-	nvml_source_free(source->nvml);
-	network_source_free(source->network);
+	vec_for_each(fabric, &source->fabrics)
+		probe_child_free(fabric->probe);
+	vec_free_items(&source->fabrics);
 	module_client_free(source->module);
 	probe_child_free(source->probe);
 	sd_event_source_disable_unref(source->monitor_source);

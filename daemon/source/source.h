@@ -10,11 +10,8 @@
 
 #include "model/model.h"
 
-/* The readers that the module has, and a probe runs in its place. */
-#define MODULE_READERS (BIT(GPULINK_READER_PCIE) | BIT(GPULINK_READER_AMDGPU))
-
-/* Their probe runs the PCIe reader too, on the devices that they find. */
-#define NETWORK_READERS (BIT(GPULINK_READER_RDMA) | BIT(GPULINK_READER_ETHERNET))
+/* A bit for each reader that the module has, and that a probe runs in its place. */
+unsigned long module_readers(void);
 
 /* What a probe or the module's client tells its owner. */
 struct source_events {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Events that were raised before the store was read go on from its last number. */
-#include "judge/judge.h"
+#include "model/identity.h"
+#include "model/problems.h"
 #include "store/merge.h"
 
 /* What has become of one event. */
@@ -126,7 +127,7 @@ static void forget_given_up(struct node *node, const struct node *live, const st
 
 		if (event->kind == FAULT_DEVICE_LOST && device &&
 		    !node_find_device(live, event->subject))
-			judge_forget_device(node, device, "The device is no longer expected");
+			node_give_up_device(node, device, "The device is no longer expected");
 	}
 }
 

@@ -218,7 +218,7 @@ static void load_rate(struct node *node, const void *data)
 	const struct rate_record *record = data;
 	struct counters *counters = find_counters(node, record->subject);
 
-	if (!counters || record->grade >= ERROR_GRADES)
+	if (!counters || record->grade >= GL_GRADES)
 		return;
 	counters->rates.hourly[record->grade] = record->hourly;
 	counters->rates.daily[record->grade] = record->daily;
@@ -427,7 +427,7 @@ static void add_counters(struct vec *rows, const char *board, const char *subjec
 
 static void add_rates(struct vec *rows, const char *subject, const struct error_rates *rates)
 {
-	for (u32 grade = 0; grade < ERROR_GRADES && rates->updated_usec; grade++) {
+	for (u32 grade = 0; grade < GL_GRADES && rates->updated_usec; grade++) {
 		struct rate_record record = {
 			.grade = grade,
 			.hourly = rates->hourly[grade],

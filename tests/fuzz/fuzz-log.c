@@ -6,7 +6,7 @@
 
 static void check(const struct announcement *announcement)
 {
-	require(announcement->diagnosis && announcement->topic < TOPICS);
+	require(announcement->diagnosis && announcement->topic);
 	require_printable(announcement->address);
 	require_printable(announcement->cause);
 }

@@ -7,7 +7,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {
 	static char *everything[] = { "*", NULL };
 
-	nic_options.fabric = everything;
+	probe_options.fabric = everything;
 	/* Its scan enlists the Ethernet reader too. */
 	sample_input(&gl_rdma_reader, data, size);
 	return 0;

@@ -9,11 +9,12 @@ FUZZ_SUPPORT := $(BUILD)/obj/libfuzz.a
 
 .PHONY: fuzz fuzz-programs test-debug-kernel
 
-$(FUZZ_SUPPORT): $(call objects,$(addprefix tests/fuzz/,checks.c host.c sampling.c))
+$(FUZZ_SUPPORT): $(call objects,$(addprefix tests/fuzz/,checks.c host.c sampling.c)) \
+		$(FILE_READERS)
 	$(ARCHIVE)
 
 $(FUZZ_PROGRAMS): $(BUILD)/%: $(call objects,%.c $(FUZZ_MAIN) tests/fuzz/memory.c) \
-		$(FUZZ_SUPPORT) $(READERS) $(DAEMON_ARCHIVE) $(PORTABLE)
+		$(FUZZ_SUPPORT) $(DAEMON_ARCHIVE) $(PORTABLE)
 	@mkdir -p $(@D)
 	$(LINK) $(FUZZ_WRAPS:%=-Wl,--wrap=%) $(shell pkg-config --libs $(DAEMON_LIBRARIES))
 

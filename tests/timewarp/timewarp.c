@@ -26,15 +26,16 @@
 #include "listen/listener.h"
 #include "source/machine.h"
 #include "judge/operations.h"
-#include "fabric/nic/reader/nic.h"
+#include "fabric/nic/nic.h"
 #include "fabric/nvidia/probe/nvml-reader.h"
 #include "probe/probe.h"
 #include "model/silence.h"
-#include "source/source.h"
+#include "source/fabric-source.h"
 #include "store/db.h"
 #include "portable/amdgpu/amdgpu.h"
 #include "portable/sysfs/pci.h"
 #include "model/event-json.h"
+#include "output/metrics.h"
 
 #include "sysroot.h"
 
@@ -109,16 +110,12 @@ static void reschedule(struct gl_sampler *sampler)
 static void publish(struct gl_sampler *sampler, bool changed)
 {
 	send_report(&sampler->report, GPULINK_CMD_REPORT_CHANGE_NTF);
-	if (sampler->reader == &gl_nvml_reader)
-		nvml_send_switches(sampler, changed);
+	readers_note_sent(sampler, changed);
 }
 
 static const struct gl_roster_ops ops = { start, retire, reschedule, publish };
-static const struct gl_reader *const readers[] = { &gl_pcie_reader,	&gl_amdgpu_reader,
-						   &gl_nvml_reader,	&gl_rdma_reader,
-						   &gl_ethernet_reader, NULL };
 
-struct gl_roster roster = { .ops = &ops, .readers = readers };
+struct gl_roster roster = { .ops = &ops };
 pthread_mutex_t roster_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static void save(void)
@@ -236,6 +233,14 @@ static void obey(const char *verb, const char *argument, json_object *reply)
 		port_read_ns = atoll(argument) * NSEC_PER_MSEC;
 	} else if (gl_streq(verb, "describe")) {
 		json_add(reply, "node", client_describe(EVERYTHING));
+	} else if (gl_streq(verb, "metrics")) {
+		bandwidth_update(&node);
+		json_add_string(reply, "metrics",
+				metrics_render(&node, &(struct daemon_status){
+							      SOURCE_DIRECT, "ok",
+							      &(struct brief_problems){} }));
+		json_add_string(reply, "profile",
+				operation_why_no_profile(&node) ?: operation_export_profile(&node));
 	} else if (gl_streq(verb, "check")) {
 		json_add_string(reply, "line", check());
 	} else if (gl_streq(verb, "release")) {
@@ -292,6 +297,7 @@ int main(int argc, char **argv)
 	if (config_load(&config, &command_line) ||
 	    getrandom(&roster.next_instance, sizeof(u32), 0) < 0)
 		errx(EXIT_FAILURE, "cannot start");
+	roster.readers = linked_readers();
 	roster.interval_ms = config.interval_ns / NSEC_PER_MSEC;
 
 	node_init(&node, &config);
@@ -304,11 +310,11 @@ int main(int argc, char **argv)
 	if (sd_event_new(&loop) < 0 || listener_new(loop, &node, &listener_events, NULL, &listener))
 		errx(EXIT_FAILURE, "cannot listen");
 	sysfs_fd = sysfs_open(argv[1]);
-	nic_options.excluded = list_of(&config.excluded);
-	nic_options.fabric = list_of(&config.fabric);
-	nic_options.known = known_nics();
+	probe_options.excluded = list_of(&config.excluded);
+	probe_options.fabric = list_of(&config.fabric);
+	probe_options.known = known_nics();
 	scan();
-	node_end_listing(&node, MODULE_READERS | NETWORK_READERS);
+	node_end_listing(&node, module_readers() | nic_source.readers);
 
 	while (fgets(line, sizeof(line), stdin)) {
 		_cleanup_(json_putp) json_object *reply = json_new();

@@ -109,7 +109,7 @@ static void nor_does_a_rebuild_bring_that_drop_back(void **state)
 {
 	report(GPULINK_READER_NVML, true);
 	node_drop_suspicions(&node, GPULINK_READER_NVML);
-	judge_forget_device(&node, node_get_device(&node, "0000:06:00.0", GPULINK_KIND_NIC), "");
+	node_give_up_device(&node, node_get_device(&node, "0000:06:00.0", GPULINK_KIND_NIC), "");
 	node_set_clocks(&node, node.time.now_ns + NSEC_PER_SEC, DAY_NS);
 	assert_true(judge(&node));
 	assert_int_equal(node.new_events.count, 0);

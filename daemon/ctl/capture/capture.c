@@ -7,8 +7,7 @@
 #include <unistd.h>
 
 #include "config/config.h"
-#include "source/machine.h"
-#include "fabric/nic/reader/nic.h"
+#include "config/sysroot.h"
 #include "probe/probe.h"
 #include "ctl/capture/capture.h"
 #include "ctl/verbs/verbs.h"
@@ -42,7 +41,6 @@ static const struct gl_roster_ops roster_ops = {
 pthread_mutex_t roster_lock = PTHREAD_MUTEX_INITIALIZER;
 struct gl_roster roster = {
 	.ops = &roster_ops,
-	.readers = file_readers,
 	.interval_ms = GL_DEFAULT_INTERVAL_MS,
 };
 
@@ -105,9 +103,10 @@ static char **list_of(const struct vec *strings)
 
 static int scan(const struct config *config, int sysfs_fd)
 {
-	nic_options.excluded = list_of(&config->excluded);
-	nic_options.fabric = list_of(&config->fabric);
-	return sysfs_list(GL_PCI_DEVICES, restrict_if_needed, nic_options.excluded) ?:
+	roster.readers = linked_readers();
+	probe_options.excluded = list_of(&config->excluded);
+	probe_options.fabric = list_of(&config->fabric);
+	return sysfs_list(GL_PCI_DEVICES, restrict_if_needed, probe_options.excluded) ?:
 		       scan_bus(sysfs_fd);
 }
 

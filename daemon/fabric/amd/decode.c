@@ -1,9 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* What amdgpu logs of xGMI, of resets and of a lost GPU. It names no link, and has no codes. */
-#include "listen/decode.h"
+#include "fabric/amd/amd.h"
 
 /* The driver carries on after some failures, and takes many seconds over each GPU. */
 #define BIND_NS (60 * NSEC_PER_SEC)
+
+const struct topic amdgpu_topic = { .name = "amdgpu",
+				    .origin = FROM_GPU_DRIVER,
+				    .vendor = VENDOR_AMD };
 
 static const struct diagnosis reset_begun = { .meaning = MEANS_RESET_BEGUN };
 static const struct diagnosis reset_done = { .meaning = MEANS_RESET_DONE };
@@ -124,10 +128,13 @@ static void skip_location(struct gl_text *text)
 	}
 }
 
-bool decode_amdgpu_message(const char *message, struct announcement *ret)
+bool amd_decode_message(struct log_decoder *decoder, const char *driver, const char *message,
+			struct announcement *ret)
 {
 	struct gl_text text = text_of(message);
 
+	if (!gl_streq(driver, "amdgpu"))
+		return false;
 	gl_text_take(&text, "amdgpu: ");
 	take_pattern(&text, "{#}");
 	message = text.pos;
@@ -138,7 +145,19 @@ bool decode_amdgpu_message(const char *message, struct announcement *ret)
 
 	for (u32 i = 0; i < ARRAY_SIZE(messages); i++)
 		if (take_pattern(&text, messages[i].pattern))
-			return diagnose(ret, TOPIC_AMDGPU, i, messages[i].diagnosis, "amdgpu: %s",
+			return diagnose(ret, &amdgpu_topic, i, messages[i].diagnosis, "amdgpu: %s",
 					message);
 	return false;
+}
+
+/* "[drm] Initialized amdgpu 3.64.0 for 0000:05:00.0 on minor 1"; older kernels add a date. */
+bool amd_decode_line(const char *line, struct announcement *ret)
+{
+	struct gl_text text = text_of(line);
+
+	if (!gl_text_take(&text, "[drm] Initialized amdgpu "))
+		return false;
+	text = text_of(strstr(text.pos, " for ") ?: "");
+	return gl_text_take(&text, " for ") && decode_address(&text, true, ret->address) &&
+	       diagnose(ret, &probe_topic, 0, &driver_loaded, "%s", line);
 }

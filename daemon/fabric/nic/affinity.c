@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include "fabric/nic/affinity.h"
+#include "fabric/nic/nic.h"
 #include "model/problems.h"
 
 const char *nic_role_name(enum nic_role role)
@@ -14,19 +14,6 @@ const char *nic_role_name(enum nic_role role)
 	};
 
 	return names[role];
-}
-
-bool nic_serves(const struct node *node, const struct device *nic, const struct device *gpu)
-{
-	enum distance distance = device_pcie_distance(nic, gpu);
-	const struct device *other;
-
-	if (device_is_bystander(nic) || distance == DISTANCE_UNKNOWN)
-		return false;
-	node_for_each_kind(other, node, GPULINK_KIND_NIC)
-		if (!device_is_bystander(other) && device_pcie_distance(other, gpu) < distance)
-			return false;
-	return true;
 }
 
 static bool is_below(const struct device *device, const char *port)
@@ -87,15 +74,7 @@ static char *list_served_gpus(const struct node *node, const struct device *nic)
 	return list;
 }
 
-const struct device *find_nic(const struct node *node, const char *subject)
-{
-	const struct link *link = node_find_link(node, subject);
-	const struct device *device = link ? link->device : node_find_device(node, subject);
-
-	return device && device->record.kind == GPULINK_KIND_NIC ? device : NULL;
-}
-
-void affinity_annotate(const struct node *node, struct event *fault)
+void nic_annotate(const struct node *node, struct event *fault)
 {
 	const struct device *nic = find_nic(node, fault->subject);
 	_cleanup_(freep) char *gpus = NULL;

@@ -2,7 +2,7 @@
 /* NICs, their ports and their GPUs in the node's description. */
 #include <gpulink/names.h>
 
-#include "fabric/nic/affinity.h"
+#include "fabric/nic/nic.h"
 
 static json_object *describe_way(const struct node *node, const struct device *from,
 				 const struct device *nic)
@@ -31,7 +31,7 @@ static void add_nic(json_object *object, const struct node *node, const struct d
 			json_append(served, json_object_new_string(gpu->record.id));
 }
 
-void describe_affinity(json_object *object, const struct node *node, const struct device *device)
+void nic_describe_device(json_object *object, const struct node *node, const struct device *device)
 {
 	json_object *nics = NULL;
 	const struct device *nic;
@@ -50,7 +50,7 @@ void describe_affinity(json_object *object, const struct node *node, const struc
 	}
 }
 
-void describe_port(json_object *object, const struct link *link)
+void nic_describe_link(json_object *object, const struct link *link)
 {
 	const struct gl_link *seen = &link->seen;
 	json_object *saturated = NULL;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* A NIC that is not on the bus shows only by the gap that it leaves beside a GPU. */
-#include "fabric/nic/affinity.h"
+#include "fabric/nic/nic.h"
 #include "judge/expectation-witnesses.h"
 
 /* One that is accepted as dead, excluded or lent to a guest is still in its place. */
@@ -16,7 +16,8 @@ static unsigned int count_beside(const struct node *node, const struct device *g
 	unsigned int count = 0;
 
 	node_for_each_kind(other, node, kind)
-		count += holds_a_place(other) && (other == gpu || nic_is_beside(other, gpu));
+		count += holds_a_place(other) &&
+			 (other == gpu || devices_share_root_port(other, gpu));
 	return count;
 }
 
@@ -65,7 +66,7 @@ static void doubt_number_of_nics(struct node *node, const struct vec *group, uns
 		doubt(node, DOUBT_NICS, "the number of NICs, which the GPUs cannot share evenly");
 }
 
-void expect_nics_beside(struct node *node, const struct vec *group)
+void nic_expect_beside_gpus(struct node *node, const struct vec *group)
 {
 	unsigned int usual, served = 0, lacking = 0, sharing = 1, depth = U32_MAX;
 	u64 counts[GL_MAX_DEVICES], sorted[GL_MAX_DEVICES];

@@ -2,7 +2,7 @@
 /* The metrics of NICs, beyond those that every link has. */
 #include <gpulink/names.h>
 
-#include "fabric/nic/affinity.h"
+#include "fabric/nic/nic.h"
 #include "output/metrics-output.h"
 
 static void put_affinity(struct output *out, const struct node *node)
@@ -38,7 +38,7 @@ static void put_packets(struct output *out, const struct node *node, unsigned in
 			series(out, LABELS(LINK_LABELS(link)), link->counters.total[counter]);
 }
 
-void put_network_metrics(struct output *out, const struct node *node)
+void nic_put_metrics(struct output *out, const struct node *node)
 {
 	const struct link *link;
 

@@ -5,7 +5,7 @@
  */
 #include <fnmatch.h>
 
-#include "fabric/nic/affinity.h"
+#include "fabric/nic/nic.h"
 #include "judge/expectation-witnesses.h"
 #include "config/profile-nics.h"
 
@@ -71,7 +71,7 @@ static void expect_site_nics(struct node *node)
 		if (nic->role == NIC_SWITCH_MANAGEMENT)
 			continue;
 		facts[count] = (struct nic_facts){ .name = nic->name,
-						   .bandwidth = nic_best_bandwidth(nic),
+						   .bandwidth = device_best_port_rate(nic),
 						   .in_fabric = !device_is_bystander(nic) };
 		/* The ports above a NIC that a guest has always had are not read. */
 		facts[count].in_fabric |= nic->info.state == GPULINK_DEVICE_STATE_PASSTHROUGH;
@@ -157,7 +157,7 @@ static bool any_nic_is_beside_a_gpu(const struct node *node)
 
 	node_for_each_kind(gpu, node, GPULINK_KIND_GPU)
 		node_for_each_kind(nic, node, GPULINK_KIND_NIC)
-			if (nic_is_beside(nic, gpu))
+			if (devices_share_root_port(nic, gpu))
 				return true;
 	return false;
 }
@@ -173,9 +173,10 @@ bool nic_is_beside_a_gpu(const struct node *node, const struct device *nic)
 	const struct device *gpu;
 
 	node_for_each_kind(gpu, node, GPULINK_KIND_GPU)
-		if (nic_is_beside(nic, gpu) || ((is_unplaced(gpu) || is_unplaced(nic)) &&
-						device_pcie_distance(nic, gpu) == DISTANCE_PHB &&
-						any_nic_is_beside_a_gpu(node)))
+		if (devices_share_root_port(nic, gpu) ||
+		    ((is_unplaced(gpu) || is_unplaced(nic)) &&
+		     device_pcie_distance(nic, gpu) == DISTANCE_PHB &&
+		     any_nic_is_beside_a_gpu(node)))
 			return true;
 	return false;
 }
@@ -216,7 +217,7 @@ static struct standing find_standing(const struct node *node, const struct devic
 
 	node_for_each_kind(other, node, GPULINK_KIND_NIC)
 		if (!device_is_bystander(other) &&
-		    is_slower(nic_best_bandwidth(nic), nic_best_bandwidth(other)))
+		    is_slower(device_best_port_rate(nic), device_best_port_rate(other)))
 			vec_append(&better, other);
 	standing.better = better.count;
 	if (!better.count && !device_is_bystander(nic))
@@ -260,7 +261,7 @@ static struct siblings find_siblings(const struct node *node, const struct devic
 		    (!link_layer(other)[0] || !link_layer(nic)[0] ||
 		     gl_streq(link_layer(other), link_layer(nic))) &&
 		    nic_is_beside_a_gpu(node, other) == beside)
-			rates[count++] = nic_best_bandwidth(other);
+			rates[count++] = device_best_port_rate(other);
 
 	for (unsigned int i = 0; i < count; i++) {
 		unsigned int same = 0;
@@ -274,7 +275,7 @@ static struct siblings find_siblings(const struct node *node, const struct devic
 	}
 	for (unsigned int i = 0; i < count; i++) {
 		siblings.good += rates[i] && !is_slower(rates[i], siblings.usual);
-		siblings.worse += is_slower(rates[i], nic_best_bandwidth(nic));
+		siblings.worse += is_slower(rates[i], device_best_port_rate(nic));
 	}
 	siblings.bad = count - siblings.good;
 	return siblings;
@@ -285,7 +286,7 @@ static struct siblings find_siblings(const struct node *node, const struct devic
 static unsigned int find_gap(const struct node *node, const struct device *nic,
 			     const struct siblings *siblings)
 {
-	if (!is_slower(nic_best_bandwidth(nic), siblings->usual) ||
+	if (!is_slower(device_best_port_rate(nic), siblings->usual) ||
 	    nics_share_out(node, siblings->good))
 		return 0;
 	for (unsigned int gap = 1; gap <= siblings->bad; gap++)

@@ -6,7 +6,7 @@
  */
 #include <fnmatch.h>
 
-#include "fabric/nic/affinity.h"
+#include "fabric/nic/nic.h"
 #include "judge/expectation-witnesses.h"
 
 /* 25 Gb/s. No GPU fabric is as slow. */
@@ -20,26 +20,6 @@
 static bool is_port(const struct link *link)
 {
 	return link_traits(link)->leaves_node;
-}
-
-static bool is_given_up(const struct link *link)
-{
-	return link_is_given_up(link) && !gl_state_works(link->seen.state);
-}
-
-u64 nic_best_bandwidth(const struct device *nic)
-{
-	const struct link *link;
-	u64 best = 0;
-
-	vec_for_each(link, &nic->links) {
-		const struct link_record *record = &link->record;
-		u64 worked = record->witnesses & WITNESS_HISTORY || record->last_up_ns;
-
-		if (is_port(link) && !is_given_up(link))
-			best = max(best, record->best_bandwidth ?: worked);
-	}
-	return best;
 }
 
 static bool is_infiniband(const struct device *nic)
@@ -104,7 +84,7 @@ static bool is_virtual_rail(const struct node *node, const struct device *nic)
 
 	node_for_each_kind(other, node, GPULINK_KIND_NIC) {
 		if (!(other->info.flags & GPULINK_REPORT_FLAGS_VIRTUAL) && is_reported(other) &&
-		    nic_best_bandwidth(other) >= max(nic_best_bandwidth(nic), 1ULL))
+		    device_best_port_rate(other) >= max(device_best_port_rate(nic), 1ULL))
 			return false;
 		alike += devices_alike(other, nic);
 	}
@@ -129,7 +109,7 @@ static enum nic_role own_role(const struct node *node, const struct device *nic)
 	if (flags & GPULINK_REPORT_FLAGS_VIRTUAL && !(flags & GPULINK_REPORT_FLAGS_NAMED) &&
 	    !is_virtual_rail(node, nic))
 		return NIC_VIRTUAL;
-	return nic_best_bandwidth(nic) ? NIC_FABRIC : NIC_IDLE;
+	return device_best_port_rate(nic) ? NIC_FABRIC : NIC_IDLE;
 }
 
 /* InfiniBand is seldom for management, so there it takes more than half the rate. */
@@ -137,7 +117,8 @@ static bool outclasses(const struct node *node, const struct device *other,
 		       const struct device *nic)
 {
 	return own_role(node, other) == NIC_FABRIC &&
-	       nic_best_bandwidth(other) > nic_best_bandwidth(nic) * (is_infiniband(nic) ? 2 : 1);
+	       device_best_port_rate(other) >
+		       device_best_port_rate(nic) * (is_infiniband(nic) ? 2 : 1);
 }
 
 static bool has_better_nic(const struct node *node, const struct device *gpu,
@@ -163,7 +144,7 @@ static bool is_one_of_a_set(const struct node *node, const struct device *nic)
 			faster++;
 		else
 			peers += devices_alike(other, nic) &&
-				 nic_best_bandwidth(other) >= nic_best_bandwidth(nic);
+				 device_best_port_rate(other) >= device_best_port_rate(nic);
 	}
 	return peers > faster && peers >= min(gpus, RAILS_PER_FASTER_NIC * faster);
 }
@@ -180,7 +161,7 @@ static bool was_accepted_as_slow(const struct device *nic)
 
 static bool is_for_management(const struct node *node, const struct device *nic)
 {
-	u64 bandwidth = nic_best_bandwidth(nic);
+	u64 bandwidth = device_best_port_rate(nic);
 	const struct device *gpu;
 	bool any_gpu = false;
 
@@ -219,7 +200,7 @@ static struct device *find_unmissed(const struct node *node)
 {
 	struct device *nic;
 
-	if (!(node->listed_readers & BIT(kind_traits(GPULINK_KIND_NIC)->found_by)))
+	if (!(node->listed_readers & BIT(kind_finder(GPULINK_KIND_NIC))))
 		return NULL;
 	node_for_each_kind(nic, node, GPULINK_KIND_NIC)
 		if (!nic->feeds[GPULINK_READER_PCIE].exists && !device_vendor_feed(nic) &&
@@ -237,17 +218,17 @@ static enum nic_role guess_role(const struct node *node, const struct device *ni
 	return role;
 }
 
-void expect_nics(struct node *node)
+void nic_assign_roles(struct node *node)
 {
 	struct device *nic;
 	struct link *link;
 
 	while ((nic = find_unmissed(node)))
-		judge_forget_device(node, nic, "The device has been deleted");
+		node_give_up_device(node, nic, "The device has been deleted");
 
 	node_for_each_kind(nic, node, GPULINK_KIND_NIC) {
 		nic->role = guess_role(node, nic);
-		nic->expected.presence = nic_best_bandwidth(nic) ? WITNESS_HISTORY : 0;
+		nic->expected.presence = device_best_port_rate(nic) ? WITNESS_HISTORY : 0;
 		vec_for_each(link, &nic->links) {
 			if (is_reported(nic))
 				link_clear_witnesses(link);

@@ -1,21 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * Runs the probe that reads NICs, while the node has any. That probe also reads their PCIe side,
+ * because the module cannot know which NICs are excluded or of interest.
+ */
 #include <dirent.h>
 
-#include "fabric/nic/source.h"
-#include "source/probe-child.h"
+#include "fabric/nic/nic.h"
+#include "source/fabric-source.h"
 
-struct network_source {
-	struct node *node;
-	struct module_client *const *module;
-	void (*changed)(void *userdata);
-	void *userdata;
-	struct probe_child *probe;
-	bool started;
+struct state {
+	bool scanned, running;
 };
 
-static void add_arguments(void *userdata, struct vec *argv)
+static void add_arguments(struct fabric_source *source, struct vec *argv)
 {
-	const struct network_source *source = userdata;
 	const struct config *config = source->node->config;
 	const struct device *nic;
 	const char *word;
@@ -54,91 +52,32 @@ static bool is_needed(const struct node *node)
 	return node->config->fabric.count || has_rdma_device(node->config);
 }
 
-static void begin_listing(void *userdata)
+/* Only a scan of the bus finds a NIC that has no driver, so the probe always runs once. */
+static void start_if_needed(struct fabric_source *source)
 {
-	struct network_source *source = userdata;
+	struct state *state = source->state;
 
-	node_begin_listing(source->node, NETWORK_READERS);
-}
-
-static void end_listing(void *userdata)
-{
-	struct network_source *source = userdata;
-
-	node_end_listing(source->node, NETWORK_READERS);
-	source->started = is_needed(source->node);
-	if (!source->started)
-		probe_child_stop(source->probe);
-}
-
-static void take_report(void *userdata, struct gl_report *report, bool deleted)
-{
-	struct network_source *source = userdata;
-
-	if (BIT(report->info.reader) & NETWORK_READERS)
-		module_client_mirror(*source->module, report, deleted);
-	source_take_report(source->node, report, deleted);
-}
-
-static void tell_owner(void *userdata)
-{
-	struct network_source *source = userdata;
-
-	source->changed(source->userdata);
-}
-
-static const struct source_events probe_events = {
-	.add_arguments = add_arguments,
-	.begin_listing = begin_listing,
-	.end_listing = end_listing,
-	.report = take_report,
-	.idle = tell_owner,
-};
-
-static void start(struct network_source *source)
-{
-	source->started = true;
-	source->node->awaited_readers |= NETWORK_READERS;
+	if (state->running || (state->scanned && !is_needed(source->node)))
+		return;
+	state->running = true;
+	source->node->awaited_readers |= source->ops->readers;
 	probe_child_start(source->probe);
 }
 
-void network_source_poll(struct network_source *source)
+static void stop_if_unneeded(struct fabric_source *source)
 {
-	probe_child_tell_trouble(source->probe, source->node);
-	if (!source->started && is_needed(source->node))
-		start(source);
+	struct state *state = source->state;
+
+	*state = (struct state){ .scanned = true, .running = is_needed(source->node) };
+	if (!state->running)
+		probe_child_stop(source->probe);
 }
 
-void network_source_rescan(struct network_source *source)
-{
-	probe_child_rescan(source->probe, NULL);
-}
-
-void network_source_sample(struct network_source *source, const char *device)
-{
-	probe_child_sample(source->probe, device);
-}
-
-struct network_source *network_source_new(sd_event *loop, struct node *node,
-					  struct module_client *const *module,
-					  void (*changed)(void *userdata), void *userdata)
-{
-	struct network_source *source = new0(struct network_source);
-
-	*source = (struct network_source){
-		.node = node, .module = module, .changed = changed, .userdata = userdata
-	};
-	source->probe = probe_child_new(loop, node->config, NETWORK_READERS, &probe_events, source);
-	/* Only a scan of the bus finds a NIC that has no driver. Without any, the probe ends after
-	 * it. */
-	start(source);
-	return source;
-}
-
-void network_source_free(struct network_source *source)
-{
-	if (!source)
-		return;
-	probe_child_free(source->probe);
-	free(source);
-}
+const struct fabric_source_ops nic_source = {
+	.readers = BIT(GPULINK_READER_RDMA) | BIT(GPULINK_READER_ETHERNET),
+	.state_size = sizeof(struct state),
+	.poll = start_if_needed,
+	.add_arguments = add_arguments,
+	.listed = stop_if_unneeded,
+	.subsystems = (const char *const[]){ "infiniband", "net", NULL },
+};

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* An NVSwitch's errors, classed as in the Fabric Manager's guide. A link in one is a port. */
-#include "listen/decode.h"
+#include "fabric/nvidia/nvidia.h"
 
 #define MAX_PORT 255
 
@@ -100,7 +100,7 @@ bool decode_sxid(u32 code, const char *message, struct announcement *ret)
 		if (code >= sxids[i].first && code <= sxids[i].last &&
 		    (diagnosis != &port_error || sxids[i].diagnosis->meaning == MEANS_FATAL))
 			diagnosis = sxids[i].diagnosis;
-	return diagnose(ret, TOPIC_SXID, code, diagnosis, "SXid %u on %s: %s", code, ret->address,
+	return diagnose(ret, &sxid_topic, code, diagnosis, "SXid %u on %s: %s", code, ret->address,
 			message);
 }
 

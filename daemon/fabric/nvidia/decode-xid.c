@@ -3,7 +3,7 @@
  * The Xids that concern links. Their meanings and actions follow NVIDIA's Xid
  * catalogue. Each code's text has its own parser, so nothing is searched for.
  */
-#include "listen/decode.h"
+#include "fabric/nvidia/nvidia.h"
 
 #define MAX_PROCESS_NAME 15
 #define MAX_LINK_NUMBER 255
@@ -281,7 +281,7 @@ bool decode_xid(u32 code, const char *message, struct announcement *ret)
 	if (!xid)
 		return false;
 	diagnosis = xid->parse ? xid->parse(text_of(message), &ret->port) : NULL;
-	return diagnose(ret, TOPIC_XID, code, diagnosis ?: xid->otherwise, "Xid %u: %s", code,
+	return diagnose(ret, &xid_topic, code, diagnosis ?: xid->otherwise, "Xid %u: %s", code,
 			message);
 }
 

@@ -5,46 +5,29 @@
  * The probe is then killed, which closes handles even in a thread that hangs,
  * and after a pause another starts for the GPUs that are left.
  */
-#include "fabric/nvidia/source.h"
-#include "source/probe-child.h"
+#include "fabric/nvidia/nvidia.h"
+#include "source/fabric-source.h"
 
 /* Starting NVML opens every GPU, and remove() looks only every half second if it is free. */
 #define UNBIND_PAUSE_NS NSEC_PER_SEC
 
-struct nvml_source {
-	struct node *node;
-	struct module_client *const *module;
-	void (*changed)(void *userdata);
-	void *userdata;
-	struct probe_child *probe;
-	char *gpus; /* those that the running probe was started for */
-	s64 paused_until_ns;
+struct gpu_list {
+	unsigned int count;
+	char ids[GL_MAX_DEVICES][GL_ID_SIZE];
 };
 
-static void take_report(void *userdata, struct gl_report *report, bool deleted)
-{
-	struct nvml_source *source = userdata;
-
-	module_client_mirror(*source->module, report, deleted);
-	source_take_report(source->node, report, deleted);
-}
-
-static void tell_owner(void *userdata)
-{
-	struct nvml_source *source = userdata;
-
-	source->changed(source->userdata);
-}
-
-/* The PCIe reader says which GPUs there are, so this probe's listing is not needed. */
-static const struct source_events probe_events = { .report = take_report, .idle = tell_owner };
+struct state {
+	bool begun;
+	struct gpu_list gpus; /* those that the running probe was started for */
+	s64 paused_until_ns;
+};
 
 static bool is_bound(const struct device *device)
 {
 	return gl_streq(device->feeds[GPULINK_READER_PCIE].report.info.driver, "nvidia");
 }
 
-static void set_feed(struct nvml_source *source, const struct device *device, bool exists)
+static void set_feed(struct fabric_source *source, const struct device *device, bool exists)
 {
 	struct gl_report report = {};
 
@@ -52,25 +35,10 @@ static void set_feed(struct nvml_source *source, const struct device *device, bo
 	gl_set_string(report.info.device, device->record.id);
 	report.info.kind = device->record.kind;
 	report.info.reader = GPULINK_READER_NVML;
-	if (!exists)
-		module_client_mirror(*source->module, &report, true);
-	source_take_report(source->node, &report, !exists);
-}
-
-static char *list_bound_gpus(const struct node *node)
-{
-	char *list = format_string("%s", "");
-	const struct device *device;
-
-	vec_for_each(device, &node->devices) {
-		_cleanup_(freep) char *shorter = NULL;
-
-		if (!is_bound(device))
-			continue;
-		shorter = list;
-		list = format_string("%s %s", shorter, device->record.id);
-	}
-	return list;
+	if (exists)
+		source_take_report(source->node, &report, false);
+	else
+		fabric_source_drop_report(source, &report);
 }
 
 static bool bus_is_known(const struct node *node)
@@ -86,71 +54,53 @@ static bool bus_is_known(const struct node *node)
 	return node->listed;
 }
 
-void nvml_source_sync(struct nvml_source *source)
+/* Starts, stops or restarts the probe, so that it has just the GPUs that are bound. */
+static void follow_bus(struct fabric_source *source)
 {
-	_cleanup_(freep) char *gpus = list_bound_gpus(source->node);
-	bool released = node_is_released(source->node);
-	s64 now_ns = source->node->time.now_ns;
+	struct state *state = source->state;
+	struct node *node = source->node;
+	bool released = node_is_released(node);
+	s64 now_ns = node->time.now_ns;
 	const struct device *device;
+	struct gpu_list gpus = {};
 
-	probe_child_tell_trouble(source->probe, source->node);
-	if (!source->gpus && !bus_is_known(source->node))
+	probe_child_tell_trouble(source->probe, node);
+	if (!state->begun && !bus_is_known(node))
 		return;
 
-	vec_for_each(device, &source->node->devices) {
-		bool wanted = device->record.kind == GPULINK_KIND_GPU ? is_bound(device) : gpus[0];
+	vec_for_each(device, &node->devices)
+		if (is_bound(device))
+			gl_set_string(gpus.ids[gpus.count++], device->record.id);
+	vec_for_each(device, &node->devices) {
+		bool wanted =
+			device->record.kind == GPULINK_KIND_GPU ? is_bound(device) : gpus.count;
 
 		if (device->feeds[GPULINK_READER_NVML].exists && !wanted)
 			set_feed(source, device, false);
 	}
 
-	if (!released && source->gpus && strlen(gpus) < strlen(source->gpus))
-		source->paused_until_ns = now_ns + UNBIND_PAUSE_NS;
-	if (released || now_ns < source->paused_until_ns)
-		gpus[0] = '\0';
-	if (source->gpus && gl_streq(source->gpus, gpus))
+	if (!released && gpus.count < state->gpus.count)
+		state->paused_until_ns = now_ns + UNBIND_PAUSE_NS;
+	if (released || now_ns < state->paused_until_ns)
+		gpus = (struct gpu_list){};
+	if (state->begun && memcmp(&state->gpus, &gpus, sizeof(gpus)) == 0)
 		return;
-	swap(source->gpus, gpus);
 
+	state->begun = true;
+	state->gpus = gpus;
 	probe_child_stop(source->probe);
-	node_drop_suspicions(source->node, GPULINK_READER_NVML);
-	if (!source->gpus[0])
+	node_drop_suspicions(node, GPULINK_READER_NVML);
+	if (!gpus.count)
 		return;
-	vec_for_each(device, &source->node->devices)
+	vec_for_each(device, &node->devices)
 		if (is_bound(device))
 			set_feed(source, device, true);
 	probe_child_start(source->probe);
 }
 
-void nvml_source_sample(struct nvml_source *source, const char *device)
-{
-	probe_child_sample(source->probe, device);
-}
-
-bool nvml_source_holds_driver(const struct nvml_source *source)
-{
-	return probe_child_exists(source->probe);
-}
-
-struct nvml_source *nvml_source_new(sd_event *loop, struct node *node,
-				    struct module_client *const *module,
-				    void (*changed)(void *userdata), void *userdata)
-{
-	struct nvml_source *source = new0(struct nvml_source);
-
-	*source = (struct nvml_source){
-		.node = node, .module = module, .changed = changed, .userdata = userdata
-	};
-	source->probe = probe_child_new(loop, node->config, BIT(GPULINK_READER_NVML), &probe_events,
-					source);
-	return source;
-}
-
-void nvml_source_free(struct nvml_source *source)
-{
-	if (!source)
-		return;
-	probe_child_free(source->probe);
-	free(source->gpus);
-	free(source);
-}
+const struct fabric_source_ops nvidia_source = {
+	.readers = BIT(GPULINK_READER_NVML),
+	.state_size = sizeof(struct state),
+	.poll = follow_bus,
+	.reports_changed = follow_bus,
+};

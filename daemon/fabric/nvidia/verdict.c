@@ -3,8 +3,9 @@
 #include <gpulink/names.h>
 
 #include "judge/excuse.h"
-#include "fabric/ualink/verdict.h"
+#include "model/fabric.h"
 #include "judge/judge.h"
+#include "fabric/nvidia/nvidia.h"
 
 /* When a tray moves to another clique, its GPUs are not all read in the same instant. */
 #define ODD_CLIQUE_NS (5 * NSEC_PER_SEC)
@@ -31,12 +32,6 @@ static bool is_switched(const struct device *gpu)
 		if (link->record.peer_kind == GPULINK_KIND_SWITCH)
 			return true;
 	return false;
-}
-
-bool devices_share_clique(const struct device *a, const struct device *b)
-{
-	return a->info.fabric.clique == b->info.fabric.clique &&
-	       gl_streq(a->info.fabric.cluster_uuid, b->info.fabric.cluster_uuid);
 }
 
 /* An administrator may split a tray, but hardly so as to leave one GPU alone. */
@@ -147,12 +142,11 @@ static void follow_domain(struct node *node)
 	node->save_soon = true;
 }
 
-void judge_fabric(struct node *node)
+void nvidia_judge(struct node *node)
 {
 	struct device *device;
 
 	vec_for_each(device, &node->devices) {
-		device->joining = false;
 		if (!device->info.fabric.state || !is_odd_one_out(node, device))
 			device->odd_since_ns = 0;
 		else if (!device->odd_since_ns)
@@ -162,5 +156,4 @@ void judge_fabric(struct node *node)
 			judge_gpu(node, device);
 	}
 	follow_domain(node);
-	judge_pods(node);
 }

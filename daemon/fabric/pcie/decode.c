@@ -1,8 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* AER and CXL errors, and what a port says of its link. AER's names are the kernel's. */
-#include "listen/decode.h"
+#include "fabric/pcie/pcie.h"
 
 #define STATUS_BITS 32
+
+const struct topic aer_topic = { .name = "aer", .origin = FROM_PCIE_PORT };
+const struct topic cxl_topic = { .name = "cxl",
+				 .origin = FROM_PCIE_DEVICE,
+				 .kind = GPULINK_KIND_CXL };
+const struct topic port_topic = { .name = "port", .origin = FROM_PCIE_PORT };
 
 /* As in the kernel's linux/aer.h. */
 enum {
@@ -100,7 +106,7 @@ static const struct diagnosis cxl_uncorrectable = {
 	.action = "Drain and power-cycle the node: the device's memory may be corrupt.",
 };
 
-static bool diagnose_status(struct announcement *ret, enum topic topic, u32 status,
+static bool diagnose_status(struct announcement *ret, const struct topic *topic, u32 status,
 			    const struct diagnosis *diagnosis, const char *severity,
 			    const char *const names[STATUS_BITS])
 {
@@ -112,35 +118,35 @@ static bool diagnose_status(struct announcement *ret, enum topic topic, u32 stat
 			len += snprintf(list + len, sizeof(list) - len, "%s%s", len ? ", " : ": ",
 					names[bit]);
 	return diagnose(ret, topic, status, diagnosis, "%s %s error 0x%08x at %s%s",
-			topic == TOPIC_AER ? "AER" : "CXL", severity, status, ret->address, list);
+			topic == &aer_topic ? "AER" : "CXL", severity, status, ret->address, list);
 }
 
-bool decode_aer(u32 status, u32 severity, struct announcement *ret)
+static bool decode_aer(u32 status, u32 severity, struct announcement *ret)
 {
 	return severity < AER_SEVERITIES &&
-	       diagnose_status(ret, TOPIC_AER, status, &severities[severity].diagnosis,
+	       diagnose_status(ret, &aer_topic, status, &severities[severity].diagnosis,
 			       severities[severity].name,
 			       severity == AER_CORRECTABLE ? correctable_names :
 							     uncorrectable_names);
 }
 
-bool decode_cxl(u32 status, bool corrected, struct announcement *ret)
+static bool decode_cxl(u32 status, bool corrected, struct announcement *ret)
 {
 	if (corrected)
-		return diagnose_status(ret, TOPIC_CXL, status,
+		return diagnose_status(ret, &cxl_topic, status,
 				       &severities[AER_CORRECTABLE].diagnosis, "correctable",
 				       cxl_correctable_names);
-	return diagnose_status(ret, TOPIC_CXL, status, &cxl_uncorrectable, "uncorrectable",
+	return diagnose_status(ret, &cxl_topic, status, &cxl_uncorrectable, "uncorrectable",
 			       cxl_uncorrectable_names);
 }
 
-bool decode_port_change(const char *message, bool retrained, struct announcement *ret)
+static bool decode_port_change(const char *message, bool retrained, struct announcement *ret)
 {
 	static const struct diagnosis slot = { .meaning = MEANS_HINT };
 	static const struct diagnosis speed = { .meaning = MEANS_CHANGED };
 
-	return diagnose(ret, TOPIC_PORT, 0, retrained ? &speed : &slot, "Port %s: %s", ret->address,
-			message);
+	return diagnose(ret, &port_topic, 0, retrained ? &speed : &slot, "Port %s: %s",
+			ret->address, message);
 }
 
 static bool take_status(struct gl_text *text, const char *separator, u32 *ret_status)
@@ -190,10 +196,14 @@ static bool continue_firmware(struct log_decoder *decoder, struct gl_text text,
 	       finish(decoder, AER_CORRECTABLE, ret);
 }
 
-bool decode_pcie_message(struct log_decoder *decoder, const char *message, struct announcement *ret)
+bool pcie_decode_message(struct log_decoder *decoder, const char *driver, const char *message,
+			 struct announcement *ret)
 {
 	struct gl_text text = text_of(message);
 
+	if (gl_text_take(&text, "probe with driver "))
+		return strstr(text.pos, " failed with error ") &&
+		       diagnose(ret, &probe_topic, 0, &probe_failed, "%s", message);
 	if (gl_text_take(&text, "DPC: containment event") ||
 	    (gl_text_take(&text, "pciehp: Slot(") &&
 	     (strstr(text.pos, "): Link Down") || strstr(text.pos, "): Card not present"))))
@@ -216,4 +226,31 @@ bool decode_pcie_message(struct log_decoder *decoder, const char *message, struc
 	text = text_of(strstr(text.pos, "] error status/mask=") ?: "");
 	return gl_text_take(&text, "] error status/mask=") &&
 	       take_status(&text, "/", &decoder->status) && finish(decoder, decoder->severity, ret);
+}
+
+/* "DRIVER: probe of 0000:05:00.0 failed with error -1", as kernels before 6.9 word it */
+bool pcie_decode_line(const char *line, struct announcement *ret)
+{
+	struct gl_text text = text_of(line + strcspn(line, ": "));
+
+	return gl_text_take(&text, ": probe of ") && decode_address(&text, true, ret->address) &&
+	       gl_text_take(&text, " failed with error ") &&
+	       diagnose(ret, &probe_topic, 0, &probe_failed, "%s", line);
+}
+
+bool pcie_decode_trace(const struct trace_record *record, const char *text,
+		       struct announcement *ret)
+{
+	switch (record->kind) {
+	case TRACE_AER:
+		return decode_aer(record->code, record->severity, ret);
+	case TRACE_CXL_CORRECTABLE:
+	case TRACE_CXL_UNCORRECTABLE:
+		return decode_cxl(record->code, record->kind == TRACE_CXL_CORRECTABLE, ret);
+	case TRACE_PCIE_LINK:
+	case TRACE_HOTPLUG:
+		return decode_port_change(text, record->kind == TRACE_PCIE_LINK, ret);
+	default:
+		return false;
+	}
 }

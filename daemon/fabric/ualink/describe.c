@@ -3,7 +3,7 @@
 
 #include "output/describe.h"
 #include "base/json-util.h"
-#include "fabric/ualink/verdict.h"
+#include "fabric/ualink/ualink.h"
 
 static void add_members(json_object *object, const char *key, const struct gl_pod_members *members)
 {
@@ -25,7 +25,8 @@ static void add_unobserved_ports(json_object *unobserved)
 	json_add_string(object, "detail", "amdgpu shows no state or counters of UALink's ports");
 }
 
-void describe_ualink(json_object *description, const struct device *device)
+void ualink_describe_device(json_object *description, const struct node *node,
+			    const struct device *device)
 {
 	const struct gl_ualink_info *ualink = &device->info.ualink;
 	struct gl_pod_members expected;

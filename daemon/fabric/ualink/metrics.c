@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <gpulink/names.h>
 
-#include "fabric/ualink/verdict.h"
+#include "fabric/ualink/ualink.h"
 #include "output/metrics-output.h"
 #include "output/metrics.h"
 
@@ -21,7 +21,7 @@ static void put_info(struct output *out, const struct device *gpu)
 	       1);
 }
 
-void metrics_put_ualink(struct output *out, const struct node *node)
+void ualink_put_metrics(struct output *out, const struct node *node)
 {
 	const struct device *gpu;
 

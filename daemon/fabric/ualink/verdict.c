@@ -7,7 +7,7 @@
 #include <gpulink/names.h>
 
 #include "judge/excuse.h"
-#include "fabric/ualink/verdict.h"
+#include "fabric/ualink/ualink.h"
 #include "judge/judge.h"
 
 /* The driver takes a GPU out of its pod to apply a change, and GPUs are read once a second. */
@@ -249,7 +249,7 @@ static void judge_gpu(struct node *node, struct device *gpu)
 	judge_membership(node, gpu);
 }
 
-void judge_pods(struct node *node)
+void ualink_judge(struct node *node)
 {
 	struct device *device;
 
@@ -271,7 +271,7 @@ static void accept_gpu(struct node *node, struct device *gpu)
 		      "The UALink pod of %s has been accepted as it is", gpu->record.id);
 }
 
-void pod_accept(struct node *node, struct device *gpu)
+void ualink_accept(struct node *node, struct device *gpu)
 {
 	struct device *other;
 

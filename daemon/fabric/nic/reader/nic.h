@@ -7,7 +7,7 @@
 #define GPULINK_NIC_H
 
 #include "base/util.h"
-#include "portable/sampler/sampler.h"
+#include "probe/probe.h"
 
 #define RDMA_CLASS "class/infiniband"
 #define NET_CLASS "class/net"
@@ -24,15 +24,13 @@ struct nic_services {
 	bool (*manages_switch)(const char *address);
 };
 
-/* Set before the first scan. The lists end with NULL, and may be NULL. */
-struct nic_options {
-	char **excluded, **fabric;	     /* addresses, and patterns of names */
-	char **known;			     /* addresses that had a NIC, with a driver or not */
-	const struct nic_services *services; /* optional */
-};
+/* Weak, because only the probe links the libraries that these need. */
+extern const struct nic_services live_nic_services __attribute__((weak));
 
-extern struct nic_options nic_options;
-extern const struct nic_services live_nic_services;
+static inline const struct nic_services *nic_services(void)
+{
+	return probe_options.live ? &live_nic_services : NULL;
+}
 
 /* A NIC as the scan finds it. One that is not to be read has no ports. */
 struct nic {

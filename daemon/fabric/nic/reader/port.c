@@ -137,7 +137,7 @@ static void read_counters(struct gl_attr *attr, const struct port_class *class, 
 
 static void read_ethtool_counters(struct port *port)
 {
-	const struct nic_services *services = nic_options.services;
+	const struct nic_services *services = nic_services();
 
 	if (services && has_ethernet_interface(port) && may_try(port, &port->ethtool_backoff))
 		note_result(port, &port->ethtool_backoff,
@@ -146,7 +146,7 @@ static void read_ethtool_counters(struct port *port)
 
 static void explain_outage(struct gl_attr *attr, struct port *port)
 {
-	const struct nic_services *services = nic_options.services;
+	const struct nic_services *services = nic_services();
 	struct gl_link *link = &port->link;
 
 	if (!has_ethernet_interface(port))

@@ -21,8 +21,6 @@
 #define CLASS_INFINIBAND 0x0207
 #define UNREAD (GPULINK_REPORT_FLAGS_EXCLUDED | GPULINK_REPORT_FLAGS_AUXILIARY)
 
-struct nic_options nic_options;
-
 /* A member of the class of RDMA devices or of interfaces. */
 struct member {
 	char name[NIC_NAME_SIZE];
@@ -106,16 +104,16 @@ static bool same_function(const struct member *a, const struct member *b)
 
 static void apply_lists(struct nic *nic, const char *name)
 {
-	if (matches(nic_options.excluded, name))
+	if (matches(probe_options.excluded, name))
 		nic->flags |= GPULINK_REPORT_FLAGS_EXCLUDED;
-	if (matches(nic_options.fabric, name))
+	if (matches(probe_options.fabric, name))
 		nic->flags |= GPULINK_REPORT_FLAGS_NAMED;
 }
 
 static bool is_named(const struct member *interface)
 {
-	return matches(nic_options.fabric, interface->name) ||
-	       matches(nic_options.fabric, interface->address);
+	return matches(probe_options.fabric, interface->name) ||
+	       matches(probe_options.fabric, interface->address);
 }
 
 static void take_members(struct nic *nic, const struct member *first, struct members *members)
@@ -258,7 +256,7 @@ static bool manages_switch(const struct nic *nic)
 	static const char mark[] = "SW_MNG";
 	s64 flags = flags_so_far(nic);
 
-	if (nic_options.services && nic_options.services->manages_switch(nic->id))
+	if (nic_services() && nic_services()->manages_switch(nic->id))
 		return true;
 	if (flags >= 0)
 		return flags & GPULINK_REPORT_FLAGS_AUXILIARY;
@@ -352,7 +350,7 @@ static int keep_nic(const char *address, const struct members *devices,
 
 	gl_set_string(nic.id, address);
 	if (has_member_at(devices, address) || has_member_at(interfaces, address) ||
-	    matches(nic_options.excluded, address) ||
+	    matches(probe_options.excluded, address) ||
 	    gl_attr_read_device(&attr, address, "vendor") == -ENOENT)
 		return 0;
 	return enlist(&gl_pcie_reader, &nic, GPULINK_KIND_NIC);
@@ -373,7 +371,7 @@ static int keep_nics(const struct members *devices, const struct members *interf
 
 	while (count && !ret)
 		ret = keep_nic(addresses[--count], devices, interfaces);
-	for (char **known = nic_options.known; known && *known && !ret; known++)
+	for (char **known = probe_options.known; known && *known && !ret; known++)
 		ret = keep_nic(*known, devices, interfaces);
 	return ret;
 }
@@ -388,7 +386,7 @@ static bool has_rdma_twin(const struct members *devices, u64 vendor, u64 product
 	u64 other_vendor, other_product;
 
 	for_each_member(member, devices)
-		if (member->address[0] && !matches(nic_options.excluded, member->name) &&
+		if (member->address[0] && !matches(probe_options.excluded, member->name) &&
 		    !gl_attr_number(&attr, member->address, "vendor", 16, &other_vendor) &&
 		    !gl_attr_number(&attr, member->address, "device", 16, &other_product) &&
 		    other_vendor == vendor && other_product == product)
@@ -417,7 +415,7 @@ static int keep_if_rdma_is_missing(const char *address, void *userdata)
 	    ((driver[0] && !gl_pci_driver_lends(driver)) ||
 	     (vendor != VENDOR_MELLANOX && !has_rdma_twin(found->devices, vendor, product))))
 		return 0;
-	if (nic_options.services && nic_options.services->manages_switch(address))
+	if (nic_services() && nic_services()->manages_switch(address))
 		return 0;
 	return keep_nic(address, found->devices, found->interfaces);
 }
@@ -448,8 +446,8 @@ int nic_scan(void)
 	int ret = list_members(&devices) ?: list_members(&interfaces);
 
 	if (!ret && !roster.scanned) {
-		warn_of_misses("Exclude", nic_options.excluded, &devices, &interfaces);
-		warn_of_misses("Fabric", nic_options.fabric, &devices, &interfaces);
+		warn_of_misses("Exclude", probe_options.excluded, &devices, &interfaces);
+		warn_of_misses("Fabric", probe_options.fabric, &devices, &interfaces);
 	}
 	ret = ret ?: find_nics(&devices, &interfaces);
 	ret = ret ?: keep_nics(&devices, &interfaces);
@@ -460,3 +458,7 @@ int nic_scan(void)
 	gl_host_free(interfaces.items);
 	return ret;
 }
+
+const struct fabric_readers nic_readers = {
+	.readers = (const struct gl_reader *const[]){ &gl_rdma_reader, &gl_ethernet_reader, NULL },
+};

@@ -4,6 +4,7 @@
 
 #include "fabric/nvidia/probe/nvml-reader.h"
 #include "portable/sysfs/pci.h"
+#include "probe/probe.h"
 
 static void set_up(struct nvml_gpu *gpu)
 {
@@ -167,4 +168,15 @@ const struct gl_reader gl_nvml_reader = {
 	.read = nvml_read,
 	.report = nvml_report,
 	.release = nvml_release,
+};
+
+static void send_switches(const struct gl_sampler *sampler, bool changed)
+{
+	if (sampler->reader == &gl_nvml_reader)
+		nvml_send_switches(sampler, changed);
+}
+
+const struct fabric_readers nvidia_readers = {
+	.readers = (const struct gl_reader *const[]){ &gl_nvml_reader, NULL },
+	.sent = send_switches,
 };

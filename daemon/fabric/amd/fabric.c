@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* xGMI. The reader is in kmod/portable/amdgpu. */
+#include "fabric/amd/amd.h"
+
+#define MB 1000000ULL
+
+static const struct reader_traits reader = {
+	.vendor = VENDOR_AMD,
+	.reports_hive = true,
+	.knows_cabling = true,
+	.lists_cpu_routes = true,
+	.hidden_link_type = GPULINK_LINK_TYPE_XGMI,
+};
+
+static const struct gap_traits gaps[] = {
+	{ "kfd", .spoils = OF(TOPOLOGY), .shared = true },
+	{ "xgmi_hive_id", .spoils = OF(TOPOLOGY) },
+	{ "xgmi_hive_info", .spoils = OF(TOPOLOGY) },
+	{ "xgmi_port_num", .spoils = OF(TOPOLOGY) },
+	{ "xgmi_num_hops", .spoils = OF(TOPOLOGY) },
+	{ "xgmi_num_links", .spoils = OF(TOPOLOGY) },
+	{ "gpu_metrics", .explains = OF(LINK_STATE) | OF(LINK_TRAFFIC) },
+	{ "ras", .explains = OF(LINK_ERRORS) },
+	{},
+};
+
+static const struct topic *const topics[] = { &amdgpu_topic, NULL };
+
+/* Many kernels report no rate for xGMI, and have KFD say 50 GB/s of every part. */
+static const struct {
+	u16 products[6];
+	bool to_cpu;
+	struct link_rating rating;
+} xgmi_parts[] = {
+	{ { 0x7408, 0x740c, 0x740f }, false, { 50000 * MB, 50000 * MB } }, /* MI200 */
+	{ { 0x7408 }, true, { 36000 * MB, 36000 * MB } },
+	{ { 0x74a0, 0x74a1, 0x74a5, 0x74a9, 0x74b5 },
+	  false,
+	  { 64000 * MB, 64000 * MB } },				   /* MI300 */
+	{ { 0x75a0, 0x75a3 }, false, { 72000 * MB, 76800 * MB } }, /* MI350 */
+};
+
+static struct link_rating rate_link(u32 product, u32 type, bool to_cpu, u64 reported)
+{
+	for (size_t i = 0; type == GPULINK_LINK_TYPE_XGMI && i < ARRAY_SIZE(xgmi_parts); i++) {
+		const struct link_rating *rating = &xgmi_parts[i].rating;
+
+		for (const u16 *known = xgmi_parts[i].products; *known; known++)
+			if (*known == product && xgmi_parts[i].to_cpu == to_cpu)
+				return (struct link_rating){ max(rating->signalling, reported),
+							     rating->payload };
+	}
+	return (struct link_rating){};
+}
+
+const struct fabric_ops amd_fabric = {
+	.readers[GPULINK_READER_AMDGPU] = &reader,
+	.gaps = gaps,
+	.topics = topics,
+	.decode_line = amd_decode_line,
+	.decode_message = amd_decode_message,
+	.rate_link = rate_link,
+};

@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* What NVSwitches and NVLink bridges say about the GPUs and links that should be there. */
+#include "fabric/nvidia/nvidia.h"
+#include "judge/expectation-witnesses.h"
+
+/* From NVLink 3 on, a bridge has four links. A GPU with 18 ports may have bridges of six. */
+#define BRIDGE_LINKS 4
+#define WIDE_BRIDGE_LINKS 6
+#define WIDE_BRIDGE_PORTS 18
+#define FIRST_BRIDGE_VERSION 30
+
+/* On a baseboard of eight GPUs: six for V100 and A100, and four from H100 on. */
+static unsigned int switches_per_board(const struct device *nvswitch)
+{
+	return nvswitch->record.product < 0x22a0 ? 6 : 4;
+}
+
+static unsigned int boards_for(unsigned int count, unsigned int per_board)
+{
+	return (count + per_board - 1) / per_board;
+}
+
+/* A guest may be given some GPUs of a board with any of its switches, or the switches alone. */
+static bool has_whole_boards(const struct node *node, unsigned int gpus)
+{
+	if (node->hosting == HOSTING_BARE_METAL || gpus >= GPUS_PER_BOARD)
+		return true;
+	return node->hosting == HOSTING_UNKNOWN && !is_power_of_two(gpus);
+}
+
+static const struct vec *largest_group(const struct vec *groups, u32 kind, u32 vendor)
+{
+	static const struct vec none;
+	const struct vec *group, *largest = &none;
+
+	vec_for_each(group, groups)
+		if (group_head(group)->record.kind == kind && group->count > largest->count &&
+		    (!vendor || group_head(group)->record.vendor == vendor))
+			largest = group;
+	return largest;
+}
+
+void nvidia_expect_baseboards(struct node *node, const struct vec *groups)
+{
+	const struct vec *switches = largest_group(groups, GPULINK_KIND_SWITCH, 0), *gpus;
+	unsigned int per_board, boards, wanted;
+	struct device *device;
+
+	if (!switches->count)
+		return;
+	gpus = largest_group(groups, GPULINK_KIND_GPU, group_head(switches)->record.vendor);
+	if (!has_whole_boards(node, gpus->count))
+		return;
+	per_board = switches_per_board(group_head(switches));
+	boards = node->hosting == HOSTING_GUEST ? boards_for(gpus->count, GPUS_PER_BOARD) :
+						  boards_for(switches->count, per_board);
+
+	wanted = max(boards * GPUS_PER_BOARD, gpus->count);
+	quota_claim(&node->expected.gpus, wanted - gpus->count, WITNESS_HARDWARE,
+		    "The node has %u of the %u GPUs that its NVSwitches are for", gpus->count,
+		    wanted);
+	wanted = max(boards * per_board, switches->count);
+	quota_claim(&node->expected.switches, wanted - switches->count, WITNESS_HARDWARE,
+		    "The node has %u of the %u NVSwitches of its board", switches->count, wanted);
+
+	vec_for_each(device, switches)
+		device->expected.presence |= WITNESS_HARDWARE;
+	vec_for_each(device, gpus) {
+		device->expected.presence |= WITNESS_HARDWARE;
+		device->expected.fabric |= WITNESS_HARDWARE;
+	}
+}
+
+/* 0 unless all of its links are NVLinks that come in groups, and lead to one other GPU. */
+static unsigned int count_bridge_ports(const struct device *gpu)
+{
+	const struct link *link;
+	unsigned int ports = 0;
+
+	if (gpu->expected.island_size != 2 || gpu->expected.switched)
+		return 0;
+	vec_for_each(link, &gpu->links) {
+		if (link->record.type != GPULINK_LINK_TYPE_NVLINK)
+			continue;
+		if (!link_is_fabric(link) ||
+		    (link->seen.version && link->seen.version < FIRST_BRIDGE_VERSION))
+			return 0;
+		ports++;
+	}
+	return ports;
+}
+
+static bool is_whole_bridge(unsigned int links, unsigned int ports)
+{
+	return links >= ports || links % BRIDGE_LINKS == 0 ||
+	       (ports == WIDE_BRIDGE_PORTS && links % WIDE_BRIDGE_LINKS == 0);
+}
+
+void nvidia_expect_bridges(struct node *node, const struct vec *group)
+{
+	struct device *gpu;
+	struct path *path;
+
+	/* A card takes three bridges at most, and never uses its other ports. */
+	vec_for_each(gpu, group)
+		gpu->expected.has_spare_ports = count_bridge_ports(gpu) == WIDE_BRIDGE_PORTS &&
+						gpu->expected.cables == 3 * BRIDGE_LINKS;
+	if (profile_counts_links(node, group_head(group), GPULINK_LINK_TYPE_NVLINK))
+		return;
+	vec_for_each(path, &node->paths) {
+		unsigned int links = path->expected.cables, ports;
+
+		if (!links || !devices_alike(path->ends[0], group_head(group)) ||
+		    !is_countable(path->ends[0]) || !is_countable(path->ends[1]))
+			continue;
+		ports = count_bridge_ports(path->ends[0]);
+		while (!is_whole_bridge(links, ports))
+			links++;
+		expect_pair(path, links, WITNESS_HARDWARE);
+	}
+}

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* What the files of this fabric share. */
+#ifndef GPULINK_FABRIC_NVIDIA_NVIDIA_H
+#define GPULINK_FABRIC_NVIDIA_NVIDIA_H
+
+#include "listen/decode.h"
+#include "model/fabric.h"
+
+#define VENDOR_NVIDIA 0x10de
+
+extern const struct fabric_source_ops nvidia_source;
+extern const struct topic xid_topic, sxid_topic;
+
+bool decode_xid_line(struct gl_text text, struct announcement *ret);
+bool decode_sxid_line(struct gl_text text, struct announcement *ret);
+bool decode_xid(u32 code, const char *message, struct announcement *ret);
+bool decode_sxid(u32 code, const char *message, struct announcement *ret);
+bool nvidia_decode_line(const char *line, struct announcement *ret);
+bool nvidia_decode_trace(const struct trace_record *record, const char *text,
+			 struct announcement *ret);
+
+void nvidia_expect_baseboards(struct node *node, const struct vec *groups);
+void nvidia_expect_bridges(struct node *node, const struct vec *group);
+void nvidia_judge(struct node *node);
+
+void nvidia_describe_device(json_object *object, const struct node *node,
+			    const struct device *device);
+void nvidia_put_metrics(struct output *out, const struct node *node);
+
+#endif

@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* The only way in which generic code reaches the code of a fabric. */
+#ifndef GPULINK_MODEL_FABRIC_H
+#define GPULINK_MODEL_FABRIC_H
+
+#include "base/json-util.h"
+#include "model/model.h"
+
+struct fabric_source_ops;
+struct log_decoder;
+struct output;
+
+/* The published rates of one link at full speed, in one direction. Both are 0 if not known. */
+struct link_rating {
+	u64 signalling, payload;
+};
+
+/* Every member is optional. A list ends with an empty entry. */
+struct fabric_ops {
+	const struct reader_traits *readers[GL_READER_MAX + 1];
+	const struct gap_traits *gaps;
+	/* Runs the fabric's own probe, for readers that the module does not have. */
+	const struct fabric_source_ops *source;
+
+	/* Decoders return false for what they do not know. @ret starts blank. */
+	const struct topic *const *topics;
+	bool (*decode_line)(const char *line, struct announcement *ret);
+	/* The text that dev_printk() put after "DRIVER ADDRESS: ". @ret has that address. */
+	bool (*decode_message)(struct log_decoder *decoder, const char *driver, const char *message,
+			       struct announcement *ret);
+	/* @text is the record's, terminated. @ret has the device's address. */
+	bool (*decode_trace)(const struct trace_record *record, const char *text,
+			     struct announcement *ret);
+
+	/* Steps of the judge, in order. The first may forget devices. */
+	void (*assign_roles)(struct node *node);
+	/* @groups is a list of lists of siblings. */
+	void (*expect_devices)(struct node *node, const struct vec *groups);
+	/* Called for each list of sibling GPUs, after the generic witnesses. */
+	void (*expect_for_gpus)(struct node *node, const struct vec *group);
+	void (*judge)(struct node *node);
+	/* May add to the message and the details of a new fault. */
+	void (*annotate)(const struct node *node, struct event *fault);
+	/* An administrator has made the device's present condition its baseline. */
+	void (*accept)(struct node *node, struct device *device);
+
+	/* @reported is the best bandwidth that the GPU's links of this type have shown, or 0. */
+	struct link_rating (*rate_link)(u32 product, u32 type, bool to_cpu, u64 reported);
+
+	/* These add keys to a finished JSON object, or families of metrics. */
+	void (*describe_device)(json_object *object, const struct node *node,
+				const struct device *device);
+	void (*describe_link)(json_object *object, const struct link *link);
+	void (*put_device_metrics)(struct output *out, const struct node *node);
+	void (*put_link_metrics)(struct output *out, const struct node *node);
+};
+
+/* Made from fabric/list.h. It ends with NULL. */
+extern const struct fabric_ops *const fabrics[];
+
+/* Visits the fabrics that have @member. */
+#define for_each_fabric(fabric, member)                           \
+	for (unsigned int _f = 0; ((fabric) = fabrics[_f]); _f++) \
+		if ((fabric)->member)
+
+#define fabrics_call(hook, ...)                     \
+	do {                                        \
+		const struct fabric_ops *_fabric;   \
+		for_each_fabric(_fabric, hook)      \
+			_fabric->hook(__VA_ARGS__); \
+	} while (0)
+
+#endif
