@@ -13,6 +13,7 @@
 #include "output/metrics.h"
 #include "bus/outbox.h"
 #include "base/privileges.h"
+#include "model/reports.h"
 
 #define FIRST_SWEEP_USEC (2 * USEC_PER_SEC)
 #define TICKS_PER_EXPORT 10
@@ -156,7 +157,9 @@ static void apply(void *userdata)
 static char *render_metrics(void *userdata)
 {
 	const struct manager *manager = userdata;
-	const struct daemon_status status = { source_current(manager->source), store_state_name(manager->store), &manager->brief_problems };
+	const struct daemon_status status = { source_current(manager->source),
+					      store_state_name(manager->store),
+					      &manager->brief_problems };
 
 	return metrics_render(&manager->node, &status);
 }

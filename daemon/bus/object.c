@@ -2,6 +2,7 @@
 #include <gpulink/names.h>
 
 #include "bus/object.h"
+#include "cost/bandwidth.h"
 
 #define FNV_OFFSET 0xcbf29ce484222325ULL
 #define FNV_PRIME 0x100000001b3ULL
@@ -51,7 +52,7 @@ int bus_append_device_ids(sd_bus_message *message, const struct vec *devices)
 static int append_domain(sd_bus_message *message, const struct node *node,
 			 const struct device *head)
 {
-	const struct domain *domain = &head->bandwidth.domain;
+	const struct domain *domain = &gpu_bandwidth(head)->domain;
 	int ret = sd_bus_message_open_container(message, 'r', BUS_DOMAIN);
 
 	if (ret >= 0)
@@ -140,7 +141,7 @@ u64 bus_hash_domains(const struct node *node)
 	u64 hash = FNV_OFFSET;
 
 	vec_for_each(device, &node->devices) {
-		const struct gpu_bandwidth *gpu = &device->bandwidth;
+		const struct gpu_bandwidth *gpu = gpu_bandwidth(device);
 
 		if (!gpu->domain_id[0])
 			continue;

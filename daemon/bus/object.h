@@ -8,7 +8,8 @@
 
 #include <systemd/sd-bus.h>
 
-#include "model/model.h"
+#include "model/node.h"
+#include "cost/bandwidth.h"
 
 /* The last signalled values of an object. It is renewed after every judgement, so it has hashes. */
 struct snapshot {

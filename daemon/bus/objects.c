@@ -3,6 +3,7 @@
 #include <gpulink/names.h>
 
 #include "bus/private.h"
+#include "cost/bandwidth.h"
 
 #define DEFINE_CLASS(object, Name, PROPERTIES, id)                                    \
 	BUS_DEFINE_PROPERTIES(object, PROPERTIES)                                     \
@@ -33,25 +34,25 @@ static void list_devices(const struct node *node, struct vec *objects)
 		vec_append(objects, device);
 }
 
-#define DEVICE_PROPERTIES(P)                                                                \
-	P(device, Id, string, CONST, device->record.id)                                     \
-	P(device, Kind, string, CONST, gl_kind_name(device->record.kind))                   \
-	P(device, State, string, EMITS, device_state_name(device))                          \
-	P(device, Health, string, EMITS, health_name(device->health))                       \
-	P(device, Model, string, EMITS, device_model(device, (char[GL_TEXT_SIZE]){}))       \
-	P(device, Serial, string, EMITS, device->record.serial)                             \
-	P(device, UUID, string, EMITS, device->record.uuid)                                 \
-	P(device, Driver, string, EMITS, device->info.driver)                               \
-	P(device, PartitionMode, string, EMITS, device->info.partition_mode)                \
-	P(device, Hive, u64, EMITS, device->info.hive)                                      \
-	P(device, NUMANode, i32, EMITS, device->info.numa_node)                             \
-	P(device, FabricState, string, EMITS,                                               \
-	  device->info.fabric.state ? gl_fabric_state_name(device->info.fabric.state) : "") \
-	P(device, ClusterUUID, string, EMITS, device->info.fabric.cluster_uuid)             \
-	P(device, Clique, u32, EMITS, device->info.fabric.clique)                           \
-	P(device, Domain, string, EMITS, device->bandwidth.domain_id)                       \
-	P(device, Capacity, figure, EMITS, &device->bandwidth.fabric.capacity)              \
-	P(device, HostCapacity, figure, EMITS, &device->bandwidth.wiring.host.capacity)     \
+#define DEVICE_PROPERTIES(P)                                                                 \
+	P(device, Id, string, CONST, device->record.id)                                      \
+	P(device, Kind, string, CONST, gl_kind_name(device->record.kind))                    \
+	P(device, State, string, EMITS, device_state_name(device))                           \
+	P(device, Health, string, EMITS, health_name(device->health))                        \
+	P(device, Model, string, EMITS, device_model(device, (char[GL_TEXT_SIZE]){}))        \
+	P(device, Serial, string, EMITS, device->record.serial)                              \
+	P(device, UUID, string, EMITS, device->record.uuid)                                  \
+	P(device, Driver, string, EMITS, device->info.driver)                                \
+	P(device, PartitionMode, string, EMITS, device->info.partition_mode)                 \
+	P(device, Hive, u64, EMITS, device->info.hive)                                       \
+	P(device, NUMANode, i32, EMITS, device->info.numa_node)                              \
+	P(device, FabricState, string, EMITS,                                                \
+	  device->info.fabric.state ? gl_fabric_state_name(device->info.fabric.state) : "")  \
+	P(device, ClusterUUID, string, EMITS, device->info.fabric.cluster_uuid)              \
+	P(device, Clique, u32, EMITS, device->info.fabric.clique)                            \
+	P(device, Domain, string, EMITS, gpu_bandwidth(device)->domain_id)                   \
+	P(device, Capacity, figure, EMITS, &gpu_bandwidth(device)->fabric.capacity)          \
+	P(device, HostCapacity, figure, EMITS, &gpu_bandwidth(device)->wiring.host.capacity) \
 	P(device, Counters, counters, SILENT, &device->counters)
 
 DEFINE_CLASS(device, Device, DEVICE_PROPERTIES, record.id);
@@ -110,7 +111,7 @@ static void list_paths(const struct node *node, struct vec *objects)
 	P(path, Hops, u32, EMITS, path->current.hops)                       \
 	P(path, Links, u32, EMITS, path->current.links)                     \
 	P(path, Bandwidth, u64, EMITS, path->current.bandwidth)             \
-	P(path, Capacity, figure, EMITS, &path->bandwidth.capacity)         \
+	P(path, Capacity, figure, EMITS, &path_bandwidth(path)->capacity)   \
 	P(path, Distance, string, SILENT, path_pcie_distance(path))
 
 DEFINE_CLASS(path, Path, PATH_PROPERTIES, id);

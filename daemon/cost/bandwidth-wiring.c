@@ -7,6 +7,7 @@
 #include "judge/judge.h"
 #include "portable/sysfs/pci.h"
 #include "model/fabric.h"
+#include "cost/bandwidth.h"
 
 /* Far above any link, and low enough for sums over a node not to overflow. */
 #define MAX_LINK_BYTES (1ULL << 44)
@@ -201,7 +202,7 @@ static struct gpu_wiring wire_gpu(const struct node *node, const struct vec *gpu
 /* amdgpu, which alone counts links that it does not list, has one rate for a whole GPU. */
 static u64 listed_rate(const struct device *gpu, enum when when)
 {
-	const struct trunk *ports = &gpu->bandwidth.wiring.ports;
+	const struct trunk *ports = &gpu_bandwidth(gpu)->wiring.ports;
 
 	return scale(ports->capacity.bytes[when][RATE_SIGNALLING], 1, ports->links[when]);
 }
@@ -251,7 +252,7 @@ static struct figure outside_figure(const struct node *node, const struct path *
 	struct figure ends[2], figure = {};
 
 	for (unsigned int end = 0; end < 2; end++) {
-		const struct trunk *host = &path->ends[end]->bandwidth.wiring.host;
+		const struct trunk *host = &gpu_bandwidth(path->ends[end])->wiring.host;
 
 		ends[end] = host->links[AT_BASELINE] ?
 				    host->capacity :
@@ -266,8 +267,8 @@ static struct figure outside_figure(const struct node *node, const struct path *
 
 static bool meet_in_switches(const struct path *path)
 {
-	const struct gpu_wiring *a = &path->ends[0]->bandwidth.wiring;
-	const struct gpu_wiring *b = &path->ends[1]->bandwidth.wiring;
+	const struct gpu_wiring *a = &gpu_bandwidth(path->ends[0])->wiring;
+	const struct gpu_wiring *b = &gpu_bandwidth(path->ends[1])->wiring;
 
 	return a->switches.links[AT_BASELINE] && b->switches.links[AT_BASELINE] &&
 	       a->clique[AT_BASELINE] == b->clique[AT_BASELINE];
@@ -290,7 +291,7 @@ bool wiring_update(struct node *node, const struct vec *gpus)
 		struct gpu_wiring wiring = wire_gpu(node, gpus, i);
 		struct device *gpu = gpus->items[i];
 
-		changed |= replace(&gpu->bandwidth.wiring, &wiring, sizeof(wiring));
+		changed |= replace(&gpu_bandwidth(gpu)->wiring, &wiring, sizeof(wiring));
 	}
 	vec_for_each(path, &node->paths) {
 		bool hidden = device_is_hidden(path->ends[0]) || device_is_hidden(path->ends[1]);
@@ -300,7 +301,7 @@ bool wiring_update(struct node *node, const struct vec *gpus)
 			wiring.direct = direct_trunk(path);
 		if (!hidden && !wiring.direct.links[AT_BASELINE] && !meet_in_switches(path))
 			wiring.outside = outside_figure(node, path);
-		changed |= replace(&path->bandwidth.wiring, &wiring, sizeof(wiring));
+		changed |= replace(&path_bandwidth(path)->wiring, &wiring, sizeof(wiring));
 	}
 	return changed;
 }

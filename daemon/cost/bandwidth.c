@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Solves the wiring for each pair's capacity, the domains, and their bounds. */
-#include "model/model.h"
+#include "model/node.h"
+#include "cost/bandwidth.h"
 
 /* 6435 cuts. No hardware has more GPUs than this that are cabled to each other. */
 #define MAX_TRIED_GPUS 16
@@ -17,9 +18,12 @@ struct group {
 	u8 members[GL_MAX_DEVICES];
 };
 
+DEFINE_STATE(gpu_bandwidth, device)
+DEFINE_STATE(path_bandwidth, path)
+
 static const struct gpu_wiring *wiring_of(const struct graph *graph, unsigned int gpu)
 {
-	return &graph->gpus[gpu]->bandwidth.wiring;
+	return &gpu_bandwidth(graph->gpus[gpu])->wiring;
 }
 
 static struct path *path_of(const struct graph *graph, unsigned int a, unsigned int b)
@@ -32,7 +36,7 @@ static const struct trunk *direct(const struct graph *graph, unsigned int a, uns
 	static const struct trunk none;
 	const struct path *path = path_of(graph, a, b);
 
-	return path ? &path->bandwidth.wiring.direct : &none;
+	return path ? &path_bandwidth(path)->wiring.direct : &none;
 }
 
 static bool switched(const struct graph *graph, unsigned int a, unsigned int b, enum when when)
@@ -63,7 +67,7 @@ static struct trunk fabric_trunk(const struct graph *graph, unsigned int gpu)
 
 static void join_pair(const struct graph *graph, unsigned int a, unsigned int b, enum when when)
 {
-	struct path_bandwidth *pair = &path_of(graph, a, b)->bandwidth;
+	struct path_bandwidth *pair = path_bandwidth(path_of(graph, a, b));
 	const struct figure *up = &wiring_of(graph, a)->switches.capacity;
 	const struct figure *down = &wiring_of(graph, b)->switches.capacity;
 	bool through_switches = switched(graph, a, b, when);
@@ -110,9 +114,9 @@ static void route_from(const struct graph *graph, unsigned int origin, enum when
 	for (unsigned int peer = origin + 1; peer < graph->count; peer++) {
 		struct path *path = path_of(graph, origin, peer);
 
-		if (path && hops[peer] && !path->bandwidth.hops[when]) {
-			path->bandwidth.hops[when] = hops[peer];
-			memcpy(path->bandwidth.capacity.bytes[when], widest[peer],
+		if (path && hops[peer] && !path_bandwidth(path)->hops[when]) {
+			path_bandwidth(path)->hops[when] = hops[peer];
+			memcpy(path_bandwidth(path)->capacity.bytes[when], widest[peer],
 			       sizeof(widest[peer]));
 		}
 	}
@@ -124,14 +128,14 @@ static void solve_pairs(const struct graph *graph, const struct vec *paths)
 
 	for_each_when(when) {
 		vec_for_each(path, paths)
-			join_pair(graph, path->ends[0]->bandwidth.wiring.number,
-				  path->ends[1]->bandwidth.wiring.number, when);
+			join_pair(graph, gpu_bandwidth(path->ends[0])->wiring.number,
+				  gpu_bandwidth(path->ends[1])->wiring.number, when);
 		for (unsigned int origin = 0; origin < graph->count; origin++)
 			route_from(graph, origin, when);
 	}
 	vec_for_each(path, paths)
-		if (!path->bandwidth.hops[AT_BASELINE])
-			path->bandwidth.capacity = path->bandwidth.wiring.outside;
+		if (!path_bandwidth(path)->hops[AT_BASELINE])
+			path_bandwidth(path)->capacity = path_bandwidth(path)->wiring.outside;
 }
 
 /* Takes out of @pool its first GPU and all that the fabric joins to it. */
@@ -188,7 +192,7 @@ static u64 cut_in_order(const struct graph *graph, const struct group *group, en
 
 static u64 fabric_bytes(const struct graph *graph, unsigned int gpu, enum when when, enum rate rate)
 {
-	return graph->gpus[gpu]->bandwidth.fabric.capacity.bytes[when][rate];
+	return gpu_bandwidth(graph->gpus[gpu])->fabric.capacity.bytes[when][rate];
 }
 
 /* Behind switches the weakest half is the narrowest cut; of any other graph it is one cut. */
@@ -206,7 +210,7 @@ static u64 cut_off_weakest(const struct graph *graph, struct group group, enum w
 static bool has_cables(const struct graph *graph, const struct group *group, enum when when)
 {
 	for (unsigned int i = 0; i < group->count; i++)
-		if (graph->gpus[group->members[i]]->bandwidth.fabric.links[when] >
+		if (gpu_bandwidth(graph->gpus[group->members[i]])->fabric.links[when] >
 		    wiring_of(graph, group->members[i])->switches.links[when])
 			return true;
 	return false;
@@ -278,7 +282,7 @@ static void solve_domain(const struct graph *graph, const struct group *all)
 		domain.allreduce[when] = allreduce_bound(graph, &groups[when], &domain, when);
 
 	for (unsigned int i = 0; i < all->count; i++) {
-		struct gpu_bandwidth *member = &graph->gpus[all->members[i]]->bandwidth;
+		struct gpu_bandwidth *member = gpu_bandwidth(graph->gpus[all->members[i]]);
 
 		gl_set_string(member->domain_id, graph->gpus[all->members[0]]->record.id);
 		member->domain = domain;
@@ -296,13 +300,13 @@ static void solve(const struct node *node, const struct vec *gpus)
 	struct path *path;
 
 	vec_for_each(path, &node->paths) {
-		unsigned int a = path->ends[0]->bandwidth.wiring.number;
-		unsigned int b = path->ends[1]->bandwidth.wiring.number;
+		unsigned int a = gpu_bandwidth(path->ends[0])->wiring.number;
+		unsigned int b = gpu_bandwidth(path->ends[1])->wiring.number;
 
 		paths[a * graph.count + b] = paths[b * graph.count + a] = path;
 	}
 	for (unsigned int i = 0; i < graph.count; i++) {
-		graph.gpus[i]->bandwidth = (struct gpu_bandwidth){
+		*gpu_bandwidth(graph.gpus[i]) = (struct gpu_bandwidth){
 			.wiring = *wiring_of(&graph, i),
 			.fabric = fabric_trunk(&graph, i),
 		};
@@ -349,13 +353,13 @@ const char *rate_name(enum rate rate)
 
 bool device_heads_domain(const struct device *device)
 {
-	return gl_streq(device->bandwidth.domain_id, device->record.id);
+	return gl_streq(gpu_bandwidth(device)->domain_id, device->record.id);
 }
 
 bool device_in_domain(const struct device *device, const struct device *head, enum when when)
 {
-	return gl_streq(device->bandwidth.domain_id, head->record.id) &&
-	       (when == AT_BASELINE || device->bandwidth.in_largest_part);
+	return gl_streq(gpu_bandwidth(device)->domain_id, head->record.id) &&
+	       (when == AT_BASELINE || gpu_bandwidth(device)->in_largest_part);
 }
 
 const struct device *domain_cluster_member(const struct node *node, const struct device *head)

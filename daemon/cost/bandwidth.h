@@ -6,11 +6,7 @@
 #ifndef GPULINK_BANDWIDTH_H
 #define GPULINK_BANDWIDTH_H
 
-#include <gpulink/report.h>
-
-struct device;
-struct node;
-struct vec;
+#include "model/node.h"
 
 enum when {
 	NOW,
@@ -72,6 +68,9 @@ struct path_bandwidth {
 	struct figure capacity;
 	u32 hops[WHENS]; /* 0 without a route over the fabric */
 };
+
+struct gpu_bandwidth *gpu_bandwidth(const struct device *gpu);
+struct path_bandwidth *path_bandwidth(const struct path *path);
 
 /* Run it after the judge. It solves only if the wiring has changed, and returns whether. */
 bool bandwidth_update(struct node *node);

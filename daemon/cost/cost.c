@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "cost/cost.h"
 #include "judge/judge.h"
+#include "cost/bandwidth.h"
 
 #define NOTHING_KNOWN "No bandwidth is known to be lost"
 
@@ -38,9 +39,9 @@ static void say_figure(struct cost *cost)
 
 static void say_domain(struct cost *cost, const struct device *gpu)
 {
-	const struct domain *domain = &gpu->bandwidth.domain;
+	const struct domain *domain = &gpu_bandwidth(gpu)->domain;
 
-	if (!gpu->bandwidth.domain_id[0])
+	if (!gpu_bandwidth(gpu)->domain_id[0])
 		return;
 	cost->member = gpu;
 	if (domain->gpus[NOW] < domain->gpus[AT_BASELINE])
@@ -71,14 +72,14 @@ static void say_trunk(struct cost *cost, const struct device *gpu, const struct 
 
 static void cost_of_fabric(struct cost *cost, const struct device *gpu)
 {
-	say_trunk(cost, gpu, &gpu->bandwidth.fabric, "fabric");
-	if (has_lost(&gpu->bandwidth.fabric) || !gpu->bandwidth.in_largest_part)
+	say_trunk(cost, gpu, &gpu_bandwidth(gpu)->fabric, "fabric");
+	if (has_lost(&gpu_bandwidth(gpu)->fabric) || !gpu_bandwidth(gpu)->in_largest_part)
 		say_domain(cost, gpu);
 }
 
 static void cost_of_gpu(struct cost *cost, const struct device *gpu)
 {
-	const struct gpu_bandwidth *figures = &gpu->bandwidth;
+	const struct gpu_bandwidth *figures = gpu_bandwidth(gpu);
 
 	if (!has_lost(&figures->fabric) && has_lost(&figures->wiring.host)) {
 		say_trunk(cost, gpu, &figures->wiring.host, "host");
@@ -93,10 +94,10 @@ static void cost_of_gpu(struct cost *cost, const struct device *gpu)
 
 static void cost_of_path(struct cost *cost, const struct path *path)
 {
-	const u32 *hops = path->bandwidth.hops;
+	const u32 *hops = path_bandwidth(path)->hops;
 
 	cost->of = path->id;
-	cost->capacity = &path->bandwidth.capacity;
+	cost->capacity = &path_bandwidth(path)->capacity;
 	if (hops[AT_BASELINE] && !hops[NOW]) {
 		say(cost, "The pair has nothing left of the fabric");
 	} else if (hops[NOW] > hops[AT_BASELINE]) {
@@ -121,8 +122,8 @@ static const struct device *worst_gpu_at(const struct node *node, const struct d
 		const struct device *gpu = link->device;
 
 		if (link->peer == other && gpu->record.kind == GPULINK_KIND_GPU &&
-		    (!worst ||
-		     gpu->bandwidth.fabric.links[NOW] < worst->bandwidth.fabric.links[NOW]))
+		    (!worst || gpu_bandwidth(gpu)->fabric.links[NOW] <
+				       gpu_bandwidth(worst)->fabric.links[NOW]))
 			worst = gpu;
 	}
 	return worst;
@@ -169,7 +170,7 @@ static void cost_of_link(struct cost *cost, const struct link *link)
 	else if (link_is_fabric(link))
 		cost_of_fabric(cost, gpu);
 	else
-		say_trunk(cost, gpu, &gpu->bandwidth.wiring.host, "host");
+		say_trunk(cost, gpu, &gpu_bandwidth(gpu)->wiring.host, "host");
 }
 
 static void cost_of_device(struct cost *cost, const struct node *node, const struct device *device)
@@ -189,7 +190,7 @@ static bool is_never_seen(const struct device *device, const struct event *probl
 	if (problem->kind == FAULT_LINK_DEGRADED)
 		return !device || device->expected.links_short;
 	if (problem->kind == FAULT_DEVICE_ISOLATED)
-		return device && !device->bandwidth.fabric.links[AT_BASELINE];
+		return device && !gpu_bandwidth(device)->fabric.links[AT_BASELINE];
 	return problem->kind == FAULT_DEVICE_LOST && !device;
 }
 

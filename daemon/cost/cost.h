@@ -3,7 +3,8 @@
 #ifndef GPULINK_COST_H
 #define GPULINK_COST_H
 
-#include "model/model.h"
+#include "model/node.h"
+#include "cost/bandwidth.h"
 
 struct cost {
 	const char *of;		       /* the GPU or path whose capacity is given, or NULL */

@@ -6,6 +6,7 @@
  */
 #include "model/fabric.h"
 #include "cost/place.h"
+#include "cost/bandwidth.h"
 
 /* In pairs looked at. Choosing 11 of 20 with nothing dropped takes 11 * C(21, 11) at most. */
 #define WORK_LIMIT 4000000
@@ -91,7 +92,7 @@ static struct score *penalty_of(const struct search *search, const struct vec *c
 static void weigh_pair(struct score *score, const struct path *path)
 {
 	enum distance distance = device_pcie_distance(path->ends[0], path->ends[1]);
-	const struct path_bandwidth *pair = &path->bandwidth;
+	const struct path_bandwidth *pair = path_bandwidth(path);
 
 	score->of[PAIRS_OFF_FABRIC] = !pair->hops[NOW];
 	score->of[HOPS] = pair->hops[NOW];

@@ -3,7 +3,7 @@
 #ifndef GPULINK_PLACE_H
 #define GPULINK_PLACE_H
 
-#include "model/model.h"
+#include "model/node.h"
 
 /* It is a GPU on which a job could start now. */
 bool device_is_placeable(const struct device *device);

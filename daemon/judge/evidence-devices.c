@@ -10,6 +10,12 @@
 /* A GPU does not answer on the bus during part of its reset, which takes about 5 s in all. */
 #define RESET_SILENCE_NS (10 * NSEC_PER_SEC)
 
+struct unbinding {
+	s64 found_unbound_ns; /* when this run first saw it without a driver */
+};
+
+static DEFINE_STATE(unbinding, device)
+
 static bool same_hive(const struct device *a, const struct device *b)
 {
 	return a == b || (a->record.hive && a->record.hive == b->record.hive);
@@ -117,8 +123,8 @@ static void find_state(struct node *node, struct device *device)
 	if (device->state != GPULINK_DEVICE_STATE_UNBOUND &&
 	    device->state != GPULINK_DEVICE_STATE_UNKNOWN)
 		device->record.bound_ns = node->time.now_ns;
-	if (device->state == GPULINK_DEVICE_STATE_UNBOUND && !device->found_unbound_ns)
-		device->found_unbound_ns = node->time.now_ns;
+	if (device->state == GPULINK_DEVICE_STATE_UNBOUND && !unbinding(device)->found_unbound_ns)
+		unbinding(device)->found_unbound_ns = node->time.now_ns;
 }
 
 static const struct gl_gap *find_gap(const struct gl_report *report, u32 aspects)
@@ -234,7 +240,7 @@ bool device_unbound_too_long(const struct node *node, const struct device *devic
 
 	/* It lost its driver while nobody watched, which may have been a moment ago. */
 	if (bound_ns && bound_ns == node->last_run_ns)
-		bound_ns = device->found_unbound_ns;
+		bound_ns = unbinding(device)->found_unbound_ns;
 	return (bound_ns ? node->time.now_ns - bound_ns : node->time.uptime_ns) >=
 	       node->config->grace_ns;
 }

@@ -3,7 +3,7 @@
 #ifndef GPULINK_EVIDENCE_H
 #define GPULINK_EVIDENCE_H
 
-#include "model/model.h"
+#include "model/node.h"
 
 /* Steps of the judge. These two come before the expectation, which asks what is in view. */
 void observe_devices(struct node *node);

@@ -6,7 +6,7 @@
 #ifndef GPULINK_EXCUSE_H
 #define GPULINK_EXCUSE_H
 
-#include "model/model.h"
+#include "model/node.h"
 #include "model/acceptance.h"
 #include "judge/expectation.h"
 #include "judge/evidence.h"

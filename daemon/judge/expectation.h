@@ -7,7 +7,7 @@
 #ifndef GPULINK_EXPECTATION_H
 #define GPULINK_EXPECTATION_H
 
-#include "model/model.h"
+#include "model/node.h"
 
 /* Steps of the judge */
 void expect_profile(struct node *node);

@@ -3,7 +3,7 @@
 #ifndef GPULINK_INCIDENT_H
 #define GPULINK_INCIDENT_H
 
-#include "model/model.h"
+#include "model/node.h"
 
 /* The announcement that best explains this fault, or NULL. */
 struct heard *incident_find_cause(const struct node *node, enum event_kind fault,

@@ -3,7 +3,7 @@
 #ifndef GPULINK_OPERATIONS_H
 #define GPULINK_OPERATIONS_H
 
-#include "model/model.h"
+#include "model/node.h"
 
 /* Takes an id in any usual spelling, a GPU's UUID or a NIC's name. False if there is no such. */
 bool subject_resolve(const struct node *node, const char *text, char subject[SUBJECT_SIZE]);

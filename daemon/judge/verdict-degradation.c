@@ -17,6 +17,20 @@ enum par {
 	PAR_SLOW
 };
 
+struct gpu_load {
+	s64 busy_ns;	      /* when it was last seen under load */
+	bool all_links_below; /* all are below their baseline, which is one fault */
+};
+
+static DEFINE_STATE(gpu_load, device)
+
+struct slow_time {
+	s64 slow_under_load_ns; /* how long it has carried load below its speed */
+	s64 slow_counted_ns;	/* up to when that has been counted */
+};
+
+static DEFINE_STATE(slow_time, link)
+
 static void note_load(struct node *node, struct device *device)
 {
 	const struct feed *feed = device_vendor_feed(device);
@@ -29,11 +43,11 @@ static void note_load(struct node *node, struct device *device)
 	if (bytes >= BUSY_BYTES ||
 	    (feed && feed_is_fresh(node, feed) && feed->report.busy_percent != GL_NO_INDEX &&
 	     feed->report.busy_percent >= GL_BUSY_PERCENT))
-		device->busy_ns = node->time.now_ns;
+		gpu_load(device)->busy_ns = node->time.now_ns;
 
 	/* A shared uplink is under load if any device below it is. */
 	vec_for_each(link, &device->links)
-		link->owner->busy_ns = max(link->owner->busy_ns, device->busy_ns);
+		link->owner->busy_ns = max(link->owner->busy_ns, gpu_load(device)->busy_ns);
 }
 
 /* The links above a device's own may have others below them that do. */
@@ -107,14 +121,15 @@ static bool is_slow_pcie(const struct node *node, const struct link *link)
  */
 static void time_slow_load(const struct node *node, struct link *link)
 {
-	s64 passed_ns = link->busy_ns - link->slow_counted_ns;
+	s64 passed_ns = link->busy_ns - slow_time(link)->slow_counted_ns;
 
 	if (link->seen.speed >= link->baseline.speed)
-		link->slow_under_load_ns = 0;
-	else if (link->below_par_since_ns && link->below_par_since_ns <= link->slow_counted_ns &&
+		slow_time(link)->slow_under_load_ns = 0;
+	else if (link->below_par_since_ns &&
+		 link->below_par_since_ns <= slow_time(link)->slow_counted_ns &&
 		 is_slow_pcie(node, link))
-		link->slow_under_load_ns += passed_ns;
-	link->slow_counted_ns = link->busy_ns;
+		slow_time(link)->slow_under_load_ns += passed_ns;
+	slow_time(link)->slow_counted_ns = link->busy_ns;
 }
 
 static void time_shortfall(struct node *node, struct link *link)
@@ -132,7 +147,7 @@ static bool has_lasted(const struct node *node, const struct link *link)
 	if (!link->below_par_since_ns)
 		return false;
 	if (is_slow_pcie(node, link) && slows_when_idle(link))
-		return link->slow_under_load_ns >= node->config->slow_under_load_ns;
+		return slow_time(link)->slow_under_load_ns >= node->config->slow_under_load_ns;
 	return node->time.now_ns - link->below_par_since_ns >= SUSTAINED_NS;
 }
 
@@ -203,10 +218,10 @@ static void judge_gpu(struct node *node, struct device *gpu)
 		example = has_lasted(node, link) ? link : example;
 	}
 
-	gpu->all_links_below = below == known && below > 1;
-	if (gpu->all_links_below && example)
+	gpu_load(gpu)->all_links_below = below == known && below > 1;
+	if (gpu_load(gpu)->all_links_below && example)
 		raise_degraded(node, id, "Every link of", example);
-	else if (judge_gpu_shortage(node, gpu) || gpu->all_links_below ||
+	else if (judge_gpu_shortage(node, gpu) || gpu_load(gpu)->all_links_below ||
 		 gpu->evidence != SEEN_WORKING || device_in_grace(node, gpu))
 		return;
 	else if (known || !lacks_rates(node, gpu))
@@ -216,7 +231,7 @@ static void judge_gpu(struct node *node, struct device *gpu)
 
 static bool gpu_covers(const struct node *node, const struct link *link)
 {
-	return link_is_fabric(link) && link->device->all_links_below &&
+	return link_is_fabric(link) && gpu_load(link->device)->all_links_below &&
 	       problem_find(node, FAULT_LINK_DEGRADED, link->record.device);
 }
 

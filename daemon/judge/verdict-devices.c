@@ -8,11 +8,17 @@
 /* The links of a GPU that comes back are not all seen to in the same instant. */
 #define RESTORED_SETTLE_NS (1 * NSEC_PER_SEC)
 
+struct recovery {
+	s64 restored_ns; /* when it last stopped being isolated */
+};
+
+static DEFINE_STATE(recovery, device)
+
 bool device_covers_faults(const struct node *node, const struct device *device)
 {
 	return device->state == GPULINK_DEVICE_STATE_LOST || device->isolated ||
-	       (device->restored_ns &&
-		node->time.now_ns - device->restored_ns < RESTORED_SETTLE_NS);
+	       (recovery(device)->restored_ns &&
+		node->time.now_ns - recovery(device)->restored_ns < RESTORED_SETTLE_NS);
 }
 
 bool device_has_pcie_judged(const struct device *device)
@@ -185,7 +191,7 @@ void judge_isolation(struct node *node)
 		} else if (ways.working && problem_find(node, FAULT_DEVICE_ISOLATED, id)) {
 			problem_close(node, FAULT_DEVICE_ISOLATED, id, NULL,
 				      "%s has joined the fabric again", id);
-			device->restored_ns = node->time.now_ns;
+			recovery(device)->restored_ns = node->time.now_ns;
 		}
 		device->isolated = problem_find(node, FAULT_DEVICE_ISOLATED, id);
 	}

@@ -16,6 +16,15 @@
 #define MAX_ERRORS 1000000000000ULL
 #define MIN_SIBLINGS 3
 
+struct wear {
+	bool was_down;	 /* when its errors were last judged */
+	bool was_failed; /* in the last round */
+	s64 downtime_ns; /* recent time down, less the time up since */
+	s64 downtime_counted_ns;
+};
+
+static DEFINE_STATE(wear, link)
+
 static u64 usec_since(const struct node *node, u64 usec)
 {
 	return node->time.wall_usec > usec ? node->time.wall_usec - usec : 0;
@@ -50,19 +59,19 @@ static bool drop_is_recent(const struct node *node, const struct link *link)
 
 bool link_is_mostly_down(const struct node *node, const struct link *link)
 {
-	return link->downtime_ns >= FLAP_OUTAGE_NS && drop_is_recent(node, link) &&
+	return wear(link)->downtime_ns >= FLAP_OUTAGE_NS && drop_is_recent(node, link) &&
 	       problem_find(node, FAULT_LINK_FLAPPING, link->id);
 }
 
 /* The time since the last round is taken to have been as that round found it. */
 static void count_downtime(const struct node *node, struct link *link)
 {
-	s64 passed_ns = node->time.now_ns - link->downtime_counted_ns;
+	s64 passed_ns = node->time.now_ns - wear(link)->downtime_counted_ns;
 
-	link->downtime_ns += link->was_failed ? passed_ns : -passed_ns;
-	link->downtime_ns = min(max(link->downtime_ns, 0LL), 2 * FLAP_OUTAGE_NS);
-	link->downtime_counted_ns = node->time.now_ns;
-	link->was_failed = link->health == LINK_FAILED;
+	wear(link)->downtime_ns += wear(link)->was_failed ? passed_ns : -passed_ns;
+	wear(link)->downtime_ns = min(max(wear(link)->downtime_ns, 0LL), 2 * FLAP_OUTAGE_NS);
+	wear(link)->downtime_counted_ns = node->time.now_ns;
+	wear(link)->was_failed = link->health == LINK_FAILED;
 }
 
 void judge_flapping(struct node *node, struct link *link, bool drops_count)
@@ -94,10 +103,10 @@ void judge_flapping(struct node *node, struct link *link, bool drops_count)
 		return;
 	link->record.untold_drop_ns = far->record.untold_drop_ns = 0;
 	if (link->health == LINK_FAILED && !problem_find(node, FAULT_LINK_DOWN, link->id) &&
-	    drop_is_recent(node, link) && link->downtime_ns < FLAP_OUTAGE_NS)
+	    drop_is_recent(node, link) && wear(link)->downtime_ns < FLAP_OUTAGE_NS)
 		link_set_health(link, LINK_FLAPPING);
 	/* Its moments of being up do not mend it. */
-	if (link->health == LINK_OK && link->downtime_ns &&
+	if (link->health == LINK_OK && wear(link)->downtime_ns &&
 	    problem_has_reason(node, REASON_LINK_MOSTLY_DOWN, link->id))
 		link_set_health(link, LINK_FAILED);
 }
@@ -258,7 +267,7 @@ static bool errors_matter(const struct link *link)
 		return false;
 	/* A port's counters are read seldom, so they still hold the errors of its outage. */
 	if (link_traits(link)->leaves_node &&
-	    (link->was_down || link->counters.recent[GL_COUNTER(DOWN_EVENTS)]))
+	    (wear(link)->was_down || link->counters.recent[GL_COUNTER(DOWN_EVENTS)]))
 		return false;
 	return link->device->judged && link->health == LINK_OK;
 }
@@ -274,7 +283,7 @@ void judge_errors(struct node *node)
 	node_for_each_link(link, node) {
 		if (!errors_matter(link))
 			counters_forget_recent(&link->counters);
-		link->was_down = gl_state_broken(link->state);
+		wear(link)->was_down = gl_state_broken(link->state);
 	}
 
 	/* All are filled first, so that siblings are compared over the same time. */

@@ -3,7 +3,7 @@
 #ifndef GPULINK_MODEL_ACCEPTANCE_H
 #define GPULINK_MODEL_ACCEPTANCE_H
 
-#include "model/model.h"
+#include "model/node.h"
 
 u32 *accepted_count(struct node_record *record, u32 kind);
 void link_end_acceptance(struct node *node, struct link *link);

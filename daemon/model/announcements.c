@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include "model/model.h"
+#include "model/node.h"
 
 /* Above all the links of a large node failing at once. */
 #define MAX_RECENT 512

@@ -6,7 +6,7 @@
 #ifndef GPULINK_CLOCK_STEP_H
 #define GPULINK_CLOCK_STEP_H
 
-#include "model/model.h"
+#include "model/node.h"
 
 /* Call with the new readings, before the node's time moves on to them. */
 void node_follow_clock_step(struct node *node, s64 boottime_ns, s64 realtime_ns);

@@ -3,7 +3,7 @@
 #ifndef GPULINK_COVERAGE_H
 #define GPULINK_COVERAGE_H
 
-#include "model/model.h"
+#include "model/node.h"
 
 struct coverage {
 	const char *status; /* observed, unsupported, denied or stale */

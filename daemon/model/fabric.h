@@ -4,7 +4,7 @@
 #define GPULINK_MODEL_FABRIC_H
 
 #include "base/json-util.h"
-#include "model/model.h"
+#include "model/node.h"
 
 struct fabric_source_ops;
 struct log_decoder;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The first witness: what a link has been seen to do on this machine. */
-#include "model/model.h"
+#include "model/node.h"
 
 /* One wild reading must not become the baseline, which never falls by itself. */
 #define RISE_HOLDS_NS (3 * NSEC_PER_SEC)

@@ -3,6 +3,7 @@
 #include "model/identity.h"
 #include "model/acceptance.h"
 #include "model/problems.h"
+#include "model/reports.h"
 
 #define NO_MATCH (-1)
 

@@ -6,7 +6,7 @@
 #ifndef GPULINK_IDENTITY_H
 #define GPULINK_IDENTITY_H
 
-#include "model/model.h"
+#include "model/node.h"
 
 /* Once a run, after the first sweep: is this the remembered machine, at the same addresses? */
 void recognise_machine(struct node *node);

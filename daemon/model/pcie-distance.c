@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* How far apart two devices are on PCIe, from the ports above each. */
-#include "model/model.h"
+#include "model/node.h"
 
 /* The ports nearest to the device and to the root. Empty where a hypervisor hides them. */
 struct ancestry {

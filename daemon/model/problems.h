@@ -4,7 +4,7 @@
 #ifndef GPULINK_MODEL_PROBLEMS_H
 #define GPULINK_MODEL_PROBLEMS_H
 
-#include "model/model.h"
+#include "model/node.h"
 
 #define MESSAGE_SIZE 512
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Renaming and forgetting devices: the model is built anew from the old one. */
-#include "model/model.h"
+#include "model/node.h"
+#include "model/reports.h"
 
 struct move {
 	struct node *node;

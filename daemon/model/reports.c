@@ -3,6 +3,7 @@
 #include <gpulink/names.h>
 
 #include "model/identity.h"
+#include "model/reports.h"
 
 static void learn_text(char to[GL_TEXT_SIZE], const char *from)
 {

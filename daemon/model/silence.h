@@ -3,7 +3,7 @@
 #ifndef GPULINK_SILENCE_H
 #define GPULINK_SILENCE_H
 
-#include "model/model.h"
+#include "model/node.h"
 
 /* A @duration_usec of 0 lifts it. Returns false if there are too many. */
 bool silence_set(struct node *node, const char *subject, u64 duration_usec, const char *reason);

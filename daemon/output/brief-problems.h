@@ -3,7 +3,7 @@
 #ifndef GPULINK_BRIEF_PROBLEMS_H
 #define GPULINK_BRIEF_PROBLEMS_H
 
-#include "model/model.h"
+#include "model/node.h"
 
 struct mended {
 	struct event *problem;

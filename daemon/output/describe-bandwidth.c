@@ -3,6 +3,7 @@
 
 #include "cost/cost.h"
 #include "output/describe.h"
+#include "cost/bandwidth.h"
 
 void describe_figure(json_object *parent, const char *key, const struct figure *figure)
 {
@@ -40,7 +41,7 @@ static void add_allreduce(json_object *object, const struct domain *domain)
 json_object *describe_domain(const struct node *node, const struct device *head)
 {
 	const struct device *device, *member = domain_cluster_member(node, head);
-	const struct domain *domain = &head->bandwidth.domain;
+	const struct domain *domain = &gpu_bandwidth(head)->domain;
 	json_object *object = json_new();
 
 	json_add_string(object, "id", head->record.id);
@@ -73,9 +74,9 @@ json_object *describe_cost(const struct node *node, const struct event *problem)
 		describe_figure(object, "capacity", cost.capacity);
 	}
 	if (cost.member) {
-		const struct domain *domain = &cost.member->bandwidth.domain;
+		const struct domain *domain = &gpu_bandwidth(cost.member)->domain;
 
-		json_add_string(object, "domain", cost.member->bandwidth.domain_id);
+		json_add_string(object, "domain", gpu_bandwidth(cost.member)->domain_id);
 		json_add_number(object, "gpus", domain->gpus[NOW]);
 		json_add_number(object, "baseline_gpus", domain->gpus[AT_BASELINE]);
 		add_allreduce(object, domain);

@@ -10,6 +10,7 @@
 #include "config/profile.h"
 #include "model/silence.h"
 #include "model/event-json.h"
+#include "cost/bandwidth.h"
 
 /* For files that the kernel answers from memory. */
 static void add_line_of(json_object *object, const char *key, const struct node *node,
@@ -97,7 +98,7 @@ static json_object *describe_device(const struct node *node, const struct device
 	add_driver_version(object, node, device->info.driver);
 	json_add_known_number(object, "sampled_usec", device_sampled_usec(node, device));
 	add_counters(object, &device->counters);
-	describe_gpu_bandwidth(object, &device->bandwidth);
+	describe_gpu_bandwidth(object, gpu_bandwidth(device));
 	json_add_bool(object, "accepted", record->accepted);
 
 	json_add_known_number(object, "replacements", record->replacements);
@@ -174,7 +175,7 @@ static json_object *describe_path(const struct path *path)
 	json_add_number(object, "links", path->current.links);
 	json_add_number(object, "baseline_links", path->record.links);
 	json_add_known_number(object, "bandwidth", path->current.bandwidth);
-	describe_figure(object, "capacity", &path->bandwidth.capacity);
+	describe_figure(object, "capacity", &path_bandwidth(path)->capacity);
 	json_add_bool(object, "accepted", path->record.accepted);
 	if (path->expected.wanted) {
 		json_add_number(object, "expected_links", path->expected.wanted);

@@ -4,7 +4,8 @@
 #define GPULINK_DESCRIBE_H
 
 #include "base/json-util.h"
-#include "model/model.h"
+#include "model/node.h"
+#include "cost/bandwidth.h"
 
 enum {
 	OMIT_LINKS = BIT(0),

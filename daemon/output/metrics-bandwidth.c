@@ -3,6 +3,7 @@
 
 #include "output/metrics-output.h"
 #include "output/metrics.h"
+#include "cost/bandwidth.h"
 
 struct naming {
 	const char *name, *help;
@@ -37,10 +38,10 @@ static void put_gpus(struct output *out, const struct node *node, enum when when
 		for_each_rate(rate) {
 			series(out,
 			       LABELS(DEVICE_LABELS(gpu), "to", "fabric", "rate", rate_name(rate)),
-			       value_of(&gpu->bandwidth.fabric.capacity, when, rate));
+			       value_of(&gpu_bandwidth(gpu)->fabric.capacity, when, rate));
 			series(out,
 			       LABELS(DEVICE_LABELS(gpu), "to", "host", "rate", rate_name(rate)),
-			       value_of(&gpu->bandwidth.wiring.host.capacity, when, rate));
+			       value_of(&gpu_bandwidth(gpu)->wiring.host.capacity, when, rate));
 		}
 	}
 }
@@ -54,7 +55,7 @@ static void put_pairs(struct output *out, const struct node *node, enum when whe
 	vec_for_each(path, &node->paths)
 		for_each_rate(rate)
 			series(out, LABELS(PATH_LABELS(path), "rate", rate_name(rate)),
-			       value_of(&path->bandwidth.capacity, when, rate));
+			       value_of(&path_bandwidth(path)->capacity, when, rate));
 }
 
 static void put_domains(struct output *out, const struct node *node, enum when when)
@@ -63,7 +64,8 @@ static void put_domains(struct output *out, const struct node *node, enum when w
 
 	gauge(out, NAMINGS("domain", "gpus", "This node's GPUs that the fabric joins"), when);
 	for_each_domain(head, node)
-		series(out, LABELS("domain", head->record.id), head->bandwidth.domain.gpus[when]);
+		series(out, LABELS("domain", head->record.id),
+		       gpu_bandwidth(head)->domain.gpus[when]);
 
 	gauge(out,
 	      NAMINGS("domain", "bisection_bytes_per_second",
@@ -72,7 +74,7 @@ static void put_domains(struct output *out, const struct node *node, enum when w
 	for_each_domain(head, node)
 		for_each_rate(rate)
 			series(out, LABELS("domain", head->record.id, "rate", rate_name(rate)),
-			       value_of(&head->bandwidth.domain.bisection, when, rate));
+			       value_of(&gpu_bandwidth(head)->domain.bisection, when, rate));
 
 	gauge(out,
 	      NAMINGS("domain", "allreduce_bound_bytes_per_second",
@@ -80,8 +82,8 @@ static void put_domains(struct output *out, const struct node *node, enum when w
 	      when);
 	for_each_domain(head, node)
 		series(out, LABELS("domain", head->record.id),
-		       head->bandwidth.domain.allreduce[AT_BASELINE] ?
-			       head->bandwidth.domain.allreduce[when] :
+		       gpu_bandwidth(head)->domain.allreduce[AT_BASELINE] ?
+			       gpu_bandwidth(head)->domain.allreduce[when] :
 			       GL_ABSENT);
 }
 
@@ -93,7 +95,7 @@ static void put_domain_info(struct output *out, const struct node *node, const s
 
 	series(out,
 	       LABELS("domain", head->record.id, "type",
-		      gl_link_type_name(head->bandwidth.domain.type), "cluster_uuid",
+		      gl_link_type_name(gpu_bandwidth(head)->domain.type), "cluster_uuid",
 		      member ? member->info.fabric.cluster_uuid : "", "clique", clique ?: ""),
 	       1);
 }

@@ -3,7 +3,7 @@
 #ifndef GPULINK_METRICS_OUTPUT_H
 #define GPULINK_METRICS_OUTPUT_H
 
-#include "model/model.h"
+#include "model/node.h"
 
 struct output {
 	FILE *stream;

@@ -3,7 +3,7 @@
 #ifndef GPULINK_GAP_LOG_H
 #define GPULINK_GAP_LOG_H
 
-#include "model/model.h"
+#include "model/node.h"
 
 struct gap_log {
 	struct vec entries;

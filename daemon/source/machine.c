@@ -2,7 +2,7 @@
 #include <gpulink/names.h>
 
 #include "source/machine.h"
-#include "model/model.h"
+#include "model/node.h"
 #include "config/sysroot.h"
 
 #define MAX_UPTIME_S 1e9

@@ -6,6 +6,7 @@
 #include "model/fabric.h"
 #include "source/fabric-source.h"
 #include "source/module-client.h"
+#include "model/reports.h"
 
 struct source {
 	struct node *node;

@@ -8,7 +8,7 @@
 
 #include <systemd/sd-event.h>
 
-#include "model/model.h"
+#include "model/node.h"
 
 /* A bit for each reader that the module has, and that a probe runs in its place. */
 unsigned long module_readers(void);

@@ -8,6 +8,7 @@
 #include "model/identity.h"
 #include "model/silence.h"
 #include "store/merge.h"
+#include "model/reports.h"
 
 struct merge {
 	struct node *node;

@@ -11,7 +11,7 @@
 
 #include <systemd/sd-event.h>
 
-#include "model/model.h"
+#include "model/node.h"
 
 struct store;
 

@@ -5,7 +5,7 @@
 
 #include <sqlite3.h>
 
-#include "model/model.h"
+#include "model/node.h"
 
 struct table;
 

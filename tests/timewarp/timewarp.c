@@ -36,6 +36,8 @@
 #include "portable/sysfs/pci.h"
 #include "model/event-json.h"
 #include "output/metrics.h"
+#include "cost/bandwidth.h"
+#include "model/reports.h"
 
 #include "sysroot.h"
 

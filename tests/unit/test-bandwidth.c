@@ -8,6 +8,7 @@
 #include <cmocka.h>
 
 #include "cost/place.h"
+#include "cost/bandwidth.h"
 
 #define GPUS 80
 #define LINKS 36
@@ -64,7 +65,7 @@ static void drop_links(unsigned int gpu, unsigned int count)
 
 static void only_a_change_is_solved(void **state)
 {
-	const struct domain *domain = &gpu_at(0)->bandwidth.domain;
+	const struct domain *domain = &gpu_bandwidth(gpu_at(0))->domain;
 	struct link *link = gpu_at(3)->links.items[0];
 
 	assert_true(bandwidth_update(&node));

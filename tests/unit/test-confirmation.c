@@ -4,6 +4,7 @@
 #include "listen/decode.h"
 #include "judge/judge.h"
 #include "unit.h"
+#include "model/reports.h"
 
 #define GPU "0000:05:00.0"
 

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "judge/judge.h"
 #include "unit.h"
+#include "model/reports.h"
 
 static struct config config = { .grace_ns = 180 * NSEC_PER_SEC, .quiet_ns = DAY_NS };
 static struct node node;

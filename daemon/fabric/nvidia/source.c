@@ -7,6 +7,7 @@
  */
 #include "fabric/nvidia/nvidia.h"
 #include "source/fabric-source.h"
+#include "model/reports.h"
 
 /* Starting NVML opens every GPU, and remove() looks only every half second if it is free. */
 #define UNBIND_PAUSE_NS NSEC_PER_SEC

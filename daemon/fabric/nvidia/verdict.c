@@ -24,6 +24,12 @@ REASON(REASON_FABRIC_REDUCED, FAULT_FABRIC_REDUCED, "fabric-bandwidth",
 REASON(REASON_FABRIC_ODD_CLIQUE, FAULT_FABRIC_REDUCED, "fabric-clique",
        "Check the fabric's partitions, then reset the GPU.");
 
+struct membership {
+	s64 joined_ns; /* when it was last seen to have joined */
+};
+
+static DEFINE_STATE(membership, device)
+
 static bool is_switched(const struct device *gpu)
 {
 	const struct link *link;
@@ -72,8 +78,9 @@ static void restore(struct node *node, const struct device *gpu, enum event_kind
 
 static bool is_rejoining(const struct node *node, const struct device *gpu)
 {
-	return gpu->info.fabric.state == GPULINK_FABRIC_STATE_IN_PROGRESS && gpu->joined_ns &&
-	       node->time.now_ns - gpu->joined_ns < REJOIN_NS;
+	return gpu->info.fabric.state == GPULINK_FABRIC_STATE_IN_PROGRESS &&
+	       membership(gpu)->joined_ns &&
+	       node->time.now_ns - membership(gpu)->joined_ns < REJOIN_NS;
 }
 
 static void judge_gpu(struct node *node, struct device *gpu)
@@ -87,7 +94,7 @@ static void judge_gpu(struct node *node, struct device *gpu)
 		return;
 	}
 
-	gpu->joined_ns = node->time.now_ns;
+	membership(gpu)->joined_ns = node->time.now_ns;
 	if (fabric->status)
 		fail(node, gpu, REASON_FABRIC_REFUSED, "was refused by the fabric");
 	else if (fabric->faults & GPULINK_FABRIC_FAULTS_MISCONFIGURED)

@@ -22,6 +22,12 @@ REASON(REASON_POD_NOT_JOINED, FAULT_FABRIC_REDUCED, "pod-not-joined",
 
 _Static_assert(2 * sizeof(struct gl_pod_members) < GL_TEXT_SIZE, "the record holds them in hex");
 
+struct shortfall {
+	s64 since_ns; /* 0 while it is in a whole pod */
+};
+
+static DEFINE_STATE(shortfall, device)
+
 struct gl_pod_members pod_expected(const struct device *gpu)
 {
 	const char *text = gpu->record.pod_members;
@@ -158,9 +164,9 @@ static void time_shortfall(struct node *node, struct device *gpu)
 
 	if (!gpu->record.pod[0] || !is_readable(node, gpu) ||
 	    (is_active(gpu) && !find_missing(node, gpu, &missing)))
-		gpu->pod_short_since_ns = 0;
-	else if (!gpu->pod_short_since_ns || (is_active(gpu) && sibling_has_spoken(node, gpu)))
-		gpu->pod_short_since_ns = node->time.now_ns;
+		shortfall(gpu)->since_ns = 0;
+	else if (!shortfall(gpu)->since_ns || (is_active(gpu) && sibling_has_spoken(node, gpu)))
+		shortfall(gpu)->since_ns = node->time.now_ns;
 }
 
 /* Every GPU of a pod sees it shrink, and the first speaks for all. */
@@ -171,7 +177,7 @@ static bool speaks_for_pod(const struct node *node, const struct device *gpu)
 	vec_for_each(other, &node->devices) {
 		if (other == gpu)
 			break;
-		if (are_siblings(gpu, other) && is_active(other) && other->pod_short_since_ns &&
+		if (are_siblings(gpu, other) && is_active(other) && shortfall(other)->since_ns &&
 		    !device_in_grace(node, other))
 			return false;
 	}
@@ -210,12 +216,12 @@ static void judge_membership(struct node *node, struct device *gpu)
 {
 	const char *id = gpu->record.id;
 
-	if (!gpu->pod_short_since_ns ||
+	if (!shortfall(gpu)->since_ns ||
 	    (is_active(gpu) && problem_has_reason(node, REASON_POD_NOT_JOINED, id)))
 		problem_close(node, FAULT_FABRIC_REDUCED, id, NULL, "%s is in %s", id,
-			      gpu->pod_short_since_ns ? "its UALink pod again" :
-							"a whole UALink pod again");
-	if (!gpu->pod_short_since_ns)
+			      shortfall(gpu)->since_ns ? "its UALink pod again" :
+							 "a whole UALink pod again");
+	if (!shortfall(gpu)->since_ns)
 		return;
 
 	/* The nodes of a rack that start together do not all join at once. */
@@ -223,7 +229,7 @@ static void judge_membership(struct node *node, struct device *gpu)
 		gpu->joining = true;
 		return;
 	}
-	if (node->time.now_ns - gpu->pod_short_since_ns < SUSTAINED_NS)
+	if (node->time.now_ns - shortfall(gpu)->since_ns < SUSTAINED_NS)
 		return;
 
 	if (is_active(gpu)) {
@@ -266,7 +272,7 @@ void ualink_judge(struct node *node)
 static void accept_gpu(struct node *node, struct device *gpu)
 {
 	set_baseline(node, gpu);
-	gpu->pod_short_since_ns = 0;
+	shortfall(gpu)->since_ns = 0;
 	problem_close(node, FAULT_FABRIC_REDUCED, gpu->record.id, CLOSED_BECAUSE("accepted"),
 		      "The UALink pod of %s has been accepted as it is", gpu->record.id);
 }

@@ -3,19 +3,7 @@
 #include <gpulink/names.h>
 
 #include "model/clock-step.h"
-#include "model/model.h"
-
-const char *link_health_name(enum link_health health)
-{
-	static const char *const names[] = {
-		[LINK_UNKNOWN] = "unknown",   [LINK_OK] = "ok",
-		[LINK_UNUSED] = "unused",     [LINK_TRAINING] = "training",
-		[LINK_FAILED] = "failed",     [LINK_DEGRADED] = "degraded",
-		[LINK_FLAPPING] = "flapping",
-	};
-
-	return names[health];
-}
+#include "model/node.h"
 
 void node_init(struct node *node, const struct config *config)
 {
@@ -26,8 +14,15 @@ void node_init(struct node *node, const struct config *config)
 void node_free_objects(struct node *node)
 {
 	struct device *device;
+	struct link *link;
+	struct path *path;
 
+	vec_for_each(path, &node->paths)
+		states_free(path->states);
+	node_for_each_link(link, node)
+		states_free(link->states);
 	vec_for_each(device, &node->devices) {
+		states_free(device->states);
 		vec_free_items(&device->links);
 		for (unsigned int reader = 0; reader <= GL_READER_MAX; reader++)
 			gl_report_release(&device->feeds[reader].report);
@@ -282,66 +277,6 @@ struct link *device_get_link(struct device *device, const char *name)
 	return link;
 }
 
-const char *device_board(const struct device *device)
-{
-	return device->record.uuid[0] ? device->record.uuid : device->record.serial;
-}
-
-const char *device_state_name(const struct device *device)
-{
-	return device->excluded ? "excluded" : gl_device_state_name(device->state);
-}
-
-/* Where the driver gives no name, the PCI ids still tell what it is. */
-const char *device_model(const struct device *device, char buffer[GL_TEXT_SIZE])
-{
-	if (device->record.model[0] || !device->record.vendor)
-		return device->record.model;
-	snprintf(buffer, GL_TEXT_SIZE, "%04x:%04x", device->record.vendor, device->record.product);
-	return buffer;
-}
-
-const char *link_version(const struct link *link, char buffer[GL_NAME_SIZE])
-{
-	if (!link->seen.version)
-		return "";
-	snprintf(buffer, GL_NAME_SIZE, "%u.%u", link->seen.version / 10, link->seen.version % 10);
-	return buffer;
-}
-
-const char *ber_text(u32 ber, char buffer[BER_TEXT_SIZE])
-{
-	snprintf(buffer, BER_TEXT_SIZE, "%ue-%u", GL_BER_MANTISSA(ber), GL_BER_EXPONENT(ber));
-	return buffer;
-}
-
-u64 device_sampled_usec(const struct node *node, const struct device *device)
-{
-	u64 oldest_ns = U64_MAX;
-
-	for (unsigned int reader = 0; reader <= GL_READER_MAX; reader++)
-		oldest_ns = min(oldest_ns, device->feeds[reader].report.sampled_ns ?: U64_MAX);
-	return oldest_ns != U64_MAX ? node_wall_usec(node, (s64)oldest_ns) : 0;
-}
-
-u32 path_baseline_weight(const struct path *path)
-{
-	return max(path->record.driver_weight, path->record.hops * GL_HOP_WEIGHT);
-}
-
-bool fabric_is_joined(const struct gl_fabric_info *fabric)
-{
-	return fabric->state == GPULINK_FABRIC_STATE_COMPLETED && !fabric->status;
-}
-
-const struct feed *device_vendor_feed(const struct device *device)
-{
-	for (unsigned int reader = GPULINK_READER_PCIE + 1; reader <= GL_READER_MAX; reader++)
-		if (device->feeds[reader].exists)
-			return &device->feeds[reader];
-	return NULL;
-}
-
 unsigned int node_count_kind(const struct node *node, u32 kind)
 {
 	const struct device *device;
@@ -365,26 +300,4 @@ unsigned int node_count_cables(const struct node *node)
 		cables += path->record.route_links;
 	}
 	return cables;
-}
-
-bool feed_is_complete(const struct feed *feed)
-{
-	for (unsigned int i = 0; i < feed->report.n_gaps; i++)
-		if (!gap_traits(&feed->report.gaps[i])->slowed)
-			return false;
-	return true;
-}
-
-bool feed_is_fresh(const struct node *node, const struct feed *feed)
-{
-	const struct gl_report *report = &feed->report;
-
-	return report->sampled_ns && !(report->info.flags & GPULINK_REPORT_FLAGS_STALLED) &&
-	       node->time.now_ns < (s64)report->sampled_ns + report->lifetime_ms * NSEC_PER_MSEC;
-}
-
-bool devices_share_clique(const struct device *a, const struct device *b)
-{
-	return a->info.fabric.clique == b->info.fabric.clique &&
-	       gl_streq(a->info.fabric.cluster_uuid, b->info.fabric.cluster_uuid);
 }

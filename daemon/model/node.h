@@ -1,0 +1,150 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * The node as the daemon knows it. A time whose name ends in _ns is from CLOCK_BOOTTIME, and means
+ * nothing after a reboot. One that ends in _usec is from the wall clock.
+ */
+#ifndef GPULINK_MODEL_NODE_H
+#define GPULINK_MODEL_NODE_H
+
+#include "config/config.h"
+#include "model/announcements.h"
+#include "model/link.h"
+#include "model/path.h"
+
+struct node_record {
+	char store_id[GL_TEXT_SIZE];
+	char boot_id[GL_TEXT_SIZE];
+	char machine_uuid[GL_TEXT_SIZE];
+	char site_profile[GL_NAME_SIZE]; /* a digest of the one that was last applied */
+	u32 accepted;
+	/* One more than their number when a shortage of them was accepted; 0 if none was */
+	u32 accepted_gpus, accepted_switches, accepted_nics;
+	u32 baseline_lost;
+	char domain[GL_TEXT_SIZE]; /* the cluster and the clique that its GPUs were last in */
+	u64 last_sequence;
+	u64 signalled_sequence; /* events up to this one have been signalled and logged */
+	s64 watched_until_ns;
+	s64 released_until_ns;
+	u64 log_sequence; /* of the kernel's next record that has not been judged */
+};
+
+/* The judge's sense of time. */
+struct moment {
+	s64 now_ns;
+	s64 uptime_ns; /* the same, except under a sysroot */
+	u64 wall_usec;
+};
+
+/* The counters of a board that is not in the node, or of one of its links. */
+struct shelved {
+	char board[GL_TEXT_SIZE], link[GL_NAME_SIZE];
+	struct counters counters;
+};
+
+#define SILENCE_REASON_SIZE 256
+
+struct silence_record {
+	char subject[SUBJECT_SIZE];
+	char reason[SILENCE_REASON_SIZE];
+	u64 until_usec;
+	s64 until_ns; /* what counts, unless it is 0 because it was set in an earlier boot */
+};
+
+enum hosting {
+	HOSTING_UNKNOWN,
+	HOSTING_BARE_METAL,
+	HOSTING_GUEST
+};
+
+#define FINGERPRINT_SIZE 17
+
+struct node {
+	const struct config *config;
+	struct node_record record;
+	struct moment time;
+	struct vec devices;  /* by id */
+	struct vec paths;    /* by their ends */
+	struct vec problems; /* the events that opened them, oldest first */
+	struct vec new_events;
+	struct vec shelf; /* oldest first */
+	struct vec silences;
+	struct announcements announcements;
+
+	enum hosting hosting;
+	char machine_uuid[GL_TEXT_SIZE]; /* of the hardware that is running */
+	bool shutting_down;
+	bool recognised; /* the records have been matched with that hardware */
+	bool renumbered;
+
+	/* A bit for each reader: its source has told which devices there are, or is about to */
+	unsigned long listed_readers, awaited_readers;
+	bool listed;	 /* that is so for the bus */
+	bool news;	 /* a report has changed since the judge last ran */
+	bool save_soon;	 /* a record has changed that a crash must not take back */
+	bool rewrite;	 /* records have been removed or renamed */
+	s64 last_run_ns; /* when the previous run of this boot was last watching */
+	s64 settling_since_ns;
+	const struct profile *profile;
+	struct node_expectation expected;
+	char fingerprint[FINGERPRINT_SIZE];
+	u64 incident; /* of the last fault in this round of the judge */
+	enum health health;
+	char why_unknown[SUBJECT_SIZE + SENTENCE_SIZE + 2]; /* the first reason, if there is any */
+	char source_trouble[GL_READER_MAX + 1][SENTENCE_SIZE]; /* why a reader cannot be run */
+};
+
+#define node_for_each_link(link, node)                              \
+	for (unsigned int _d = 0; _d < (node)->devices.count; _d++) \
+		vec_for_each(link, &((struct device *)(node)->devices.items[_d])->links)
+
+#define node_for_each_kind(device, node, wanted) \
+	vec_for_each(device, &(node)->devices)   \
+		if ((device)->record.kind == (wanted))
+
+void node_init(struct node *node, const struct config *config);
+void node_release(struct node *node);
+void node_free_objects(struct node *node);
+
+/* Moves the time on; the uptime keeps its distance from it. */
+void node_set_clocks(struct node *node, s64 boottime_ns, s64 realtime_ns);
+u64 node_wall_usec(const struct node *node, s64 boottime_ns);
+
+/* Drops all that was valid for one boot only, if @boot_id is another. */
+void node_set_boot(struct node *node, const char *boot_id);
+void node_forget_times(struct node *node);
+
+/* An administrator has asked for NVML to be closed. */
+bool node_is_released(const struct node *node);
+
+/* Where the baseline came from; "unverified" while some GPU's fabric has nothing to be compared
+ * with. */
+const char *node_baseline_name(const struct node *node);
+
+bool subject_involves(const char *subject, const char *device_id);
+
+struct device *node_find_device(const struct node *node, const char *id);
+struct link *node_find_link(const struct node *node, const char *id);
+struct path *node_find_path(const struct node *node, const char *id);
+struct path *node_find_pair(const struct node *node, const char *a, const char *b);
+struct link *device_find_link(const struct device *device, const char *name);
+
+/* These find or create. A GPU comes with its paths. NULL at the limits. */
+struct device *node_get_device(struct node *node, const char *id, u32 kind);
+struct link *device_get_link(struct device *device, const char *name);
+
+/*
+ * Moves what is known of each device to the id that @new_ids gives it, by index; an empty one
+ * forgets it. Feeds stay at their addresses. Every pointer to an object becomes void.
+ */
+void node_rebuild(struct node *node, char (*new_ids)[GL_ID_SIZE]);
+void node_forget_device(struct node *node, const struct device *device);
+
+/* The NIC that @subject is, or is a link of; NULL if none. */
+const struct device *find_nic(const struct node *node, const char *subject);
+
+unsigned int node_count_kind(const struct node *node, u32 kind);
+
+/* Direct xGMI cables, by the drivers' counts; 0 if there is a pair whose they do not count. */
+unsigned int node_count_cables(const struct node *node);
+
+#endif
