@@ -114,10 +114,10 @@ static void reports_changed(void *userdata)
 	struct manager *manager = userdata;
 
 	bus_answer_releases(manager->bus);
-	if (!manager->ready && node_is_swept(&manager->node))
+	if (!manager->ready && node_is_fully_sampled(&manager->node))
 		become_ready(manager);
 	else if (manager->ready &&
-		 (manager->node.news || announcements_pending(&manager->node.announcements)))
+		 (manager->node.changed || announcements_pending(&manager->node.announcements)))
 		run_judge(manager);
 }
 

@@ -22,9 +22,9 @@ static bool leads_to_cpu(const struct link *link)
 /* A link that is off on purpose, as under MIG, or cannot be seen is in no figure meanwhile. */
 static bool is_counted(const struct link *link)
 {
-	if (device_is_hidden(link->device) ||
+	if (device_links_are_unknown(link->device) ||
 	    (link_peer(link) && link_peer(link)->record.kind == GPULINK_KIND_GPU &&
-	     device_is_hidden(link_peer(link))))
+	     device_links_are_unknown(link_peer(link))))
 		return false;
 	return link->record.expected && !(link->health == LINK_UNUSED && link_reads_broken(link));
 }
@@ -65,7 +65,7 @@ static void add_links(struct trunk *trunk, enum when when, u32 count, u64 each,
 /* 0 unless the link is below its baseline. */
 static u64 reduced_rate(const struct link *link)
 {
-	return link && link->below_par_since_ns ? link->seen.bandwidth : 0;
+	return link && link->below_baseline_since_ns ? link->seen.bandwidth : 0;
 }
 
 static void add_link(struct trunk *trunk, const struct link *link, bool usable,
@@ -140,7 +140,7 @@ static struct figure pcie_figure(const struct node *node, const struct device *g
 			continue;
 		narrow(figure.bytes[AT_BASELINE], link->baseline.width, link->baseline.speed);
 		narrow(figure.bytes[NOW],
-		       link->below_par_since_ns ? link->seen.width : link->baseline.width,
+		       link->below_baseline_since_ns ? link->seen.width : link->baseline.width,
 		       link->owner->record.slow_under_load ? loaded_speed(node, link) :
 							     link->baseline.speed);
 	}
@@ -192,7 +192,7 @@ static struct gpu_wiring wire_gpu(const struct node *node, const struct vec *gpu
 		if (switched)
 			add_link(&wiring.switches, link, usable, to_fabric);
 	}
-	if (!wiring.host.links[AT_BASELINE] && !device_is_hidden(gpu))
+	if (!wiring.host.links[AT_BASELINE] && !device_links_are_unknown(gpu))
 		wiring.host.capacity = pcie_figure(node, gpu, NULL);
 	for_each_when(when)
 		wiring.clique[when] = clique_number(gpus, gpu, when);
@@ -294,7 +294,8 @@ bool wiring_update(struct node *node, const struct vec *gpus)
 		changed |= replace(&gpu_bandwidth(gpu)->wiring, &wiring, sizeof(wiring));
 	}
 	vec_for_each(path, &node->paths) {
-		bool hidden = device_is_hidden(path->ends[0]) || device_is_hidden(path->ends[1]);
+		bool hidden = device_links_are_unknown(path->ends[0]) ||
+			      device_links_are_unknown(path->ends[1]);
 		struct pair_wiring wiring = {};
 
 		if (!hidden)

@@ -140,7 +140,7 @@ static void cost_of_other_link(struct cost *cost, const struct link *link)
 		say(cost, "The link's %.4g GB/s each way are lost", gigabytes(best));
 	else if (is_down)
 		say(cost, "The link carries nothing");
-	else if (link->below_par_since_ns && link->seen.bandwidth < best)
+	else if (link->below_baseline_since_ns && link->seen.bandwidth < best)
 		say(cost, "The link keeps %.4g of %.4g GB/s each way",
 		    gigabytes(link->seen.bandwidth), gigabytes(best));
 	else

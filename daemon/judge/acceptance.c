@@ -49,7 +49,7 @@ static void accept_link(struct node *node, struct link *link)
 	if (link->health == LINK_FAILED ||
 	    (link->health == LINK_DEGRADED && link_reads_broken(link))) {
 		record->expected = false;
-	} else if (link->below_par_since_ns || record->slow_under_load) {
+	} else if (link->below_baseline_since_ns || record->slow_under_load) {
 		record->former_width = max(record->former_width, link->baseline.width);
 		record->former_speed = max(record->former_speed, link->baseline.speed);
 		record->former_bandwidth = max(record->former_bandwidth, link->baseline.bandwidth);
@@ -173,8 +173,8 @@ static void forget_gone(struct node *node, const char *subject)
 					     kinds | BIT(counted_kinds[i]);
 
 	vec_for_each(id, &ids)
-		node_give_up_device(node, node_find_device(node, id),
-				    "The device is no longer expected");
+		node_remove_device(node, node_find_device(node, id),
+				   "The device is no longer expected");
 	for (size_t i = 0; i < ARRAY_SIZE(counted_kinds); i++)
 		if (kinds & BIT(counted_kinds[i]))
 			*accepted_count(&node->record, counted_kinds[i]) =
@@ -237,7 +237,7 @@ static u32 mended_of_device(const struct device *device)
 {
 	u32 mended = 0;
 
-	if (device->links_in_view && device_has_working_link(device) &&
+	if (device->links_readable && device_has_working_link(device) &&
 	    !device->expected.links_short)
 		mended |= ACCEPTED_LINKS;
 	if (device->info.driver[0])

@@ -17,13 +17,14 @@ static bool is_suspect(const struct link *link)
 	return link->seen.flags & GPULINK_LINK_FLAGS_SUSPECT;
 }
 
-static bool confirms(const struct node *node, const struct heard *heard)
+static bool confirms(const struct node *node, const struct announcement_entry *entry)
 {
-	return meaning_of(heard) >= MEANS_HINT && !heard->spent &&
-	       node->time.now_ns - heard->said_ns < CONFIRMS_NS;
+	return meaning_of(entry) >= MEANS_HINT && !entry->retired &&
+	       node->time.now_ns - entry->logged_ns < CONFIRMS_NS;
 }
 
-static bool accounts_for(const struct heard *heard, struct target target, const struct link *link)
+static bool accounts_for(const struct announcement_entry *entry, struct target target,
+			 const struct link *link)
 {
 	const struct link *far = link_far_gpu_end(link);
 
@@ -32,23 +33,23 @@ static bool accounts_for(const struct heard *heard, struct target target, const 
 	if (!target.device || (target.device != link->device && target.device != link->peer))
 		return false;
 	/* Without the far end's word it may be the peer that is lost, or another port. */
-	return meaning_of(heard) == MEANS_LOST || !far || is_suspect(far);
+	return meaning_of(entry) == MEANS_LOST || !far || is_suspect(far);
 }
 
 /* With no @link, whether the device's own silence is. */
 static bool is_announced(const struct node *node, const struct device *device,
 			 const struct link *link)
 {
-	const struct heard *heard;
+	const struct announcement_entry *entry;
 
-	vec_for_each(heard, &node->announcements.recent) {
+	vec_for_each(entry, &node->announcements.recent) {
 		struct target target;
 
-		if (!confirms(node, heard))
+		if (!confirms(node, entry))
 			continue;
-		target = announcement_target(node, &heard->said);
-		if (link ? accounts_for(heard, target, link) :
-			   target.device == device && meaning_of(heard) == MEANS_LOST)
+		target = announcement_target(node, &entry->decoded);
+		if (link ? accounts_for(entry, target, link) :
+			   target.device == device && meaning_of(entry) == MEANS_LOST)
 			return true;
 	}
 	return false;

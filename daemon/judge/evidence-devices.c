@@ -36,7 +36,7 @@ static void note_restarts(struct node *node, struct device *device)
 				*restarted_ns = max(*restarted_ns,
 						    (s64)other->feeds[reader].report.restarted_ns);
 	}
-	if (!device->judged && !device_is_bystander(device))
+	if (!device->judged && !device_is_outside_fabric(device))
 		*restarted_ns = node->time.now_ns;
 }
 
@@ -89,7 +89,7 @@ static u32 reported_state(const struct node *node, const struct device *device)
 
 static bool is_in_use(const struct device *device)
 {
-	if (device->excluded || device_is_bystander(device))
+	if (device->excluded || device_is_outside_fabric(device))
 		return false;
 	/* A switch forwards whether its driver is here, in a service guest or nowhere. */
 	if (device_traits(device)->passive)
@@ -171,7 +171,7 @@ void observe_devices(struct node *node)
 	vec_for_each(device, &node->devices) {
 		find_state(node, device);
 		note_restarts(node, device);
-		device->links_in_view = links_are_in_view(node, device);
+		device->links_readable = links_are_in_view(node, device);
 	}
 }
 
@@ -207,16 +207,16 @@ static bool should_have_links(const struct node *node, const struct device *devi
 		return true;
 	return device->expected.fabric || device->expected.cables ||
 	       (node->profile && node->profile->link_type &&
-		device_on_board(node->profile, device));
+		device_in_profile(node->profile, device));
 }
 
-bool device_is_hidden(const struct device *gpu)
+bool device_links_are_unknown(const struct device *gpu)
 {
 	if (gpu->state == GPULINK_DEVICE_STATE_PASSTHROUGH)
 		return true;
 	if (gpu->state == GPULINK_DEVICE_STATE_RELEASED)
 		return !gpu->excluded;
-	return gpu->judged && !gpu->links_in_view && gpu->evidence == NOT_SEEN;
+	return gpu->judged && !gpu->links_readable && gpu->evidence == NOT_SEEN;
 }
 
 static __printf(2, 3) enum evidence not_seen(struct device *device, const char *format, ...)
@@ -260,7 +260,7 @@ static enum evidence weigh_feeds(const struct node *node, struct device *device)
 	for (unsigned int reader = 0; reader <= GL_READER_MAX; reader++) {
 		const struct feed *feed = &device->feeds[reader];
 		const struct gl_report *report = &feed->report;
-		const char *trouble = node->source_trouble[reader];
+		const char *trouble = node->source_errors[reader];
 
 		/* A switch's other reports only repeat what its GPUs say. */
 		if (!feed->exists ||
@@ -286,7 +286,7 @@ static bool lacks_pcie_width(const struct device *device)
 	const struct link *link;
 
 	vec_for_each(link, &device->links)
-		if (link_traits(link)->uplink && link->listed && !link->seen.width)
+		if (link_traits(link)->uplink && link->reported && !link->seen.width)
 			return true;
 	return false;
 }
@@ -294,7 +294,7 @@ static bool lacks_pcie_width(const struct device *device)
 /* The expectation has found something missing, which may yet come. */
 static bool is_incomplete(const struct device *device)
 {
-	return !(device->record.accepted & ACCEPTED_LINKS) && device->links_in_view &&
+	return !(device->record.accepted & ACCEPTED_LINKS) && device->links_readable &&
 	       (device->expected.links_short || device->expected.in_short_pair ||
 		device_lacks_all_links(device));
 }
@@ -310,7 +310,7 @@ static enum evidence weigh_links_of(const struct node *node, struct device *devi
 	if (!feed && should_have_links(node, device))
 		return not_seen(device, "its links cannot be seen: the driver %s shows none",
 				device->info.driver);
-	if (feed && !device->links_in_view &&
+	if (feed && !device->links_readable &&
 	    (should_have_links(node, device) || device->expected.may_have_links))
 		return not_read(device, "its links cannot be seen", gap_in_links(&feed->report));
 
@@ -325,7 +325,7 @@ static enum evidence weigh_device(const struct node *node, struct device *device
 {
 	const struct gl_report *bus = &device->feeds[GPULINK_READER_PCIE].report;
 
-	if (device->excluded || device_is_bystander(device) ||
+	if (device->excluded || device_is_outside_fabric(device) ||
 	    device->state == GPULINK_DEVICE_STATE_RELEASED)
 		return NOT_SEEN;
 	if (device->state == GPULINK_DEVICE_STATE_LOST)
@@ -345,7 +345,7 @@ static enum evidence weigh_device(const struct node *node, struct device *device
 	return device->judged ? weigh_links_of(node, device) : NOT_SEEN;
 }
 
-void weigh_devices(struct node *node)
+void find_device_evidence(struct node *node)
 {
 	struct device *device;
 

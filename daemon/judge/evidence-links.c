@@ -49,11 +49,11 @@ static bool is_missing(const struct link *link)
 
 	if (reader_traits(link->record.reader)->lists_dead_ports &&
 	    !device_traits(link->device)->passive)
-		return !link->listed && link->device->links_in_view;
+		return !link->reported && link->device->links_readable;
 	if (link->record.peer_kind != GPULINK_KIND_GPU || gl_state_works(link->seen.state) ||
 	    link->seen.flags & GPULINK_LINK_FLAGS_CONNECTED)
 		return false;
-	if (link->listed && !(link->seen.flags & GPULINK_LINK_FLAGS_STATELESS))
+	if (link->reported && !(link->seen.flags & GPULINK_LINK_FLAGS_STATELESS))
 		return false;
 	if (link->peer && !link->peer->judged)
 		return false;
@@ -94,7 +94,7 @@ static void find_state(const struct node *node, struct link *link)
 		link->state = GPULINK_LINK_STATE_DISABLED;
 
 	/* The links above a silent device still say where the break is. */
-	if (link_traits(link)->uplink && link->listed && link->seen.state &&
+	if (link_traits(link)->uplink && link->reported && link->seen.state &&
 	    link->device->state == GPULINK_DEVICE_STATE_LOST)
 		link->state = link->seen.state;
 }
@@ -118,13 +118,13 @@ static enum evidence read_end(const struct node *node, const struct link *link)
 	if (!feed_is_fresh(node, feed))
 		return NOT_SEEN;
 	/* An older driver lists fewer links, which is no fault of theirs. */
-	if (link->listed ? link->seen.flags & GPULINK_LINK_FLAGS_STATELESS :
-			   !gap_hides_state(&feed->report))
+	if (link->reported ? link->seen.flags & GPULINK_LINK_FLAGS_STATELESS :
+			     !gap_hides_state(&feed->report))
 		return NOT_REPORTED;
 	return NOT_SEEN;
 }
 
-void weigh_links(struct node *node)
+void find_link_evidence(struct node *node)
 {
 	struct link *link;
 

@@ -40,7 +40,7 @@ static bool is_dark(const struct device *gpu)
 		any = true;
 	}
 	/* amdgpu lists no port of a GPU that has joined no hive. */
-	return any || (gpu->links_in_view && !device_has_working_link(gpu));
+	return any || (gpu->links_readable && !device_has_working_link(gpu));
 }
 
 /* With all its siblings away or in MIG mode, a healthy GPU of a mesh is dark too. */
@@ -57,7 +57,7 @@ static bool is_left_alone(const struct node *node, const struct device *gpu)
 static bool may_be_charged(const struct node *node, const struct device *gpu,
 			   const struct device *absent)
 {
-	return gpu != absent && devices_alike(gpu, absent) && gpu->links_in_view &&
+	return gpu != absent && devices_alike(gpu, absent) && gpu->links_readable &&
 	       (!is_dark(gpu) || is_left_alone(node, gpu));
 }
 

@@ -10,8 +10,8 @@ void observe_devices(struct node *node);
 void observe_cables(struct node *node);
 
 /* These say, of what is expected, whether it works, is broken, or is not seen and why. */
-void weigh_links(struct node *node);
-void weigh_devices(struct node *node);
+void find_link_evidence(struct node *node);
+void find_device_evidence(struct node *node);
 
 /* The second read of a drop failed; or it hangs, and the judge has given up waiting for it. */
 bool link_is_unconfirmed(const struct node *node, const struct link *link);
@@ -22,7 +22,7 @@ bool device_unbound_too_long(const struct node *node, const struct device *devic
 bool device_has_working_link(const struct device *gpu);
 
 /* Nothing is known of what its links can carry now. */
-bool device_is_hidden(const struct device *gpu);
+bool device_links_are_unknown(const struct device *gpu);
 
 /* Between the evidence*.c files */
 

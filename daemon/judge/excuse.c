@@ -67,7 +67,7 @@ enum excuse_kind link_excuse(const struct link *link)
 	const struct link *far = link->far ?: link;
 	bool switched_off = (link->seen.flags | far->seen.flags) & GPULINK_LINK_FLAGS_EXCUSED;
 
-	if ((!link->listed && link_is_fabric(link) && device_in_mig_mode(link->device)) ||
+	if ((!link->reported && link_is_fabric(link) && device_in_mig_mode(link->device)) ||
 	    (link->likely_peer && device_in_mig_mode(link->likely_peer)))
 		return EXCUSE_MIG;
 	if (!switched_off)

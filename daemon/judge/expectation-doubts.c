@@ -34,7 +34,7 @@ void doubt(struct node *node, enum doubt topic, const char *format, ...)
 
 static bool is_on_board(const struct node *node, const struct device *gpu)
 {
-	return node->profile && device_on_board(node->profile, gpu);
+	return node->profile && device_in_profile(node->profile, gpu);
 }
 
 /* The type of the links with which it could join other GPUs; 0 if it shows no sign of any. */
@@ -60,7 +60,7 @@ static const struct device *best_linked(const struct vec *group)
 	unsigned int most = 0;
 
 	vec_for_each(gpu, group) {
-		u32 type = is_countable(gpu) ? fabric_type(gpu, group) : 0;
+		u32 type = gpu_links_are_countable(gpu) ? fabric_type(gpu, group) : 0;
 
 		if (type && count_links(gpu, type) > most) {
 			most = count_links(gpu, type);
@@ -103,7 +103,7 @@ static void doubt_host_links(struct node *node, const struct device *gpu, u32 ty
 	gl_set_string(name, gl_link_type_name(type));
 	for (char *c = name; *c; c++)
 		*c = (char)toupper(*c);
-	if (idle && gpu->links_in_view && !(gpu->record.accepted & ACCEPTED_LINKS))
+	if (idle && gpu->links_readable && !(gpu->record.accepted & ACCEPTED_LINKS))
 		doubt(node, DOUBT_LINKS, "the %s links of %s, of which %u have never been up", name,
 		      gpu->record.id, idle);
 }
@@ -140,9 +140,9 @@ static void doubt_gpu(struct node *node, const struct device *gpu, const struct 
 	    (group->count > 1 ||
 	     !(flags & (GPULINK_REPORT_FLAGS_VGA | GPULINK_REPORT_FLAGS_ACCELERATOR))))
 		doubt(node, DOUBT_GPUS, "%s, which has no driver", gpu->record.id);
-	else if (is_countable(gpu))
+	else if (gpu_links_are_countable(gpu))
 		doubt_links(node, gpu, group, best);
-	else if (gpu->judged && !gpu->links_in_view && group->count > 1 &&
+	else if (gpu->judged && !gpu->links_readable && group->count > 1 &&
 		 vendor_reader_traits(gpu->record.vendor)->vendor)
 		doubt(node, DOUBT_LINKS, "the links of %s, which cannot be seen if it has any",
 		      gpu->record.id);
@@ -162,7 +162,7 @@ void find_doubts(struct node *node, const struct vec *group)
 			group->count > 1 && !site_vouches(node, DOUBT_LINKS) &&
 			vendor_reader_traits(gpu->record.vendor)->lists_dead_ports;
 	}
-	if (group->count > 1 && group->count % 2 && !is_on_board(node, group_head(group)))
+	if (group->count > 1 && group->count % 2 && !is_on_board(node, group_first(group)))
 		doubt(node, DOUBT_GPUS, "the number of GPUs, which is odd (%u)", group->count);
 	if (group->count == 1 && any_is_switched(group) && node->hosting != HOSTING_GUEST)
 		doubt(node, DOUBT_GPUS, "the number of GPUs: one is no whole board");

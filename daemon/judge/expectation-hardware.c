@@ -17,7 +17,7 @@ static unsigned int vacancies_among(unsigned int count)
 	unsigned int size = count;
 
 	/* No known machine joins more, so nothing says what a whole one is. */
-	if (count > 2 * GPUS_PER_BOARD)
+	if (count > 2 * GPUS_PER_BASEBOARD)
 		return 0;
 	while (!is_power_of_two(size))
 		size++;
@@ -41,7 +41,7 @@ void expect_by_islands(struct node *node, const struct vec *group)
 	unsigned int missing = count_vacancies(group);
 	const struct device *gpu;
 
-	if (node->profile && device_on_board(node->profile, group_head(group)))
+	if (node->profile && device_in_profile(node->profile, group_first(group)))
 		return;
 	vec_for_each(gpu, group)
 		missing -= missing && gpu->expected.island_size == 1;
@@ -50,7 +50,8 @@ void expect_by_islands(struct node *node, const struct vec *group)
 		missing = vacancies_among(group->count);
 
 	/* A guest may be given any number, but hardly all of a board but one. */
-	if (node->hosting != HOSTING_GUEST || (missing == 1 && group->count >= GPUS_PER_BOARD - 1))
+	if (node->hosting != HOSTING_GUEST ||
+	    (missing == 1 && group->count >= GPUS_PER_BASEBOARD - 1))
 		quota_claim(&node->expected.gpus, missing, WITNESS_HARDWARE,
 			    "The node has %u GPUs of a kind that the fabric joins in powers of two",
 			    group->count);
@@ -83,7 +84,7 @@ static bool any_gpu_is_driven(const struct node *node, u32 vendor)
 /* FPGAs share their class with GPUs, and one GPU beside others may be only for the console. */
 static bool looks_like_it_needs_a_driver(const struct node *node, const struct vec *group)
 {
-	const struct device *device = group_head(group);
+	const struct device *device = group_first(group);
 
 	if (device->record.kind != GPULINK_KIND_GPU)
 		return true;
@@ -95,7 +96,7 @@ static bool looks_like_it_needs_a_driver(const struct node *node, const struct v
 
 void expect_drivers(struct node *node, const struct vec *group)
 {
-	const struct device *head = group_head(group);
+	const struct device *head = group_first(group);
 	unsigned int driven = 0;
 	struct device *device;
 	u32 witnesses = 0;

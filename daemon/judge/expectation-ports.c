@@ -28,7 +28,7 @@ unsigned int count_links(const struct device *gpu, u32 type)
 
 static bool is_idle_port(const struct link *link, u32 type)
 {
-	return link->listed && link_counts_as(link, type) && !link->record.expected &&
+	return link->reported && link_counts_as(link, type) && !link->record.expected &&
 	       !link->record.accepted;
 }
 
@@ -42,9 +42,9 @@ unsigned int count_idle_ports(const struct device *gpu, u32 type)
 	return count;
 }
 
-bool is_countable(const struct device *gpu)
+bool gpu_links_are_countable(const struct device *gpu)
 {
-	return gpu->links_in_view && !device_in_mig_mode(gpu);
+	return gpu->links_readable && !device_in_mig_mode(gpu);
 }
 
 bool device_lacks_all_links(const struct device *gpu)
@@ -54,7 +54,7 @@ bool device_lacks_all_links(const struct device *gpu)
 	vec_for_each(link, &gpu->links)
 		if (link_is_fabric(link) && (link->record.expected || link->record.accepted))
 			return false;
-	return gpu->expected.fabric && !gpu->expected.cables && is_countable(gpu);
+	return gpu->expected.fabric && !gpu->expected.cables && gpu_links_are_countable(gpu);
 }
 
 static bool board_is_whole(const struct node *node)
@@ -72,7 +72,8 @@ bool group_is_whole(const struct node *node, const struct vec *group)
 	const struct device *gpu;
 
 	vec_for_each(gpu, group)
-		if (!is_countable(gpu) && !gpu->expected.cables && !gpu->expected.switched)
+		if (!gpu_links_are_countable(gpu) && !gpu->expected.cables &&
+		    !gpu->expected.switched)
 			return false;
 	return board_is_whole(node);
 }
@@ -88,7 +89,7 @@ static const struct link *port_of_most_siblings(const struct vec *group, const s
 		const struct link *same = device_find_link(sibling, link->record.name);
 		bool used = same && same->record.witnesses & KEPT_WITNESSES;
 
-		if (sibling == link->device || (!used && !is_countable(sibling)))
+		if (sibling == link->device || (!used && !gpu_links_are_countable(sibling)))
 			continue;
 		votes += used ? 1 : -1;
 		example = used ? same : example;
@@ -135,7 +136,7 @@ void expect_ports(const struct node *node, const struct vec *group, const struct
 	vec_for_each(gpu, group) {
 		unsigned int short_by;
 
-		if (!is_countable(gpu))
+		if (!gpu_links_are_countable(gpu))
 			continue;
 		/* If every GPU has as many, evidence-peers.c can tell which lead to one that is
 		 * away. */

@@ -2,7 +2,7 @@
 /* What the site's profile or the catalogue says of the GPUs and their links. */
 #include "judge/expectation-witnesses.h"
 
-bool device_on_board(const struct profile *profile, const struct device *device)
+bool device_in_profile(const struct profile *profile, const struct device *device)
 {
 	return device->record.kind == GPULINK_KIND_GPU &&
 	       number_list_has(&profile->devices,
@@ -15,7 +15,7 @@ static unsigned int count_gpus(const struct node *node, const struct profile *pr
 	unsigned int count = 0;
 
 	vec_for_each(device, &node->devices)
-		count += device_on_board(profile, device);
+		count += device_in_profile(profile, device);
 	return count;
 }
 
@@ -42,7 +42,7 @@ static bool applies(const struct node *node, const struct profile *profile)
 	if (profile->from_site)
 		return true;
 	if (number_list_has(&profile->gpus, count))
-		return node->hosting != HOSTING_GUEST || count >= GPUS_PER_BOARD ||
+		return node->hosting != HOSTING_GUEST || count >= GPUS_PER_BASEBOARD ||
 		       !board_size(profile, count + 1);
 	if (count < 2 || !board_size(profile, count) || node->hosting == HOSTING_GUEST)
 		return false;
@@ -78,12 +78,12 @@ bool is_in_catalogue(const struct node *node, const struct device *gpu)
 	const struct profile *profile;
 
 	vec_for_each(profile, &node->config->profiles)
-		if (device_on_board(profile, gpu))
+		if (device_in_profile(profile, gpu))
 			return true;
 	return false;
 }
 
-bool link_on_board(const struct profile *profile, const struct link *link)
+bool link_in_profile(const struct profile *profile, const struct link *link)
 {
 	return link_counts_as(link, profile->link_type);
 }
@@ -92,7 +92,7 @@ bool profile_counts_links(const struct node *node, const struct device *gpu, u32
 {
 	const struct profile *profile = node->profile;
 
-	return profile && device_on_board(profile, gpu) && profile->link_type == type &&
+	return profile && device_in_profile(profile, gpu) && profile->link_type == type &&
 	       (profile->links || profile->like_siblings || profile->cables);
 }
 
@@ -110,7 +110,7 @@ void expect_profile_gpus(struct node *node)
 		    "The node has %u of the %u GPUs of its board (%s)", count, size, profile->name);
 
 	vec_for_each(gpu, &node->devices)
-		if (device_on_board(profile, gpu))
+		if (device_in_profile(profile, gpu))
 			gpu->expected.presence |= profile_witness(profile);
 }
 
@@ -122,8 +122,8 @@ static void expect_weights(struct node *node)
 	vec_for_each(path, &node->paths) {
 		struct path_record *record = &path->record;
 
-		if (record->accepted || !device_on_board(node->profile, path->ends[0]) ||
-		    !device_on_board(node->profile, path->ends[1]))
+		if (record->accepted || !device_in_profile(node->profile, path->ends[0]) ||
+		    !device_in_profile(node->profile, path->ends[1]))
 			continue;
 		/* A first route counts at once, so that a detour joins its link's incident. */
 		if (record->type < record->route_type && record->route_hops &&
@@ -173,7 +173,7 @@ void expect_profile_links(struct node *node)
 	claim = (struct link_claim){ profile->link_type, profile->links, profile_witness(profile),
 				     .exact = profile->links, .paths_tell = profile->weight };
 	vec_for_each(gpu, &node->devices) {
-		if (!device_on_board(profile, gpu))
+		if (!device_in_profile(profile, gpu))
 			continue;
 		vec_append(&board, gpu);
 		if (profile->like_siblings)

@@ -29,7 +29,7 @@ void link_raise_baseline(struct link *link, struct link_rate rate, u32 witness)
 }
 
 /* A hypervisor makes up what its ports can do, or hides them. */
-bool ceiling_is_real(const struct node *node, const struct link *link)
+bool link_maximum_is_real(const struct node *node, const struct link *link)
 {
 	return node->hosting != HOSTING_GUEST && link->seen.peer_device[0];
 }
@@ -63,10 +63,10 @@ static struct link_rate board_rate(const struct node *node)
 	unsigned int count = 0;
 
 	vec_for_each(gpu, &node->devices) {
-		if (!device_on_board(profile, gpu))
+		if (!device_in_profile(profile, gpu))
 			continue;
 		vec_for_each(link, &gpu->links)
-			if (link_on_board(profile, link))
+			if (link_in_profile(profile, link))
 				raise_rate(&rates[count], best_rate(link));
 		count++;
 	}
@@ -86,9 +86,9 @@ static void expect_profile_rates(const struct node *node)
 
 	node_for_each_link(link, node) {
 		const struct device *device = link->device;
-		bool on_board = device_on_board(profile, device);
+		bool on_board = device_in_profile(profile, device);
 
-		if (on_board && link_on_board(profile, link))
+		if (on_board && link_in_profile(profile, link))
 			link_raise_baseline(link, of_board, profile_witness(profile));
 		else if (link_traits(link)->uplink && device->expected.presence & WITNESS_SITE)
 			link_raise_baseline(link, on_board ? of_gpus : of_nics, WITNESS_SITE);
@@ -151,7 +151,7 @@ static void expect_like_links(struct node *node, const struct vec *links)
 static bool is_left_to_siblings(const struct node *node, const struct link *link)
 {
 	if (link_traits(link)->uplink)
-		return link->listed && !ceiling_is_real(node, link);
+		return link->reported && !link_maximum_is_real(node, link);
 	return !link_traits(link)->leaves_node;
 }
 
@@ -220,7 +220,7 @@ void expect_rates(struct node *node, const struct vec *groups)
 		if (!link_traits(link)->leaves_node ||
 		    link->device->record.kind != GPULINK_KIND_NIC)
 			link_reset_baseline(link);
-		if (link_traits(link)->uplink && ceiling_is_real(node, link))
+		if (link_traits(link)->uplink && link_maximum_is_real(node, link))
 			link_raise_baseline(
 				link,
 				(struct link_rate){ link->seen.max_width, link->seen.max_speed, 0 },
@@ -229,7 +229,7 @@ void expect_rates(struct node *node, const struct vec *groups)
 	if (node->profile)
 		expect_profile_rates(node);
 	vec_for_each(group, groups)
-		if (!device_traits(group_head(group))->passive)
+		if (!device_traits(group_first(group))->passive)
 			expect_siblings_rates(node, group);
 
 	node_for_each_link(link, node)

@@ -4,7 +4,7 @@
 
 static bool is_loner(const struct device *gpu)
 {
-	return is_countable(gpu) && !gpu->expected.cables && !gpu->expected.switched;
+	return gpu_links_are_countable(gpu) && !gpu->expected.cables && !gpu->expected.switched;
 }
 
 /* A GPU without a link is cut off only if there is a place for it, which a third card lacks. */
@@ -34,7 +34,7 @@ static bool is_in_mesh(const struct path *path, const struct vec *group)
 {
 	const struct device *a = path->ends[0], *b = path->ends[1];
 
-	return a->expected.island == b->expected.island && devices_alike(a, group_head(group)) &&
+	return a->expected.island == b->expected.island && devices_alike(a, group_first(group)) &&
 	       !a->expected.switched;
 }
 
@@ -53,8 +53,8 @@ static bool expect_pairs(const struct node *node, const struct vec *group)
 	if (count == 3 && cables[0] == cables[1] && cables[0] > 2 && cables[2])
 		usual = cables[0];
 	vec_for_each(path, &node->paths)
-		if (is_in_mesh(path, group) && is_countable(path->ends[0]) &&
-		    is_countable(path->ends[1]))
+		if (is_in_mesh(path, group) && gpu_links_are_countable(path->ends[0]) &&
+		    gpu_links_are_countable(path->ends[1]))
 			expect_pair(path, usual, WITNESS_SIBLINGS);
 	return count && cables[count - 1] < usual;
 }
@@ -68,7 +68,7 @@ static unsigned int usual_links(const struct vec *group, u32 type)
 	unsigned int count = 0;
 
 	vec_for_each(gpu, group)
-		if (is_countable(gpu) && !(joins_gpus && is_loner(gpu)))
+		if (gpu_links_are_countable(gpu) && !(joins_gpus && is_loner(gpu)))
 			links[count++] = count_links(gpu, type);
 	return value_reached_by(links, count, count == 3 ? 2 : clear_majority(count));
 }
@@ -97,14 +97,14 @@ static bool counts_can_be_compared(const struct node *node, const struct vec *gr
 		return true;
 	vec_for_each(gpu, group)
 		if (is_loner(gpu) || !is_power_of_two(gpu->expected.island_size) ||
-		    gpu->expected.island_size != group_head(group)->expected.island_size)
+		    gpu->expected.island_size != group_first(group)->expected.island_size)
 			return false;
 	return group_is_whole(node, group);
 }
 
 void expect_like_siblings(struct node *node, const struct vec *group)
 {
-	const struct device *head = group_head(group);
+	const struct device *head = group_first(group);
 	bool by_profile = node->profile &&
 			  profile_counts_links(node, head, node->profile->link_type) &&
 			  gl_link_traits(node->profile->link_type)->joins_gpus;

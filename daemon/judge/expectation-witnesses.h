@@ -7,7 +7,7 @@
 #include "judge/judge.h"
 #include "config/profile.h"
 
-#define GPUS_PER_BOARD 8
+#define GPUS_PER_BASEBOARD 8
 
 /* That each GPU of a group has so many links of one type. */
 struct link_claim {
@@ -56,7 +56,7 @@ unsigned int count_links(const struct device *gpu, u32 type);
 unsigned int count_idle_ports(const struct device *gpu, u32 type);
 
 /* Its links can be counted: they are in view, and not switched off by MIG. */
-bool is_countable(const struct device *gpu);
+bool gpu_links_are_countable(const struct device *gpu);
 
 /* No GPU or switch is missing, and none is away whose cables are not known. */
 bool group_is_whole(const struct node *node, const struct vec *group);
@@ -71,7 +71,7 @@ bool profile_counts_links(const struct node *node, const struct device *gpu, u32
 bool is_in_catalogue(const struct node *node, const struct device *gpu);
 
 /* Whether the hardware's word for what a PCIe link can do is to be believed. */
-bool ceiling_is_real(const struct node *node, const struct link *link);
+bool link_maximum_is_real(const struct node *node, const struct link *link);
 
 /* More than two thirds: a ring of four has cables between exactly two thirds of its pairs. */
 static inline unsigned int clear_majority(unsigned int count)
@@ -87,7 +87,7 @@ static inline bool is_power_of_two(unsigned int number)
 	return __builtin_popcount(number) == 1;
 }
 
-static inline struct device *group_head(const struct vec *group)
+static inline struct device *group_first(const struct vec *group)
 {
 	return group->items[0];
 }

@@ -67,7 +67,7 @@ u64 value_reached_by(u64 *values, unsigned int count, unsigned int needed)
 
 void link_vouch(struct link *link, u32 witness)
 {
-	if (link_is_given_up(link))
+	if (link_is_accepted_as_down(link))
 		return;
 	link->record.witnesses |= witness;
 	link->record.expected = true;
@@ -76,7 +76,7 @@ void link_vouch(struct link *link, u32 witness)
 /* All but those that are kept. A link that is given up keeps them all, for when that ends. */
 void link_clear_witnesses(struct link *link)
 {
-	if (link_is_given_up(link))
+	if (link_is_accepted_as_down(link))
 		return;
 	link->record.witnesses &= KEPT_WITNESSES;
 	link->record.expected = link->record.witnesses != 0;
@@ -157,7 +157,8 @@ static void survey(struct node *node)
 
 	vec_for_each(device, &node->devices) {
 		device->expected = (struct device_expectation){
-			.presence = device_is_bystander(device) ? 0 : device->expected.presence,
+			.presence =
+				device_is_outside_fabric(device) ? 0 : device->expected.presence,
 			.island = device,
 			.island_size = 1,
 			.switched = leads_to(device, GPULINK_KIND_SWITCH),
@@ -166,7 +167,7 @@ static void survey(struct node *node)
 		if (device->record.kind != GPULINK_KIND_NIC)
 			device->expected.presence = WITNESS_HISTORY;
 		/* What cannot be seen now stays expected as it was. */
-		if (device->links_in_view && device->record.kind != GPULINK_KIND_NIC)
+		if (device->links_readable && device->record.kind != GPULINK_KIND_NIC)
 			vec_for_each(link, &device->links)
 				link_clear_witnesses(link);
 	}
@@ -190,10 +191,10 @@ static void find_groups(const struct node *node, struct vec *groups)
 	vec_for_each(device, &node->devices) {
 		struct vec *group, *found = NULL;
 
-		if (!device->record.vendor || device_is_bystander(device))
+		if (!device->record.vendor || device_is_outside_fabric(device))
 			continue;
 		vec_for_each(group, groups)
-			if (devices_alike(group_head(group), device))
+			if (devices_alike(group_first(group), device))
 				found = group;
 		if (!found) {
 			found = new0(struct vec);
@@ -218,7 +219,7 @@ static void for_gpu_groups(struct node *node, const struct vec *groups,
 	const struct vec *group;
 
 	vec_for_each(group, groups)
-		if (group_head(group)->record.kind == GPULINK_KIND_GPU)
+		if (group_first(group)->record.kind == GPULINK_KIND_GPU)
 			step(node, group);
 }
 

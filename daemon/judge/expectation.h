@@ -22,10 +22,10 @@ const char *const *witness_names(u32 witnesses, const char *names[WITNESS_NAMES_
 u32 profile_witness(const struct profile *profile);
 
 /* It is one of the GPUs that the profile describes. */
-bool device_on_board(const struct profile *profile, const struct device *device);
+bool device_in_profile(const struct profile *profile, const struct device *device);
 
 /* Of the type that the profile counts. An xGMI link to a CPU is not. */
-bool link_on_board(const struct profile *profile, const struct link *link);
+bool link_in_profile(const struct profile *profile, const struct link *link);
 
 /* It should have links, and not one is known that could be named. */
 bool device_lacks_all_links(const struct device *gpu);

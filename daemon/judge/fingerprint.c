@@ -31,11 +31,11 @@ static u64 own_colour(const struct device *gpu)
 	vec_for_each(link, &gpu->links) {
 		const struct link_record *record = &link->record;
 
-		if (record->type == GPULINK_LINK_TYPE_PCIE && link->listed)
+		if (record->type == GPULINK_LINK_TYPE_PCIE && link->reported)
 			links += mix(record->type, link->seen.width ?: link->baseline.width);
 		else if (record->expected && !link_is_fabric(link) && link->health != LINK_FAILED)
 			links += mix(record->type, 0);
-		if (link->health == LINK_DEGRADED && link->below_par_since_ns)
+		if (link->health == LINK_DEGRADED && link->below_baseline_since_ns)
 			links += mix(record->type, U64_MAX);
 	}
 	return mix(mix(gpu->record.vendor, (u64)gpu->record.product << 32), links);

@@ -5,16 +5,16 @@
  */
 #include "judge/incident.h"
 
-static bool is_about_pcie(const struct heard *heard)
+static bool is_about_pcie(const struct announcement_entry *entry)
 {
-	return heard->said.topic->origin == FROM_PCIE_PORT;
+	return entry->decoded.topic->origin == FROM_PCIE_PORT;
 }
 
-static bool can_explain(const struct heard *heard, enum event_kind fault)
+static bool can_explain(const struct announcement_entry *entry, enum event_kind fault)
 {
 	bool counts_errors = fault == FAULT_LINK_ERRORS || fault == FAULT_DEVICE_ERRORS;
 
-	switch (meaning_of(heard)) {
+	switch (meaning_of(entry)) {
 	case MEANS_RESET_BEGUN:
 	case MEANS_RESET_DONE:
 		return false;
@@ -27,19 +27,20 @@ static bool can_explain(const struct heard *heard, enum event_kind fault)
 	}
 }
 
-static bool concerns_link(const struct heard *heard, struct target target, const struct link *link)
+static bool concerns_link(const struct announcement_entry *entry, struct target target,
+			  const struct link *link)
 {
-	if (is_about_pcie(heard))
-		return link_has_port(link, heard->said.address) && link->seen.port[0];
+	if (is_about_pcie(entry))
+		return link_has_port(link, entry->decoded.address) && link->seen.port[0];
 	if (link->record.type == GPULINK_LINK_TYPE_PCIE)
-		return heard->said.topic->origin == FROM_PCIE_DEVICE &&
+		return entry->decoded.topic->origin == FROM_PCIE_DEVICE &&
 		       target.device == link->device;
 	if (target.link)
 		return target.link == link || target.link == link->far;
 	return target.device == link->device || target.device == link->peer;
 }
 
-static bool concerns_device(const struct heard *heard, struct target target,
+static bool concerns_device(const struct announcement_entry *entry, struct target target,
 			    const struct device *device)
 {
 	const struct link *link;
@@ -47,39 +48,40 @@ static bool concerns_device(const struct heard *heard, struct target target,
 	if (target.device == device)
 		return true;
 	vec_for_each(link, &device->links)
-		if (is_about_pcie(heard) ?
+		if (is_about_pcie(entry) ?
 			    link->record.type == GPULINK_LINK_TYPE_PCIE &&
-				    link_has_port(link, heard->said.address) :
-			    heard->said.diagnosis->whole_switch && link->peer == target.device)
+				    link_has_port(link, entry->decoded.address) :
+			    entry->decoded.diagnosis->whole_switch && link->peer == target.device)
 			return true;
 	return false;
 }
 
 /* The gravest; then a root before its echo; then the first. */
-static bool explains_better(const struct heard *heard, const struct heard *best)
+static bool explains_better(const struct announcement_entry *entry,
+			    const struct announcement_entry *best)
 {
-	if (meaning_of(heard) != meaning_of(best))
-		return meaning_of(heard) > meaning_of(best);
-	return heard->said.diagnosis->role < best->said.diagnosis->role;
+	if (meaning_of(entry) != meaning_of(best))
+		return meaning_of(entry) > meaning_of(best);
+	return entry->decoded.diagnosis->role < best->decoded.diagnosis->role;
 }
 
-struct heard *incident_find_cause(const struct node *node, enum event_kind fault,
-				  const char *subject)
+struct announcement_entry *incident_find_cause(const struct node *node, enum event_kind fault,
+					       const char *subject)
 {
 	const struct device *device = node_find_device(node, subject);
 	const struct link *link = node_find_link(node, subject);
-	struct heard *heard, *best = NULL;
+	struct announcement_entry *entry, *best = NULL;
 
-	vec_for_each(heard, &node->announcements.recent) {
+	vec_for_each(entry, &node->announcements.recent) {
 		struct target target;
 
-		if (heard->spent || node->time.now_ns - heard->heard_ns > INCIDENT_NS ||
-		    !can_explain(heard, fault) || (best && !explains_better(heard, best)))
+		if (entry->retired || node->time.now_ns - entry->received_ns > INCIDENT_NS ||
+		    !can_explain(entry, fault) || (best && !explains_better(entry, best)))
 			continue;
-		target = announcement_target(node, &heard->said);
-		if (target.device && ((link && concerns_link(heard, target, link)) ||
-				      (device && concerns_device(heard, target, device))))
-			best = heard;
+		target = announcement_target(node, &entry->decoded);
+		if (target.device && ((link && concerns_link(entry, target, link)) ||
+				      (device && concerns_device(entry, target, device))))
+			best = entry;
 	}
 	return best;
 }
@@ -100,7 +102,7 @@ enum bond {
 };
 
 static enum bond find_bond(const struct node *node, enum event_kind fault, const char *subject,
-			   const struct heard *cause, const struct event *problem)
+			   const struct announcement_entry *cause, const struct event *problem)
 {
 	bool is_critical = event_severity(problem) == HEALTH_CRITICAL;
 	bool is_announced = fault == FAULT_DRIVER_FATAL || fault == FAULT_DRIVER_WARNING;
@@ -119,13 +121,13 @@ static enum bond find_bond(const struct node *node, enum event_kind fault, const
 	if (is_critical && (is_announced || event_kinds[fault].flags & FAULT_SPREADS) &&
 	    subject[0] && touches(node, problem->subject, subject))
 		return BOND_DEVICE;
-	if (is_critical && cause && cause->said.diagnosis->role != ROLE_ROOT)
+	if (is_critical && cause && cause->decoded.diagnosis->role != ROLE_ROOT)
 		return BOND_FABRIC;
 	return BOND_NONE;
 }
 
 const struct event *incident_find_root(const struct node *node, enum event_kind fault,
-				       const char *subject, const struct heard *cause)
+				       const char *subject, const struct announcement_entry *cause)
 {
 	const struct event *problem, *root = NULL;
 	enum bond strongest = BOND_NONE;

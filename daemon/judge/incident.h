@@ -6,14 +6,14 @@
 #include "model/node.h"
 
 /* The announcement that best explains this fault, or NULL. */
-struct heard *incident_find_cause(const struct node *node, enum event_kind fault,
-				  const char *subject);
+struct announcement_entry *incident_find_cause(const struct node *node, enum event_kind fault,
+					       const char *subject);
 
 /*
  * The open problem whose incident a new one joins, or NULL if it is a root itself.
  * @cause may be NULL.
  */
 const struct event *incident_find_root(const struct node *node, enum event_kind fault,
-				       const char *subject, const struct heard *cause);
+				       const char *subject, const struct announcement_entry *cause);
 
 #endif

@@ -22,7 +22,7 @@ static void judge_identity(struct node *node)
 	if (!node->recognised)
 		recognise_machine(node);
 	while ((device = find_superseded(node)))
-		node_give_up_device(node, device, "The board has moved to another address");
+		node_remove_device(node, device, "The board has moved to another address");
 }
 
 static void judge_fabrics(struct node *node)
@@ -36,9 +36,9 @@ static void judge_fabrics(struct node *node)
 
 bool judge(struct node *node)
 {
-	if (!node->listed)
+	if (!node->bus_listed)
 		judge_unlisted(node);
-	if (!node->listed || judge_must_wait(node))
+	if (!node->bus_listed || judge_must_wait(node))
 		return false;
 	node->incident = 0;
 	silences_expire(node);
@@ -52,8 +52,8 @@ bool judge(struct node *node)
 	observe_cables(node);
 	judge_routes(node);
 	expect_parts(node);
-	weigh_links(node);
-	weigh_devices(node);
+	find_link_evidence(node);
+	find_device_evidence(node);
 
 	judge_devices(node);
 	judge_announced_roots(node);
@@ -70,10 +70,10 @@ bool judge(struct node *node)
 	judge_link_health(node);
 	acceptances_expire(node);
 	judge_fingerprint(node);
-	judge_whole_board(node);
+	judge_baseboard(node);
 	judge_health(node);
 
-	node->news = false;
+	node->changed = false;
 	node->record.watched_until_ns = node->time.now_ns;
 	return true;
 }

@@ -33,7 +33,7 @@ void judge_degradation(struct node *node);
 void judge_errors(struct node *node);
 void judge_link_health(struct node *node);
 void judge_fingerprint(struct node *node);
-void judge_whole_board(struct node *node);
+void judge_baseboard(struct node *node);
 void judge_health(struct node *node);
 
 /* In place of them all, while it is not known which devices there are. */
@@ -58,7 +58,8 @@ void judge_unlike_link(struct node *node, struct link *link);
 bool link_is_mostly_down(const struct node *node, const struct link *link);
 
 /* The message in which a driver has refused the device since it last had one; NULL if none. */
-const struct heard *find_failed_probe(const struct node *node, const struct device *device);
+const struct announcement_entry *find_failed_probe(const struct node *node,
+						   const struct device *device);
 
 void judge_acknowledge_announced(struct node *node, struct device *device);
 
@@ -66,7 +67,7 @@ void judge_acknowledge_announced(struct node *node, struct device *device);
 bool device_has_pcie_judged(const struct device *device);
 
 /* New problems of its links and paths would only repeat what is said of the device. */
-bool device_covers_faults(const struct node *node, const struct device *device);
+bool device_fault_hides_link_faults(const struct node *node, const struct device *device);
 
 /* Both drivers have finished loading, and did not put the two GPUs in one hive. */
 bool devices_detached(const struct device *a, const struct device *b);

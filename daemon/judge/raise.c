@@ -23,7 +23,7 @@ struct detail witness_detail(u32 witnesses, char text[GL_TEXT_SIZE])
 }
 
 /* A path has no cause of its own, and shows that of its root. */
-static void explain(const struct node *node, struct event *event, struct heard *cause)
+static void explain(const struct node *node, struct event *event, struct announcement_entry *cause)
 {
 	enum event_kind fault = event_is_fault(event) ? event->kind : FAULT_DRIVER_WARNING;
 	const struct event *root = incident_find_root(node, fault, event->subject, cause);
@@ -31,8 +31,9 @@ static void explain(const struct node *node, struct event *event, struct heard *
 
 	event_add_details(event, DETAILS(NUMBER_DETAIL("incident", incident)));
 	if (!event->cause[0] && (cause || root))
-		event_add_details(event, DETAILS(known_detail("cause", cause ? cause->said.cause :
-									       root->cause)));
+		event_add_details(
+			event,
+			DETAILS(known_detail("cause", cause ? cause->decoded.cause : root->cause)));
 	if (cause)
 		cause->incident = incident;
 	if (is_silenced(node, event->subject, incident))
@@ -40,7 +41,8 @@ static void explain(const struct node *node, struct event *event, struct heard *
 }
 
 static void raise_event(struct node *node, struct reason reason, const char *subject,
-			struct heard *cause, const struct detail *details, const char *message)
+			struct announcement_entry *cause, const struct detail *details,
+			const char *message)
 {
 	struct event *event = node_add_event(node, reason.fault, subject, message);
 
@@ -69,10 +71,10 @@ void problem_open(struct node *node, struct reason reason, const char *subject,
 }
 
 void problem_announce(struct node *node, enum event_kind kind, const struct diagnosis *diagnosis,
-		      struct heard *heard, const char *subject, const struct detail *details,
-		      const char *message)
+		      struct announcement_entry *entry, const char *subject,
+		      const struct detail *details, const char *message)
 {
 	if (!node->shutting_down)
 		raise_event(node, (struct reason){ kind, diagnosis->reason, diagnosis->action },
-			    subject, heard, details, message);
+			    subject, entry, details, message);
 }

@@ -12,8 +12,8 @@ __printf(5, 6) void problem_open(struct node *node, struct reason reason, const 
 				 const struct detail *details, const char *format, ...);
 /* A driver-error. @kind may be EVENT_DRIVER_NOTE, which opens no problem. */
 void problem_announce(struct node *node, enum event_kind kind, const struct diagnosis *diagnosis,
-		      struct heard *heard, const char *subject, const struct detail *details,
-		      const char *message);
+		      struct announcement_entry *entry, const char *subject,
+		      const struct detail *details, const char *message);
 
 /* For a fault of a part that has never been seen working: the witnesses that expect it. */
 #define VOUCHED_BY(witnesses) witness_detail(witnesses, (char[GL_TEXT_SIZE]){})

@@ -11,7 +11,7 @@
 
 #define PROBE_ENDS_NS (2 * NSEC_PER_SEC)
 /* A message has the GPU's wish for a reset read again, which is otherwise seldom done. */
-#define WISH_SETTLES_NS (2 * NSEC_PER_SEC)
+#define RESET_REQUEST_SETTLES_NS (2 * NSEC_PER_SEC)
 
 static const struct diagnosis doubtful = {
 	.meaning = MEANS_WARNING,
@@ -20,12 +20,13 @@ static const struct diagnosis doubtful = {
 	.action = "If the device has been reset since, acknowledge this. If not, reset it.",
 };
 
-static bool reaches(const struct node *node, const struct heard *reset, const struct device *device)
+static bool reaches(const struct node *node, const struct announcement_entry *reset,
+		    const struct device *device)
 {
-	const struct device *speaker = announcement_target(node, &reset->said).device;
+	const struct device *speaker = announcement_target(node, &reset->decoded).device;
 
-	if (!reset->said.address[0])
-		return device->record.vendor == reset->said.vendor;
+	if (!reset->decoded.address[0])
+		return device->record.vendor == reset->decoded.vendor;
 	return speaker == device ||
 	       (speaker && speaker->record.hive && speaker->record.hive == device->record.hive);
 }
@@ -33,7 +34,7 @@ static bool reaches(const struct node *node, const struct heard *reset, const st
 /* When the device was last reset, or recovered @in_place, as far as anyone has seen; 0 if not. */
 static s64 last_cure_ns(const struct node *node, const struct device *device, bool in_place)
 {
-	const struct heard *heard;
+	const struct announcement_entry *entry;
 	s64 reset_ns = 0;
 
 	/* Losing its driver is no reset. Getting one again is. */
@@ -44,10 +45,10 @@ static s64 last_cure_ns(const struct node *node, const struct device *device, bo
 	for (unsigned int reader = 0; reader <= GL_READER_MAX; reader++)
 		if (!reader_traits(reader)->holds_driver)
 			reset_ns = max(reset_ns, (s64)device->feeds[reader].report.restarted_ns);
-	vec_for_each(heard, &node->announcements.recent)
-		if (meaning_of(heard) == MEANS_RESET_DONE && reaches(node, heard, device) &&
-		    (in_place || !heard->said.diagnosis->in_place))
-			reset_ns = max(reset_ns, heard->said_ns);
+	vec_for_each(entry, &node->announcements.recent)
+		if (meaning_of(entry) == MEANS_RESET_DONE && reaches(node, entry, device) &&
+		    (in_place || !entry->decoded.diagnosis->in_place))
+			reset_ns = max(reset_ns, entry->logged_ns);
 	return reset_ns;
 }
 
@@ -56,71 +57,74 @@ static s64 last_reset_ns(const struct node *node, const struct device *device)
 	return last_cure_ns(node, device, false);
 }
 
-static s64 lasts_until_ns(const struct heard *heard)
+static s64 lasts_until_ns(const struct announcement_entry *entry)
 {
-	return heard->said_ns + heard->said.diagnosis->tail_ns;
+	return entry->logged_ns + entry->decoded.diagnosis->tail_ns;
 }
 
-static bool was_cured(const struct node *node, const struct heard *heard,
+static bool was_cured(const struct node *node, const struct announcement_entry *entry,
 		      const struct device *device)
 {
-	if (!heard->backlog || !device)
+	if (!entry->backlog || !device)
 		return false;
-	if (heard->said.diagnosis->gave_up)
+	if (entry->decoded.diagnosis->gave_up)
 		return device->info.driver[0];
-	return last_cure_ns(node, device, heard->said.diagnosis->in_place) > lasts_until_ns(heard);
+	return last_cure_ns(node, device, entry->decoded.diagnosis->in_place) >
+	       lasts_until_ns(entry);
 }
 
-const struct heard *find_failed_probe(const struct node *node, const struct device *device)
+const struct announcement_entry *find_failed_probe(const struct node *node,
+						   const struct device *device)
 {
-	const struct heard *heard;
+	const struct announcement_entry *entry;
 
 	/* The device is listed as bound for as long as the probe runs, and a little longer. */
-	vec_for_each(heard, &node->announcements.recent)
-		if (heard->said.diagnosis->gave_up &&
-		    heard->said_ns + PROBE_ENDS_NS > device->record.bound_ns &&
-		    (heard->said.address[0] ? gl_streq(heard->said.address, device->record.id) :
-					      reaches(node, heard, device)))
-			return heard;
+	vec_for_each(entry, &node->announcements.recent)
+		if (entry->decoded.diagnosis->gave_up &&
+		    entry->logged_ns + PROBE_ENDS_NS > device->record.bound_ns &&
+		    (entry->decoded.address[0] ?
+			     gl_streq(entry->decoded.address, device->record.id) :
+			     reaches(node, entry, device)))
+			return entry;
 	return NULL;
 }
 
-static void begin_grace(struct node *node, const struct heard *reset)
+static void begin_grace(struct node *node, const struct announcement_entry *reset)
 {
 	struct device *device;
 
 	vec_for_each(device, &node->devices)
 		if (reaches(node, reset, device))
 			device->record.restarted_ns =
-				max(device->record.restarted_ns, reset->said_ns);
+				max(device->record.restarted_ns, reset->logged_ns);
 }
 
 void judge_announced_states(struct node *node)
 {
 	struct device *device;
-	struct heard *heard;
+	struct announcement_entry *entry;
 
-	announcements_sort_out(node);
-	vec_for_each(heard, &node->announcements.recent) {
-		if (!heard->pending)
+	announcements_count_and_prune(node);
+	vec_for_each(entry, &node->announcements.recent) {
+		if (!entry->pending)
 			continue;
-		device = announcement_target(node, &heard->said).device;
-		heard->spent |= was_cured(node, heard, device);
-		if (heard->old)
+		device = announcement_target(node, &entry->decoded).device;
+		entry->retired |= was_cured(node, entry, device);
+		if (entry->old)
 			continue;
-		if (meaning_of(heard) == MEANS_RESET_BEGUN || heard->said.diagnosis->loaded)
-			begin_grace(node, heard);
-		else if (meaning_of(heard) == MEANS_LOST && device)
-			device->record.lost_ns = heard->said_ns;
+		if (meaning_of(entry) == MEANS_RESET_BEGUN || entry->decoded.diagnosis->loaded)
+			begin_grace(node, entry);
+		else if (meaning_of(entry) == MEANS_LOST && device)
+			device->record.lost_ns = entry->logged_ns;
 	}
 	vec_for_each(device, &node->devices)
 		if (device->record.lost_ns && last_reset_ns(node, device) > device->record.lost_ns)
 			device->record.lost_ns = 0;
 }
 
-static bool is_own_drivers_word(const struct heard *heard)
+static bool is_own_drivers_word(const struct announcement_entry *entry)
 {
-	return heard->said.topic->origin == FROM_GPU_DRIVER;
+	return entry->decoded.topic->origin == FROM_GPU_DRIVER;
 }
 
 static bool any_gpu_is_away(const struct node *node)
@@ -134,53 +138,56 @@ static bool any_gpu_is_away(const struct node *node)
 }
 
 /* A GPU that is reset, unbound or in a guest's hands upsets its port and its switch. */
-static bool is_expected(const struct node *node, const struct heard *heard, struct target target)
+static bool is_expected(const struct node *node, const struct announcement_entry *entry,
+			struct target target)
 {
-	if (is_own_drivers_word(heard))
+	if (is_own_drivers_word(entry))
 		return false;
-	if (heard->said.port != NO_PORT && !target.link && !heard->said.diagnosis->whole_switch)
+	if (entry->decoded.port != NO_PORT && !target.link &&
+	    !entry->decoded.diagnosis->whole_switch)
 		return any_gpu_is_away(node);
 	return !target.device->judged || target.device->info.flags & GPULINK_REPORT_FLAGS_RESETTING;
 }
 
 /* A reset that left no trace may have cured it, or have been its cause. */
-static bool is_doubtful(const struct node *node, const struct heard *heard)
+static bool log_record_is_stale(const struct node *node, const struct announcement_entry *entry)
 {
-	return heard->old && !heard->said.diagnosis->gave_up &&
-	       (node->announcements.first_run || !is_own_drivers_word(heard));
+	return entry->old && !entry->decoded.diagnosis->gave_up &&
+	       (node->announcements.first_run || !is_own_drivers_word(entry));
 }
 
-static bool awaits_sample(const struct node *node, const struct heard *heard,
+static bool awaits_sample(const struct node *node, const struct announcement_entry *entry,
 			  const struct link *link)
 {
 	const struct feed *feed = &link->device->feeds[link->record.reader];
 
 	return link->record.type != GPULINK_LINK_TYPE_PCIE && link->device->judged &&
 	       feed_is_fresh(node, feed) &&
-	       (heard->unsampled || (s64)feed->report.sampled_ns < heard->sampled_ns ||
+	       (entry->unsampled || (s64)feed->report.sampled_ns < entry->sampled_ns ||
 		link->seen.flags & GPULINK_LINK_FLAGS_SUSPECT);
 }
 
 static bool root_is_pending(const struct node *node)
 {
-	const struct heard *heard;
+	const struct announcement_entry *entry;
 
-	vec_for_each(heard, &node->announcements.recent)
-		if (heard->pending && meaning_of(heard) >= MEANS_FATAL &&
-		    heard->said.diagnosis->role != ROLE_BYSTANDER)
+	vec_for_each(entry, &node->announcements.recent)
+		if (entry->pending && meaning_of(entry) >= MEANS_FATAL &&
+		    entry->decoded.diagnosis->role != ROLE_FOLLOW_ON)
 			return true;
 	return false;
 }
 
-static bool must_hold(const struct node *node, const struct heard *heard, struct target target)
+static bool must_hold(const struct node *node, const struct announcement_entry *entry,
+		      struct target target)
 {
-	bool has_time = node->time.now_ns < announcement_deadline_ns(heard);
+	bool has_time = node->time.now_ns < announcement_deadline_ns(entry);
 
-	if (heard->said.diagnosis->role == ROLE_BYSTANDER)
+	if (entry->decoded.diagnosis->role == ROLE_FOLLOW_ON)
 		return root_is_pending(node) ||
 		       (has_time && !incident_find_root(node, FAULT_DRIVER_WARNING,
-							target.device->record.id, heard));
-	return has_time && target.link && awaits_sample(node, heard, target.link);
+							target.device->record.id, entry));
+	return has_time && target.link && awaits_sample(node, entry, target.link);
 }
 
 /* The open problem that already says what is wrong with the link. */
@@ -202,21 +209,21 @@ static const struct event *find_link_problem(const struct node *node, const stru
 }
 
 /* Another link of a fatal error is news. A mild one is told once for the device. */
-static bool has_been_told(const struct node *node, const struct heard *heard)
+static bool has_been_told(const struct node *node, const struct announcement_entry *entry)
 {
-	const struct heard *other;
+	const struct announcement_entry *other;
 
 	vec_for_each(other, &node->announcements.recent)
-		if (other->incident && !other->spent &&
-		    node->time.now_ns - other->heard_ns <= INCIDENT_NS &&
-		    (other == heard || (meaning_of(heard) < MEANS_FATAL &&
-					other->said.diagnosis == heard->said.diagnosis &&
-					gl_streq(other->said.address, heard->said.address))))
+		if (other->incident && !other->retired &&
+		    node->time.now_ns - other->received_ns <= INCIDENT_NS &&
+		    (other == entry || (meaning_of(entry) < MEANS_FATAL &&
+					other->decoded.diagnosis == entry->decoded.diagnosis &&
+					gl_streq(other->decoded.address, entry->decoded.address))))
 			return true;
 	return false;
 }
 
-static void tell(struct node *node, struct heard *heard, struct target target,
+static void tell(struct node *node, struct announcement_entry *entry, struct target target,
 		 const struct diagnosis *diagnosis, enum event_kind fault)
 {
 	const char *id = target.device->record.id;
@@ -224,35 +231,35 @@ static void tell(struct node *node, struct heard *heard, struct target target,
 
 	if (target.link)
 		gl_set_string(link, target.link->id);
-	else if (is_own_drivers_word(heard) && heard->said.port != NO_PORT)
-		snprintf(link, sizeof(link), "%s/%s%d", id, heard->said.topic->link_prefix,
-			 heard->said.port);
+	else if (is_own_drivers_word(entry) && entry->decoded.port != NO_PORT)
+		snprintf(link, sizeof(link), "%s/%s%d", id, entry->decoded.topic->link_prefix,
+			 entry->decoded.port);
 	snprintf(message, sizeof(message), "%s reports %s%s%s",
-		 heard->said.topic->origin == FROM_SWITCH_DRIVER ? heard->said.address : id,
+		 entry->decoded.topic->origin == FROM_SWITCH_DRIVER ? entry->decoded.address : id,
 		 diagnosis->summary, link[0] ? ", on link " : "", link);
-	problem_announce(node, fault, diagnosis, heard, id, DETAILS(known_detail("link", link)),
+	problem_announce(node, fault, diagnosis, entry, id, DETAILS(known_detail("link", link)),
 			 message);
 }
 
-static void mark_device(struct node *node, struct device_record *record, const struct heard *heard,
-			enum event_kind fault)
+static void mark_device(struct node *node, struct device_record *record,
+			const struct announcement_entry *entry, enum event_kind fault)
 {
 	s64 *since_ns = &record->warned_ns;
 
 	if (fault == FAULT_DRIVER_FATAL)
-		since_ns = heard->said.diagnosis->in_place ? &record->recovering_ns :
-							     &record->failed_ns;
+		since_ns = entry->decoded.diagnosis->in_place ? &record->recovering_ns :
+								&record->failed_ns;
 	/* The open problem would go on asking for less than is needed now. */
 	if (since_ns == &record->failed_ns && !record->failed_ns && record->recovering_ns)
 		problem_close(node, fault, record->id, CLOSED_BECAUSE("withdrawn"),
 			      "%s needs more than the recovery that it asked for", record->id);
-	*since_ns = max(*since_ns, lasts_until_ns(heard));
+	*since_ns = max(*since_ns, lasts_until_ns(entry));
 }
 
-static void raise_error(struct node *node, struct heard *heard, struct target target)
+static void raise_error(struct node *node, struct announcement_entry *entry, struct target target)
 {
 	const struct diagnosis *diagnosis =
-		is_doubtful(node, heard) ? &doubtful : heard->said.diagnosis;
+		log_record_is_stale(node, entry) ? &doubtful : entry->decoded.diagnosis;
 	enum event_kind fault =
 		diagnosis->meaning >= MEANS_FATAL ? FAULT_DRIVER_FATAL : FAULT_DRIVER_WARNING;
 	const char *id = target.device->record.id;
@@ -261,65 +268,65 @@ static void raise_error(struct node *node, struct heard *heard, struct target ta
 	if (!known && fault == FAULT_DRIVER_WARNING && target.device->record.failed_ns)
 		known = problem_find(node, FAULT_DRIVER_FATAL, id);
 	if (!known && diagnosis->meaning >= MEANS_WARNING &&
-	    !was_cured(node, heard, target.device)) {
-		mark_device(node, &target.device->record, heard, fault);
+	    !was_cured(node, entry, target.device)) {
+		mark_device(node, &target.device->record, entry, fault);
 		known = problem_find(node, fault, id);
 		if (!known) {
-			tell(node, heard, target, diagnosis, fault);
+			tell(node, entry, target, diagnosis, fault);
 			return;
 		}
 	}
 
-	if (has_been_told(node, heard))
+	if (has_been_told(node, entry))
 		return;
-	heard->incident = known ? known->incident : 0;
-	tell(node, heard, target, diagnosis, EVENT_DRIVER_NOTE);
+	entry->incident = known ? known->incident : 0;
+	tell(node, entry, target, diagnosis, EVENT_DRIVER_NOTE);
 }
 
-static bool is_of_no_account(const struct node *node, const struct heard *heard,
-			     struct target target)
+static bool can_be_ignored(const struct node *node, const struct announcement_entry *entry,
+			   struct target target)
 {
 	const struct device *device = target.device;
 
-	if (!device || device->excluded || meaning_of(heard) < MEANS_NOTE ||
-	    is_expected(node, heard, target) ||
+	if (!device || device->excluded || meaning_of(entry) < MEANS_NOTE ||
+	    is_expected(node, entry, target) ||
 	    problem_find(node, FAULT_DEVICE_LOST, device->record.id))
 		return true;
-	return is_doubtful(node, heard) &&
-	       (meaning_of(heard) < MEANS_FATAL || was_cured(node, heard, device));
+	return log_record_is_stale(node, entry) &&
+	       (meaning_of(entry) < MEANS_FATAL || was_cured(node, entry, device));
 }
 
-static void judge_pending(struct node *node, bool (*is_due)(const struct announcement *said))
+static void judge_pending(struct node *node, bool (*is_due)(const struct announcement *decoded))
 {
-	struct heard *heard;
+	struct announcement_entry *entry;
 
-	vec_for_each(heard, &node->announcements.recent) {
+	vec_for_each(entry, &node->announcements.recent) {
 		struct target target;
 
-		if (!heard->pending || !is_due(&heard->said))
+		if (!entry->pending || !is_due(&entry->decoded))
 			continue;
-		target = announcement_target(node, &heard->said);
-		if (!is_of_no_account(node, heard, target)) {
-			if (!find_link_problem(node, target.link) && must_hold(node, heard, target))
+		target = announcement_target(node, &entry->decoded);
+		if (!can_be_ignored(node, entry, target)) {
+			if (!find_link_problem(node, target.link) && must_hold(node, entry, target))
 				continue;
-			raise_error(node, heard, target);
+			raise_error(node, entry, target);
 		}
-		heard->pending = false;
-		heard->spent |= heard->old;
+		entry->pending = false;
+		entry->retired |= entry->old;
 	}
 }
 
-static bool is_root_without_link(const struct announcement *said)
+static bool is_root_without_link(const struct announcement *decoded)
 {
-	return said->diagnosis->role == ROLE_ROOT && said->port == NO_PORT;
+	return decoded->diagnosis->role == ROLE_ROOT && decoded->port == NO_PORT;
 }
 
-static bool is_no_bystander(const struct announcement *said)
+static bool is_not_follow_on(const struct announcement *decoded)
 {
-	return said->diagnosis->role != ROLE_BYSTANDER;
+	return decoded->diagnosis->role != ROLE_FOLLOW_ON;
 }
 
-static bool is_any(const struct announcement *said)
+static bool is_any(const struct announcement *decoded)
 {
 	return true;
 }
@@ -333,7 +340,7 @@ void judge_announced_roots(struct node *node)
  * NVML shows no reset, but the driver asks for one until it has had it. Returns the
  * earliest time at which one can have been, or 0.
  */
-static s64 follow_wish_for_reset(struct node *node, struct device *device)
+static s64 track_reset_request(struct node *node, struct device *device)
 {
 	const struct feed *feed = device_vendor_feed(device);
 	s64 *wanted_ns = &device->record.reset_wanted_ns, before_ns = *wanted_ns;
@@ -350,7 +357,7 @@ static s64 follow_wish_for_reset(struct node *node, struct device *device)
 }
 
 /* The message that asked for it may have left the log, or never have been written to it. */
-static void raise_unannounced_wish(struct node *node, struct device *device)
+static void raise_unannounced_reset_request(struct node *node, struct device *device)
 {
 	static const struct diagnosis wish = {
 		.reason = "recovery-needed",
@@ -363,7 +370,7 @@ static void raise_unannounced_wish(struct node *node, struct device *device)
 	if (!record->reset_wanted_ns || !device->judged || record->failed_ns ||
 	    problem_find(node, FAULT_DRIVER_FATAL, record->id) ||
 	    announcements_pending(&node->announcements) ||
-	    record->reset_wanted_ns < last_reset_ns(node, device) + WISH_SETTLES_NS)
+	    record->reset_wanted_ns < last_reset_ns(node, device) + RESET_REQUEST_SETTLES_NS)
 		return;
 	record->failed_ns = record->reset_wanted_ns - 1;
 	message = format_string("%s reports that it needs recovery", record->id);
@@ -375,7 +382,7 @@ static void raise_unannounced_wish(struct node *node, struct device *device)
 static void judge_recovery(struct node *node, struct device *device)
 {
 	struct device_record *record = &device->record;
-	s64 reset_ns = follow_wish_for_reset(node, device);
+	s64 reset_ns = track_reset_request(node, device);
 
 	if ((record->failed_ns || record->warned_ns) && device->judged)
 		reset_ns = max(reset_ns, last_reset_ns(node, device));
@@ -387,7 +394,7 @@ static void judge_recovery(struct node *node, struct device *device)
 	    max(reset_ns, last_cure_ns(node, device, true)) > record->recovering_ns)
 		record->recovering_ns = 0;
 
-	raise_unannounced_wish(node, device);
+	raise_unannounced_reset_request(node, device);
 	if (!record->failed_ns && !record->recovering_ns)
 		problem_close(node, FAULT_DRIVER_FATAL, record->id, NULL,
 			      "%s has been reset or recovered", record->id);
@@ -400,19 +407,19 @@ static void judge_recovery(struct node *node, struct device *device)
 
 void judge_announcements(struct node *node)
 {
-	const struct heard *heard;
+	const struct announcement_entry *entry;
 	struct device *device;
 
-	judge_pending(node, is_no_bystander);
+	judge_pending(node, is_not_follow_on);
 	judge_pending(node, is_any);
 	vec_for_each(device, &node->devices)
 		judge_recovery(node, device);
 
 	/* It is stored with the events, so a restart neither repeats nor loses one. */
 	node->record.log_sequence = node->announcements.log_position;
-	vec_for_each(heard, &node->announcements.recent)
-		if (heard->pending)
-			node->record.log_sequence = min(node->record.log_sequence, heard->sequence);
+	vec_for_each(entry, &node->announcements.recent)
+		if (entry->pending)
+			node->record.log_sequence = min(node->record.log_sequence, entry->sequence);
 }
 
 void judge_acknowledge_announced(struct node *node, struct device *device)

@@ -125,8 +125,8 @@ static void time_slow_load(const struct node *node, struct link *link)
 
 	if (link->seen.speed >= link->baseline.speed)
 		slow_time(link)->slow_under_load_ns = 0;
-	else if (link->below_par_since_ns &&
-		 link->below_par_since_ns <= slow_time(link)->slow_counted_ns &&
+	else if (link->below_baseline_since_ns &&
+		 link->below_baseline_since_ns <= slow_time(link)->slow_counted_ns &&
 		 is_slow_pcie(node, link))
 		slow_time(link)->slow_under_load_ns += passed_ns;
 	slow_time(link)->slow_counted_ns = link->busy_ns;
@@ -135,20 +135,20 @@ static void time_slow_load(const struct node *node, struct link *link)
 static void time_shortfall(struct node *node, struct link *link)
 {
 	if (par_of(node, link) < PAR_NARROW)
-		link->below_par_since_ns = 0;
-	else if (!link->below_par_since_ns)
-		link->below_par_since_ns = node->time.now_ns;
+		link->below_baseline_since_ns = 0;
+	else if (!link->below_baseline_since_ns)
+		link->below_baseline_since_ns = node->time.now_ns;
 	if (link_traits(link)->uplink)
 		time_slow_load(node, link);
 }
 
 static bool has_lasted(const struct node *node, const struct link *link)
 {
-	if (!link->below_par_since_ns)
+	if (!link->below_baseline_since_ns)
 		return false;
 	if (is_slow_pcie(node, link) && slows_when_idle(link))
 		return slow_time(link)->slow_under_load_ns >= node->config->slow_under_load_ns;
-	return node->time.now_ns - link->below_par_since_ns >= SUSTAINED_NS;
+	return node->time.now_ns - link->below_baseline_since_ns >= SUSTAINED_NS;
 }
 
 /* @what is how the message names @subject; @link is the one whose figures it gives. */
@@ -246,7 +246,7 @@ static void judge_link(struct node *node, struct link *link)
 	} else if ((near_par == PAR_MET && far_par == PAR_MET) ||
 		   (link->health == LINK_OK && !link->baseline.bandwidth &&
 		    !far->baseline.bandwidth && !link_traits(link)->uplink &&
-		    !link->below_par_since_ns)) {
+		    !link->below_baseline_since_ns)) {
 		link->record.slow_under_load = false;
 		problem_close(node, FAULT_LINK_DEGRADED, link->id, NULL, "Link %s is as expected",
 			      link->id);

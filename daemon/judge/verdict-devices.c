@@ -14,7 +14,7 @@ struct recovery {
 
 static DEFINE_STATE(recovery, device)
 
-bool device_covers_faults(const struct node *node, const struct device *device)
+bool device_fault_hides_link_faults(const struct node *node, const struct device *device)
 {
 	return device->state == GPULINK_DEVICE_STATE_LOST || device->isolated ||
 	       (recovery(device)->restored_ns &&
@@ -84,7 +84,7 @@ void judge_devices(struct node *node)
 		if (device->excluded)
 			problems_close(node, problem_involves, device->record.id,
 				       "The device has been excluded");
-		if (device->excluded || device_is_bystander(device))
+		if (device->excluded || device_is_outside_fabric(device))
 			continue;
 		judge_presence(node, device);
 		judge_stall(node, device);
@@ -94,7 +94,7 @@ void judge_devices(struct node *node)
 static void judge_driver(struct node *node, struct device *device)
 {
 	const char *id = device->record.id;
-	const struct heard *failure;
+	const struct announcement_entry *failure;
 
 	if (device->state != GPULINK_DEVICE_STATE_UNBOUND) {
 		if (device->info.driver[0] && problem_has_reason(node, REASON_NO_DRIVER, id))
@@ -114,7 +114,7 @@ static void judge_driver(struct node *node, struct device *device)
 		return;
 
 	problem_open(node, REASON_NO_DRIVER, id,
-		     DETAILS(known_detail("cause", failure ? failure->said.cause : "")),
+		     DETAILS(known_detail("cause", failure ? failure->decoded.cause : "")),
 		     "%s is on the bus, and has no driver", id);
 }
 
@@ -123,7 +123,7 @@ void judge_drivers(struct node *node)
 	struct device *device;
 
 	vec_for_each(device, &node->devices)
-		if (!device_is_bystander(device))
+		if (!device_is_outside_fabric(device))
 			judge_driver(node, device);
 }
 
@@ -180,7 +180,7 @@ void judge_isolation(struct node *node)
 		if (device->judged && device->record.kind == GPULINK_KIND_GPU)
 			ways = count_ways(node, device);
 
-		if (device->evidence == SEEN_WORKING && device->links_in_view &&
+		if (device->evidence == SEEN_WORKING && device->links_readable &&
 		    !(device->record.accepted & ACCEPTED_LINKS) && device_lacks_all_links(device)) {
 			problem_open(node, REASON_NO_LINKS, id,
 				     DETAILS(VOUCHED_BY(device->expected.fabric)),

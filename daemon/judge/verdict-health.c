@@ -18,9 +18,9 @@ static void show_warnings(const struct node *node, struct link *link)
 	if (has(node, FAULT_LINK_FLAPPING, link))
 		link->health = LINK_FLAPPING;
 	else if (has(node, FAULT_LINK_DEGRADED, link) || has(node, FAULT_LINK_ERRORS, link) ||
-		 (link->below_par_since_ns && link_is_fabric(link) &&
+		 (link->below_baseline_since_ns && link_is_fabric(link) &&
 		  problem_find(node, FAULT_LINK_DEGRADED, link->record.device)) ||
-		 (far->below_par_since_ns && link_is_fabric(link) &&
+		 (far->below_baseline_since_ns && link_is_fabric(link) &&
 		  problem_find(node, FAULT_LINK_DEGRADED, far->record.device)))
 		link->health = LINK_DEGRADED;
 }
@@ -118,7 +118,7 @@ const char *node_why_unjudged(const struct node *node)
 		(node->awaited_readers | BIT(GPULINK_READER_PCIE)) & ~node->listed_readers;
 
 	if (unlisted) {
-		const char *trouble = node->source_trouble[__builtin_ctzl(unlisted)];
+		const char *trouble = node->source_errors[__builtin_ctzl(unlisted)];
 
 		return trouble[0] ?
 			       trouble :

@@ -168,17 +168,18 @@ static enum link_health cable_health(struct node *node, const struct cable *cabl
 	const struct device *away = link->device;
 
 	/* Their problems are withdrawn in every round, and a count of flaps would reopen one. */
-	if (link->device->excluded || cable->peer->excluded || device_is_bystander(link->device)) {
+	if (link->device->excluded || cable->peer->excluded ||
+	    device_is_outside_fabric(link->device)) {
 		link->record.flaps = cable->far->record.flaps = 0;
 		problems_close(node, is_about, link->id, "The device has been excluded");
 		return LINK_UNUSED;
 	}
 
 	/* The other end of an accepted failure may never have noticed it. */
-	if (link_is_given_up(link) || link_is_given_up(cable->far))
+	if (link_is_accepted_as_down(link) || link_is_accepted_as_down(cable->far))
 		return LINK_UNUSED;
 	if (!link->record.expected && !cable->far->record.expected) {
-		if (link->device->links_in_view)
+		if (link->device->links_readable)
 			problems_close(node, is_about_cable, link->id,
 				       "Nothing expects the link any more");
 		return LINK_UNUSED;
@@ -208,9 +209,9 @@ static enum link_health pcie_health(const struct node *node, const struct link *
 {
 	const struct device *device = link->device;
 
-	if (device_is_bystander(device))
+	if (device_is_outside_fabric(device))
 		return LINK_UNUSED;
-	if (link->evidence <= NOT_REPORTED && (link->listed || device->judged))
+	if (link->evidence <= NOT_REPORTED && (link->reported || device->judged))
 		return LINK_OK;
 	if (device->state != GPULINK_DEVICE_STATE_LOST &&
 	    device->state > GPULINK_DEVICE_STATE_ACTIVE)
@@ -305,8 +306,8 @@ static void raise_events(struct node *node, struct link *link)
 {
 	struct cable cable = read_cable(node, link);
 	s64 drop_ns = (s64)max(link->seen.last_down_ns, cable.far->seen.last_down_ns);
-	bool covered =
-		device_covers_faults(node, link->device) || device_covers_faults(node, cable.peer);
+	bool covered = device_fault_hides_link_faults(node, link->device) ||
+		       device_fault_hides_link_faults(node, cable.peer);
 	bool open = problem_find(node, FAULT_LINK_DOWN, link->id);
 
 	judge_flapping(node, link,

@@ -211,8 +211,8 @@ static bool is_only_by_siblings(const struct path *path)
 static void raise_events(struct node *node, const struct path *path, const struct gl_path *judged)
 {
 	const struct path_record *record = &path->record;
-	bool covered = device_covers_faults(node, path->ends[0]) ||
-		       device_covers_faults(node, path->ends[1]);
+	bool covered = device_fault_hides_link_faults(node, path->ends[0]) ||
+		       device_fault_hides_link_faults(node, path->ends[1]);
 	u32 baseline = path_baseline_weight(path);
 	u64 round_incident;
 	bool grown = gl_link_traits(record->type)->forwards && judged->weight > baseline;
@@ -260,7 +260,8 @@ void judge_paths(struct node *node)
 		path->judged = path_in(judged, path);
 		if (!path->route_reported)
 			path->current.driver_weight = 0;
-		if (device_is_hidden(path->ends[0]) || device_is_hidden(path->ends[1]))
+		if (device_links_are_unknown(path->ends[0]) ||
+		    device_links_are_unknown(path->ends[1]))
 			path->current.bandwidth = 0;
 		raise_events(node, path, &path->judged);
 	}

@@ -96,7 +96,7 @@ bool judge_gpu_shortage(struct node *node, const struct device *gpu)
 
 static bool is_settled(const struct node *node, const struct device *gpu)
 {
-	return gpu->links_in_view && !device_in_grace(node, gpu);
+	return gpu->links_readable && !device_in_grace(node, gpu);
 }
 
 bool judge_pair_shortage(struct node *node, const struct path *path)
@@ -157,7 +157,7 @@ static bool anything_is_excused(const struct node *node)
 }
 
 /* What only the whole board shows. It comes last, since any other problem is more exact. */
-void judge_whole_board(struct node *node)
+void judge_baseboard(struct node *node)
 {
 	const struct profile *profile = node->record.accepted ? NULL : node->profile;
 	unsigned int short_by = cables_are_accepted(node) ? 0 : node->expected.cables_short;
@@ -165,11 +165,11 @@ void judge_whole_board(struct node *node)
 	bool settled = true;
 
 	vec_for_each(gpu, &node->devices) {
-		if (!profile || !profile->link_type || !device_on_board(profile, gpu))
+		if (!profile || !profile->link_type || !device_in_profile(profile, gpu))
 			continue;
 		if (gpu->judged && device_in_grace(node, gpu))
 			return;
-		settled &= gpu->links_in_view || !vendor_reader_traits(gpu->record.vendor)->vendor;
+		settled &= gpu->links_readable || !vendor_reader_traits(gpu->record.vendor)->vendor;
 	}
 
 	if (profile && short_by) {

@@ -40,7 +40,7 @@ static void take_log_record(void *userdata, const struct kmsg_record *record)
 	struct announcements *announcements = &listener->node->announcements;
 	struct arrival arrival = { ANNOUNCER_LOG, .count = 1, .sequence = record->sequence };
 	bool backlog = !listener->kmsg;
-	struct announcement said;
+	struct announcement decoded;
 
 	if (backlog && record->sequence < listener->node->record.log_sequence)
 		return;
@@ -50,29 +50,29 @@ static void take_log_record(void *userdata, const struct kmsg_record *record)
 	listener->log_begun = true;
 	announcements->log_position = record->sequence + 1;
 
-	if (!record->from_kernel || !decode_log_line(&listener->decoder, record->text, &said))
+	if (!record->from_kernel || !decode_log_line(&listener->decoder, record->text, &decoded))
 		return;
 	read_clocks(listener);
 	arrival.age_ns = backlog ? age_of(listener->node, record) : 0;
-	announcements_take(listener->node, &said, &arrival);
+	announcements_take(listener->node, &decoded, &arrival);
 }
 
 static void take_trace_record(void *userdata, const struct trace_record *record)
 {
 	const struct arrival arrival = { ANNOUNCER_TRACEPOINT, .count = record->count };
 	struct listener *listener = userdata;
-	struct announcement said;
+	struct announcement decoded;
 
-	if (!decode_trace_record(record, &said))
+	if (!decode_trace_record(record, &decoded))
 		return;
 	read_clocks(listener);
-	announcements_take(listener->node, &said, &arrival);
+	announcements_take(listener->node, &decoded, &arrival);
 }
 
-static s64 sample_due_ns(const struct heard *heard)
+static s64 sample_due_ns(const struct announcement_entry *entry)
 {
-	return heard->sampled_ns +
-	       (meaning_of(heard) >= MEANS_WARNING ? GRAVE_REPEAT_NS : MILD_REPEAT_NS);
+	return entry->sampled_ns +
+	       (meaning_of(entry) >= MEANS_WARNING ? GRAVE_REPEAT_NS : MILD_REPEAT_NS);
 }
 
 static void sample_once(struct listener *listener, struct vec *sampled, struct device *device)
@@ -93,15 +93,15 @@ static bool sample_announced(struct listener *listener)
 {
 	_cleanup_(vec_release) struct vec sampled = {};
 	struct node *node = listener->node;
-	struct heard *heard;
+	struct announcement_entry *entry;
 	bool any = false;
 
-	vec_for_each(heard, &node->announcements.recent) {
-		if (!heard->unsampled || node->time.now_ns < sample_due_ns(heard))
+	vec_for_each(entry, &node->announcements.recent) {
+		if (!entry->unsampled || node->time.now_ns < sample_due_ns(entry))
 			continue;
-		heard->unsampled = false;
-		heard->sampled_ns = node->time.now_ns;
-		sample_once(listener, &sampled, announcement_target(node, &heard->said).device);
+		entry->unsampled = false;
+		entry->sampled_ns = node->time.now_ns;
+		sample_once(listener, &sampled, announcement_target(node, &entry->decoded).device);
 		any = true;
 	}
 	return any;
@@ -110,14 +110,14 @@ static bool sample_announced(struct listener *listener)
 static void set_timer(struct listener *listener)
 {
 	const struct node *node = listener->node;
-	const struct heard *heard;
+	const struct announcement_entry *entry;
 	s64 next_ns = INT64_MAX;
 
-	vec_for_each(heard, &node->announcements.recent) {
-		if (heard->unsampled)
-			next_ns = min(next_ns, sample_due_ns(heard));
-		if (heard->pending && announcement_deadline_ns(heard) > node->time.now_ns)
-			next_ns = min(next_ns, announcement_deadline_ns(heard));
+	vec_for_each(entry, &node->announcements.recent) {
+		if (entry->unsampled)
+			next_ns = min(next_ns, sample_due_ns(entry));
+		if (entry->pending && announcement_deadline_ns(entry) > node->time.now_ns)
+			next_ns = min(next_ns, announcement_deadline_ns(entry));
 	}
 	sd_event_source_set_time(listener->timer, next_ns / NSEC_PER_USEC + 1);
 	sd_event_source_set_enabled(listener->timer,

@@ -48,8 +48,8 @@ enum meaning {
 
 enum role {
 	ROLE_ROOT,
-	ROLE_ECHO,	/* may follow from a fault of any other device */
-	ROLE_BYSTANDER, /* usually does, so it waits for that fault to be told first */
+	ROLE_POSSIBLE_FOLLOW_ON, /* may follow from a fault of any other device */
+	ROLE_FOLLOW_ON,		 /* usually does, so it waits for that fault to be told first */
 };
 
 /* What one kind of message means. */

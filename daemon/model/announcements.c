@@ -8,8 +8,8 @@
 #define BURST_GAP_NS (5 * NSEC_PER_SEC)
 
 /* How long a follow-on message waits for the fault that has caused it. */
-#define GRAVE_BYSTANDER_NS (100 * NSEC_PER_MSEC)
-#define MILD_BYSTANDER_NS NSEC_PER_SEC
+#define FATAL_FOLLOW_ON_NS (100 * NSEC_PER_MSEC)
+#define MILD_FOLLOW_ON_NS NSEC_PER_SEC
 
 const struct topic probe_topic = { .name = "probe", .origin = FROM_PCI_CORE };
 
@@ -51,51 +51,52 @@ static bool is_same(const struct announcement *a, const struct announcement *b)
 	       a->port == b->port && gl_streq(a->address, b->address);
 }
 
-static void forget(struct announcements *announcements, struct heard *heard)
+static void forget(struct announcements *announcements, struct announcement_entry *entry)
 {
-	vec_remove(&announcements->recent, heard);
-	free(heard);
+	vec_remove(&announcements->recent, entry);
+	free(entry);
 }
 
 /* What has been judged goes first, then the least grave, then the oldest. */
 static void make_room(struct announcements *announcements)
 {
-	struct heard *least = announcements->recent.items[0], *heard;
+	struct announcement_entry *least = announcements->recent.items[0], *entry;
 
-	vec_for_each(heard, &announcements->recent)
-		if (heard->pending != least->pending ? least->pending :
-						       meaning_of(heard) < meaning_of(least))
-			least = heard;
+	vec_for_each(entry, &announcements->recent)
+		if (entry->pending != least->pending ? least->pending :
+						       meaning_of(entry) < meaning_of(least))
+			least = entry;
 	announcements
 		->dropped[least->burst[ANNOUNCER_LOG] ? ANNOUNCER_LOG : ANNOUNCER_TRACEPOINT] +=
 		least->count - least->tallied;
 	forget(announcements, least);
 }
 
-static struct heard *get_heard(struct announcements *announcements, const struct announcement *said)
+static struct announcement_entry *get_entry(struct announcements *announcements,
+					    const struct announcement *decoded)
 {
-	struct heard *heard;
+	struct announcement_entry *entry;
 
-	vec_for_each(heard, &announcements->recent)
-		if (is_same(&heard->said, said))
-			return heard;
+	vec_for_each(entry, &announcements->recent)
+		if (is_same(&entry->decoded, decoded))
+			return entry;
 	if (announcements->recent.count == MAX_RECENT)
 		make_room(announcements);
-	heard = new0(struct heard);
-	heard->said = *said;
-	vec_append(&announcements->recent, heard);
-	return heard;
+	entry = new0(struct announcement_entry);
+	entry->decoded = *decoded;
+	vec_append(&announcements->recent, entry);
+	return entry;
 }
 
 /* Both sources may see each one, and either may miss some. So the higher count is the true one. */
-static u64 count_new(struct heard *heard, const struct arrival *arrival, s64 now_ns)
+static u64 count_new(struct announcement_entry *entry, const struct arrival *arrival, s64 now_ns)
 {
-	u64 *burst = heard->burst, before;
+	u64 *burst = entry->burst, before;
 
-	if (now_ns - heard->heard_ns > BURST_GAP_NS)
-		memset(heard->burst, 0, sizeof(heard->burst));
-	heard->heard_ns = now_ns;
-	heard->announcers |= BIT(arrival->announcer);
+	if (now_ns - entry->received_ns > BURST_GAP_NS)
+		memset(entry->burst, 0, sizeof(entry->burst));
+	entry->received_ns = now_ns;
+	entry->announcers |= BIT(arrival->announcer);
 	/* No tracepoint was attached then. */
 	if (arrival->age_ns)
 		return arrival->count;
@@ -105,61 +106,61 @@ static u64 count_new(struct heard *heard, const struct arrival *arrival, s64 now
 	return max(burst[arrival->announcer], before) - before;
 }
 
-void announcements_take(struct node *node, const struct announcement *said,
+void announcements_take(struct node *node, const struct announcement *decoded,
 			const struct arrival *arrival)
 {
 	struct announcements *announcements = &node->announcements;
-	struct heard *heard = get_heard(announcements, said);
+	struct announcement_entry *entry = get_entry(announcements, decoded);
 	s64 now_ns = node->time.now_ns;
 	u64 count;
 
 	/* After a quiet time it is news again. */
-	if (heard->spent || now_ns - heard->heard_ns > INCIDENT_NS) {
-		heard->incident = 0;
-		heard->sampled_ns = 0;
+	if (entry->retired || now_ns - entry->received_ns > INCIDENT_NS) {
+		entry->incident = 0;
+		entry->sampled_ns = 0;
 	}
-	if (!heard->pending)
-		heard->sequence = U64_MAX;
+	if (!entry->pending)
+		entry->sequence = U64_MAX;
 	if (arrival->announcer == ANNOUNCER_LOG)
-		heard->sequence = min(heard->sequence, arrival->sequence);
-	count = count_new(heard, arrival, now_ns);
+		entry->sequence = min(entry->sequence, arrival->sequence);
+	count = count_new(entry, arrival, now_ns);
 	if (!count)
 		return;
 
-	heard->count += count;
-	heard->said_ns = max(now_ns - arrival->age_ns, announcements->last_said_ns + 1);
-	announcements->last_said_ns = heard->said_ns;
-	heard->usec = node_wall_usec(node, now_ns - arrival->age_ns);
-	heard->old = arrival->age_ns > max(node->config->grace_ns, INCIDENT_NS);
-	heard->backlog = arrival->age_ns;
-	heard->spent = false;
-	heard->unsampled = !arrival->age_ns;
-	if (heard->pending)
+	entry->count += count;
+	entry->logged_ns = max(now_ns - arrival->age_ns, announcements->last_logged_ns + 1);
+	announcements->last_logged_ns = entry->logged_ns;
+	entry->usec = node_wall_usec(node, now_ns - arrival->age_ns);
+	entry->old = arrival->age_ns > max(node->config->grace_ns, INCIDENT_NS);
+	entry->backlog = arrival->age_ns;
+	entry->retired = false;
+	entry->unsampled = !arrival->age_ns;
+	if (entry->pending)
 		return;
 
-	heard->said = *said;
-	heard->pending = true;
-	heard->pending_since_ns = now_ns;
-	vec_remove(&announcements->recent, heard);
-	vec_append(&announcements->recent, heard);
+	entry->decoded = *decoded;
+	entry->pending = true;
+	entry->pending_since_ns = now_ns;
+	vec_remove(&announcements->recent, entry);
+	vec_append(&announcements->recent, entry);
 }
 
-s64 announcement_deadline_ns(const struct heard *heard)
+s64 announcement_deadline_ns(const struct announcement_entry *entry)
 {
 	s64 patience_ns = MAX_SETTLING_NS;
 
-	if (heard->said.diagnosis->role == ROLE_BYSTANDER)
+	if (entry->decoded.diagnosis->role == ROLE_FOLLOW_ON)
 		patience_ns =
-			meaning_of(heard) >= MEANS_FATAL ? GRAVE_BYSTANDER_NS : MILD_BYSTANDER_NS;
-	return heard->pending_since_ns + patience_ns;
+			meaning_of(entry) >= MEANS_FATAL ? FATAL_FOLLOW_ON_NS : MILD_FOLLOW_ON_NS;
+	return entry->pending_since_ns + patience_ns;
 }
 
 bool announcements_pending(const struct announcements *announcements)
 {
-	const struct heard *heard;
+	const struct announcement_entry *entry;
 
-	vec_for_each(heard, &announcements->recent)
-		if (heard->pending)
+	vec_for_each(entry, &announcements->recent)
+		if (entry->pending)
 			return true;
 	return false;
 }
@@ -208,19 +209,19 @@ static struct link *link_on_switch_port(const struct node *node, const char *add
 	return NULL;
 }
 
-struct target announcement_target(const struct node *node, const struct announcement *said)
+struct target announcement_target(const struct node *node, const struct announcement *decoded)
 {
-	struct target target = { .device = find_by_prefix(node, said->address) };
+	struct target target = { .device = find_by_prefix(node, decoded->address) };
 	char name[GL_NAME_SIZE];
 
-	if (said->topic->origin == FROM_PCIE_PORT)
-		return pcie_target(node, said->address);
-	if (said->port == NO_PORT || said->diagnosis->whole_switch)
+	if (decoded->topic->origin == FROM_PCIE_PORT)
+		return pcie_target(node, decoded->address);
+	if (decoded->port == NO_PORT || decoded->diagnosis->whole_switch)
 		return target;
 
-	snprintf(name, sizeof(name), "%s%u", said->topic->link_prefix, (u8)said->port);
-	if (said->topic->origin == FROM_SWITCH_DRIVER)
-		target.link = link_on_switch_port(node, said->address, name);
+	snprintf(name, sizeof(name), "%s%u", decoded->topic->link_prefix, (u8)decoded->port);
+	if (decoded->topic->origin == FROM_SWITCH_DRIVER)
+		target.link = link_on_switch_port(node, decoded->address, name);
 	else if (target.device)
 		target.link = device_find_link(target.device, name);
 	if (target.link)
@@ -240,37 +241,37 @@ struct tally *announcements_find_tally(const struct announcements *announcements
 }
 
 static void add_to_tally(struct announcements *announcements, const char *device,
-			 const struct heard *heard)
+			 const struct announcement_entry *entry)
 {
-	struct tally *tally = announcements_find_tally(announcements, device, heard->said.topic);
+	struct tally *tally = announcements_find_tally(announcements, device, entry->decoded.topic);
 
 	if (!tally) {
 		tally = new0(struct tally);
 		gl_set_string(tally->device, device);
-		tally->topic = heard->said.topic;
+		tally->topic = entry->decoded.topic;
 		vec_append(&announcements->tallies, tally);
 	}
-	tally->count += heard->count - heard->tallied;
+	tally->count += entry->count - entry->tallied;
 }
 
-void announcements_sort_out(struct node *node)
+void announcements_count_and_prune(struct node *node)
 {
 	struct announcements *announcements = &node->announcements;
 
 	for (unsigned int i = announcements->recent.count; i--;) {
-		struct heard *heard = announcements->recent.items[i];
+		struct announcement_entry *entry = announcements->recent.items[i];
 		const struct device *device;
 
-		if (heard->count == heard->tallied)
+		if (entry->count == entry->tallied)
 			continue;
-		device = announcement_target(node, &heard->said).device;
+		device = announcement_target(node, &entry->decoded).device;
 		if (device && !device->excluded) {
-			add_to_tally(announcements, device->record.id, heard);
-		} else if (heard->said.address[0]) {
-			forget(announcements, heard);
+			add_to_tally(announcements, device->record.id, entry);
+		} else if (entry->decoded.address[0]) {
+			forget(announcements, entry);
 			continue;
 		}
-		heard->tallied = heard->count;
+		entry->tallied = entry->count;
 	}
 }
 

@@ -26,15 +26,15 @@ struct arrival {
 	u64 sequence; /* in the log */
 };
 
-struct heard {
-	struct announcement said;
+struct announcement_entry {
+	struct announcement decoded;
 	u64 count, tallied;
 	u64 burst[ANNOUNCERS];	 /* what each source has counted of the present run */
 	unsigned int announcers; /* bits */
 
 	/* Of the latest */
-	s64 heard_ns;
-	s64 said_ns; /* no two are equal, so it gives their order */
+	s64 received_ns;
+	s64 logged_ns; /* no two are equal, so it gives their order */
 	u64 usec;
 	bool backlog; /* it was logged before the daemon started */
 	bool old;     /* and so long before that the readers know better how things stand */
@@ -46,7 +46,7 @@ struct heard {
 	u64 sequence; /* of its first record in the log, or U64_MAX */
 
 	u64 incident; /* in which an event has told of it */
-	bool spent;   /* that is over, so it explains nothing more */
+	bool retired; /* that is over, so it explains nothing more */
 };
 
 struct tally {
@@ -63,7 +63,7 @@ struct channel {
 struct announcements {
 	struct vec recent;  /* of struct heard, oldest first */
 	struct vec tallies; /* since the daemon started */
-	s64 last_said_ns;
+	s64 last_logged_ns;
 	bool first_run;	  /* the store was new */
 	u64 log_position; /* the sequence number of the log's next record */
 	u64 dropped[ANNOUNCERS];
@@ -80,23 +80,23 @@ const char *announcer_name(enum announcer announcer);
 const char *meaning_name(enum meaning meaning);
 const char *channel_name(unsigned int channel);
 
-static inline enum meaning meaning_of(const struct heard *heard)
+static inline enum meaning meaning_of(const struct announcement_entry *entry)
 {
-	return heard->said.diagnosis->meaning;
+	return entry->decoded.diagnosis->meaning;
 }
 
-void announcements_take(struct node *node, const struct announcement *said,
+void announcements_take(struct node *node, const struct announcement *decoded,
 			const struct arrival *arrival);
 /* The time by which a pending announcement is judged, even without the sample that it waits for. */
-s64 announcement_deadline_ns(const struct heard *heard);
+s64 announcement_deadline_ns(const struct announcement_entry *entry);
 struct tally *announcements_find_tally(const struct announcements *announcements,
 				       const char *device, const struct topic *topic);
 bool announcements_pending(const struct announcements *announcements);
 
 /* Forgets those that concern no device of ours, and counts the others. */
-void announcements_sort_out(struct node *node);
+void announcements_count_and_prune(struct node *node);
 
-struct target announcement_target(const struct node *node, const struct announcement *said);
+struct target announcement_target(const struct node *node, const struct announcement *decoded);
 
 /* Whether @address is an end of a PCIe link. */
 bool link_has_port(const struct link *link, const char *address);

@@ -18,7 +18,8 @@ const char *aspect_name(enum aspect aspect)
 
 bool device_has_aspect(const struct device *device, enum aspect aspect)
 {
-	if (device_is_bystander(device) || (!device->record.on_bus && aspect < ASPECT_TOPOLOGY))
+	if (device_is_outside_fabric(device) ||
+	    (!device->record.on_bus && aspect < ASPECT_TOPOLOGY))
 		return false;
 	return device_traits(device)->aspects & BIT(aspect);
 }

@@ -25,9 +25,9 @@ enum nic_role {
 /* One reader's word on one device. */
 struct feed {
 	bool exists;
-	bool listed;		 /* in the listing that is under way */
+	bool in_listing;	 /* in the listing that is under way */
 	bool awaited;		 /* the sampler has not finished its first read */
-	s64 absorbed_ns;	 /* when the report was sampled that the totals last took in */
+	s64 applied_ns;		 /* when the report was sampled that the totals last took in */
 	struct gl_report report; /* blank until then, or its predecessor's */
 };
 
@@ -99,7 +99,7 @@ struct device {
 	/* The judge waits for a sample from after this time, and one has been asked for. */
 	s64 sample_wanted_ns, sample_asked_ns;
 	struct device_expectation expected;
-	bool links_in_view; /* its driver's reader would have seen a link that is missing */
+	bool links_readable; /* its driver's reader would have seen a link that is missing */
 	enum evidence evidence;
 	char why_unseen[SENTENCE_SIZE];
 	bool training; /* it is not seen working yet, within the grace */
@@ -116,7 +116,7 @@ static inline const struct kind_traits *device_traits(const struct device *devic
 }
 
 /* It is shown, but nothing is expected of it. */
-static inline bool device_is_bystander(const struct device *device)
+static inline bool device_is_outside_fabric(const struct device *device)
 {
 	return device->role != NIC_FABRIC;
 }

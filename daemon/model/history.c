@@ -14,7 +14,7 @@ static u32 witnesses_in_report(const struct link *link)
 		     (connected && seen->flags & GPULINK_LINK_FLAGS_STATELESS);
 
 	/* Once a failure has been accepted, only the link's working again undoes that. */
-	if (link_is_given_up(link) && !works)
+	if (link_is_accepted_as_down(link) && !works)
 		return 0;
 	if (works || seen->last_up_ns || (connected && !cabled))
 		return WITNESS_HISTORY | (cabled ? WITNESS_CABLED : 0);
@@ -26,9 +26,9 @@ void link_learn_use(struct link *link)
 	struct link_record *record = &link->record;
 	u32 witnesses = witnesses_in_report(link);
 
-	if (!witnesses || device_is_bystander(link->device))
+	if (!witnesses || device_is_outside_fabric(link->device))
 		return;
-	if (link_is_given_up(link) && !record->former_width && !record->former_bandwidth)
+	if (link_is_accepted_as_down(link) && !record->former_width && !record->former_bandwidth)
 		record->accepted = false;
 	record->witnesses |= witnesses;
 	record->expected = true;
@@ -90,7 +90,7 @@ u64 device_best_port_rate(const struct device *device)
 		u64 worked = record->witnesses & WITNESS_HISTORY || record->last_up_ns;
 
 		if (link_traits(link)->leaves_node &&
-		    (!link_is_given_up(link) || gl_state_works(link->seen.state)))
+		    (!link_is_accepted_as_down(link) || gl_state_works(link->seen.state)))
 			best = max(best, record->best_bandwidth ?: worked);
 	}
 	return best;

@@ -6,7 +6,7 @@
 #include "model/silence.h"
 
 /* A few dozen boards */
-#define MAX_SHELVED 512
+#define MAX_ABSENT_COUNTERS 512
 
 bool board_matches(const struct device_record *record, const struct gl_device_info *info)
 {
@@ -21,32 +21,32 @@ static bool board_differs(const struct device_record *record, const struct gl_de
 	       !board_matches(record, info);
 }
 
-struct counters *shelf_get(struct node *node, const char *board, const char *link)
+struct counters *absent_counters_get(struct node *node, const char *board, const char *link)
 {
-	struct shelved *shelved;
+	struct absent_counters *absent;
 
-	vec_for_each(shelved, &node->shelf)
-		if (gl_streq(shelved->board, board) && gl_streq(shelved->link, link))
-			return &shelved->counters;
+	vec_for_each(absent, &node->absent_counters)
+		if (gl_streq(absent->board, board) && gl_streq(absent->link, link))
+			return &absent->counters;
 
-	if (node->shelf.count == MAX_SHELVED) {
-		shelved = node->shelf.items[0];
-		vec_remove(&node->shelf, shelved);
-		free(shelved);
+	if (node->absent_counters.count == MAX_ABSENT_COUNTERS) {
+		absent = node->absent_counters.items[0];
+		vec_remove(&node->absent_counters, absent);
+		free(absent);
 	}
-	shelved = new0(struct shelved);
-	gl_set_string(shelved->board, board);
-	gl_set_string(shelved->link, link);
-	counters_init(&shelved->counters);
-	vec_append(&node->shelf, shelved);
-	return &shelved->counters;
+	absent = new0(struct absent_counters);
+	gl_set_string(absent->board, board);
+	gl_set_string(absent->link, link);
+	counters_init(&absent->counters);
+	vec_append(&node->absent_counters, absent);
+	return &absent->counters;
 }
 
 static void shelve(struct node *node, const char *board, const char *link,
 		   struct counters *counters)
 {
 	if (board[0])
-		*shelf_get(node, board, link) = *counters;
+		*absent_counters_get(node, board, link) = *counters;
 	counters_init(counters);
 }
 
@@ -61,7 +61,7 @@ static void forget_flaps(const struct node *node, struct link *link)
 }
 
 /* The PCIe links' counters stay with the slot: most of those links are not on the board. */
-void shelve_board(struct node *node, struct device *device)
+void board_remove_counters(struct node *node, struct device *device)
 {
 	struct link *link;
 
@@ -79,24 +79,24 @@ void shelve_board(struct node *node, struct device *device)
 	node->save_soon = true;
 }
 
-static void unshelve_board(struct node *node, struct device *device, const char *board)
+static void board_restore_counters(struct node *node, struct device *device, const char *board)
 {
-	for (unsigned int i = node->shelf.count; i--;) {
-		struct shelved *shelved = node->shelf.items[i];
+	for (unsigned int i = node->absent_counters.count; i--;) {
+		struct absent_counters *absent = node->absent_counters.items[i];
 		struct counters *counters = &device->counters;
 		struct link *link;
 
-		if (!gl_streq(shelved->board, board))
+		if (!gl_streq(absent->board, board))
 			continue;
-		link = shelved->link[0] ? device_get_link(device, shelved->link) : NULL;
+		link = absent->link[0] ? device_get_link(device, absent->link) : NULL;
 		if (link)
 			counters = &link->counters;
-		if (link || !shelved->link[0]) {
-			*counters = shelved->counters;
+		if (link || !absent->link[0]) {
+			*counters = absent->counters;
 			counters_restart(counters);
 		}
-		vec_remove(&node->shelf, shelved);
-		free(shelved);
+		vec_remove(&node->absent_counters, absent);
+		free(absent);
 		node->rewrite = true;
 	}
 }
@@ -130,7 +130,7 @@ static void note_replacement(struct node *node, struct device *device, const cha
 	excuses_end_with_board(node, device);
 }
 
-void follow_board(struct node *node, struct device *device)
+void check_board_in_slot(struct node *node, struct device *device)
 {
 	const struct gl_device_info *info = &device->info;
 	const char *board = info->uuid[0] ? info->uuid : info->serial;
@@ -145,7 +145,7 @@ void follow_board(struct node *node, struct device *device)
 		if (other == device || !board_matches(&other->record, info) ||
 		    board_matches(&other->record, &other->info))
 			continue;
-		shelve_board(node, other);
+		board_remove_counters(node, other);
 		other->superseded = !had_board && !other->feeds[GPULINK_READER_PCIE].exists;
 	}
 
@@ -153,15 +153,15 @@ void follow_board(struct node *node, struct device *device)
 		/* After a renumbering by order alone, this only corrects a guess. */
 		if (!node->renumbered)
 			note_replacement(node, device, board);
-		shelve_board(node, device);
+		board_remove_counters(node, device);
 	}
-	unshelve_board(node, device, board);
-	node->news = true;
+	board_restore_counters(node, device, board);
+	node->changed = true;
 }
 
-void node_give_up_device(struct node *node, struct device *device, const char *why)
+void node_remove_device(struct node *node, struct device *device, const char *why)
 {
 	problems_close(node, problem_involves, device->record.id, why);
-	shelve_board(node, device);
+	board_remove_counters(node, device);
 	node_forget_device(node, device);
 }

@@ -71,7 +71,7 @@ static void set_aside(struct node *node)
 
 	problems_close(node, NULL, NULL, "This was a problem of another machine");
 	vec_for_each(device, &node->devices)
-		shelve_board(node, device);
+		board_remove_counters(node, device);
 	vec_free_items(&node->silences);
 	acceptances_end(node);
 	gl_set_string(node->record.domain, "");
@@ -225,5 +225,5 @@ void recognise_machine(struct node *node)
 	if (node->machine_uuid[0])
 		gl_set_string(node->record.machine_uuid, node->machine_uuid);
 	node->recognised = true;
-	node_absorb_feeds(node);
+	node_apply_feeds(node);
 }

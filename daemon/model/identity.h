@@ -12,19 +12,19 @@
 void recognise_machine(struct node *node);
 
 /* Before a report is absorbed: is the remembered board in the slot? */
-void follow_board(struct node *node, struct device *device);
+void check_board_in_slot(struct node *node, struct device *device);
 
 /* Whether the identities that both know are the same. False if they have none in common. */
 bool board_matches(const struct device_record *record, const struct gl_device_info *info);
 
 /* The counters on the shelf for a board's link, or (with "") for the board. Creates them. */
-struct counters *shelf_get(struct node *node, const char *board, const char *link);
+struct counters *absent_counters_get(struct node *node, const char *board, const char *link);
 
 /* Puts the board's counters on the shelf, and leaves the slot without a board. */
-void shelve_board(struct node *node, struct device *device);
+void board_remove_counters(struct node *node, struct device *device);
 
 /* Closes its problems, and drops it from the baseline. Every pointer to an object becomes invalid.
  */
-void node_give_up_device(struct node *node, struct device *device, const char *why);
+void node_remove_device(struct node *node, struct device *device, const char *why);
 
 #endif

@@ -47,8 +47,8 @@ struct link {
 	struct link_record record, saved;
 	char id[SUBJECT_SIZE], peer_id[SUBJECT_SIZE];
 	struct device *device;
-	struct gl_link seen; /* blank unless @listed */
-	bool listed;	     /* in its reader's latest report */
+	struct gl_link seen; /* blank unless @reported */
+	bool reported;	     /* in its reader's latest report */
 	bool followed;	     /* in any report of this run */
 	struct counters counters;
 
@@ -62,7 +62,7 @@ struct link {
 	struct link *owner; /* the end of a cable, or the copy of a shared uplink, that has its
 			       problems */
 	bool missing;	    /* from the driver's topology */
-	s64 below_par_since_ns;
+	s64 below_baseline_since_ns;
 	s64 busy_ns;
 	u32 state;
 	enum link_health health;
@@ -80,7 +80,7 @@ static inline bool link_lacks_member(const struct link *link)
 }
 
 /* Its failure has been accepted, so it is not expected until it works again. */
-static inline bool link_is_given_up(const struct link *link)
+static inline bool link_is_accepted_as_down(const struct link *link)
 {
 	return link->record.accepted && !link->record.expected;
 }

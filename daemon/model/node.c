@@ -34,7 +34,7 @@ void node_free_objects(struct node *node)
 void node_release(struct node *node)
 {
 	node_free_objects(node);
-	vec_free_items(&node->shelf);
+	vec_free_items(&node->absent_counters);
 	vec_free_items(&node->silences);
 	announcements_release(&node->announcements);
 	events_release(&node->problems);
@@ -283,7 +283,7 @@ unsigned int node_count_kind(const struct node *node, u32 kind)
 	unsigned int count = 0;
 
 	node_for_each_kind(device, node, kind)
-		count += device->record.on_bus && !device_is_bystander(device);
+		count += device->record.on_bus && !device_is_outside_fabric(device);
 	return count;
 }
 

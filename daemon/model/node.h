@@ -36,7 +36,7 @@ struct moment {
 };
 
 /* The counters of a board that is not in the node, or of one of its links. */
-struct shelved {
+struct absent_counters {
 	char board[GL_TEXT_SIZE], link[GL_NAME_SIZE];
 	struct counters counters;
 };
@@ -66,7 +66,7 @@ struct node {
 	struct vec paths;    /* by their ends */
 	struct vec problems; /* the events that opened them, oldest first */
 	struct vec new_events;
-	struct vec shelf; /* oldest first */
+	struct vec absent_counters; /* oldest first */
 	struct vec silences;
 	struct announcements announcements;
 
@@ -78,8 +78,8 @@ struct node {
 
 	/* A bit for each reader: its source has told which devices there are, or is about to */
 	unsigned long listed_readers, awaited_readers;
-	bool listed;	 /* that is so for the bus */
-	bool news;	 /* a report has changed since the judge last ran */
+	bool bus_listed; /* that is so for the bus */
+	bool changed;	 /* a report has changed since the judge last ran */
 	bool save_soon;	 /* a record has changed that a crash must not take back */
 	bool rewrite;	 /* records have been removed or renamed */
 	s64 last_run_ns; /* when the previous run of this boot was last watching */
@@ -90,7 +90,7 @@ struct node {
 	u64 incident; /* of the last fault in this round of the judge */
 	enum health health;
 	char why_unknown[SUBJECT_SIZE + SENTENCE_SIZE + 2]; /* the first reason, if there is any */
-	char source_trouble[GL_READER_MAX + 1][SENTENCE_SIZE]; /* why a reader cannot be run */
+	char source_errors[GL_READER_MAX + 1][SENTENCE_SIZE]; /* why a reader cannot be run */
 };
 
 #define node_for_each_link(link, node)                              \

@@ -14,7 +14,7 @@ static struct ancestry ancestry_of(const struct device *device)
 	const struct link *link;
 
 	vec_for_each(link, &device->links) {
-		if (!link_traits(link)->uplink || (on_bus && !link->listed))
+		if (!link_traits(link)->uplink || (on_bus && !link->reported))
 			continue;
 		ancestry.root = on_bus ? link->seen.peer_device : link->record.peer_device;
 		if (!ancestry.nearest[0])
@@ -56,10 +56,10 @@ bool nic_serves(const struct node *node, const struct device *nic, const struct 
 	enum distance distance = device_pcie_distance(nic, gpu);
 	const struct device *other;
 
-	if (device_is_bystander(nic) || distance == DISTANCE_UNKNOWN)
+	if (device_is_outside_fabric(nic) || distance == DISTANCE_UNKNOWN)
 		return false;
 	node_for_each_kind(other, node, GPULINK_KIND_NIC)
-		if (!device_is_bystander(other) && device_pcie_distance(other, gpu) < distance)
+		if (!device_is_outside_fabric(other) && device_pcie_distance(other, gpu) < distance)
 			return false;
 	return true;
 }

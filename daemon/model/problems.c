@@ -38,14 +38,14 @@ struct event *problem_find(const struct node *node, enum event_kind fault, const
 static void retire_causes(struct node *node, const struct event *problem)
 {
 	const struct event *other;
-	struct heard *heard;
+	struct announcement_entry *entry;
 
 	vec_for_each(other, &node->problems)
 		if (other != problem && other->incident == problem->incident &&
 		    event_severity(other) >= event_severity(problem))
 			return;
-	vec_for_each(heard, &node->announcements.recent)
-		heard->spent |= heard->incident == problem->incident && !heard->pending;
+	vec_for_each(entry, &node->announcements.recent)
+		entry->retired |= entry->incident == problem->incident && !entry->pending;
 }
 
 void problem_close(struct node *node, enum event_kind fault, const char *subject,

@@ -126,7 +126,7 @@ void node_rebuild(struct node *node, char (*new_ids)[GL_ID_SIZE])
 	node_free_objects(&move.old);
 	node->rewrite = true;
 	node->save_soon = true;
-	node_absorb_feeds(node);
+	node_apply_feeds(node);
 }
 
 void node_forget_device(struct node *node, const struct device *device)

@@ -132,7 +132,7 @@ static void unlist_links(struct device *device, u32 reader)
 
 	vec_for_each(link, &device->links) {
 		if (link->record.reader == reader) {
-			link->listed = false;
+			link->reported = false;
 			memset(&link->seen, 0, sizeof(link->seen));
 		}
 	}
@@ -149,7 +149,7 @@ static void take_links(struct node *node, struct device *device, const struct gl
 		if (!link)
 			continue;
 		link->seen = *seen;
-		link->listed = true;
+		link->reported = true;
 		learn_link(node, link, report->info.reader);
 		fold_link(node, link, &report->info);
 	}
@@ -158,21 +158,21 @@ static void take_links(struct node *node, struct device *device, const struct gl
 static void absorb(struct node *node, struct device *device, const struct gl_report *report)
 {
 	struct feed *feed = &device->feeds[report->info.reader];
-	s64 since_ns = feed->absorbed_ns ?: node->last_run_ns;
+	s64 since_ns = feed->applied_ns ?: node->last_run_ns;
 
 	if (since_ns)
 		device->unwatched_ns =
 			max(device->unwatched_ns, (s64)report->sampled_ns - since_ns);
-	feed->absorbed_ns = (s64)report->sampled_ns;
+	feed->applied_ns = (s64)report->sampled_ns;
 
-	follow_board(node, device);
+	check_board_in_slot(node, device);
 	learn_device(node, device);
 	take_links(node, device, report);
 	for (unsigned int i = 1; i < GL_COUNTERS; i++)
 		counters_fold(&device->counters, i, report->counters[i], FOLD_CONTINUE);
 }
 
-void node_absorb_feeds(struct node *node)
+void node_apply_feeds(struct node *node)
 {
 	struct vec devices = {};
 	struct device *device;
@@ -206,19 +206,19 @@ void node_take_report(struct node *node, struct gl_report *report)
 	/* A notification can be older than the dump that overtook it. */
 	if (info->instance == feed->report.info.instance &&
 	    report->sampled_ns < feed->report.sampled_ns) {
-		feed->listed = true;
+		feed->in_listing = true;
 		return;
 	}
 
-	node->news |= !feed->exists;
+	node->changed |= !feed->exists;
 	feed->exists = true;
-	feed->listed = true;
+	feed->in_listing = true;
 	feed->awaited = !report->sampled_ns && !(info->flags & GPULINK_REPORT_FLAGS_STALLED);
 	feed->report.restarted_ns = max(feed->report.restarted_ns, report->restarted_ns);
 	if (feed->awaited)
 		return;
 
-	node->news |= gl_report_differs(&feed->report, report);
+	node->changed |= gl_report_differs(&feed->report, report);
 	gl_report_swap(&feed->report, report);
 	merge_feeds(device);
 	if (node->recognised)
@@ -233,10 +233,10 @@ static void drop_feed(struct node *node, struct device *device, u32 reader)
 	*feed = (struct feed){};
 	unlist_links(device, reader);
 	merge_feeds(device);
-	node->news = true;
+	node->changed = true;
 }
 
-void node_drop_suspicions(struct node *node, u32 reader)
+void node_cancel_confirmations(struct node *node, u32 reader)
 {
 	struct device *device;
 	struct link *link;
@@ -275,7 +275,7 @@ void node_begin_listing(struct node *node, unsigned long reader_mask)
 	vec_for_each(device, &node->devices)
 		for (unsigned int reader = 0; reader <= GL_READER_MAX; reader++)
 			if (listing_covers(reader_mask, device->record.kind, reader))
-				device->feeds[reader].listed = false;
+				device->feeds[reader].in_listing = false;
 }
 
 void node_end_listing(struct node *node, unsigned long reader_mask)
@@ -287,16 +287,16 @@ void node_end_listing(struct node *node, unsigned long reader_mask)
 			const struct feed *feed = &device->feeds[reader];
 
 			if (listing_covers(reader_mask, device->record.kind, reader) &&
-			    feed->exists && !feed->listed)
+			    feed->exists && !feed->in_listing)
 				drop_feed(node, device, reader);
 		}
 	}
-	node->news |= !!(reader_mask & ~node->listed_readers);
+	node->changed |= !!(reader_mask & ~node->listed_readers);
 	node->listed_readers |= reader_mask;
-	node->listed = node->listed_readers & BIT(GPULINK_READER_PCIE);
+	node->bus_listed = node->listed_readers & BIT(GPULINK_READER_PCIE);
 }
 
-bool node_is_swept(const struct node *node)
+bool node_is_fully_sampled(const struct node *node)
 {
 	const struct device *device;
 
@@ -307,5 +307,5 @@ bool node_is_swept(const struct node *node)
 			if (device->feeds[reader].awaited)
 				return false;
 	}
-	return node->listed && !(node->awaited_readers & ~node->listed_readers);
+	return node->bus_listed && !(node->awaited_readers & ~node->listed_readers);
 }

@@ -12,16 +12,16 @@
  */
 void node_take_report(struct node *node, struct gl_report *report);
 /* Takes in again what the feeds hold, which waits for the hardware to be recognised. */
-void node_absorb_feeds(struct node *node);
+void node_apply_feeds(struct node *node);
 void node_drop_report(struct node *node, const char *device, u32 reader);
 /* The reader was stopped on purpose, so its second reads are not to be taken for hanging. */
-void node_drop_suspicions(struct node *node, u32 reader);
+void node_cancel_confirmations(struct node *node, u32 reader);
 void node_begin_listing(struct node *node, unsigned long reader_mask);
 void node_end_listing(struct node *node, unsigned long reader_mask);
 /* A device's PCIe side belongs with the reader that finds devices of its kind. */
 bool listing_covers(unsigned long reader_mask, u32 kind, u32 reader);
 
 /* Every reader that has been announced has reported, and none is making sure of a drop. */
-bool node_is_swept(const struct node *node);
+bool node_is_fully_sampled(const struct node *node);
 
 #endif

@@ -147,7 +147,7 @@ static json_object *describe_link(const struct node *node, const struct link *li
 	json_add_known_number(object, "baseline_bandwidth", link->baseline.bandwidth);
 	json_add_bool(object, "accepted", link->record.accepted);
 	json_add_known_number(object, "last_down_usec", link->record.last_down_usec);
-	if (link->listed && sampled_ns)
+	if (link->reported && sampled_ns)
 		json_add_number(object, "sampled_usec", node_wall_usec(node, sampled_ns));
 	fabrics_call(describe_link, object, link);
 	add_counters(object, &link->counters);

@@ -20,7 +20,7 @@ static void add_pcie(u32 *width, u32 *speed, const struct device *device, bool f
 	const struct link *link;
 
 	vec_for_each(link, &device->links) {
-		if (!link_traits(link)->uplink || !link->listed)
+		if (!link_traits(link)->uplink || !link->reported)
 			continue;
 		own_width = lesser_known(own_width, link->baseline.width);
 		own_speed = lesser_known(own_speed,
@@ -41,7 +41,7 @@ static void add_gpu(struct profile *profile, const struct device *gpu)
 		profile->devices.items[profile->devices.count++] = id;
 
 	vec_for_each(link, &gpu->links) {
-		if (!link_on_board(profile, link) || link_traits(link)->uplink ||
+		if (!link_in_profile(profile, link) || link_traits(link)->uplink ||
 		    !link->record.expected)
 			continue;
 		links++;
@@ -65,7 +65,7 @@ static void add_nic(struct profile *profile, const struct node *node, const stru
 				       .distance = DISTANCE_UNKNOWN };
 	gl_set_string(entry->name, nic->name);
 	vec_for_each(gpu, &node->devices) {
-		if (!device_on_board(profile, gpu))
+		if (!device_in_profile(profile, gpu))
 			continue;
 		if (device_pcie_distance(nic, gpu) < entry->distance) {
 			entry->distance = device_pcie_distance(nic, gpu);
@@ -155,7 +155,8 @@ const char *operation_why_no_profile(const struct node *node)
 	    !node_count_kind(node, GPULINK_KIND_GPU))
 		return "Only a node with GPUs, no problem and the health ok makes a profile.";
 	node_for_each_kind(gpu, node, GPULINK_KIND_GPU)
-		if (device_is_hidden(gpu) || (device_in_mig_mode(gpu) && gpu->expected.fabric))
+		if (device_links_are_unknown(gpu) ||
+		    (device_in_mig_mode(gpu) && gpu->expected.fabric))
 			return "A GPU that is released, passed through or in MIG mode does not show its links.";
 	return NULL;
 }
@@ -185,7 +186,7 @@ char *operation_export_profile(const struct node *node)
 	}
 
 	node_for_each_kind(device, node, GPULINK_KIND_NIC)
-		if (!device_is_bystander(device) && device->record.on_bus &&
+		if (!device_is_outside_fabric(device) && device->record.on_bus &&
 		    profile.nics.count < MAX_PROFILE_NICS)
 			add_nic(&profile, node, device);
 

@@ -11,9 +11,9 @@ extern pthread_mutex_t roster_lock;
 extern struct gl_roster roster;
 
 /* A sampler's host_data */
-struct seat {
+struct host_state {
 	bool retired;
-	struct gl_sampler *next_leaver;
+	struct gl_sampler *next_retired;
 	bool postponed; /* its report has only new counters, and waits for the end of the sweep */
 	u64 sent_ns;
 };

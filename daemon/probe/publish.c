@@ -10,11 +10,11 @@
 
 static void send_now(const struct gl_sampler *sampler, bool changed)
 {
-	struct seat *seat = sampler->host_data;
+	struct host_state *host = sampler->host_data;
 
 	send_report(&sampler->report, GPULINK_CMD_REPORT_CHANGE_NTF);
-	seat->sent_ns = sampler->report.sampled_ns;
-	seat->postponed = false;
+	host->sent_ns = sampler->report.sampled_ns;
+	host->postponed = false;
 	readers_note_sent(sampler, changed);
 }
 
@@ -23,24 +23,24 @@ void send_postponed(void)
 	const struct gl_sampler *sampler;
 
 	gl_for_each_sampler(sampler, &roster)
-		if (((const struct seat *)sampler->host_data)->postponed)
+		if (((const struct host_state *)sampler->host_data)->postponed)
 			send_now(sampler, false);
 }
 
 void publish_report(struct gl_sampler *sampler, bool changed)
 {
 	const struct gl_report *report = &sampler->report;
-	struct seat *seat = sampler->host_data;
+	struct host_state *host = sampler->host_data;
 
 	/*
 	 * A sample that was asked for is a full round, and the daemon waits for it. What is
 	 * postponed for a second time is on a machine so busy that sweeps have no end.
 	 */
-	if (changed || sampler->full_round || seat->postponed)
+	if (changed || sampler->full_round || host->postponed)
 		send_now(sampler, changed);
 	else
-		seat->postponed =
-			report->sampled_ns / SEND_PERIOD_NS != seat->sent_ns / SEND_PERIOD_NS;
+		host->postponed =
+			report->sampled_ns / SEND_PERIOD_NS != host->sent_ns / SEND_PERIOD_NS;
 
 	/* The previous report is in the draft. This is how hotplug is noticed without udev. */
 	if (changed && !sampler->reader->driver && sampler->draft.sampled_ns &&

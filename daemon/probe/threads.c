@@ -23,7 +23,7 @@ static int alarm_fd, epoll_fd;
 static u64 alarm_ns = NEVER;
 static unsigned int n_idle;
 /* Retired samplers, to be freed outside the lock: that may call a vendor's library. */
-static struct gl_sampler *leavers;
+static struct gl_sampler *retired_samplers;
 
 static void set_alarm(u64 time_ns)
 {
@@ -71,36 +71,36 @@ static void arrange_relief(void)
 
 	if (!n_idle)
 		add_thread();
-	if (leavers)
+	if (retired_samplers)
 		set_alarm(0);
 	else
 		set_alarm(next ? next->due_ns + PATIENCE_NS : NEVER);
 }
 
-static void add_leaver(struct gl_sampler *sampler)
+static void add_retired(struct gl_sampler *sampler)
 {
-	struct seat *seat = sampler->host_data;
+	struct host_state *host = sampler->host_data;
 
-	seat->next_leaver = leavers;
-	leavers = sampler;
+	host->next_retired = retired_samplers;
+	retired_samplers = sampler;
 }
 
-static void free_leaver(void)
+static void free_retired(void)
 {
-	struct gl_sampler *sampler = leavers;
-	struct seat *seat = sampler->host_data;
+	struct gl_sampler *sampler = retired_samplers;
+	struct host_state *host = sampler->host_data;
 
-	leavers = seat->next_leaver;
+	retired_samplers = host->next_retired;
 	arrange_relief();
 	pthread_mutex_unlock(&roster_lock);
 	gl_sampler_free(sampler);
-	free(seat);
+	free(host);
 	pthread_mutex_lock(&roster_lock);
 }
 
 static void take_sample(struct gl_sampler *sampler, u64 now_ns)
 {
-	const struct seat *seat = sampler->host_data;
+	const struct host_state *host = sampler->host_data;
 
 	gl_sampler_begin(sampler, now_ns);
 	arrange_relief();
@@ -109,8 +109,8 @@ static void take_sample(struct gl_sampler *sampler, u64 now_ns)
 	gl_sampler_read(sampler);
 
 	pthread_mutex_lock(&roster_lock);
-	if (seat->retired)
-		add_leaver(sampler);
+	if (host->retired)
+		add_retired(sampler);
 	else
 		gl_sampler_commit(sampler, clock_ns(CLOCK_BOOTTIME));
 }
@@ -122,8 +122,8 @@ static u64 do_what_is_due(void)
 		struct gl_sampler *sampler = first_in_line();
 		u64 now_ns = clock_ns(CLOCK_BOOTTIME);
 
-		if (leavers)
-			free_leaver();
+		if (retired_samplers)
+			free_retired();
 		else if (sampler && sampler->due_ns <= now_ns)
 			take_sample(sampler, now_ns);
 		else
@@ -157,7 +157,7 @@ static void reschedule(struct gl_sampler *sampler)
 
 static int start(struct gl_sampler *sampler)
 {
-	sampler->host_data = calloc(1, sizeof(struct seat));
+	sampler->host_data = calloc(1, sizeof(struct host_state));
 	if (!sampler->host_data)
 		return -ENOMEM;
 	reschedule(sampler);
@@ -166,13 +166,13 @@ static int start(struct gl_sampler *sampler)
 
 static void retire(struct gl_sampler *sampler)
 {
-	struct seat *seat = sampler->host_data;
+	struct host_state *host = sampler->host_data;
 
 	send_report(&sampler->report, GPULINK_CMD_REPORT_DELETE_NTF);
-	seat->retired = true;
+	host->retired = true;
 	if (sampler->reading_since_ns)
 		return;
-	add_leaver(sampler);
+	add_retired(sampler);
 	set_alarm(0);
 }
 

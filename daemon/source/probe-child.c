@@ -240,11 +240,11 @@ void probe_child_stop(struct probe_child *probe)
 	}
 }
 
-void probe_child_tell_trouble(const struct probe_child *probe, struct node *node)
+void probe_child_copy_error(const struct probe_child *probe, struct node *node)
 {
 	for (u32 reader = 1; reader <= GL_READER_MAX; reader++)
 		if (probe->reader_mask & BIT(reader))
-			gl_set_string(node->source_trouble[reader],
+			gl_set_string(node->source_errors[reader],
 				      probe->wanted ? probe->trouble : "");
 }
 

@@ -24,6 +24,6 @@ void probe_child_rescan(struct probe_child *probe, const char *rebound);
 void probe_child_sample(struct probe_child *probe, const char *device);
 
 /* Notes why its readers are not running, or that nothing is known to be wrong. */
-void probe_child_tell_trouble(const struct probe_child *probe, struct node *node);
+void probe_child_copy_error(const struct probe_child *probe, struct node *node);
 
 #endif

@@ -153,7 +153,7 @@ static void poll_fabrics(struct source *source)
 	struct fabric_source *fabric;
 
 	vec_for_each(fabric, &source->fabrics) {
-		probe_child_tell_trouble(fabric->probe, source->node);
+		probe_child_copy_error(fabric->probe, source->node);
 		fabric->ops->poll(fabric);
 	}
 }
@@ -322,9 +322,9 @@ void source_poll(struct source *source)
 {
 	if (source->current == SOURCE_KERNEL)
 		module_client_poll(source->module);
-	probe_child_tell_trouble(source->probe, source->node);
+	probe_child_copy_error(source->probe, source->node);
 	if (source->module_missing)
-		gl_set_string(source->node->source_trouble[GPULINK_READER_PCIE],
+		gl_set_string(source->node->source_errors[GPULINK_READER_PCIE],
 			      "the module is not loaded, and the source is set to kernel");
 	poll_fabrics(source);
 }

@@ -127,7 +127,7 @@ static void forget_given_up(struct node *node, const struct node *live, const st
 
 		if (event->kind == FAULT_DEVICE_LOST && device &&
 		    !node_find_device(live, event->subject))
-			node_give_up_device(node, device, "The device is no longer expected");
+			node_remove_device(node, device, "The device is no longer expected");
 	}
 }
 
@@ -146,7 +146,7 @@ void merge_events(struct node *node, const struct node *live, struct vec *events
 	_cleanup_(events_release) struct vec old = {};
 	_cleanup_(vec_free_items) struct vec map = {};
 	struct event *event;
-	struct heard *heard;
+	struct announcement_entry *entry;
 
 	/* An open problem outlasts its event. */
 	vec_for_each(event, &live->problems)
@@ -166,8 +166,8 @@ void merge_events(struct node *node, const struct node *live, struct vec *events
 		if (event->sequence > live->record.signalled_sequence)
 			vec_append(unsignalled, event_ref(renumbered));
 	}
-	vec_for_each(heard, &node->announcements.recent)
-		heard->incident = find_renumbered(&map, heard->incident).incident;
+	vec_for_each(entry, &node->announcements.recent)
+		entry->incident = find_renumbered(&map, entry->incident).incident;
 
 	problems_close(node, may_have_been_accepted, &carried, "The stored baseline accepts this");
 	forget_given_up(node, live, &old);

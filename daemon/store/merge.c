@@ -146,7 +146,7 @@ static void merge_device(const struct merge *merge, struct device *to, const str
 	if (device_board(to)[0] && device_board(from)[0] &&
 	    !from->feeds[GPULINK_READER_PCIE].exists &&
 	    !gl_streq(device_board(to), device_board(from)))
-		shelve_board(merge->node, to);
+		board_remove_counters(merge->node, to);
 	merge_counters(merge, &to->counters, &from->counters, history_key(from, ""), "",
 		       FOLD_CONTINUE);
 	merge_record(merge, "devices", &to->record, &from->record, STORED_UNLESS_BLANK);
@@ -161,7 +161,7 @@ static void merge_device(const struct merge *merge, struct device *to, const str
 
 static void merge_objects(const struct merge *merge)
 {
-	const struct shelved *shelved;
+	const struct absent_counters *absent;
 	const struct device *device;
 	const struct path *path;
 	struct node *node = merge->node;
@@ -179,9 +179,9 @@ static void merge_objects(const struct merge *merge)
 			merge_record(merge, "paths", &to->record, &path->record,
 				     prefer_accepted(to->record.accepted, path->record.accepted));
 	}
-	vec_for_each(shelved, &merge->live->shelf)
-		merge_counters(merge, shelf_get(node, shelved->board, shelved->link),
-			       &shelved->counters, shelved->board, shelved->link, FOLD_RESTART);
+	vec_for_each(absent, &merge->live->absent_counters)
+		merge_counters(merge, absent_counters_get(node, absent->board, absent->link),
+			       &absent->counters, absent->board, absent->link, FOLD_RESTART);
 }
 
 static void merge_node(const struct merge *merge)
@@ -238,7 +238,7 @@ static void swap_records(struct node *a, struct node *b)
 	swap(a->devices, b->devices);
 	swap(a->paths, b->paths);
 	swap(a->problems, b->problems);
-	swap(a->shelf, b->shelf);
+	swap(a->absent_counters, b->absent_counters);
 	swap(a->silences, b->silences);
 }
 
@@ -268,9 +268,9 @@ void store_merge(struct node *node, struct node *stored, struct unsaved *unsaved
 	vec_for_each(device, &live->devices)
 		move_feeds(node, device);
 	if (node->recognised)
-		node_absorb_feeds(node);
+		node_apply_feeds(node);
 
 	merge_events(node, live, &unsaved->events, unsignalled);
 	node->rewrite = true;
-	node->news = true;
+	node->changed = true;
 }

@@ -203,9 +203,9 @@ static void load_counter(struct node *node, const void *data)
 {
 	const struct counter_record *record = data;
 	int counter = gl_value_named(gl_counter_name, GPULINK_A_COUNTERS_MAX, record->name);
-	struct counters *counters = record->board[0] ?
-					    shelf_get(node, record->board, record->subject) :
-					    find_counters(node, record->subject);
+	struct counters *counters =
+		record->board[0] ? absent_counters_get(node, record->board, record->subject) :
+				   find_counters(node, record->subject);
 
 	if (counter <= 0 || !counters)
 		return;
@@ -485,7 +485,7 @@ const char *history_key(const struct device *device, const char *link)
 void tables_collect(struct node *node, bool all, struct vec *rows)
 {
 	const struct silence_record *silence;
-	const struct shelved *shelved;
+	const struct absent_counters *absent;
 	struct device *device;
 	struct link *link;
 	struct path *path;
@@ -508,8 +508,8 @@ void tables_collect(struct node *node, bool all, struct vec *rows)
 		return;
 
 	/* Any change of these has everything rewritten. */
-	vec_for_each(shelved, &node->shelf)
-		add_counters(rows, shelved->board, shelved->link, &shelved->counters);
+	vec_for_each(absent, &node->absent_counters)
+		add_counters(rows, absent->board, absent->link, &absent->counters);
 	vec_for_each(silence, &node->silences)
 		add_row(rows, &tables[SILENCES], silence);
 }

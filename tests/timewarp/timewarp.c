@@ -149,7 +149,7 @@ static void run_judge(void)
 {
 	node_set_clocks(&node, now_ns, now_ns + wall_offset_ns);
 	/* During a release, NVML is not waited for. */
-	ready |= node_is_swept(&node) ||
+	ready |= node_is_fully_sampled(&node) ||
 		 (node_is_released(&node) && now_ns > started_ns + NSEC_PER_SEC);
 	if (ready && judge(&node) && (node.new_events.count || node.save_soon))
 		save();
@@ -212,7 +212,7 @@ static void run_until(s64 end_ns)
 			gl_sampler_read(sampler);
 			now_ns += READ_NS;
 			gl_sampler_commit(sampler, now_ns);
-			if (node.news || !ready)
+			if (node.changed || !ready)
 				run_judge();
 		} else if (tick_ns <= now_ns) {
 			tick_ns = now_ns + NSEC_PER_SEC;

@@ -45,10 +45,10 @@ static void report(u32 reader, bool suspect)
 static void announce(const char *line)
 {
 	struct log_decoder decoder = {};
-	struct announcement said;
+	struct announcement decoded;
 
-	assert_true(decode_log_line(&decoder, line, &said));
-	announcements_take(&node, &said, &(struct arrival){ ANNOUNCER_LOG, .count = 1 });
+	assert_true(decode_log_line(&decoder, line, &decoded));
+	announcements_take(&node, &decoded, &(struct arrival){ ANNOUNCER_LOG, .count = 1 });
 }
 
 static int set_up(void **state)
@@ -100,7 +100,7 @@ static void an_earlier_announcement_confirms_nothing(void **state)
 static void a_reader_that_is_stopped_leaves_no_drop_behind(void **state)
 {
 	report(GPULINK_READER_NVML, true);
-	node_drop_suspicions(&node, GPULINK_READER_NVML);
+	node_cancel_confirmations(&node, GPULINK_READER_NVML);
 	node_set_clocks(&node, node.time.now_ns + NSEC_PER_SEC, DAY_NS);
 	assert_true(judge(&node));
 	assert_int_equal(node.new_events.count, 0);
@@ -109,8 +109,8 @@ static void a_reader_that_is_stopped_leaves_no_drop_behind(void **state)
 static void nor_does_a_rebuild_bring_that_drop_back(void **state)
 {
 	report(GPULINK_READER_NVML, true);
-	node_drop_suspicions(&node, GPULINK_READER_NVML);
-	node_give_up_device(&node, node_get_device(&node, "0000:06:00.0", GPULINK_KIND_NIC), "");
+	node_cancel_confirmations(&node, GPULINK_READER_NVML);
+	node_remove_device(&node, node_get_device(&node, "0000:06:00.0", GPULINK_KIND_NIC), "");
 	node_set_clocks(&node, node.time.now_ns + NSEC_PER_SEC, DAY_NS);
 	assert_true(judge(&node));
 	assert_int_equal(node.new_events.count, 0);

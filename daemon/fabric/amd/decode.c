@@ -25,7 +25,7 @@ static const struct diagnosis uncorrectable = {
 /* Whichever GPU of the hive takes the interrupt first logs it. */
 static const struct diagnosis fatal_interrupt = {
 	.meaning = MEANS_FATAL,
-	.role = ROLE_BYSTANDER,
+	.role = ROLE_FOLLOW_ON,
 	.reason = "fatal-interrupt",
 	.summary = "a fatal hardware error in its hive",
 	.action = "The driver should reset the hive. If it does not, reboot the node.",
@@ -52,7 +52,7 @@ static const struct diagnosis not_joined = INIT_FAILED("join its hive", .tail_ns
 
 static const struct diagnosis reset_failed = {
 	.meaning = MEANS_FATAL,
-	.role = ROLE_ECHO,
+	.role = ROLE_POSSIBLE_FOLLOW_ON,
 	.reason = "reset-failed",
 	.summary = "that its reset has failed",
 	.action = "Drain and power-cycle the node.",

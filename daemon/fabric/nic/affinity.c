@@ -36,7 +36,7 @@ static void count_ports(struct ports *ports, const struct device *from, const st
 	const struct link *link;
 
 	vec_for_each(link, &from->links) {
-		if (!link_traits(link)->uplink || !link->listed ||
+		if (!link_traits(link)->uplink || !link->reported ||
 		    is_below(to, link->seen.peer_device))
 			continue;
 		ports->all++;

@@ -6,8 +6,8 @@
 /* One that is accepted as dead, excluded or lent to a guest is still in its place. */
 static bool holds_a_place(const struct device *nic)
 {
-	return !device_is_bystander(nic) || nic_is_given_up(nic) || nic->role == NIC_EXCLUDED ||
-	       nic->state == GPULINK_DEVICE_STATE_PASSTHROUGH;
+	return !device_is_outside_fabric(nic) || nic_is_accepted_as_down(nic) ||
+	       nic->role == NIC_EXCLUDED || nic->state == GPULINK_DEVICE_STATE_PASSTHROUGH;
 }
 
 static unsigned int count_beside(const struct node *node, const struct device *gpu, u32 kind)

@@ -9,7 +9,7 @@ extern const struct fabric_source_ops nic_source;
 
 const char *nic_role_name(enum nic_role role);
 bool nic_has_expected_port(const struct device *nic);
-bool nic_is_given_up(const struct device *nic);
+bool nic_is_accepted_as_down(const struct device *nic);
 bool nic_is_beside_a_gpu(const struct node *node, const struct device *nic);
 /* Whether so many NICs could be a full set of rails for the node's GPUs. */
 bool nics_share_out(const struct node *node, unsigned int nics);

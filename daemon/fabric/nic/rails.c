@@ -24,11 +24,11 @@ static struct link *first_port(const struct device *nic)
 	return NULL;
 }
 
-bool nic_is_given_up(const struct device *nic)
+bool nic_is_accepted_as_down(const struct device *nic)
 {
 	const struct link *port = first_port(nic);
 
-	return (port && link_is_given_up(port)) || nic->record.accepted;
+	return (port && link_is_accepted_as_down(port)) || nic->record.accepted;
 }
 
 /* Takes the NIC into the fabric, with the port that has worked, or else its first. */
@@ -37,7 +37,7 @@ static void vouch(struct device *nic, u32 witness, u64 bandwidth)
 	struct link *link, *best = first_port(nic);
 
 	if (nic->role == NIC_EXCLUDED || nic->role == NIC_SWITCH_MANAGEMENT ||
-	    (device_is_bystander(nic) && nic_is_given_up(nic)))
+	    (device_is_outside_fabric(nic) && nic_is_accepted_as_down(nic)))
 		return;
 	nic->role = NIC_FABRIC;
 	nic->expected.presence |= witness;
@@ -65,14 +65,14 @@ static void expect_site_nics(struct node *node)
 	int matches[MAX_PROFILE_NICS];
 
 	vec_for_each(gpu, &node->devices)
-		if (device_on_board(profile, gpu))
+		if (device_in_profile(profile, gpu))
 			board[gpus++] = gpu;
 	node_for_each_kind(nic, node, GPULINK_KIND_NIC) {
 		if (nic->role == NIC_SWITCH_MANAGEMENT)
 			continue;
 		facts[count] = (struct nic_facts){ .name = nic->name,
 						   .bandwidth = device_best_port_rate(nic),
-						   .in_fabric = !device_is_bystander(nic) };
+						   .in_fabric = !device_is_outside_fabric(nic) };
 		/* The ports above a NIC that a guest has always had are not read. */
 		facts[count].in_fabric |= nic->info.state == GPULINK_DEVICE_STATE_PASSTHROUGH;
 		for (unsigned int i = 0; i < gpus; i++)
@@ -122,7 +122,7 @@ static bool may_go_by_any(const struct node *node, const struct device *nic)
 		if (goes_by(nic, pattern))
 			return false;
 	return nic->info.flags & (GPULINK_REPORT_FLAGS_NAMED | GPULINK_REPORT_FLAGS_EXCLUDED) ||
-	       (!nic->name[0] && !device_is_bystander(nic));
+	       (!nic->name[0] && !device_is_outside_fabric(nic));
 }
 
 /* A pattern may be meant for other nodes, so it is missed only if nothing else is named. */
@@ -216,11 +216,11 @@ static struct standing find_standing(const struct node *node, const struct devic
 	struct device *gpu, *other;
 
 	node_for_each_kind(other, node, GPULINK_KIND_NIC)
-		if (!device_is_bystander(other) &&
+		if (!device_is_outside_fabric(other) &&
 		    is_slower(device_best_port_rate(nic), device_best_port_rate(other)))
 			vec_append(&better, other);
 	standing.better = better.count;
-	if (!better.count && !device_is_bystander(nic))
+	if (!better.count && !device_is_outside_fabric(nic))
 		return standing;
 
 	node_for_each_kind(gpu, node, GPULINK_KIND_GPU) {
@@ -308,7 +308,7 @@ static bool is_cabled(const struct device *nic)
 
 static void doubt_rail(struct node *node, const struct device *nic)
 {
-	if (!nic_is_given_up(nic))
+	if (!nic_is_accepted_as_down(nic))
 		doubt(node, DOUBT_NICS,
 		      "the NIC %s, which has never worked as well as its siblings", nic->record.id);
 }

@@ -100,7 +100,7 @@ static enum nic_role own_role(const struct node *node, const struct device *nic)
 	if (!is_reported(nic) && nic_has_expected_port(nic))
 		return NIC_FABRIC;
 	if (!is_reported(nic))
-		return device_is_bystander(nic) ? nic->role : NIC_IDLE;
+		return device_is_outside_fabric(nic) ? nic->role : NIC_IDLE;
 
 	if (flags & GPULINK_REPORT_FLAGS_EXCLUDED)
 		return NIC_EXCLUDED;
@@ -184,13 +184,13 @@ static void take_up_role(struct node *node, struct device *nic)
 	struct link *link;
 
 	vec_for_each(link, &nic->links) {
-		if (device_is_bystander(nic) && !link_is_given_up(link))
+		if (device_is_outside_fabric(nic) && !link_is_accepted_as_down(link))
 			link->record.witnesses = link->record.expected = 0;
 		link_learn_use(link);
 		node->save_soon |= link->record.expected != link->saved.expected;
 	}
 	/* An exclusion has its own words for that. */
-	if (device_is_bystander(nic) && nic->role != NIC_EXCLUDED)
+	if (device_is_outside_fabric(nic) && nic->role != NIC_EXCLUDED)
 		problems_close(node, problem_involves, nic->record.id,
 			       "The NIC is no part of the fabric");
 }
@@ -224,7 +224,7 @@ void nic_assign_roles(struct node *node)
 	struct link *link;
 
 	while ((nic = find_unmissed(node)))
-		node_give_up_device(node, nic, "The device has been deleted");
+		node_remove_device(node, nic, "The device has been deleted");
 
 	node_for_each_kind(nic, node, GPULINK_KIND_NIC) {
 		nic->role = guess_role(node, nic);

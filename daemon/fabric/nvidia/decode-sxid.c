@@ -7,7 +7,7 @@
 /* A port fails some seconds after the GPU on it, so it may be the echo of that. */
 static const struct diagnosis port_down = {
 	.meaning = MEANS_FATAL,
-	.role = ROLE_ECHO,
+	.role = ROLE_POSSIBLE_FOLLOW_ON,
 	.reason = "switch-port-down",
 	.summary = "that a switch port has gone down",
 	.action = "Drain the node and reset its GPUs and switches. If it recurs, have it serviced.",
@@ -15,7 +15,7 @@ static const struct diagnosis port_down = {
 
 static const struct diagnosis port_error = {
 	.meaning = MEANS_FATAL,
-	.role = ROLE_ECHO,
+	.role = ROLE_POSSIBLE_FOLLOW_ON,
 	.reason = "switch-error",
 	.summary = "a fatal error at a switch port",
 	.action = "Drain the node and reset the GPU on that port. If it recurs, have it serviced.",
@@ -31,7 +31,7 @@ static const struct diagnosis fabric_error = {
 
 static const struct diagnosis traffic_stalls = {
 	.meaning = MEANS_WARNING,
-	.role = ROLE_BYSTANDER,
+	.role = ROLE_FOLLOW_ON,
 	.reason = "switch-stalls",
 	.summary = "that traffic stalls at a switch port",
 	.action = "Check the jobs that run. If one hangs, end it and reset the GPU on that port.",
@@ -55,7 +55,7 @@ static const struct diagnosis too_hot = {
 
 static const struct diagnosis nonfatal = {
 	.meaning = MEANS_NOTE,
-	.role = ROLE_BYSTANDER,
+	.role = ROLE_FOLLOW_ON,
 	.reason = "switch-error",
 	.summary = "a nonfatal switch error",
 	.action = "None, unless it recurs.",

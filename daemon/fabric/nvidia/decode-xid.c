@@ -21,8 +21,8 @@ static const struct diagnosis badly_seated = LINK_ERROR("Have its seating and ca
 static const struct diagnosis poor_signal = LINK_ERROR("Have the link's signal quality examined.");
 static const struct diagnosis switched_off =
 	LINK_ERROR("Software took the link down; find out which.");
-static const struct diagnosis peer_failed =
-	LINK_ERROR("The cause is at the link's far end; look there.", .role = ROLE_ECHO);
+static const struct diagnosis peer_failed = LINK_ERROR(
+	"The cause is at the link's far end; look there.", .role = ROLE_POSSIBLE_FOLLOW_ON);
 
 static const struct diagnosis not_trained = {
 	.meaning = MEANS_FATAL,
@@ -69,7 +69,7 @@ static const struct diagnosis bit_errors = {
 
 static const struct diagnosis nonfatal = {
 	.meaning = MEANS_NOTE,
-	.role = ROLE_BYSTANDER,
+	.role = ROLE_FOLLOW_ON,
 	.reason = "nvlink-error",
 	.summary = "a nonfatal NVLink error",
 	.action = "None here. Look for a fatal error on another GPU of the NVLink domain.",
@@ -82,7 +82,7 @@ static const struct diagnosis recovered_in_place = { .meaning = MEANS_RESET_DONE
 
 #define RECOVERY(advice, ...)                                                                \
 	{                                                                                    \
-		.meaning = MEANS_FATAL, .role = ROLE_BYSTANDER, .reason = "recovery-needed", \
+		.meaning = MEANS_FATAL, .role = ROLE_FOLLOW_ON, .reason = "recovery-needed", \
 		.summary = "that it needs recovery", .action = (advice), __VA_ARGS__         \
 	}
 

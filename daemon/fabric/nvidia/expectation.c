@@ -23,7 +23,7 @@ static unsigned int boards_for(unsigned int count, unsigned int per_board)
 /* A guest may be given some GPUs of a board with any of its switches, or the switches alone. */
 static bool has_whole_boards(const struct node *node, unsigned int gpus)
 {
-	if (node->hosting == HOSTING_BARE_METAL || gpus >= GPUS_PER_BOARD)
+	if (node->hosting == HOSTING_BARE_METAL || gpus >= GPUS_PER_BASEBOARD)
 		return true;
 	return node->hosting == HOSTING_UNKNOWN && !is_power_of_two(gpus);
 }
@@ -34,8 +34,8 @@ static const struct vec *largest_group(const struct vec *groups, u32 kind, u32 v
 	const struct vec *group, *largest = &none;
 
 	vec_for_each(group, groups)
-		if (group_head(group)->record.kind == kind && group->count > largest->count &&
-		    (!vendor || group_head(group)->record.vendor == vendor))
+		if (group_first(group)->record.kind == kind && group->count > largest->count &&
+		    (!vendor || group_first(group)->record.vendor == vendor))
 			largest = group;
 	return largest;
 }
@@ -48,14 +48,14 @@ void nvidia_expect_baseboards(struct node *node, const struct vec *groups)
 
 	if (!switches->count)
 		return;
-	gpus = largest_group(groups, GPULINK_KIND_GPU, group_head(switches)->record.vendor);
+	gpus = largest_group(groups, GPULINK_KIND_GPU, group_first(switches)->record.vendor);
 	if (!has_whole_boards(node, gpus->count))
 		return;
-	per_board = switches_per_board(group_head(switches));
-	boards = node->hosting == HOSTING_GUEST ? boards_for(gpus->count, GPUS_PER_BOARD) :
+	per_board = switches_per_board(group_first(switches));
+	boards = node->hosting == HOSTING_GUEST ? boards_for(gpus->count, GPUS_PER_BASEBOARD) :
 						  boards_for(switches->count, per_board);
 
-	wanted = max(boards * GPUS_PER_BOARD, gpus->count);
+	wanted = max(boards * GPUS_PER_BASEBOARD, gpus->count);
 	quota_claim(&node->expected.gpus, wanted - gpus->count, WITNESS_HARDWARE,
 		    "The node has %u of the %u GPUs that its NVSwitches are for", gpus->count,
 		    wanted);
@@ -105,13 +105,14 @@ void nvidia_expect_bridges(struct node *node, const struct vec *group)
 	vec_for_each(gpu, group)
 		gpu->expected.has_spare_ports = count_bridge_ports(gpu) == WIDE_BRIDGE_PORTS &&
 						gpu->expected.cables == 3 * BRIDGE_LINKS;
-	if (profile_counts_links(node, group_head(group), GPULINK_LINK_TYPE_NVLINK))
+	if (profile_counts_links(node, group_first(group), GPULINK_LINK_TYPE_NVLINK))
 		return;
 	vec_for_each(path, &node->paths) {
 		unsigned int links = path->expected.cables, ports;
 
-		if (!links || !devices_alike(path->ends[0], group_head(group)) ||
-		    !is_countable(path->ends[0]) || !is_countable(path->ends[1]))
+		if (!links || !devices_alike(path->ends[0], group_first(group)) ||
+		    !gpu_links_are_countable(path->ends[0]) ||
+		    !gpu_links_are_countable(path->ends[1]))
 			continue;
 		ports = count_bridge_ports(path->ends[0]);
 		while (!is_whole_bridge(links, ports))

@@ -52,7 +52,7 @@ static bool bus_is_known(const struct node *node)
 		if (feed->awaited && !feed->report.sampled_ns)
 			return false;
 	}
-	return node->listed;
+	return node->bus_listed;
 }
 
 /* Starts, stops or restarts the probe, so that it has just the GPUs that are bound. */
@@ -65,7 +65,7 @@ static void follow_bus(struct fabric_source *source)
 	const struct device *device;
 	struct gpu_list gpus = {};
 
-	probe_child_tell_trouble(source->probe, node);
+	probe_child_copy_error(source->probe, node);
 	if (!state->begun && !bus_is_known(node))
 		return;
 
@@ -90,7 +90,7 @@ static void follow_bus(struct fabric_source *source)
 	state->begun = true;
 	state->gpus = gpus;
 	probe_child_stop(source->probe);
-	node_drop_suspicions(node, GPULINK_READER_NVML);
+	node_cancel_confirmations(node, GPULINK_READER_NVML);
 	if (!gpus.count)
 		return;
 	vec_for_each(device, &node->devices)

@@ -120,7 +120,7 @@ static bool name_domain(const struct node *node, char name[GL_TEXT_SIZE])
 	const struct device *gpu, *first = NULL;
 
 	vec_for_each(gpu, &node->devices) {
-		if (!gpu->links_in_view || !fabric_is_joined(&gpu->info.fabric))
+		if (!gpu->links_readable || !fabric_is_joined(&gpu->info.fabric))
 			continue;
 		if (first && !devices_share_clique(gpu, first))
 			return false;
