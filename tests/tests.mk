@@ -21,7 +21,7 @@ $(UNIT_TESTS): $(BUILD)/%: $(call objects,%.c daemon/base/memory.c) $(DAEMON_ARC
 	$(LINK) $(shell pkg-config --libs cmocka $(DAEMON_LIBRARIES))
 
 $(BUILD)/timewarp: $(call objects,tests/timewarp/timewarp.c daemon/base/memory.c daemon/probe/host.c \
-		$(addprefix daemon/ctl/,verbs/check-profile.c verbs/check-verdict.c format/json.c format/text.c client/view.c)) \
+		$(addprefix daemon/ctl/,verbs/check-verdict.c format/json.c format/text.c client/view.c)) \
 		$(READERS) $(DAEMON_ARCHIVE) $(PORTABLE)
 	$(LINK) -Wl,--wrap=clock_gettime,--wrap=gl_host_read \
 		$(shell pkg-config --libs $(DAEMON_LIBRARIES)) -lm

@@ -3,9 +3,10 @@
 #include <gpulink/names.h>
 
 #include "bus/private.h"
-#include "config/profile.h"
+#include "judge/compare.h"
 #include "judge/operations.h"
 #include "model/coverage.h"
+#include "output/changes.h"
 #include "output/describe.h"
 #include "store/tables.h"
 
@@ -251,6 +252,39 @@ static int export_profile(sd_bus_message *call, void *bus, sd_bus_error *error)
 	return sd_bus_reply_method_return(call, "s", profile);
 }
 
+static int check_profile(sd_bus_message *call, void *bus, sd_bus_error *error)
+{
+	_cleanup_(freep) char *shortfall = NULL;
+	struct profile profile = {};
+	int ret = bus_read_profile(call, &profile, error);
+
+	if (ret < 0)
+		return ret;
+	if (!node_is_comparable(node_of(bus)))
+		return sd_bus_reply_method_return(call, "ss", "unknown", "");
+	shortfall = compare_with_profile(node_of(bus), &profile);
+	return sd_bus_reply_method_return(call, "ss", shortfall ? "fail" : "pass", shortfall ?: "");
+}
+
+static int append_change(sd_bus_message *reply, const void *item)
+{
+	const struct change *change = item;
+
+	if (change->now_name)
+		return sd_bus_message_append(reply, "ssvv", change->subject, change->what, "s",
+					     change->baseline_name, "s", change->now_name);
+	return sd_bus_message_append(reply, "ssvv", change->subject, change->what, "t",
+				     change->baseline, "t", change->now);
+}
+
+static int list_changes(sd_bus_message *call, void *bus, sd_bus_error *error)
+{
+	_cleanup_(vec_free_items) struct vec changes = {};
+
+	list_baseline_changes(node_of(bus), &changes);
+	return reply_with_list(call, "ssvv", &changes, append_change);
+}
+
 static int reply_with_description(sd_bus_message *call, const struct bus *bus, unsigned int omitted)
 {
 	_cleanup_(json_putp) json_object *description = describe_node_without(bus->node, omitted);
@@ -317,6 +351,12 @@ static const sd_bus_vtable manager_vtable[] = {
 				list_coverage, OPEN),
 	SD_BUS_METHOD_WITH_ARGS("ExportProfile", SD_BUS_NO_ARGS, SD_BUS_RESULT("s", profile),
 				export_profile, OPEN),
+	SD_BUS_METHOD_WITH_ARGS("CheckProfile",
+				SD_BUS_ARGS("au", devices, "au", gpus, "s", link_type, "s",
+					    fingerprint, "a{su}", numbers, "a(stsu)", nics),
+				SD_BUS_RESULT("s", result, "s", shortfall), check_profile, OPEN),
+	SD_BUS_METHOD_WITH_ARGS("ListChanges", SD_BUS_NO_ARGS, SD_BUS_RESULT("a(ssvv)", changes),
+				list_changes, OPEN),
 	SD_BUS_METHOD_WITH_ARGS("Acknowledge", SD_BUS_ARGS("s", subject), SD_BUS_NO_RESULT,
 				bus_method_acknowledge, OPEN),
 	SD_BUS_METHOD_WITH_ARGS("AcceptBaseline", SD_BUS_ARGS("s", subject), SD_BUS_NO_RESULT,

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* The names and limits of the D-Bus interface that gpulinkd and gpulinkctl share. */
+/* What gpulinkd and gpulinkctl share of the D-Bus interface. */
 #ifndef GPULINK_BUS_PROTOCOL_H
 #define GPULINK_BUS_PROTOCOL_H
 
@@ -16,5 +16,11 @@
 
 /* How long Release() waits for the probe to close the driver. */
 #define RELEASE_TIMEOUT_USEC (10 * USEC_PER_SEC)
+
+struct profile;
+
+int bus_append_profile(sd_bus_message *call, const struct profile *profile);
+/* @profile must be zeroed, and afterwards points into @call. */
+int bus_read_profile(sd_bus_message *call, struct profile *profile, sd_bus_error *error);
 
 #endif

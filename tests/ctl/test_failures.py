@@ -127,6 +127,7 @@ def test_no_text_from_the_daemon_reaches_the_terminal_as_it_is(daemon, ctl):
         "Describe": ("s", json.dumps(description)),
         "ListEvents": ("a(sssstta{sv})", [event]),
         "ListCoverage": ("a(ssss)", [("", POISON, POISON, POISON)]),
+        "ListChanges": ("a(ssvv)", [(POISON, POISON, ("s", POISON), ("s", POISON))]),
         "ListHistory": ("a(sstt)", [(POISON, POISON, 0, 1)]),
         "ExportProfile": ("s", POISON.replace("\n", "")),
         "Place": ("as", node.addresses[:2]),

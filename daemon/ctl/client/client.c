@@ -214,13 +214,15 @@ static int read_member(sd_bus_message *message, json_object *object, const char 
 	return ret < 0 ? ret : sd_bus_message_exit_container(message);
 }
 
-static int read_members(sd_bus_message *message, json_object *object, const char *const *names)
+/* The next values, under the keys of @names. */
+static json_object *read_object(sd_bus_message *message, const char *const *names)
 {
-	int ret = 0;
+	_cleanup_(json_putp) json_object *object = json_new();
 
-	for (; *names && ret >= 0; names++)
-		ret = read_member(message, object, *names);
-	return ret;
+	for (; *names; names++)
+		if (note_error(read_member(message, object, *names)) < 0)
+			return NULL;
+	return json_object_get(object);
 }
 
 /* An array of structures, as objects with the keys of @names. */
@@ -230,11 +232,15 @@ static json_object *read_list(sd_bus_message *reply, const char *const *names)
 	int ret = sd_bus_message_enter_container(reply, 'a', NULL);
 
 	while (ret >= 0 && !sd_bus_message_at_end(reply, false)) {
-		ret = sd_bus_message_enter_container(reply, 'r', NULL);
-		if (ret >= 0)
-			ret = read_members(reply, json_append(list, json_new()), names);
-		if (ret >= 0)
-			ret = sd_bus_message_exit_container(reply);
+		json_object *item =
+			note_error(sd_bus_message_enter_container(reply, 'r', NULL)) < 0 ?
+				NULL :
+				read_object(reply, names);
+
+		if (!item)
+			return NULL;
+		json_append(list, item);
+		ret = sd_bus_message_exit_container(reply);
 	}
 	return note_error(ret) < 0 ? NULL : json_object_get(list);
 }
@@ -244,9 +250,7 @@ static const char *const event_names[] = { "kind",     "subject", "severity", "m
 
 json_object *client_read_event(sd_bus_message *signal)
 {
-	_cleanup_(json_putp) json_object *event = json_new();
-
-	return read_members(signal, event, event_names) < 0 ? NULL : json_object_get(event);
+	return read_object(signal, event_names);
 }
 
 json_object *client_events(u64 after)
@@ -277,6 +281,25 @@ json_object *client_coverage(void)
 	_cleanup_(sd_bus_message_unrefp) sd_bus_message *reply = NULL;
 
 	return client_call("ListCoverage", &reply, "") < 0 ? NULL : read_list(reply, names);
+}
+
+json_object *client_changes(void)
+{
+	static const char *const names[] = { "subject", "what", "baseline", "now", NULL };
+	_cleanup_(sd_bus_message_unrefp) sd_bus_message *reply = NULL;
+
+	return client_call("ListChanges", &reply, "") < 0 ? NULL : read_list(reply, names);
+}
+
+json_object *client_check_profile(const struct profile *profile)
+{
+	static const char *const names[] = { "result", "shortfall", NULL };
+	_cleanup_(sd_bus_message_unrefp) sd_bus_message *call = NULL, *reply = NULL;
+	int ret = new_call(&call, MANAGER_INTERFACE, "CheckProfile");
+
+	if (ret >= 0)
+		ret = bus_append_profile(call, profile);
+	return send_call(ret, call, &reply) < 0 ? NULL : read_object(reply, names);
 }
 
 json_object *client_history(const char *id)

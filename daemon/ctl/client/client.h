@@ -40,6 +40,9 @@ char **client_place(unsigned int count, char **among);
 /* The caller puts these. */
 json_object *client_describe(enum extent extent);
 json_object *client_coverage(void);
+json_object *client_changes(void);
+/* { result, shortfall } */
+json_object *client_check_profile(const struct profile *profile);
 json_object *client_history(const char *id);
 json_object *client_events(u64 after);
 json_object *client_read_event(sd_bus_message *signal);

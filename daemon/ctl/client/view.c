@@ -132,14 +132,6 @@ bool link_is_faulty(json_object *link)
 	return !has_value(link, "health", "ok") && !has_value(link, "health", "unused");
 }
 
-bool link_works(json_object *link)
-{
-	if (has_value(link, "health", "unused"))
-		return false;
-	return has_value(link, "health", "ok") || has_value(link, "state", "up") ||
-	       has_value(link, "state", "sleep");
-}
-
 bool counter_is_error(const char *name)
 {
 	int counter = gl_value_named(gl_counter_name, GL_COUNTERS - 1, name);

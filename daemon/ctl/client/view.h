@@ -42,12 +42,22 @@ static inline bool is_gpu(json_object *device)
 	return has_value(device, "kind", "gpu");
 }
 
+/* Bytes a second in one direction, from a figure of bandwidth. */
+static inline u64 figure_now(json_object *figure)
+{
+	return number_of(figure, "signalling_one_way");
+}
+
+static inline u64 figure_baseline(json_object *figure)
+{
+	return number_of(figure, "baseline_signalling_one_way");
+}
+
 /* False for a NIC that is not a fabric NIC. */
 bool device_matters(json_object *device);
 /* A cable or a shared PCIe uplink is listed once: at the GPU, or else at the lower address. */
 bool link_leads(const struct view *view, json_object *link);
 bool link_is_faulty(json_object *link);
-bool link_works(json_object *link);
 bool counter_is_error(const char *name);
 /* False if the object has no error counter. */
 bool sum_errors(json_object *object, u64 *sum);

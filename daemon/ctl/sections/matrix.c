@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The matrices of nvidia-smi topo -m and rocm-smi --showtopo. */
-#include "ctl/sections/changes.h"
 #include "ctl/sections/sections.h"
 
 struct cell {
@@ -10,7 +9,8 @@ struct cell {
 
 struct topology {
 	const struct view *view;
-	struct vec devices; /* the GPUs, then the NICs */
+	json_object *changed; /* has a key for each path that has changed, and each link's device */
+	struct vec devices;   /* the GPUs, then the NICs */
 	unsigned int gpus;
 	struct cell *connections; /* filled on demand */
 };
@@ -68,14 +68,20 @@ static const struct matrix matrices[] = {
 static void topology_release(struct topology *topology)
 {
 	vec_release(&topology->devices);
+	json_object_put(topology->changed);
 	free(topology->connections);
 }
 
-static struct topology topology_of(const struct view *view)
+static struct topology topology_of(const struct view *view, json_object *changes)
 {
-	struct topology topology = { .view = view };
-	json_object *device;
+	struct topology topology = { .view = view, .changed = json_new() };
+	json_object *device, *change;
 
+	json_for_each(change, changes) {
+		const char *id = json_get_string(change, "subject");
+
+		tally(topology.changed, text("%.*s", (int)strcspn(id, "/"), id));
+	}
 	json_for_each(device, view->devices) {
 		if (is_gpu(device))
 			vec_insert(&topology.devices, topology.gpus++, device);
@@ -93,16 +99,6 @@ static const char *label(const struct topology *topology, unsigned int index)
 					text("NIC%u", index - topology->gpus);
 }
 
-static bool has_changed_link(const struct view *view, json_object *device)
-{
-	json_object *link;
-
-	json_for_each(link, view->links)
-		if (id_within(id_of(link), id_of(device)) && link_has_changed(link))
-			return true;
-	return false;
-}
-
 /* @row is at most @column. */
 static struct cell make_cell(const struct topology *topology, const struct matrix *matrix,
 			     unsigned int row, unsigned int column)
@@ -116,12 +112,12 @@ static struct cell make_cell(const struct topology *topology, const struct matri
 		return (struct cell){ matrix == CONNECTIONS ? "LOST" : "-", true };
 	path = view_find_path(topology->view, a, b);
 	if (path)
-		return (struct cell){ matrix->cell(path), path_has_changed(path) };
+		return (struct cell){ matrix->cell(path), member(topology->changed, id_of(path)) };
 	json_for_each(nic, member(a, "nics"))
 		if (gl_streq(id_of(nic), id_of(b)))
 			return (struct cell){ distance_of(nic),
 					      is_gpu(a) && flag_of(nic, "nearest") &&
-						      has_changed_link(topology->view, b) };
+						      member(topology->changed, id_of(b)) };
 	return (struct cell){ "-", false };
 }
 
@@ -323,9 +319,9 @@ static void print_marks(const struct topology *topology, bool after_legend)
 			   text_count(changed, "pair")));
 }
 
-void print_matrices(const struct view *view, struct matrix_choice choice)
+void print_matrices(const struct view *view, json_object *changes, struct matrix_choice choice)
 {
-	_cleanup_(topology_release) struct topology topology = topology_of(view);
+	_cleanup_(topology_release) struct topology topology = topology_of(view, changes);
 	bool plain = choice.connections || !(choice.weights || choice.hops || choice.bandwidths);
 	const bool wanted[] = { plain, choice.weights, choice.hops, choice.bandwidths };
 	bool first = true;
@@ -358,9 +354,9 @@ void print_matrices(const struct view *view, struct matrix_choice choice)
 	print_marks(&topology, plain);
 }
 
-void print_matrix_json(const struct view *view)
+void print_matrix_json(const struct view *view, json_object *changes)
 {
-	_cleanup_(topology_release) struct topology topology = topology_of(view);
+	_cleanup_(topology_release) struct topology topology = topology_of(view, changes);
 	_cleanup_(json_putp) json_object *object = json_new();
 	json_object *devices = json_add_array(object, "devices");
 	json_object *rows = json_add_array(object, "matrix"), *path;
@@ -378,7 +374,7 @@ void print_matrix_json(const struct view *view)
 					    cell_at(&topology, CONNECTIONS, row, column).text));
 	}
 	json_for_each(path, view->paths)
-		json_add_bool(path, "changed", path_has_changed(path));
+		json_add_bool(path, "changed", member(topology.changed, id_of(path)));
 	json_share(object, "paths", view->paths);
 	json_share(object, "domains", member(view->node, "domains"));
 	print_json(object);

@@ -2,7 +2,6 @@
 /* One object in full. Keys are shown by their shape, so what a newer daemon adds is not lost. */
 #include <ctype.h>
 
-#include "ctl/sections/changes.h"
 #include "ctl/sections/sections.h"
 
 #define OBJECT_COLON 18

@@ -38,8 +38,9 @@ struct matrix_choice {
 	bool connections, weights, hops, bandwidths; /* none means the connections */
 };
 
-void print_matrices(const struct view *view, struct matrix_choice choice);
-void print_matrix_json(const struct view *view);
+/* @changes is the answer of ListChanges(). */
+void print_matrices(const struct view *view, json_object *changes, struct matrix_choice choice);
+void print_matrix_json(const struct view *view, json_object *changes);
 void print_dot(const struct view *view);
 
 /* event.c */

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include "ctl/sections/changes.h"
 #include "ctl/sections/sections.h"
 
 static const char *devices_text(const struct view *view)

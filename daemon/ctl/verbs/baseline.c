@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include "ctl/sections/changes.h"
 #include "ctl/verbs/verbs.h"
 
 static const char *output_file;
@@ -150,6 +149,31 @@ static bool follows_from_loss(const struct view *view, json_object *change)
 	return false;
 }
 
+static const char *value_text(json_object *change, const char *key)
+{
+	if (has_value(change, "what", "bandwidth"))
+		return text("%s GB/s", text_gigabytes(number_of(change, key)));
+	if (has_value(change, "what", "speed"))
+		return text("%g Gb/s", (double)number_of(change, key) / 1000);
+	if (has_value(change, "what", "weight") && !number_of(change, key))
+		return "no route";
+	return json_get_string(change, key);
+}
+
+static void print_changes(const struct vec *changes)
+{
+	_cleanup_(table_freep) struct table *table = table_of("SUBJECT", "WHAT", "BASELINE", "NOW");
+	json_object *change;
+
+	vec_for_each(change, changes) {
+		table_add(table, PLAIN, json_get_string(change, "subject"));
+		table_add(table, PLAIN, json_get_string(change, "what"));
+		table_add(table, PLAIN, value_text(change, "baseline"));
+		table_add(table, BAD, value_text(change, "now"));
+	}
+	table_print(table, 0);
+}
+
 static int diff(const char *name)
 {
 	_cleanup_(json_putp) json_object *changes = NULL;
@@ -160,8 +184,14 @@ static int diff(const char *name)
 
 	if (!view_load_subject(&view, name, &subject))
 		return EXIT_FAILURE;
-	changes = list_changes(&view);
+	changes = client_changes();
+	if (!changes)
+		return client_fail();
 	json_for_each(change, changes) {
+		json_object *part = view_find(&view, json_get_string(change, "subject"));
+
+		if (is_link(part) && !link_leads(&view, part))
+			continue;
 		if (!name && !common.json && follows_from_loss(&view, change))
 			hidden++;
 		else if (touches(&view, change, id_of(subject)))

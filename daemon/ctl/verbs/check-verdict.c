@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <strings.h>
 
-#include "ctl/verbs/check-profile.h"
 #include "ctl/verbs/check-verdict.h"
-#include "ctl/format/text.h"
 
 static struct verdict verdict_of(enum health health, const char *qualifier, const char *message)
 {
@@ -74,13 +72,13 @@ static bool lacks_live_state(const struct view *view)
 	return false;
 }
 
-static struct verdict qualify_ok(const struct view *view, const struct profile *profile)
+static struct verdict qualify_ok(const struct view *view, bool has_profile)
 {
 	/* Scripts undrain a node on the later ones, so those must not mask the earlier. */
 	static const char *const qualifiers[] = { "silenced",	"released",	  "passthrough",
 						  "unverified", "excluded",	  "accepted",
 						  "mig",	"bandwidth-mode", "suspended" };
-	const char *part = profile ? "" : json_get_string(view->node, "cannot_vouch_for");
+	const char *part = has_profile ? "" : json_get_string(view->node, "cannot_vouch_for");
 	const char *doubt = part[0] ? text("cannot vouch for %s", part) : "";
 
 	if (length_of(view->problems))
@@ -99,19 +97,7 @@ static struct verdict qualify_ok(const struct view *view, const struct profile *
 	return verdict_of(HEALTH_OK, NULL, text("%s, no problems", view_inventory(view)));
 }
 
-static bool any_gpu_is_out_of_reach(const struct view *view)
-{
-	json_object *device;
-
-	json_for_each(device, view->devices)
-		if (is_gpu(device) && (has_value(device, "state", "released") ||
-				       has_value(device, "state", "passthrough")))
-			return true;
-	return name_excuse(view, "mig");
-}
-
-struct verdict verdict_on(const struct view *view, const struct profile *profile,
-			  bool require_baseline)
+struct verdict verdict_on(const struct view *view, json_object *comparison, bool require_baseline)
 {
 	const char *why_unknown = json_get_string(view->node, "why_unknown");
 	int health = health_named(json_get_string(view->node, "health"));
@@ -120,24 +106,21 @@ struct verdict verdict_on(const struct view *view, const struct profile *profile
 		verdict_of(health < 0 ? HEALTH_UNKNOWN : health, NULL, why_unknown);
 
 	if (health == HEALTH_OK)
-		verdict = qualify_ok(view, profile);
+		verdict = qualify_ok(view, comparison);
 	else if (health > HEALTH_UNKNOWN)
 		verdict.message = name_problem(view);
 	else if (training)
 		verdict.qualifier = "training";
-	verdict.blind = verdict.unsettled = why_unknown[0] || verdict.health == HEALTH_UNKNOWN;
+	verdict.partly_unknown = why_unknown[0] || verdict.health == HEALTH_UNKNOWN;
 	if (verdict.health == HEALTH_CRITICAL)
 		return verdict;
 
-	/* What cannot be seen is not missing, but nor has it passed. */
-	if (profile && (verdict.blind || any_gpu_is_out_of_reach(view))) {
+	if (comparison && !verdict.partly_unknown && has_value(comparison, "result", "fail"))
+		return verdict_of(HEALTH_CRITICAL, "profile",
+				  text("%s", json_get_string(comparison, "shortfall")));
+	if (comparison && (verdict.partly_unknown || !has_value(comparison, "result", "pass"))) {
 		verdict.required = true;
 		verdict.health = max(verdict.health, (enum health)HEALTH_UNKNOWN);
-	} else if (profile) {
-		const char *shortfall = profile_shortfall(profile, view);
-
-		if (shortfall)
-			return verdict_of(HEALTH_CRITICAL, "profile", shortfall);
 	}
 
 	if (require_baseline && has_value(view->node, "baseline", "unverified") && !training) {
@@ -152,7 +135,7 @@ struct verdict verdict_on(const struct view *view, const struct profile *profile
 	return verdict;
 }
 
-/* It becomes a drain reason, which shells and scontrol pass around. */
+/* The line becomes a drain reason, which shells and scontrol pass around. */
 const char *verdict_line(const struct verdict *verdict, size_t max_length)
 {
 	char *line = text("%s%s: %s", text_upper(health_name(verdict->health)),
@@ -162,7 +145,7 @@ const char *verdict_line(const struct verdict *verdict, size_t max_length)
 
 	for (char *c = line; (c = strpbrk(c, "\"'`$\\|"));)
 		*c = ' ';
-	/* At the end of a word, since half an address would name something else. */
+	/* Cut at the end of a word, since half an address would name something else. */
 	if (strlen(line) > length) {
 		while (length && line[length] != ' ')
 			length--;

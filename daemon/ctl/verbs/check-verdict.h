@@ -3,25 +3,22 @@
 #ifndef GPULINK_CTL_CHECK_VERDICT_H
 #define GPULINK_CTL_CHECK_VERDICT_H
 
-#include "model/event.h"
-#include "config/profile.h"
 #include "ctl/client/view.h"
+#include "model/event.h"
 
 struct verdict {
 	enum health health;
 	const char *qualifier; /* NULL if the health says it all */
 	const char *message;
-	bool required;	/* the caller asked for what is missing, so it fails */
-	bool blind;	/* something cannot be judged, whatever the health */
-	bool unsettled; /* that may pass by itself */
+	bool required;	     /* the caller asked for what is missing, so it fails */
+	bool partly_unknown; /* something cannot be judged, whatever the health */
 };
 
-/* -EINVAL if there is none. */
+/* Returns an enum health, or -EINVAL. */
 int health_named(const char *name);
 
-/* @profile may be NULL, and the view then needs no links and no paths. */
-struct verdict verdict_on(const struct view *view, const struct profile *profile,
-			  bool require_baseline);
+/* @comparison is the answer of CheckProfile(), or NULL. The view needs no links and no paths. */
+struct verdict verdict_on(const struct view *view, json_object *comparison, bool require_baseline);
 
 const char *verdict_line(const struct verdict *verdict, size_t max_length);
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* One line and an exit status, in the convention of whoever asks. */
+#include "config/profile.h"
 #include "ctl/verbs/check-verdict.h"
 #include "ctl/verbs/verbs.h"
 
@@ -52,10 +53,16 @@ static struct verdict ask(const struct request *request, struct view *view)
 	static const char *const qualifiers[] = {
 		[CLIENT_NO_DAEMON] = "no-daemon", [CLIENT_TIMEOUT] = "timeout"
 	};
-	struct verdict verdict = { HEALTH_UNKNOWN, .blind = true, .unsettled = true };
+	struct verdict verdict = { HEALTH_UNKNOWN, .partly_unknown = true };
+	_cleanup_(json_putp) json_object *comparison = NULL;
 
-	if (view_load_only(view, request->profile ? EVERYTHING : DEVICES))
-		return verdict_on(view, request->profile, require_baseline);
+	if (view_load_only(view, DEVICES)) {
+		if (!request->profile || has_value(view->node, "health", "critical"))
+			return verdict_on(view, NULL, require_baseline);
+		comparison = client_check_profile(request->profile);
+	}
+	if (comparison)
+		return verdict_on(view, comparison, require_baseline);
 	verdict.qualifier = qualifiers[client_failure()];
 	verdict.message = client_failure_text();
 	verdict.required = request->profile;
@@ -69,7 +76,7 @@ static int exit_status(const struct request *request, const struct verdict *verd
 		return request->format->failing[verdict->health];
 	if (verdict->required)
 		return request->format->failing[HEALTH_UNKNOWN];
-	return verdict->blind ? request->format->unknown : 0;
+	return verdict->partly_unknown ? request->format->unknown : 0;
 }
 
 static void print_verdict(const struct request *request, const struct verdict *verdict,
@@ -117,7 +124,7 @@ static int read_request(struct request *request)
 
 static bool worth_waiting(const struct request *request, const struct verdict *verdict)
 {
-	return verdict->unsettled &&
+	return verdict->partly_unknown &&
 	       (verdict->health <= HEALTH_UNKNOWN || verdict->health < request->fail_on);
 }
 

@@ -156,7 +156,8 @@ static void print_log(json_object *lines)
 				     "gpulinkd has decoded no such message lately;"));
 }
 
-static void print_report(const struct view *view, json_object *report, json_object *subject)
+static void print_report(const struct view *view, json_object *report, json_object *changes,
+			 json_object *subject)
 {
 	time_t now = time(NULL);
 	char zone[16] = "";
@@ -188,7 +189,7 @@ static void print_report(const struct view *view, json_object *report, json_obje
 	print_title("Kernel log");
 	print_log(member(report, "log"));
 	print_title("Topology");
-	print_matrices(view, (struct matrix_choice){});
+	print_matrices(view, changes, (struct matrix_choice){});
 	if (subject && !is_device(subject) && !is_link(subject)) {
 		putchar('\n');
 		print_object(view, subject);
@@ -201,7 +202,7 @@ static void print_report(const struct view *view, json_object *report, json_obje
 
 static int run(char **operands)
 {
-	_cleanup_(json_putp) json_object *report = NULL;
+	_cleanup_(json_putp) json_object *report = NULL, *changes = NULL;
 	_cleanup_(view_release) struct view view = {};
 	json_object *subject = NULL;
 	u64 since_usec = 0;
@@ -211,7 +212,8 @@ static int run(char **operands)
 		return ret;
 	if (!view_load_subject(&view, operands[0], &subject))
 		return EXIT_FAILURE;
-	report = gather(&view, subject, since_usec);
+	changes = client_changes();
+	report = changes ? gather(&view, subject, since_usec) : NULL;
 	if (!report)
 		return client_fail();
 
@@ -221,7 +223,7 @@ static int run(char **operands)
 	if (common.json)
 		print_json(report);
 	else
-		print_report(&view, report, subject);
+		print_report(&view, report, changes, subject);
 	return EXIT_SUCCESS;
 }
 

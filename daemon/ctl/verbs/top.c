@@ -35,6 +35,14 @@ static const struct verb_option options[] = {
 static const char *const directions[] = { "transmit", "receive" };
 static volatile sig_atomic_t stopping;
 
+static bool may_carry_traffic(json_object *link)
+{
+	if (has_value(link, "health", "unused"))
+		return false;
+	return has_value(link, "health", "ok") || has_value(link, "state", "up") ||
+	       has_value(link, "state", "sleep");
+}
+
 /* Rates go by the time of the daemon's readings, which may be slower than the updates. */
 static void measure_traffic(json_object *row, json_object *last, json_object *link, u64 read_usec)
 {
@@ -57,7 +65,7 @@ static void measure_traffic(json_object *row, json_object *last, json_object *li
 			json_add_number(last, key, total);
 		if (!member(last, rate) || has_value(link, "health", "unknown"))
 			continue;
-		json_add_number(row, rate, link_works(link) ? number_of(last, rate) : 0);
+		json_add_number(row, rate, may_carry_traffic(link) ? number_of(last, rate) : 0);
 		busiest = max(busiest, (double)number_of(row, rate));
 	}
 	if (is_new)

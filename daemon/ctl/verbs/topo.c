@@ -14,35 +14,27 @@ static const struct verb_option options[] = {
 	{},
 };
 
-/* A matrix needs the links only to mark a NIC. */
-static bool load(struct view *view)
-{
-	json_object *device;
-
-	if (!view_load_only(view, dot ? EVERYTHING : DEVICES_AND_PATHS))
-		return false;
-	json_for_each(device, view->devices)
-		if (!view->links && has_value(device, "kind", "nic") &&
-		    !has_value(device, "health", "ok"))
-			return view_load(view);
-	return true;
-}
-
 static int run(char **operands)
 {
+	_cleanup_(json_putp) json_object *changes = NULL;
 	_cleanup_(view_release) struct view view = {};
 
 	if (dot && (common.json || choice.connections || choice.weights || choice.hops ||
 		    choice.bandwidths))
 		return fail_usage("--dot goes with neither --json nor a matrix.");
-	if (!load(&view))
+	if (!view_load_only(&view, dot ? EVERYTHING : DEVICES_AND_PATHS))
 		return client_fail();
-	if (dot)
+	if (dot) {
 		print_dot(&view);
-	else if (common.json)
-		print_matrix_json(&view);
+		return EXIT_SUCCESS;
+	}
+	changes = client_changes();
+	if (!changes)
+		return client_fail();
+	if (common.json)
+		print_matrix_json(&view, changes);
 	else
-		print_matrices(&view, choice);
+		print_matrices(&view, changes, choice);
 	return EXIT_SUCCESS;
 }
 
