@@ -5,8 +5,9 @@ MANDIR ?= $(PREFIX)/share/man
 BASHCOMPLETIONDIR ?= $(PREFIX)/share/bash-completion/completions
 
 CTL_LIBRARIES := libsystemd smartcols json-c
-CTL_SOURCES := $(wildcard daemon/ctl/*.c daemon/ctl/*/*.c daemon/config/*.c) daemon/model/event.c \
-	daemon/bus/profile.c $(addprefix daemon/base/,duration.c log.c memory.c util.c)
+CTL_SOURCES := $(wildcard daemon/ctl/*.c daemon/ctl/*/*.c daemon/fabric/*/ctl/*.c \
+	daemon/config/*.c) daemon/model/event.c daemon/bus/profile.c \
+	$(addprefix daemon/base/,duration.c log.c memory.c util.c)
 
 all: $(BUILD)/gpulinkctl
 

@@ -9,13 +9,14 @@
 #define FIRST_OPTION 256
 #define HELP_COLUMN 27
 
-/* The first is the default. */
-static const struct verb *const verbs[] = {
-	&verb_status,  &verb_links,  &verb_show,     &verb_topo,   &verb_top,	  &verb_events,
-	&verb_check,   &verb_place,  &verb_baseline, &verb_ack,	   &verb_silence, &verb_unsilence,
-	&verb_release, &verb_resume, &verb_reload,   &verb_report, &verb_capture,
+/* The first is the default, and the fabrics' verbs take the place of the NULL. */
+static const struct verb *const own_verbs[] = {
+	&verb_status, &verb_links,  &verb_show,	    &verb_topo,	   &verb_top,	  &verb_events,
+	&verb_check,  &verb_place,  &verb_baseline, &verb_ack,	   &verb_silence, &verb_unsilence,
+	NULL,	      &verb_reload, &verb_report,   &verb_capture,
 };
 
+static struct vec verbs;
 static bool help, version;
 
 static const struct verb_option common_options[] = {
@@ -30,6 +31,19 @@ static const struct verb_option common_options[] = {
 	{ "help", 'h', NULL, "Show this help", .flag = &help },
 	{},
 };
+
+static void collect_verbs(void)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(own_verbs); i++) {
+		if (own_verbs[i]) {
+			vec_append(&verbs, (void *)own_verbs[i]);
+			continue;
+		}
+		for (const struct fabric_ctl *const *fabric = fabric_ctls; *fabric; fabric++)
+			for (size_t j = 0; (*fabric)->verbs && (*fabric)->verbs[j]; j++)
+				vec_append(&verbs, (void *)(*fabric)->verbs[j]);
+	}
+}
 
 static void print_entry(const char *term, const char *explanation)
 {
@@ -61,16 +75,17 @@ static const char *synopsis(const struct verb *of)
 
 static int print_help(void)
 {
-	printf("Usage: gpulinkctl %s\n",
-	       current_verb ? synopsis(current_verb) : "[OPTION]... [VERB]");
-	if (current_verb) {
-		print_paragraph(0, PLAIN, text("%s.", current_verb->summary));
-		print_options("Options:", current_verb->options);
+	const struct verb *verb = current_verb;
+
+	printf("Usage: gpulinkctl %s\n", verb ? synopsis(verb) : "[OPTION]... [VERB]");
+	if (verb) {
+		print_paragraph(0, PLAIN, text("%s.", verb->summary));
+		print_options("Options:", verb->options);
 	} else {
 		puts("Show the links between this node's GPUs, their faults, and what those cost.");
 		print_heading("Verbs:");
-		for (size_t i = 0; i < ARRAY_SIZE(verbs); i++)
-			print_entry(synopsis(verbs[i]), verbs[i]->summary);
+		vec_for_each(verb, &verbs)
+			print_entry(synopsis(verb), verb->summary);
 	}
 	print_options("Options of every verb:", common_options);
 	puts("\nAn ID is a device (05:00.0, a UUID, GPU0), a link (05:00.0/xgmi5) or a path\n"
@@ -80,10 +95,11 @@ static int print_help(void)
 
 static const struct verb *find_verb(const char *name)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(verbs); i++)
-		if (gl_streq(verbs[i]->name, name) ||
-		    (verbs[i]->alias && gl_streq(verbs[i]->alias, name)))
-			return verbs[i];
+	const struct verb *verb;
+
+	vec_for_each(verb, &verbs)
+		if (gl_streq(verb->name, name) || (verb->alias && gl_streq(verb->alias, name)))
+			return verb;
 	return NULL;
 }
 
@@ -135,11 +151,12 @@ static int parser_next(const struct parser *parser, int argc, char **argv)
 static const char *find_verb_name(int argc, char **argv)
 {
 	struct parser parser = { .letters = "-:" };
+	const struct verb *verb;
 	int code;
 
 	parser_add(&parser, common_options);
-	for (size_t i = 0; i < ARRAY_SIZE(verbs); i++)
-		parser_add(&parser, verbs[i]->options);
+	vec_for_each(verb, &verbs)
+		parser_add(&parser, verb->options);
 	while ((code = parser_next(&parser, argc, argv)) >= 0)
 		if (code == 1)
 			return optarg;
@@ -196,7 +213,7 @@ static int parse_arguments(int argc, char **argv, struct vec *operands)
 	int code, status = 0;
 
 	parser_add(&parser, common_options);
-	parser_add(&parser, (current_verb ?: verbs[0])->options);
+	parser_add(&parser, (current_verb ?: own_verbs[0])->options);
 	optind = 0;
 	while (!status && (code = parser_next(&parser, argc, argv)) >= 0) {
 		const struct verb_option *option = parser_find(&parser, code);
@@ -218,7 +235,7 @@ static int run_verb(struct vec *words)
 	unsigned int skipped = !!current_verb, count = words->count - min(words->count, skipped);
 	char **operands;
 
-	current_verb = current_verb ?: verbs[0];
+	current_verb = current_verb ?: own_verbs[0];
 	vec_append(words, NULL);
 	operands = (char **)words->items + words->count - 1 - count;
 	if (count < current_verb->min_operands)
@@ -260,8 +277,10 @@ static int run(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-	int status = run(argc, argv);
+	int status;
 
+	collect_verbs();
+	status = run(argc, argv);
 	if (fflush(stdout) || ferror(stdout)) {
 		fail("Cannot write the output: %m.");
 		/* A verb with statuses of its own has given its verdict all the same. */

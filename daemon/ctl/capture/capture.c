@@ -15,6 +15,20 @@
 
 #define MANIFEST "capture.json"
 
+/* What a capture lacks of a device with this driver or of this kind, because it is not a file */
+static const struct {
+	const char *driver;
+	u32 kind;
+	const char *source, *note;
+} omissions[] = {
+	{ .driver = "nvidia",
+	  .source = "nvml",
+	  .note = "NVML is a library and not a file, so NVIDIA GPUs have only their PCIe side here, and no NVLink. 'gpulinkctl report' has it." },
+	{ .kind = GPULINK_KIND_NIC,
+	  .source = "ethtool",
+	  .note = "Counters that come from ethtool are not files, and are left out." },
+};
+
 static struct command_line command_line;
 static bool mask;
 
@@ -141,10 +155,10 @@ static void survey(json_object *manifest)
 		gl_pci_driver(&sampler->attr, sampler->device, driver);
 		version = format_string("sys/module/%s/version", driver);
 		record(version);
-		if (gl_streq(driver, "nvidia"))
-			add_once(lacking, "nvml");
-		if (sampler->kind == GPULINK_KIND_NIC)
-			add_once(lacking, "ethtool");
+		for (size_t i = 0; i < ARRAY_SIZE(omissions); i++)
+			if (omissions[i].driver ? gl_streq(omissions[i].driver, driver) :
+						  omissions[i].kind == sampler->kind)
+				add_once(lacking, omissions[i].source);
 	}
 }
 
@@ -222,11 +236,9 @@ static void print_manifest(const char *directory, json_object *manifest)
 		print_paragraph(0, WARN,
 				text("Not read: /%s: %s.", path, json_object_get_string(why)));
 	json_for_each(source, member(manifest, "lacking"))
-		print_paragraph(
-			0, WARN,
-			gl_streq(json_object_get_string(source), "nvml") ?
-				"NVML is a library and not a file, so NVIDIA GPUs have only their PCIe side here, and no NVLink. 'gpulinkctl report' has it." :
-				"Counters that come from ethtool are not files, and are left out.");
+		for (size_t i = 0; i < ARRAY_SIZE(omissions); i++)
+			if (gl_streq(json_object_get_string(source), omissions[i].source))
+				print_paragraph(0, WARN, omissions[i].note);
 	printf("To replay it: gpulinkd --user --sysroot %s\n", text_clean(directory));
 }
 

@@ -48,6 +48,7 @@ void print_paragraph(unsigned int indent, enum style style, const char *string);
 void print_item(const char *string);
 void print_heading(const char *string);
 /* "label: value", with the colon at @colon. Nothing if @value is empty. */
+#define COLON 9 /* in the summary of the node */
 void print_field(unsigned int colon, const char *label, enum style style, const char *value);
 
 /* Indented on a terminal, and otherwise on one line. */

@@ -20,6 +20,22 @@ struct matrix {
 	const char *(*cell)(json_object *path);
 };
 
+/* A cell that contains @word is explained. Links of @type are written as @word and their number. */
+static const struct {
+	const char *word, *term, *meaning, *type;
+} legend[] = {
+	{ "NV", "NV#", "# NVLinks; through switches, all peers share them", "nvlink" },
+	{ "XGMI", "XGMI", "a direct xGMI link; XGMI# is # of them", "" },
+	{ "HOP", "#HOP", "no direct link; the best route has # xGMI hops", "" },
+	{ "PIX", "PIX", "PCIe, through one switch at most", "" },
+	{ "PXB", "PXB", "PCIe, through several switches", "" },
+	{ "PHB", "PHB", "PCIe, through a host bridge", "" },
+	{ "NODE", "NODE", "PCIe, between host bridges of one NUMA node", "" },
+	{ "SYS", "SYS", "PCIe, between NUMA nodes", "" },
+	{ "PCIE", "PCIE", "PCIe, at a distance that is not known", "" },
+	{ "LOST", "LOST", "one of the two is gone from the bus, or does not answer", "" },
+};
+
 static const char *distance_of(json_object *object)
 {
 	return string_or(object, "distance", "PCIE");
@@ -34,8 +50,9 @@ static const char *connection_cell(json_object *path)
 		return distance_of(path);
 	if (!links)
 		return text("%lluHOP", count);
-	if (gl_streq(type, "NVLINK"))
-		return text("NV%llu", links);
+	for (size_t i = 0; i < ARRAY_SIZE(legend); i++)
+		if (has_value(path, "type", legend[i].type))
+			return text("%s%llu", legend[i].word, links);
 	return links > 1 ? text("%s%llu", type, links) : type;
 }
 
@@ -271,18 +288,6 @@ static void print_names(const struct topology *topology, unsigned int first, uns
 /* Explains only the words that occur in the matrix. */
 static void print_legend(const struct topology *topology)
 {
-	static const char *const legend[][3] = {
-		{ "NV", "NV#", "# NVLinks; through switches, all peers share them" },
-		{ "XGMI", "XGMI", "a direct xGMI link; XGMI# is # of them" },
-		{ "HOP", "#HOP", "no direct link; the best route has # xGMI hops" },
-		{ "PIX", "PIX", "PCIe, through one switch at most" },
-		{ "PXB", "PXB", "PCIe, through several switches" },
-		{ "PHB", "PHB", "PCIe, through a host bridge" },
-		{ "NODE", "NODE", "PCIe, between host bridges of one NUMA node" },
-		{ "SYS", "SYS", "PCIe, between NUMA nodes" },
-		{ "PCIE", "PCIE", "PCIe, at a distance that is not known" },
-		{ "LOST", "LOST", "one of the two is gone from the bus, or does not answer" },
-	};
 	bool used[ARRAY_SIZE(legend)] = {};
 
 	for (unsigned int row = 0; row < topology->devices.count; row++) {
@@ -290,14 +295,14 @@ static void print_legend(const struct topology *topology)
 			const char *cell = cell_at(topology, CONNECTIONS, row, column).text;
 
 			for (size_t i = 0; i < ARRAY_SIZE(legend); i++)
-				used[i] |= !!strstr(cell, legend[i][0]);
+				used[i] |= !!strstr(cell, legend[i].word);
 		}
 	}
 	for (size_t i = 0, count = 0; i < ARRAY_SIZE(legend); i++) {
 		if (!used[i])
 			continue;
-		printf("%s%4s = ", count++ ? "" : "\n", legend[i][1]);
-		print_wrapped(7, 7, output_width(DEFAULT_WIDTH), PLAIN, legend[i][2]);
+		printf("%s%4s = ", count++ ? "" : "\n", legend[i].term);
+		print_wrapped(7, 7, output_width(DEFAULT_WIDTH), PLAIN, legend[i].meaning);
 	}
 }
 
@@ -348,8 +353,7 @@ void print_matrices(const struct view *view, json_object *changes, struct matrix
 	if (plain) {
 		print_names(&topology, topology.gpus, topology.devices.count);
 		print_legend(&topology);
-		if (member(topology.devices.items[0], "ualink"))
-			puts("The GPUs also have UALink, whose links the driver does not show.");
+		call_fabrics(print_legend, topology.devices.items[0]);
 	}
 	print_marks(&topology, plain);
 }

@@ -3,13 +3,10 @@
 #ifndef GPULINK_CTL_SECTIONS_H
 #define GPULINK_CTL_SECTIONS_H
 
-#include "ctl/args/verb.h"
 #include "ctl/client/resolve.h"
+#include "ctl/fabrics/fabrics.h"
 #include "ctl/format/table.h"
 #include "ctl/format/times.h"
-
-/* Where the colon of a summary's fields stands */
-#define COLON 9
 
 /* summary.c */
 void print_summary(const struct view *view);

@@ -85,22 +85,6 @@ void print_domains(const struct view *view, const char *prefix)
 	}
 }
 
-/* A UALink pod is no domain, since nothing is known of its links. */
-static void print_pods(const struct view *view)
-{
-	_cleanup_(json_putp) json_object *pods = json_new();
-	json_object *device;
-
-	json_for_each(device, view->devices) {
-		json_object *pod = member(device, "ualink");
-
-		if (pod)
-			tally(pods, text("%s in a pod of %zu", json_get_string(pod, "state"),
-					 length_of(member(pod, "members"))));
-	}
-	print_field(COLON, "UALink", PLAIN, tally_text(pods, " "));
-}
-
 static const char *baseline_text(json_object *node)
 {
 	if (has_value(node, "baseline", "learned"))
@@ -140,14 +124,11 @@ void print_summary(const struct view *view)
 
 	print_field(COLON, "Health", style_of(json_get_string(node, "health")), health_text(view));
 	print_field(COLON, "Unknown", WARN, json_get_string(node, "why_unknown"));
-	if (member(node, "released_until_usec"))
-		print_field(COLON, "Released", WARN,
-			    text("NVML is not read until %s",
-				 moment_relative_text(number_of(node, "released_until_usec"))));
+	call_fabrics(print_health, view);
 	print_field(COLON, "Devices", PLAIN, devices_text(view));
 	print_field(COLON, "Links", PLAIN, links_text(view));
 	print_domains(view, "");
-	print_pods(view);
+	call_fabrics(print_domains, view);
 	print_field(COLON, "Baseline", has_value(node, "baseline", "unverified") ? WARN : PLAIN,
 		    baseline_text(node));
 	print_doubt(view);

@@ -67,62 +67,6 @@ const struct verb verb_ack = {
 	.run = acknowledge,
 };
 
-static const char *duration;
-
-static int release(char **operands)
-{
-	u64 usec = 0, until_usec;
-	int status = duration_argument("release", operands[0] ?: duration ?: "10min", &usec);
-
-	if (status)
-		return status;
-	if (operands[0] && duration)
-		return fail_usage("The duration is given twice.");
-	if (usec > MAX_RELEASE_USEC)
-		return fail_usage("A release lasts a day at most.");
-	/* So that a daemon that hangs is found out as soon as by any other verb */
-	if (!client_get_string("Health"))
-		return client_fail();
-	if (!common.timeout)
-		client_timeout_usec = RELEASE_TIMEOUT_USEC + 2 * USEC_PER_SEC;
-	until_usec = now_usec(CLOCK_REALTIME) + usec;
-	if (client_call("Release", NULL, "t", (uint64_t)usec) < 0)
-		return client_fail_change();
-	return print_outcome(
-		"released", true, until_usec,
-		text("NVML is closed. NVLinks are not watched until %s, or 'gpulinkctl resume'.",
-		     moment_relative_text(until_usec)));
-}
-
-static const struct verb_option release_options[] = {
-	{ "for", 0, "DURATION", "In place of the argument", .value = &duration },
-	{ "duration", 0, "DURATION", .value = &duration },
-	{},
-};
-
-const struct verb verb_release = {
-	.name = "release",
-	.operands = "[DURATION]",
-	.summary = "Let go of NVML, as for a reset (10min)",
-	.options = release_options,
-	.max_operands = 1,
-	.run = release,
-};
-
-static int resume(char **operands)
-{
-	if (client_call("Resume", NULL, "") < 0)
-		return client_fail_change();
-	return print_outcome("released", false, 0,
-			     "NVML is no longer released. NVLinks are watched again.");
-}
-
-const struct verb verb_resume = {
-	.name = "resume",
-	.summary = "End a release",
-	.run = resume,
-};
-
 static int reload(char **operands)
 {
 	if (client_call("Reload", NULL, "") < 0)

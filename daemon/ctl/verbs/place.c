@@ -15,16 +15,18 @@ static const struct verb_option options[] = {
 	{},
 };
 
+/* The variable that restricts each vendor's runtime to some GPUs */
+static const struct {
+	u32 vendor;
+	const char *variable;
+} runtimes[] = { { 0x10de, "CUDA_VISIBLE_DEVICES" }, { 0x1002, "ROCR_VISIBLE_DEVICES" } };
+
 static const char *variable_of(json_object *gpu)
 {
-	switch (number_of(gpu, "vendor")) {
-	case 0x10de:
-		return "CUDA_VISIBLE_DEVICES";
-	case 0x1002:
-		return "ROCR_VISIBLE_DEVICES";
-	default:
-		return NULL;
-	}
+	for (size_t i = 0; i < ARRAY_SIZE(runtimes); i++)
+		if (runtimes[i].vendor == number_of(gpu, "vendor"))
+			return runtimes[i].variable;
+	return NULL;
 }
 
 /* A UUID comes from firmware, and may end up in a shell. */

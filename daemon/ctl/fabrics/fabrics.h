@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* What a fabric adds to gpulinkctl. It defines NAME_ctl in fabric/NAME/ctl/, if it adds anything.
+ */
+#ifndef GPULINK_CTL_FABRICS_H
+#define GPULINK_CTL_FABRICS_H
+
+#include "ctl/args/verb.h"
+#include "ctl/client/view.h"
+
+/* Every member is optional. */
+struct fabric_ctl {
+	const struct verb *const *verbs; /* ends with NULL */
+	/* Fields of the summary, after the health and after the domains */
+	void (*print_health)(const struct view *view);
+	void (*print_domains)(const struct view *view);
+	/* After the legend of the matrix, of which @gpu is the first */
+	void (*print_legend)(json_object *gpu);
+};
+
+/* Ends with NULL. */
+extern const struct fabric_ctl *const fabric_ctls[];
+
+#define call_fabrics(hook, argument)                                                \
+	do {                                                                        \
+		for (const struct fabric_ctl *const *_f = fabric_ctls; *_f; _f++) { \
+			if ((*_f)->hook)                                            \
+				(*_f)->hook(argument);                              \
+		}                                                                   \
+	} while (0)
+
+#endif
