@@ -16,7 +16,7 @@ bool node_is_comparable(const struct node *node)
 	const struct device *gpu;
 
 	node_for_each_kind(gpu, node, GPULINK_KIND_GPU)
-		if (device_is_hidden(gpu))
+		if (device_links_are_unknown(gpu))
 			return false;
 	excuses_list(node, &excuses);
 	vec_for_each(excuse, &excuses)
@@ -62,8 +62,8 @@ static unsigned int count_working_links(const struct comparison *c, const struct
 	bool has_states = false;
 
 	vec_for_each(link, &gpu->links) {
-		by_port += link_on_board(c->profile, link) && link_works(link);
-		has_states |= link_on_board(c->profile, link) && link->seen.state;
+		by_port += link_in_profile(c->profile, link) && link_works(link);
+		has_states |= link_in_profile(c->profile, link) && link->seen.state;
 	}
 	vec_for_each(path, &c->node->paths)
 		if (path->ends[0] == gpu || path->ends[1] == gpu)
@@ -130,7 +130,7 @@ static char *check_rates(const struct comparison *c)
 		vec_for_each(link, &gpu->links)
 			if (link_traits(link)->uplink)
 				shortfall = shortfall ?: check_rate(link, of_pcie);
-			else if (link_on_board(profile, link) && link_has_rate(link))
+			else if (link_in_profile(profile, link) && link_has_rate(link))
 				shortfall = shortfall ?: check_rate(link, of_fabric);
 	return shortfall;
 }
@@ -200,8 +200,9 @@ static char *check_nics(const struct comparison *c)
 	node_for_each_kind(nic, c->node, GPULINK_KIND_NIC) {
 		if (nic->state == GPULINK_DEVICE_STATE_LOST || nic->role == NIC_SWITCH_MANAGEMENT)
 			continue;
-		facts[nics.count] = (struct nic_facts){ nic->name, working_bandwidth(nic),
-							.in_fabric = !device_is_bystander(nic) };
+		facts[nics.count] =
+			(struct nic_facts){ nic->name, working_bandwidth(nic),
+					    .in_fabric = !device_is_outside_fabric(nic) };
 		for (unsigned int i = 0; i < c->gpus.count; i++)
 			facts[nics.count].distances[i] =
 				device_pcie_distance(c->gpus.items[i], nic);
@@ -253,7 +254,7 @@ char *compare_with_profile(const struct node *node, const struct profile *profil
 	struct device *gpu;
 
 	vec_for_each(gpu, &node->devices)
-		if (device_on_board(profile, gpu) && gpu->state != GPULINK_DEVICE_STATE_LOST)
+		if (device_in_profile(profile, gpu) && gpu->state != GPULINK_DEVICE_STATE_LOST)
 			vec_append(&comparison.gpus, gpu);
 	for (size_t i = 0; i < ARRAY_SIZE(checks) && !shortfall; i++)
 		shortfall = checks[i](&comparison);

@@ -75,7 +75,7 @@ void list_baseline_changes(const struct node *node, struct vec *changes)
 	const struct path *path;
 
 	vec_for_each(device, &node->devices)
-		if (device->state == GPULINK_DEVICE_STATE_LOST && !device_is_bystander(device))
+		if (device->state == GPULINK_DEVICE_STATE_LOST && !device_is_outside_fabric(device))
 			add_state(changes, device->record.id, "present", "lost");
 	node_for_each_link(link, node)
 		add_link_changes(changes, link);
