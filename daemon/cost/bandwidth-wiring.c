@@ -35,12 +35,12 @@ static bool is_out_of_service(const struct device *device)
 					       device->record.kind == GPULINK_KIND_GPU));
 }
 
-static bool is_in_the_fabric(const struct node *node, const struct device *gpu)
+static bool has_joined_fabric(const struct node *node, const struct device *gpu)
 {
 	return !gpu->joining && !problem_find(node, FAULT_FABRIC_FAILED, gpu->record.id);
 }
 
-static bool carries(const struct link *link)
+static bool carries_traffic(const struct link *link)
 {
 	return link->health != LINK_FAILED && !link_reads_broken(link) &&
 	       !is_out_of_service(link->device) && !is_out_of_service(link->peer);
@@ -109,7 +109,7 @@ static u32 loaded_speed(const struct node *node, const struct link *link)
 	return event_number(problem, "speed") ?: link->baseline.speed;
 }
 
-static void narrow(u64 bytes[RATE_KINDS], u32 width, u32 speed)
+static void limit_to_pcie_rate(u64 bytes[RATE_KINDS], u32 width, u32 speed)
 {
 	u64 raw = min((u64)width * speed * (1000000 / 8), MAX_LINK_BYTES);
 
@@ -138,11 +138,13 @@ static struct figure pcie_figure(const struct node *node, const struct device *g
 	vec_for_each(link, &gpu->links) {
 		if (link->record.type != GPULINK_LINK_TYPE_PCIE || (peer && is_above(link, peer)))
 			continue;
-		narrow(figure.bytes[AT_BASELINE], link->baseline.width, link->baseline.speed);
-		narrow(figure.bytes[NOW],
-		       link->below_baseline_since_ns ? link->seen.width : link->baseline.width,
-		       link->owner->record.slow_under_load ? loaded_speed(node, link) :
-							     link->baseline.speed);
+		limit_to_pcie_rate(figure.bytes[AT_BASELINE], link->baseline.width,
+				   link->baseline.speed);
+		limit_to_pcie_rate(figure.bytes[NOW],
+				   link->below_baseline_since_ns ? link->seen.width :
+								   link->baseline.width,
+				   link->owner->record.slow_under_load ? loaded_speed(node, link) :
+									 link->baseline.speed);
 	}
 	if (is_out_of_service(gpu))
 		memset(figure.bytes[NOW], 0, sizeof(figure.bytes[NOW]));
@@ -168,7 +170,7 @@ static struct gpu_wiring wire_gpu(const struct node *node, const struct vec *gpu
 {
 	const struct device *gpu = gpus->items[number];
 	struct link_rating to_fabric = rating_of(gpu, false, 0), to_cpu = rating_of(gpu, true, 0);
-	bool admitted = is_in_the_fabric(node, gpu);
+	bool joined = has_joined_fabric(node, gpu);
 	struct gpu_wiring wiring = {
 		.number = number,
 		.gpus = gpus->count,
@@ -178,7 +180,7 @@ static struct gpu_wiring wire_gpu(const struct node *node, const struct vec *gpu
 
 	vec_for_each(link, &gpu->links) {
 		bool switched = link->record.peer_kind == GPULINK_KIND_SWITCH;
-		bool usable = carries(link) && (admitted || !switched);
+		bool usable = carries_traffic(link) && (joined || !switched);
 
 		/* KFD lists a GPU's one xGMI link to the CPU for each NUMA node. */
 		if (is_counted(link) && leads_to_cpu(link) &&
@@ -200,7 +202,7 @@ static struct gpu_wiring wire_gpu(const struct node *node, const struct vec *gpu
 }
 
 /* amdgpu, which alone counts links that it does not list, has one rate for a whole GPU. */
-static u64 listed_rate(const struct device *gpu, enum when when)
+static u64 mean_port_rate(const struct device *gpu, enum when when)
 {
 	const struct trunk *ports = &gpu_bandwidth(gpu)->wiring.ports;
 
@@ -220,7 +222,7 @@ static struct trunk counted_trunk(const struct path *path, u32 baseline_links,
 	for_each_when(when)
 		add_links(
 			&trunk, when, links[when],
-			lesser_known(listed_rate(path->ends[0], when), listed_rate(path->ends[1], when)) ?:
+			lesser_known(mean_port_rate(path->ends[0], when), mean_port_rate(path->ends[1], when)) ?:
 				rate,
 			rating);
 	return trunk;
@@ -232,7 +234,7 @@ static struct trunk direct_trunk(const struct path *path)
 	struct link_rating rating;
 	struct trunk trunk = {};
 	const struct link *link;
-	u32 listed = 0;
+	u32 ports = 0;
 
 	if (!links)
 		return trunk;
@@ -240,14 +242,15 @@ static struct trunk direct_trunk(const struct path *path)
 	vec_for_each(link, &path->ends[0]->links) {
 		if (link->peer != path->ends[1] || !link_is_fabric(link))
 			continue;
-		listed += link->record.expected;
+		ports += link->record.expected;
 		if (is_counted(link))
-			add_link(&trunk, link, carries(link) && !link->owner->missing, rating);
+			add_link(&trunk, link, carries_traffic(link) && !link->owner->missing,
+				 rating);
 	}
-	return listed >= links ? trunk : counted_trunk(path, links, rating);
+	return ports >= links ? trunk : counted_trunk(path, links, rating);
 }
 
-static struct figure outside_figure(const struct node *node, const struct path *path)
+static struct figure off_fabric_figure(const struct node *node, const struct path *path)
 {
 	struct figure ends[2], figure = {};
 
@@ -301,7 +304,7 @@ bool wiring_update(struct node *node, const struct vec *gpus)
 		if (!hidden)
 			wiring.direct = direct_trunk(path);
 		if (!hidden && !wiring.direct.links[AT_BASELINE] && !meet_in_switches(path))
-			wiring.outside = outside_figure(node, path);
+			wiring.outside = off_fabric_figure(node, path);
 		changed |= replace(&path_bandwidth(path)->wiring, &wiring, sizeof(wiring));
 	}
 	return changed;

@@ -4,7 +4,7 @@
 #include "cost/bandwidth.h"
 
 /* 6435 cuts. No hardware has more GPUs than this that are cabled to each other. */
-#define MAX_TRIED_GPUS 16
+#define MAX_EXHAUSTIVE_GPUS 16
 
 struct graph {
 	unsigned int count;
@@ -221,7 +221,7 @@ static u64 bisection(const struct graph *graph, const struct group *group, enum 
 {
 	u64 narrowest = cut_off_weakest(graph, *group, when, rate);
 
-	if (group->count > MAX_TRIED_GPUS || !has_cables(graph, group, when))
+	if (group->count > MAX_EXHAUSTIVE_GPUS || !has_cables(graph, group, when))
 		return narrowest;
 	for (unsigned int half = 0; half < 1U << group->count; half++) {
 		struct group order = { .count = group->count };

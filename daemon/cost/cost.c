@@ -5,7 +5,7 @@
 
 #define NOTHING_KNOWN "No bandwidth is known to be lost"
 
-static __printf(2, 3) void say(struct cost *cost, const char *format, ...)
+static __printf(2, 3) void append(struct cost *cost, const char *format, ...)
 {
 	size_t len = strlen(cost->summary);
 	va_list args;
@@ -30,14 +30,14 @@ static bool has_lost(const struct trunk *trunk)
 	return trunk->links[NOW] < trunk->links[AT_BASELINE] || has_fallen(&trunk->capacity);
 }
 
-static void say_figure(struct cost *cost)
+static void append_figure(struct cost *cost)
 {
-	say(cost, "%.4g of %.4g GB/s each way",
-	    gigabytes(cost->capacity->bytes[NOW][RATE_SIGNALLING]),
-	    gigabytes(cost->capacity->bytes[AT_BASELINE][RATE_SIGNALLING]));
+	append(cost, "%.4g of %.4g GB/s each way",
+	       gigabytes(cost->capacity->bytes[NOW][RATE_SIGNALLING]),
+	       gigabytes(cost->capacity->bytes[AT_BASELINE][RATE_SIGNALLING]));
 }
 
-static void say_domain(struct cost *cost, const struct device *gpu)
+static void append_domain(struct cost *cost, const struct device *gpu)
 {
 	const struct domain *domain = &gpu_bandwidth(gpu)->domain;
 
@@ -45,36 +45,37 @@ static void say_domain(struct cost *cost, const struct device *gpu)
 		return;
 	cost->member = gpu;
 	if (domain->gpus[NOW] < domain->gpus[AT_BASELINE])
-		say(cost, "; the domain keeps %u of %u GPUs", domain->gpus[NOW],
-		    domain->gpus[AT_BASELINE]);
+		append(cost, "; the domain keeps %u of %u GPUs", domain->gpus[NOW],
+		       domain->gpus[AT_BASELINE]);
 	if (domain->gpus[NOW] > 1 && domain->allreduce[NOW] < domain->allreduce[AT_BASELINE])
-		say(cost, "; all-reduce at most %.4g GB/s, down from %.4g",
-		    gigabytes(domain->allreduce[NOW]), gigabytes(domain->allreduce[AT_BASELINE]));
+		append(cost, "; all-reduce at most %.4g GB/s, down from %.4g",
+		       gigabytes(domain->allreduce[NOW]),
+		       gigabytes(domain->allreduce[AT_BASELINE]));
 }
 
 /* @links is how the sentence names them. */
-static void say_trunk(struct cost *cost, const struct device *gpu, const struct trunk *trunk,
-		      const char *links)
+static void append_trunk(struct cost *cost, const struct device *gpu, const struct trunk *trunk,
+			 const char *links)
 {
 	cost->of = gpu->record.id;
 	cost->capacity = &trunk->capacity;
 	if (!has_lost(trunk)) {
-		say(cost, NOTHING_KNOWN);
+		append(cost, NOTHING_KNOWN);
 	} else if (has_fallen(&trunk->capacity)) {
-		say(cost, "%s keeps ", gpu->record.id);
-		say_figure(cost);
-		say(cost, " to the %s", links);
+		append(cost, "%s keeps ", gpu->record.id);
+		append_figure(cost);
+		append(cost, " to the %s", links);
 	} else {
-		say(cost, "%s keeps %u of %u links to the %s", gpu->record.id, trunk->links[NOW],
-		    trunk->links[AT_BASELINE], links);
+		append(cost, "%s keeps %u of %u links to the %s", gpu->record.id, trunk->links[NOW],
+		       trunk->links[AT_BASELINE], links);
 	}
 }
 
 static void cost_of_fabric(struct cost *cost, const struct device *gpu)
 {
-	say_trunk(cost, gpu, &gpu_bandwidth(gpu)->fabric, "fabric");
+	append_trunk(cost, gpu, &gpu_bandwidth(gpu)->fabric, "fabric");
 	if (has_lost(&gpu_bandwidth(gpu)->fabric) || !gpu_bandwidth(gpu)->in_largest_part)
-		say_domain(cost, gpu);
+		append_domain(cost, gpu);
 }
 
 static void cost_of_gpu(struct cost *cost, const struct device *gpu)
@@ -82,11 +83,11 @@ static void cost_of_gpu(struct cost *cost, const struct device *gpu)
 	const struct gpu_bandwidth *figures = gpu_bandwidth(gpu);
 
 	if (!has_lost(&figures->fabric) && has_lost(&figures->wiring.host)) {
-		say_trunk(cost, gpu, &figures->wiring.host, "host");
+		append_trunk(cost, gpu, &figures->wiring.host, "host");
 	} else if (!has_lost(&figures->fabric) && figures->domain_id[0] &&
 		   !figures->in_largest_part) {
-		say(cost, "%s cannot reach its siblings", gpu->record.id);
-		say_domain(cost, gpu);
+		append(cost, "%s cannot reach its siblings", gpu->record.id);
+		append_domain(cost, gpu);
 	} else {
 		cost_of_fabric(cost, gpu);
 	}
@@ -99,17 +100,17 @@ static void cost_of_path(struct cost *cost, const struct path *path)
 	cost->of = path->id;
 	cost->capacity = &path_bandwidth(path)->capacity;
 	if (hops[AT_BASELINE] && !hops[NOW]) {
-		say(cost, "The pair has nothing left of the fabric");
+		append(cost, "The pair has nothing left of the fabric");
 	} else if (hops[NOW] > hops[AT_BASELINE]) {
-		say(cost, "The pair needs %u hops instead of %u, over links that others use",
-		    hops[NOW], hops[AT_BASELINE]);
+		append(cost, "The pair needs %u hops instead of %u, over links that others use",
+		       hops[NOW], hops[AT_BASELINE]);
 	} else if (has_fallen(cost->capacity)) {
-		say(cost, "The pair keeps ");
-		say_figure(cost);
+		append(cost, "The pair keeps ");
+		append_figure(cost);
 	} else {
-		say(cost, "The pair's route is worse by an amount that is not known");
+		append(cost, "The pair's route is worse by an amount that is not known");
 	}
-	say_domain(cost, path->ends[0]);
+	append_domain(cost, path->ends[0]);
 }
 
 /* A switch has no figures of its own: the GPU that has lost most stands for it. */
@@ -137,14 +138,14 @@ static void cost_of_other_link(struct cost *cost, const struct link *link)
 	u64 best = link->baseline.bandwidth;
 
 	if (is_down && best)
-		say(cost, "The link's %.4g GB/s each way are lost", gigabytes(best));
+		append(cost, "The link's %.4g GB/s each way are lost", gigabytes(best));
 	else if (is_down)
-		say(cost, "The link carries nothing");
+		append(cost, "The link carries nothing");
 	else if (link->below_baseline_since_ns && link->seen.bandwidth < best)
-		say(cost, "The link keeps %.4g of %.4g GB/s each way",
-		    gigabytes(link->seen.bandwidth), gigabytes(best));
+		append(cost, "The link keeps %.4g of %.4g GB/s each way",
+		       gigabytes(link->seen.bandwidth), gigabytes(best));
 	else
-		say(cost, NOTHING_KNOWN);
+		append(cost, NOTHING_KNOWN);
 }
 
 static void cost_of_other_device(struct cost *cost, const struct device *device)
@@ -156,9 +157,10 @@ static void cost_of_other_device(struct cost *cost, const struct device *device)
 		if (link_traits(link)->leaves_node && link->health == LINK_FAILED)
 			lost += link->baseline.bandwidth;
 	if (lost)
-		say(cost, "The node has %.4g GB/s less each way to the network", gigabytes(lost));
+		append(cost, "The node has %.4g GB/s less each way to the network",
+		       gigabytes(lost));
 	else
-		say(cost, NOTHING_KNOWN);
+		append(cost, NOTHING_KNOWN);
 }
 
 static void cost_of_link(struct cost *cost, const struct link *link)
@@ -170,7 +172,7 @@ static void cost_of_link(struct cost *cost, const struct link *link)
 	else if (link_is_fabric(link))
 		cost_of_fabric(cost, gpu);
 	else
-		say_trunk(cost, gpu, &gpu_bandwidth(gpu)->wiring.host, "host");
+		append_trunk(cost, gpu, &gpu_bandwidth(gpu)->wiring.host, "host");
 }
 
 static void cost_of_device(struct cost *cost, const struct node *node, const struct device *device)
@@ -206,11 +208,11 @@ struct cost problem_cost(const struct node *node, const struct event *problem)
 	else if (path)
 		cost_of_path(&cost, path);
 	else if (is_never_seen(device, problem))
-		say(&cost, "What is missing has never been seen, so its bandwidth is not known");
+		append(&cost, "What is missing has never been seen, so its bandwidth is not known");
 	else if (device)
 		cost_of_device(&cost, node, device);
 	else
-		say(&cost, NOTHING_KNOWN);
-	say(&cost, ".");
+		append(&cost, NOTHING_KNOWN);
+	append(&cost, ".");
 	return cost;
 }

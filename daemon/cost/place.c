@@ -24,7 +24,7 @@ enum criterion {
 };
 
 /* Leaves room for the sum over all pairs. */
-#define MOST_BYTES (1ULL << 50)
+#define MAX_BYTES (1ULL << 50)
 
 struct score {
 	u64 of[CRITERIA];
@@ -54,7 +54,7 @@ static struct score *penalty(const struct search *search, unsigned int a, unsign
 	return &search->penalties[max(a, b) * search->candidates + min(a, b)];
 }
 
-static void add(struct score *sum, const struct score *more)
+static void score_add(struct score *sum, const struct score *more)
 {
 	u64 worst = max(sum->of[WORST_SHORTFALL], more->of[WORST_SHORTFALL]);
 
@@ -63,7 +63,7 @@ static void add(struct score *sum, const struct score *more)
 	sum->of[WORST_SHORTFALL] = worst;
 }
 
-static int compare(const struct score *a, const struct score *b)
+static int score_compare(const struct score *a, const struct score *b)
 {
 	for (unsigned int i = 0; i < CRITERIA; i++)
 		if (a->of[i] != b->of[i])
@@ -72,7 +72,7 @@ static int compare(const struct score *a, const struct score *b)
 }
 
 /* Their count if it is none of them. */
-static unsigned int number_of(const struct vec *candidates, const struct device *device)
+static unsigned int candidate_index(const struct vec *candidates, const struct device *device)
 {
 	unsigned int number = 0;
 
@@ -84,12 +84,13 @@ static unsigned int number_of(const struct vec *candidates, const struct device 
 static struct score *penalty_of(const struct search *search, const struct vec *candidates,
 				const struct device *a, const struct device *b)
 {
-	unsigned int first = number_of(candidates, a), second = number_of(candidates, b);
+	unsigned int first = candidate_index(candidates, a),
+		     second = candidate_index(candidates, b);
 
 	return max(first, second) < candidates->count ? penalty(search, first, second) : NULL;
 }
 
-static void weigh_pair(struct score *score, const struct path *path)
+static void score_pair(struct score *score, const struct path *path)
 {
 	enum distance distance = device_pcie_distance(path->ends[0], path->ends[1]);
 	const struct path_bandwidth *pair = path_bandwidth(path);
@@ -97,12 +98,12 @@ static void weigh_pair(struct score *score, const struct path *path)
 	score->of[PAIRS_OFF_FABRIC] = !pair->hops[NOW];
 	score->of[HOPS] = pair->hops[NOW];
 	score->of[SHORTFALL] =
-		MOST_BYTES - min(pair->capacity.bytes[NOW][RATE_SIGNALLING], MOST_BYTES);
+		MAX_BYTES - min(pair->capacity.bytes[NOW][RATE_SIGNALLING], MAX_BYTES);
 	score->of[WORST_SHORTFALL] = score->of[SHORTFALL];
 	score->of[PCIE_DISTANCE] = distance == DISTANCE_UNKNOWN ? DISTANCE_SYS : distance;
 }
 
-static void weigh_problem(const struct search *search, const struct node *node,
+static void score_problem(const struct search *search, const struct node *node,
 			  const struct vec *candidates, const struct event *problem)
 {
 	const struct path *path = node_find_path(node, problem->subject);
@@ -117,7 +118,7 @@ static void weigh_problem(const struct search *search, const struct node *node,
 		score->of[CRITICAL_GPUS] = 1;
 }
 
-static void weigh_nic_problem(const struct search *search, const struct node *node,
+static void score_nic_problem(const struct search *search, const struct node *node,
 			      const struct vec *candidates, const struct event *problem)
 {
 	const struct device *nic = find_nic(node, problem->subject);
@@ -126,8 +127,8 @@ static void weigh_nic_problem(const struct search *search, const struct node *no
 		penalty(search, i, i)->of[FAULTS] += nic_serves(node, nic, candidates->items[i]);
 }
 
-static void weigh(const struct search *search, const struct node *node,
-		  const struct vec *candidates)
+static void score_candidates(const struct search *search, const struct node *node,
+			     const struct vec *candidates)
 {
 	const struct event *problem;
 	const struct link *link;
@@ -137,11 +138,11 @@ static void weigh(const struct search *search, const struct node *node,
 	vec_for_each(path, &node->paths) {
 		score = penalty_of(search, candidates, path->ends[0], path->ends[1]);
 		if (score)
-			weigh_pair(score, path);
+			score_pair(score, path);
 	}
 	vec_for_each(problem, &node->problems) {
-		weigh_problem(search, node, candidates, problem);
-		weigh_nic_problem(search, node, candidates, problem);
+		score_problem(search, node, candidates, problem);
+		score_nic_problem(search, node, candidates, problem);
 	}
 
 	/* A cable between GPUs matters only to a job that has both. */
@@ -171,12 +172,12 @@ static struct choice grow_greedily(const struct search *search, unsigned int fir
 		unsigned int last = next;
 
 		taken[last] = true;
-		add(&choice.score, &joining[last]);
+		score_add(&choice.score, &joining[last]);
 		for (unsigned int i = 0; i < search->candidates; i++) {
 			if (taken[i])
 				continue;
-			add(&joining[i], penalty(search, last, i));
-			if (taken[next] || compare(&joining[i], &joining[next]) < 0)
+			score_add(&joining[i], penalty(search, last, i));
+			if (taken[next] || score_compare(&joining[i], &joining[next]) < 0)
 				next = i;
 		}
 	}
@@ -187,17 +188,17 @@ static struct choice grow_greedily(const struct search *search, unsigned int fir
 }
 
 /* What the search has to beat, and the answer if it runs out of work first. */
-static void guess(struct search *search)
+static void search_greedily(struct search *search)
 {
 	for (unsigned int first = 0; first < search->candidates; first++) {
 		struct choice choice = grow_greedily(search, first);
 
-		if (!first || compare(&choice.score, &search->best.score) < 0)
+		if (!first || score_compare(&choice.score, &search->best.score) < 0)
 			search->best = choice;
 	}
 }
 
-static void try_all(struct search *search)
+static void search_exhaustively(struct search *search)
 {
 	struct score scores[GL_MAX_DEVICES + 1] = {};
 	unsigned int size = 0, next = 0;
@@ -217,9 +218,9 @@ static void try_all(struct search *search)
 		members[size] = next++;
 		*score = scores[size];
 		for (unsigned int i = 0; i <= size; i++, work++)
-			add(score, penalty(search, members[i], members[size]));
+			score_add(score, penalty(search, members[i], members[size]));
 
-		if (compare(score, &search->best.score) > worst_kept)
+		if (score_compare(score, &search->best.score) > worst_kept)
 			continue;
 		if (size + 1 < search->wanted) {
 			size++;
@@ -238,9 +239,9 @@ void place(const struct node *node, const struct vec *candidates, unsigned int c
 		must(calloc((size_t)candidates->count * candidates->count, sizeof(struct score)));
 	struct search search = { candidates->count, count, penalties, {} };
 
-	weigh(&search, node, candidates);
-	guess(&search);
-	try_all(&search);
+	score_candidates(&search, node, candidates);
+	search_greedily(&search);
+	search_exhaustively(&search);
 	for (unsigned int i = 0; i < search.best.count; i++)
 		vec_append(chosen, candidates->items[search.best.members[i]]);
 }

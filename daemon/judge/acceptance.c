@@ -8,7 +8,7 @@
 
 static const u32 counted_kinds[] = { GPULINK_KIND_GPU, GPULINK_KIND_SWITCH, GPULINK_KIND_NIC };
 
-bool quota_is_accepted(const struct node *node, u32 kind)
+bool shortage_is_accepted(const struct node *node, u32 kind)
 {
 	struct node_record record = node->record;
 	u32 count = *accepted_count(&record, kind);
@@ -34,7 +34,7 @@ static void close_accepted(struct node *node, enum event_kind fault, const char 
 }
 
 /* It cannot be given up, so nor can its cables: they should work when it answers again. */
-static bool is_silent(const struct device *device)
+static bool is_unresponsive(const struct device *device)
 {
 	return device && !device->present && device->feeds[GPULINK_READER_PCIE].exists;
 }
@@ -44,7 +44,7 @@ static void accept_link(struct node *node, struct link *link)
 {
 	struct link_record *record = &link->record;
 
-	if (is_silent(link->device) || is_silent(link->peer))
+	if (is_unresponsive(link->device) || is_unresponsive(link->peer))
 		return;
 	if (link->health == LINK_FAILED ||
 	    (link->health == LINK_DEGRADED && link_reads_broken(link))) {
@@ -78,7 +78,7 @@ static void accept_path(struct node *node, struct path *path)
 	struct path_record *record = &path->record;
 	u32 links = path->judged.links;
 
-	if (is_silent(path->ends[0]) || is_silent(path->ends[1]))
+	if (is_unresponsive(path->ends[0]) || is_unresponsive(path->ends[1]))
 		return;
 	/* A pair that has never been joined has no baseline to lower. */
 	if (!record->hops && !path->expected.wanted)
@@ -104,7 +104,8 @@ static void accept_path(struct node *node, struct path *path)
 }
 
 /* The path has suffered from the subject: it is a link's own, or shares an incident with it. */
-static bool suffers_from(const struct node *node, const struct path *path, const char *subject)
+static bool path_is_affected_by(const struct node *node, const struct path *path,
+				const char *subject)
 {
 	const struct link *link = node_find_link(node, subject);
 	const struct event *problem, *root;
@@ -142,13 +143,13 @@ static void accept_device(struct node *node, struct device *device)
 }
 
 /* A device that is on the bus and does not answer cannot be forgotten: it would be found again. */
-static bool is_gone(const struct device *device)
+static bool is_removed(const struct device *device)
 {
 	return device->state == GPULINK_DEVICE_STATE_LOST &&
 	       !device->feeds[GPULINK_READER_PCIE].exists;
 }
 
-static void forget_gone(struct node *node, const char *subject)
+static void forget_removed_devices(struct node *node, const char *subject)
 {
 	_cleanup_(vec_free_items) struct vec ids = {};
 	struct device *device, *gpu;
@@ -156,7 +157,7 @@ static void forget_gone(struct node *node, const char *subject)
 	const char *id;
 
 	vec_for_each(device, &node->devices) {
-		if (!is_gone(device) || !subject_within(device->record.id, subject))
+		if (!is_removed(device) || !subject_within(device->record.id, subject))
 			continue;
 		vec_append(&ids, must(strdup(device->record.id)));
 		kinds |= BIT(device->record.kind);
@@ -167,8 +168,8 @@ static void forget_gone(struct node *node, const char *subject)
 	}
 	/* One that has never been seen is the node's problem, and is accepted only with that. */
 	for (size_t i = 0; i < ARRAY_SIZE(counted_kinds); i++)
-		if (node_quota(node, counted_kinds[i])->missing &&
-		    !quota_is_accepted(node, counted_kinds[i]))
+		if (node_shortage(node, counted_kinds[i])->missing &&
+		    !shortage_is_accepted(node, counted_kinds[i]))
 			kinds = subject[0] ? kinds & ~BIT(counted_kinds[i]) :
 					     kinds | BIT(counted_kinds[i]);
 
@@ -193,7 +194,7 @@ void operation_accept(struct node *node, const char *subject)
 
 	/* The paths first, while the problems that tie them to the subject are open. */
 	vec_for_each(path, &node->paths)
-		if (subject_within(path->id, subject) || suffers_from(node, path, subject))
+		if (subject_within(path->id, subject) || path_is_affected_by(node, path, subject))
 			accept_path(node, path);
 	node_for_each_link(link, node)
 		if (link_within(link, subject))
@@ -208,11 +209,11 @@ void operation_accept(struct node *node, const char *subject)
 		close_accepted(node, FAULT_DEVICE_LOST, "");
 		close_accepted(node, FAULT_LINK_DEGRADED, "");
 	}
-	forget_gone(node, subject);
+	forget_removed_devices(node, subject);
 	node->save_soon = true;
 }
 
-static bool link_is_mended(const struct link *link)
+static bool link_is_repaired(const struct link *link)
 {
 	const struct link_record *record = &link->record;
 
@@ -223,7 +224,7 @@ static bool link_is_mended(const struct link *link)
 			!bandwidth_is_below(record->best_bandwidth, record->former_bandwidth));
 }
 
-static bool path_is_mended(const struct path *path)
+static bool path_is_repaired(const struct path *path)
 {
 	const struct path_record *record = &path->record;
 
@@ -233,18 +234,18 @@ static bool path_is_mended(const struct path *path)
 		       max(record->former_weight, record->former_hops * GL_HOP_WEIGHT);
 }
 
-static u32 mended_of_device(const struct device *device)
+static u32 repaired_device_faults(const struct device *device)
 {
-	u32 mended = 0;
+	u32 repaired = 0;
 
 	if (device->links_readable && device_has_working_link(device) &&
 	    !device->expected.links_short)
-		mended |= ACCEPTED_LINKS;
+		repaired |= ACCEPTED_LINKS;
 	if (device->info.driver[0])
-		mended |= ACCEPTED_NO_DRIVER;
+		repaired |= ACCEPTED_NO_DRIVER;
 	if (device->record.accepted & ACCEPTED_NO_NIC && device->expected.has_nic)
-		mended |= ACCEPTED_NO_NIC;
-	return mended & device->record.accepted;
+		repaired |= ACCEPTED_NO_NIC;
+	return repaired & device->record.accepted;
 }
 
 void acceptances_expire(struct node *node)
@@ -254,16 +255,16 @@ void acceptances_expire(struct node *node)
 	struct path *path;
 
 	vec_for_each(device, &node->devices) {
-		u32 mended = device->record.accepted ? mended_of_device(device) : 0;
+		u32 repaired = device->record.accepted ? repaired_device_faults(device) : 0;
 
-		device->record.accepted &= ~mended;
-		node->save_soon |= mended != 0;
+		device->record.accepted &= ~repaired;
+		node->save_soon |= repaired != 0;
 	}
 	node_for_each_link(link, node)
-		if (link->record.accepted && link_is_mended(link))
+		if (link->record.accepted && link_is_repaired(link))
 			link_end_acceptance(node, link);
 	vec_for_each(path, &node->paths)
-		if (path->record.accepted && path_is_mended(path))
+		if (path->record.accepted && path_is_repaired(path))
 			path_end_acceptance(node, path);
 
 	for (size_t i = 0; i < ARRAY_SIZE(counted_kinds); i++) {

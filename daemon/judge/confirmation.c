@@ -10,21 +10,21 @@
 #include "judge/judge.h"
 
 /* An announcement confirms only what is seen right after it. */
-#define CONFIRMS_NS NSEC_PER_SEC
+#define CONFIRM_WINDOW_NS NSEC_PER_SEC
 
 static bool is_suspect(const struct link *link)
 {
 	return link->seen.flags & GPULINK_LINK_FLAGS_SUSPECT;
 }
 
-static bool confirms(const struct node *node, const struct announcement_entry *entry)
+static bool can_confirm(const struct node *node, const struct announcement_entry *entry)
 {
 	return meaning_of(entry) >= MEANS_HINT && !entry->retired &&
-	       node->time.now_ns - entry->logged_ns < CONFIRMS_NS;
+	       node->time.now_ns - entry->logged_ns < CONFIRM_WINDOW_NS;
 }
 
-static bool accounts_for(const struct announcement_entry *entry, struct target target,
-			 const struct link *link)
+static bool explains_drop(const struct announcement_entry *entry, struct target target,
+			  const struct link *link)
 {
 	const struct link *far = link_far_gpu_end(link);
 
@@ -45,17 +45,17 @@ static bool is_announced(const struct node *node, const struct device *device,
 	vec_for_each(entry, &node->announcements.recent) {
 		struct target target;
 
-		if (!confirms(node, entry))
+		if (!can_confirm(node, entry))
 			continue;
 		target = announcement_target(node, &entry->decoded);
-		if (link ? accounts_for(entry, target, link) :
+		if (link ? explains_drop(entry, target, link) :
 			   target.device == device && meaning_of(entry) == MEANS_LOST)
 			return true;
 	}
 	return false;
 }
 
-static bool doubts_are_announced(const struct node *node, const struct device *device)
+static bool suspected_faults_are_announced(const struct node *node, const struct device *device)
 {
 	const struct link *link;
 	bool any = false;
@@ -82,7 +82,7 @@ static s64 new_drop_ns(const struct node *node, const struct link *link)
 	return 0;
 }
 
-static bool want_switch_samples(struct node *node)
+static bool request_switch_samples(struct node *node)
 {
 	const struct link *link;
 	struct device *device;
@@ -106,7 +106,7 @@ static bool want_switch_samples(struct node *node)
 
 bool judge_must_wait(struct node *node)
 {
-	bool settling = want_switch_samples(node);
+	bool settling = request_switch_samples(node);
 	bool announced = node->recognised && !settling;
 	struct device *device;
 
@@ -114,7 +114,7 @@ bool judge_must_wait(struct node *node)
 		if (!(device->info.flags & GPULINK_REPORT_FLAGS_SETTLING))
 			continue;
 		settling = true;
-		announced = announced && doubts_are_announced(node, device);
+		announced = announced && suspected_faults_are_announced(node, device);
 	}
 	vec_for_each(device, &node->devices)
 		device->drops_announced = settling && announced;

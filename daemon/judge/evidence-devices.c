@@ -8,7 +8,7 @@
 #include "config/profile.h"
 
 /* A GPU does not answer on the bus during part of its reset, which takes about 5 s in all. */
-#define RESET_SILENCE_NS (10 * NSEC_PER_SEC)
+#define RESET_TIMEOUT_NS (10 * NSEC_PER_SEC)
 
 struct unbinding {
 	s64 found_unbound_ns; /* when this run first saw it without a driver */
@@ -40,14 +40,14 @@ static void note_restarts(struct node *node, struct device *device)
 		*restarted_ns = node->time.now_ns;
 }
 
-static bool silence_is_excused(struct node *node, struct device *device)
+static bool may_be_resetting(struct node *node, struct device *device)
 {
 	if (!device->silent_since_ns)
 		device->silent_since_ns = node->time.now_ns;
 	/* A release is for a reset, which NVML would not announce. */
 	return (device->info.flags & GPULINK_REPORT_FLAGS_RESETTING ||
 		(device_is_released(node, device) && device->feeds[GPULINK_READER_PCIE].exists)) &&
-	       node->time.now_ns - device->silent_since_ns < RESET_SILENCE_NS &&
+	       node->time.now_ns - device->silent_since_ns < RESET_TIMEOUT_NS &&
 	       !problem_find(node, FAULT_DEVICE_LOST, device->record.id);
 }
 
@@ -105,7 +105,7 @@ static void find_state(struct node *node, struct device *device)
 
 	device->state = reported_state(node, device);
 	if (device->state == GPULINK_DEVICE_STATE_LOST)
-		excused = silence_is_excused(node, device);
+		excused = may_be_resetting(node, device);
 	else
 		device->silent_since_ns = 0;
 	if (excused)
@@ -153,7 +153,7 @@ static const struct gl_gap *gap_in_links(const struct gl_report *report)
 	return find_gap(report, BIT(ASPECT_LINK_STATE) | BIT(ASPECT_TOPOLOGY));
 }
 
-static bool links_are_in_view(const struct node *node, const struct device *device)
+static bool links_are_readable(const struct node *node, const struct device *device)
 {
 	const struct feed *feed = device_vendor_feed(device);
 
@@ -171,7 +171,7 @@ void observe_devices(struct node *node)
 	vec_for_each(device, &node->devices) {
 		find_state(node, device);
 		note_restarts(node, device);
-		device->links_readable = links_are_in_view(node, device);
+		device->links_readable = links_are_readable(node, device);
 	}
 }
 
@@ -245,7 +245,7 @@ bool device_unbound_too_long(const struct node *node, const struct device *devic
 	       node->config->grace_ns;
 }
 
-static enum evidence weigh_unbound(const struct node *node, struct device *device)
+static enum evidence unbound_evidence(const struct node *node, struct device *device)
 {
 	if (device->record.accepted & ACCEPTED_NO_DRIVER)
 		return NOT_REPORTED;
@@ -255,12 +255,12 @@ static enum evidence weigh_unbound(const struct node *node, struct device *devic
 	return not_seen(device, "it has no driver yet");
 }
 
-static enum evidence weigh_feeds(const struct node *node, struct device *device)
+static enum evidence feeds_evidence(const struct node *node, struct device *device)
 {
 	for (unsigned int reader = 0; reader <= GL_READER_MAX; reader++) {
 		const struct feed *feed = &device->feeds[reader];
 		const struct gl_report *report = &feed->report;
-		const char *trouble = node->source_errors[reader];
+		const char *source_error = node->source_errors[reader];
 
 		/* A switch's other reports only repeat what its GPUs say. */
 		if (!feed->exists ||
@@ -271,7 +271,8 @@ static enum evidence weigh_feeds(const struct node *node, struct device *device)
 					gl_reader_name(reader));
 		if (!feed_is_fresh(node, feed))
 			return not_seen(device, "its data is stale: %s",
-					trouble[0] ? trouble : "its reader has not reported");
+					source_error[0] ? source_error :
+							  "its reader has not reported");
 		if (report->info.flags & GPULINK_REPORT_FLAGS_BLIND)
 			return not_read(device, "it cannot be read",
 					gap_in_links(report)   ?:
@@ -299,7 +300,7 @@ static bool is_incomplete(const struct device *device)
 		device_lacks_all_links(device));
 }
 
-static enum evidence weigh_links_of(const struct node *node, struct device *device)
+static enum evidence links_evidence(const struct node *node, struct device *device)
 {
 	const struct feed *feed = device_vendor_feed(device);
 	const struct gl_gap *gap =
@@ -321,7 +322,7 @@ static enum evidence weigh_links_of(const struct node *node, struct device *devi
 				  SEEN_WORKING;
 }
 
-static enum evidence weigh_device(const struct node *node, struct device *device)
+static enum evidence device_evidence(const struct node *node, struct device *device)
 {
 	const struct gl_report *bus = &device->feeds[GPULINK_READER_PCIE].report;
 
@@ -331,8 +332,8 @@ static enum evidence weigh_device(const struct node *node, struct device *device
 	if (device->state == GPULINK_DEVICE_STATE_LOST)
 		return SEEN_BROKEN;
 	if (device->state == GPULINK_DEVICE_STATE_UNBOUND && device->expected.driver)
-		return weigh_unbound(node, device);
-	if (weigh_feeds(node, device) == NOT_SEEN)
+		return unbound_evidence(node, device);
+	if (feeds_evidence(node, device) == NOT_SEEN)
 		return NOT_SEEN;
 	if (device->state == GPULINK_DEVICE_STATE_UNKNOWN)
 		return not_read(device,
@@ -342,7 +343,7 @@ static enum evidence weigh_device(const struct node *node, struct device *device
 		return SEEN_WORKING;
 	if (device->state == GPULINK_DEVICE_STATE_ACTIVE && !device->judged)
 		return not_seen(device, "it does not answer, and may be in a reset");
-	return device->judged ? weigh_links_of(node, device) : NOT_SEEN;
+	return device->judged ? links_evidence(node, device) : NOT_SEEN;
 }
 
 void find_device_evidence(struct node *node)
@@ -352,6 +353,6 @@ void find_device_evidence(struct node *node)
 	vec_for_each(device, &node->devices) {
 		device->why_unseen[0] = '\0';
 		device->training = false;
-		device->evidence = weigh_device(node, device);
+		device->evidence = device_evidence(node, device);
 	}
 }

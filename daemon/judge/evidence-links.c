@@ -107,7 +107,7 @@ static bool gap_hides_state(const struct gl_report *report)
 	return false;
 }
 
-static enum evidence read_end(const struct node *node, const struct link *link)
+static enum evidence link_evidence(const struct node *node, const struct link *link)
 {
 	const struct feed *feed = &link->device->feeds[link->record.reader];
 
@@ -129,10 +129,10 @@ void find_link_evidence(struct node *node)
 	struct link *link;
 
 	find_likely_peers(node);
-	if (join_loose_ends(node))
+	if (pair_peerless_links(node))
 		observe_cables(node);
 	node_for_each_link(link, node) {
 		find_state(node, link);
-		link->evidence = read_end(node, link);
+		link->evidence = link_evidence(node, link);
 	}
 }

@@ -7,15 +7,15 @@
 #include "judge/excuse.h"
 #include "judge/judge.h"
 
-static bool is_nameless_and_down(const struct link *link)
+static bool is_down_without_peer(const struct link *link)
 {
 	return link_is_fabric(link) && link->record.expected && !link->record.peer_kind &&
 	       gl_state_broken(link->seen.state);
 }
 
-static bool is_loose(const struct node *node, const struct link *link)
+static bool is_unattributed(const struct node *node, const struct link *link)
 {
-	return is_nameless_and_down(link) && !link->likely_peer &&
+	return is_down_without_peer(link) && !link->likely_peer &&
 	       !problem_find(node, FAULT_LINK_DOWN, link->id);
 }
 
@@ -25,7 +25,7 @@ static bool is_in_use(const struct device *gpu)
 }
 
 /* Whether all of its own links are known to be down. */
-static bool is_dark(const struct device *gpu)
+static bool all_links_are_down(const struct device *gpu)
 {
 	const struct link *link;
 	bool any = false;
@@ -44,7 +44,7 @@ static bool is_dark(const struct device *gpu)
 }
 
 /* With all its siblings away or in MIG mode, a healthy GPU of a mesh is dark too. */
-static bool is_left_alone(const struct node *node, const struct device *gpu)
+static bool is_only_one_in_use(const struct node *node, const struct device *gpu)
 {
 	const struct device *other;
 
@@ -54,43 +54,44 @@ static bool is_left_alone(const struct node *node, const struct device *gpu)
 	return true;
 }
 
-static bool may_be_charged(const struct node *node, const struct device *gpu,
-			   const struct device *absent)
+static bool may_attribute(const struct node *node, const struct device *gpu,
+			  const struct device *peer)
 {
-	return gpu != absent && devices_alike(gpu, absent) && gpu->links_readable &&
-	       (!is_dark(gpu) || is_left_alone(node, gpu));
+	return gpu != peer && devices_alike(gpu, peer) && gpu->links_readable &&
+	       (!all_links_are_down(gpu) || is_only_one_in_use(node, gpu));
 }
 
-/* Its cables to @absent that no link accounts for. If none was ever known, they are spread evenly.
+/* Its cables to @peer that no link accounts for. If none was ever known, they are spread evenly.
  */
-static unsigned int open_share(const struct node *node, const struct device *gpu,
-			       const struct device *absent)
+static unsigned int unaccounted_cables(const struct node *node, const struct device *gpu,
+				       const struct device *peer)
 {
-	unsigned int share, ports = 0, siblings = 0, accounted = 0;
+	unsigned int cables, ports = 0, siblings = 0, accounted = 0;
 	const struct device *other;
 	const struct link *link;
 
 	vec_for_each(link, &gpu->links) {
 		ports += link_is_fabric(link) && (link->record.expected || link->record.accepted);
-		accounted += link_peer(link) == absent;
+		accounted += link_peer(link) == peer;
 	}
 	vec_for_each(other, &node->devices)
 		siblings += other != gpu && devices_alike(gpu, other);
 
-	if (absent->expected.cables)
-		share = node_find_pair(node, gpu->record.id, absent->record.id)->expected.cables;
+	if (peer->expected.cables)
+		cables = node_find_pair(node, gpu->record.id, peer->record.id)->expected.cables;
 	else
-		share = gpu->expected.switched || !siblings ? 0 : (ports + siblings - 1) / siblings;
-	return share - min(share, accounted);
+		cables =
+			gpu->expected.switched || !siblings ? 0 : (ports + siblings - 1) / siblings;
+	return cables - min(cables, accounted);
 }
 
-static unsigned int count_loose(const struct node *node, const struct device *gpu)
+static unsigned int count_unattributed(const struct node *node, const struct device *gpu)
 {
 	const struct link *link;
 	unsigned int count = 0;
 
 	vec_for_each(link, &gpu->links)
-		count += is_loose(node, link);
+		count += is_unattributed(node, link);
 	return count;
 }
 
@@ -99,33 +100,33 @@ static struct link *first_to_drop(const struct node *node, const struct device *
 	struct link *link, *first = NULL;
 
 	vec_for_each(link, &gpu->links)
-		if (is_loose(node, link) &&
+		if (is_unattributed(node, link) &&
 		    (!first || link->seen.last_down_ns < first->seen.last_down_ns))
 			first = link;
 	return first;
 }
 
-static void charge_to(struct node *node, struct device *absent)
+static void attribute_links_to(struct node *node, struct device *peer)
 {
 	struct device *gpu;
 	struct link *link;
 
-	if (!is_dark(absent)) {
-		if (absent->judged || device_has_working_link(absent))
+	if (!all_links_are_down(peer)) {
+		if (peer->judged || device_has_working_link(peer))
 			return;
 		/* It cannot be read, so only its siblings can tell. */
 		vec_for_each(gpu, &node->devices)
-			if (may_be_charged(node, gpu, absent) &&
-			    count_loose(node, gpu) < open_share(node, gpu, absent))
+			if (may_attribute(node, gpu, peer) &&
+			    count_unattributed(node, gpu) < unaccounted_cables(node, gpu, peer))
 				return;
 	}
 	vec_for_each(gpu, &node->devices) {
-		unsigned int share =
-			may_be_charged(node, gpu, absent) ? open_share(node, gpu, absent) : 0;
+		unsigned int cables =
+			may_attribute(node, gpu, peer) ? unaccounted_cables(node, gpu, peer) : 0;
 
-		for (; share && (link = first_to_drop(node, gpu)); share--) {
-			link->likely_peer = absent;
-			gl_set_string(link->record.likely_peer, absent->record.id);
+		for (; cables && (link = first_to_drop(node, gpu)); cables--) {
+			link->likely_peer = peer;
+			gl_set_string(link->record.likely_peer, peer->record.id);
 			node->save_soon = true;
 		}
 	}
@@ -146,15 +147,15 @@ void find_likely_peers(struct node *node)
 			gl_set_string(record->likely_peer, "");
 		link->likely_peer =
 			record->likely_peer[0] ? node_find_device(node, record->likely_peer) : NULL;
-		any |= is_loose(node, link);
+		any |= is_unattributed(node, link);
 	}
 	if (any)
 		node_for_each_kind(gpu, node, GPULINK_KIND_GPU)
-			charge_to(node, gpu);
+			attribute_links_to(node, gpu);
 }
 
 /* Another link of its GPU was charged in the same instant, and the two may have been mixed up. */
-static bool may_be_mistaken(const struct link *link)
+static bool attribution_is_ambiguous(const struct link *link)
 {
 	const struct link *other;
 
@@ -164,31 +165,32 @@ static bool may_be_mistaken(const struct link *link)
 	return false;
 }
 
-static void join(struct link *link, const struct link *far)
+static void set_peer(struct link *link, const struct link *far)
 {
 	gl_set_string(link->record.peer_device, far->record.device);
 	gl_set_string(link->record.peer_link, far->record.name);
 	link->record.peer_kind = GPULINK_KIND_GPU;
 }
 
-bool join_loose_ends(struct node *node)
+bool pair_peerless_links(struct node *node)
 {
 	struct link *link, *ends[2];
 	unsigned int count = 0;
 
 	node_for_each_link(link, node) {
-		if (!is_nameless_and_down(link) || link->likely_peer || is_dark(link->device))
+		if (!is_down_without_peer(link) || link->likely_peer ||
+		    all_links_are_down(link->device))
 			continue;
-		if (count == 2 || device_in_grace(node, link->device) || may_be_mistaken(link) ||
-		    link->device->expected.switched)
+		if (count == 2 || device_in_grace(node, link->device) ||
+		    attribution_is_ambiguous(link) || link->device->expected.switched)
 			return false;
 		ends[count++] = link;
 	}
 	if (count != 2 || ends[0]->device == ends[1]->device ||
 	    !devices_alike(ends[0]->device, ends[1]->device))
 		return false;
-	join(ends[0], ends[1]);
-	join(ends[1], ends[0]);
+	set_peer(ends[0], ends[1]);
+	set_peer(ends[1], ends[0]);
 	node->save_soon = true;
 	return true;
 }

@@ -29,6 +29,6 @@ bool device_links_are_unknown(const struct device *gpu);
 void find_likely_peers(struct node *node);
 
 /* Two loose ends, and no more, are one cable. Returns whether it has joined any. */
-bool join_loose_ends(struct node *node);
+bool pair_peerless_links(struct node *node);
 
 #endif

@@ -96,8 +96,8 @@ bool exclusion_update(struct node *node, struct device *device)
 	return by_uuid || record->exclusion == EXCLUSION_IN_FORCE || device->role == NIC_EXCLUDED;
 }
 
-static struct excuse *add(const struct node *node, struct vec *excuses, enum excuse_kind kind,
-			  const char *subject, bool hides)
+static struct excuse *add_excuse(const struct node *node, struct vec *excuses,
+				 enum excuse_kind kind, const char *subject, bool hides)
 {
 	const struct link *link = node_find_link(node, subject);
 	const struct device *device = link ? link->device : node_find_device(node, subject);
@@ -151,30 +151,31 @@ static bool is_training(const struct device *device)
 	return device->training || device->joining;
 }
 
-static void add_of_device(const struct node *node, struct vec *excuses, const struct device *device)
+static void add_device_excuses(const struct node *node, struct vec *excuses,
+			       const struct device *device)
 {
 	const char *id = device->record.id;
 
 	if (device->excluded) {
-		add(node, excuses, EXCUSE_EXCLUSION, id, true);
+		add_excuse(node, excuses, EXCUSE_EXCLUSION, id, true);
 		return;
 	}
 	if (device->state == GPULINK_DEVICE_STATE_RELEASED)
-		add(node, excuses, EXCUSE_RELEASE, id, true)->until_usec =
+		add_excuse(node, excuses, EXCUSE_RELEASE, id, true)->until_usec =
 			node_wall_usec(node, node->record.released_until_ns);
 	/* A switch forwards whoever drives it, and is seen from its GPUs. */
 	if (device->state == GPULINK_DEVICE_STATE_PASSTHROUGH)
-		add(node, excuses, EXCUSE_PASSTHROUGH, id, !device_traits(device)->passive);
+		add_excuse(node, excuses, EXCUSE_PASSTHROUGH, id, !device_traits(device)->passive);
 	if (device->state == GPULINK_DEVICE_STATE_SUSPENDED)
-		add(node, excuses, EXCUSE_SUSPEND, id, has_fabric(device));
+		add_excuse(node, excuses, EXCUSE_SUSPEND, id, has_fabric(device));
 	if (device_in_mig_mode(device))
-		add(node, excuses, EXCUSE_MIG, id, has_fabric(device));
+		add_excuse(node, excuses, EXCUSE_MIG, id, has_fabric(device));
 	if (device_in_bandwidth_mode(device))
-		add(node, excuses, EXCUSE_BANDWIDTH_MODE, id, true);
+		add_excuse(node, excuses, EXCUSE_BANDWIDTH_MODE, id, true);
 	if (device->record.accepted)
-		add(node, excuses, EXCUSE_ACCEPTANCE, id, true);
+		add_excuse(node, excuses, EXCUSE_ACCEPTANCE, id, true);
 	if (is_training(device))
-		add(node, excuses, EXCUSE_GRACE, id, true)->until_usec = node_wall_usec(
+		add_excuse(node, excuses, EXCUSE_GRACE, id, true)->until_usec = node_wall_usec(
 			node, node->time.now_ns + max(grace_left_ns(node, device), 0LL));
 }
 
@@ -182,9 +183,9 @@ static bool acceptance_hides_on_node(const struct node *node)
 {
 	const struct node_expectation *expected = &node->expected;
 
-	return (expected->gpus.missing && quota_is_accepted(node, GPULINK_KIND_GPU)) ||
-	       (expected->switches.missing && quota_is_accepted(node, GPULINK_KIND_SWITCH)) ||
-	       (expected->nics.missing && quota_is_accepted(node, GPULINK_KIND_NIC)) ||
+	return (expected->gpus.missing && shortage_is_accepted(node, GPULINK_KIND_GPU)) ||
+	       (expected->switches.missing && shortage_is_accepted(node, GPULINK_KIND_SWITCH)) ||
+	       (expected->nics.missing && shortage_is_accepted(node, GPULINK_KIND_NIC)) ||
 	       (expected->cables_short && cables_are_accepted(node)) ||
 	       (node->record.accepted && fingerprint_differs(node));
 }
@@ -197,17 +198,19 @@ void excuses_list(const struct node *node, struct vec *excuses)
 	const struct path *path;
 
 	vec_for_each(silence, &node->silences)
-		add(node, excuses, EXCUSE_SILENCE, silence->subject, silence_hides(node, silence))
+		add_excuse(node, excuses, EXCUSE_SILENCE, silence->subject,
+			   silence_hides(node, silence))
 			->until_usec = silence->until_usec;
 	vec_for_each(device, &node->devices)
-		add_of_device(node, excuses, device);
+		add_device_excuses(node, excuses, device);
 	node_for_each_link(link, node)
 		if (link->record.accepted && link->record.witnesses &&
 		    (link->owner == link || !link->owner->record.accepted))
-			add(node, excuses, EXCUSE_ACCEPTANCE, link->id, true);
+			add_excuse(node, excuses, EXCUSE_ACCEPTANCE, link->id, true);
 	vec_for_each(path, &node->paths)
 		if (path->record.accepted)
-			add(node, excuses, EXCUSE_ACCEPTANCE, path->id, path->record.former_hops);
+			add_excuse(node, excuses, EXCUSE_ACCEPTANCE, path->id,
+				   path->record.former_hops);
 	if (node->record.accepted || acceptance_hides_on_node(node))
-		add(node, excuses, EXCUSE_ACCEPTANCE, "", acceptance_hides_on_node(node));
+		add_excuse(node, excuses, EXCUSE_ACCEPTANCE, "", acceptance_hides_on_node(node));
 }

@@ -61,7 +61,7 @@ bool device_in_bandwidth_mode(const struct device *device);
 enum excuse_kind link_excuse(const struct link *link);
 
 /* Whether so many missing devices of this kind have been accepted. */
-bool quota_is_accepted(const struct node *node, u32 kind);
+bool shortage_is_accepted(const struct node *node, u32 kind);
 
 /* Whether a shortage of the board's cables, with no pair to pin it on, has been accepted. */
 bool cables_are_accepted(const struct node *node);

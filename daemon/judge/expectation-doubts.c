@@ -32,7 +32,7 @@ void doubt(struct node *node, enum doubt topic, const char *format, ...)
 	FORMAT_ARGUMENTS(node->expected.doubt, format);
 }
 
-static bool is_on_board(const struct node *node, const struct device *gpu)
+static bool is_in_profile(const struct node *node, const struct device *gpu)
 {
 	return node->profile && device_in_profile(node->profile, gpu);
 }
@@ -110,7 +110,7 @@ static void doubt_host_links(struct node *node, const struct device *gpu, u32 ty
 
 void find_switch_doubts(struct node *node)
 {
-	const struct device *device, *dark = NULL;
+	const struct device *device, *unlinked = NULL;
 	const struct link *link;
 	bool any_in_use = false;
 
@@ -122,12 +122,12 @@ void find_switch_doubts(struct node *node)
 		vec_for_each(link, &device->links)
 			in_use |= link_is_fabric(link);
 		any_in_use |= in_use;
-		dark = in_use ? dark : device;
+		unlinked = in_use ? unlinked : device;
 	}
-	if (dark && any_in_use)
+	if (unlinked && any_in_use)
 		doubt(node, DOUBT_LINKS,
 		      "the links of the switch %s, of which none has ever been up",
-		      dark->record.id);
+		      unlinked->record.id);
 }
 
 static void doubt_gpu(struct node *node, const struct device *gpu, const struct vec *group,
@@ -162,7 +162,7 @@ void find_doubts(struct node *node, const struct vec *group)
 			group->count > 1 && !site_vouches(node, DOUBT_LINKS) &&
 			vendor_reader_traits(gpu->record.vendor)->lists_dead_ports;
 	}
-	if (group->count > 1 && group->count % 2 && !is_on_board(node, group_first(group)))
+	if (group->count > 1 && group->count % 2 && !is_in_profile(node, group_first(group)))
 		doubt(node, DOUBT_GPUS, "the number of GPUs, which is odd (%u)", group->count);
 	if (group->count == 1 && any_is_switched(group) && node->hosting != HOSTING_GUEST)
 		doubt(node, DOUBT_GPUS, "the number of GPUs: one is no whole board");

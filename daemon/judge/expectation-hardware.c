@@ -12,7 +12,7 @@ bool any_is_switched(const struct vec *group)
 	return false;
 }
 
-static unsigned int vacancies_among(unsigned int count)
+static unsigned int missing_to_power_of_two(unsigned int count)
 {
 	unsigned int size = count;
 
@@ -24,37 +24,38 @@ static unsigned int vacancies_among(unsigned int count)
 	return size - count;
 }
 
-unsigned int count_vacancies(const struct vec *group)
+unsigned int count_missing_gpus(const struct vec *group)
 {
-	unsigned int vacancies = 0;
+	unsigned int missing = 0;
 	const struct device *gpu;
 
 	vec_for_each(gpu, group)
-		if (gpu->expected.island == gpu)
-			vacancies += vacancies_among(gpu->expected.island_size);
-	return vacancies;
+		if (gpu->expected.domain_head == gpu)
+			missing += missing_to_power_of_two(gpu->expected.domain_size);
+	return missing;
 }
 
 /* Boards and bridges join GPUs in powers of two. One that is joined to none may fill a vacancy. */
-void expect_by_islands(struct node *node, const struct vec *group)
+void expect_whole_domains(struct node *node, const struct vec *group)
 {
-	unsigned int missing = count_vacancies(group);
+	unsigned int missing = count_missing_gpus(group);
 	const struct device *gpu;
 
 	if (node->profile && device_in_profile(node->profile, group_first(group)))
 		return;
 	vec_for_each(gpu, group)
-		missing -= missing && gpu->expected.island_size == 1;
+		missing -= missing && gpu->expected.domain_size == 1;
 	/* GPUs that are made for switches come on one board, whether their links work or not. */
 	if (any_is_switched(group))
-		missing = vacancies_among(group->count);
+		missing = missing_to_power_of_two(group->count);
 
 	/* A guest may be given any number, but hardly all of a board but one. */
 	if (node->hosting != HOSTING_GUEST ||
 	    (missing == 1 && group->count >= GPUS_PER_BASEBOARD - 1))
-		quota_claim(&node->expected.gpus, missing, WITNESS_HARDWARE,
-			    "The node has %u GPUs of a kind that the fabric joins in powers of two",
-			    group->count);
+		shortage_add(
+			&node->expected.gpus, missing, WITNESS_HARDWARE,
+			"The node has %u GPUs of a kind that the fabric joins in powers of two",
+			group->count);
 	else if (missing)
 		doubt(node, DOUBT_GPUS, "the number of GPUs: %u are no whole board", group->count);
 }
@@ -82,7 +83,7 @@ static bool any_gpu_is_driven(const struct node *node, u32 vendor)
 }
 
 /* FPGAs share their class with GPUs, and one GPU beside others may be only for the console. */
-static bool looks_like_it_needs_a_driver(const struct node *node, const struct vec *group)
+static bool hardware_implies_driver(const struct node *node, const struct vec *group)
 {
 	const struct device *device = group_first(group);
 
@@ -111,7 +112,7 @@ void expect_drivers(struct node *node, const struct vec *group)
 		    !device_traits(head)->needs_driver)
 		return;
 
-	if (looks_like_it_needs_a_driver(node, group))
+	if (hardware_implies_driver(node, group))
 		witnesses |= WITNESS_HARDWARE;
 	if (2 * driven > group->count)
 		witnesses |= WITNESS_SIBLINGS;

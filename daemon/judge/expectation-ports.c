@@ -57,7 +57,7 @@ bool device_lacks_all_links(const struct device *gpu)
 	return gpu->expected.fabric && !gpu->expected.cables && gpu_links_are_countable(gpu);
 }
 
-static bool board_is_whole(const struct node *node)
+static bool baseboard_is_complete(const struct node *node)
 {
 	const struct device *device;
 
@@ -67,7 +67,7 @@ static bool board_is_whole(const struct node *node)
 	return !node->expected.gpus.missing && !node->expected.switches.missing;
 }
 
-bool group_is_whole(const struct node *node, const struct vec *group)
+bool group_is_complete(const struct node *node, const struct vec *group)
 {
 	const struct device *gpu;
 
@@ -75,7 +75,7 @@ bool group_is_whole(const struct node *node, const struct vec *group)
 		if (!gpu_links_are_countable(gpu) && !gpu->expected.cables &&
 		    !gpu->expected.switched)
 			return false;
-	return board_is_whole(node);
+	return baseboard_is_complete(node);
 }
 
 /* The same port of another GPU, if most of those that can be seen have used theirs. */
@@ -99,7 +99,7 @@ static const struct link *port_of_most_siblings(const struct vec *group, const s
 
 /* With a GPU or a switch missing, the cables to it are not faults of their own. */
 static unsigned int expect_ports_of(struct device *gpu, const struct vec *group,
-				    const struct link_claim *claim, bool may_pin_cables)
+				    const struct link_claim *claim, bool may_expect_cables)
 {
 	unsigned int short_by = claim->count - min(claim->count, count_links(gpu, claim->type));
 	/* With ports to spare, a count does not tell which of them should be up. */
@@ -119,7 +119,7 @@ static unsigned int expect_ports_of(struct device *gpu, const struct vec *group,
 		far_kind = example && example->record.peer_kind != GPULINK_KIND_GPU ?
 				   example->record.peer_kind :
 				   0;
-		if (!far_kind && (!may_pin_cables || (!example && !needs_all)))
+		if (!far_kind && (!may_expect_cables || (!example && !needs_all)))
 			continue;
 		link_vouch(link, claim->witness);
 		link->record.peer_kind = far_kind ?: link->record.peer_kind;
@@ -130,7 +130,7 @@ static unsigned int expect_ports_of(struct device *gpu, const struct vec *group,
 
 void expect_ports(const struct node *node, const struct vec *group, const struct link_claim *claim)
 {
-	bool whole = group_is_whole(node, group);
+	bool complete = group_is_complete(node, group);
 	struct device *gpu;
 
 	vec_for_each(gpu, group) {
@@ -140,9 +140,10 @@ void expect_ports(const struct node *node, const struct vec *group, const struct
 			continue;
 		/* If every GPU has as many, evidence-peers.c can tell which lead to one that is
 		 * away. */
-		short_by = expect_ports_of(gpu, group, claim,
-					   whole || (claim->exact && board_is_whole(node)));
-		if (whole && short_by > gpu->expected.links_short && !claim->paths_tell) {
+		short_by =
+			expect_ports_of(gpu, group, claim,
+					complete || (claim->exact && baseboard_is_complete(node)));
+		if (complete && short_by > gpu->expected.links_short && !claim->judged_by_pairs) {
 			gpu->expected.links_short = short_by;
 			gpu->expected.links = claim->witness;
 		}

@@ -20,7 +20,7 @@ static unsigned int count_gpus(const struct node *node, const struct profile *pr
 }
 
 /* The smallest board that has room for so many; 0 if none has. */
-static unsigned int board_size(const struct profile *profile, unsigned int count)
+static unsigned int baseboard_size(const struct profile *profile, unsigned int count)
 {
 	unsigned int size = 0;
 
@@ -35,7 +35,7 @@ static unsigned int board_size(const struct profile *profile, unsigned int count
  * Where it is not known whether this is a guest, a share that hypervisors hand out is taken for
  * that. A single module may sit on an adapter card.
  */
-static bool applies(const struct node *node, const struct profile *profile)
+static bool profile_applies(const struct node *node, const struct profile *profile)
 {
 	unsigned int count = count_gpus(node, profile);
 
@@ -43,8 +43,8 @@ static bool applies(const struct node *node, const struct profile *profile)
 		return true;
 	if (number_list_has(&profile->gpus, count))
 		return node->hosting != HOSTING_GUEST || count >= GPUS_PER_BASEBOARD ||
-		       !board_size(profile, count + 1);
-	if (count < 2 || !board_size(profile, count) || node->hosting == HOSTING_GUEST)
+		       !baseboard_size(profile, count + 1);
+	if (count < 2 || !baseboard_size(profile, count) || node->hosting == HOSTING_GUEST)
 		return false;
 	return node->hosting == HOSTING_BARE_METAL || !is_power_of_two(count);
 }
@@ -56,7 +56,7 @@ void expect_profile(struct node *node)
 	node->expected = (struct node_expectation){};
 	node->profile = NULL;
 	vec_for_each(profile, &node->config->profiles)
-		if (!node->profile && applies(node, profile))
+		if (!node->profile && profile_applies(node, profile))
 			node->profile = profile;
 
 	/* What was accepted against one site profile says nothing about the next. */
@@ -105,9 +105,10 @@ void expect_profile_gpus(struct node *node)
 	if (!profile)
 		return;
 	count = count_gpus(node, profile);
-	size = max(board_size(profile, count), count);
-	quota_claim(&node->expected.gpus, size - count, profile_witness(profile),
-		    "The node has %u of the %u GPUs of its board (%s)", count, size, profile->name);
+	size = max(baseboard_size(profile, count), count);
+	shortage_add(&node->expected.gpus, size - count, profile_witness(profile),
+		     "The node has %u of the %u GPUs of its board (%s)", count, size,
+		     profile->name);
 
 	vec_for_each(gpu, &node->devices)
 		if (device_in_profile(profile, gpu))
@@ -141,16 +142,16 @@ static void expect_weights(struct node *node)
 }
 
 /* For a board whose GPUs differ in their number of links, where only the sum is known. */
-static void expect_cables(struct node *node, const struct vec *board)
+static void expect_cables(struct node *node, const struct vec *gpus)
 {
 	const struct profile *profile = node->profile;
 	unsigned int ends = 0;
 	const struct device *gpu;
 
-	if (profile->links * board->count >= 2 * profile->cables || node->expected.gpus.missing ||
+	if (profile->links * gpus->count >= 2 * profile->cables || node->expected.gpus.missing ||
 	    !node_count_cables(node))
 		return;
-	vec_for_each(gpu, board) {
+	vec_for_each(gpu, gpus) {
 		if (!gpu->expected.cables || gpu->record.driven != DRIVEN_HERE) {
 			doubt(node, DOUBT_LINKS, "the number of cables, without those of %s",
 			      gpu->record.id);
@@ -164,28 +165,28 @@ static void expect_cables(struct node *node, const struct vec *board)
 void expect_profile_links(struct node *node)
 {
 	const struct profile *profile = node->profile;
-	_cleanup_(vec_release) struct vec board = {};
+	_cleanup_(vec_release) struct vec gpus = {};
 	struct link_claim claim;
 	struct device *gpu;
 
 	if (!profile || !profile->link_type)
 		return;
 	claim = (struct link_claim){ profile->link_type, profile->links, profile_witness(profile),
-				     .exact = profile->links, .paths_tell = profile->weight };
+				     .exact = profile->links, .judged_by_pairs = profile->weight };
 	vec_for_each(gpu, &node->devices) {
 		if (!device_in_profile(profile, gpu))
 			continue;
-		vec_append(&board, gpu);
+		vec_append(&gpus, gpu);
 		if (profile->like_siblings)
 			claim.count = max(claim.count, count_links(gpu, claim.type));
 	}
-	vec_for_each(gpu, &board)
+	vec_for_each(gpu, &gpus)
 		if ((claim.count || profile->cables) && gl_link_traits(claim.type)->joins_gpus)
 			gpu->expected.fabric |= claim.witness;
 
-	expect_ports(node, &board, &claim);
-	if (profile->cables && board.count)
-		expect_cables(node, &board);
+	expect_ports(node, &gpus, &claim);
+	if (profile->cables && gpus.count)
+		expect_cables(node, &gpus);
 	if (profile->weight)
 		expect_weights(node);
 }

@@ -29,7 +29,7 @@ void link_raise_baseline(struct link *link, struct link_rate rate, u32 witness)
 }
 
 /* A hypervisor makes up what its ports can do, or hides them. */
-bool link_maximum_is_real(const struct node *node, const struct link *link)
+bool link_maximum_is_trusted(const struct node *node, const struct link *link)
 {
 	return node->hosting != HOSTING_GUEST && link->seen.peer_device[0];
 }
@@ -54,7 +54,7 @@ static struct link_rate rate_reached_by(const struct link_rate *rates, unsigned 
 }
 
 /* The links of one board are all alike. One GPU's word is not taken against all the others'. */
-static struct link_rate board_rate(const struct node *node)
+static struct link_rate baseboard_rate(const struct node *node)
 {
 	const struct profile *profile = node->profile;
 	struct link_rate rates[GL_MAX_DEVICES] = {}, rate;
@@ -79,19 +79,19 @@ static struct link_rate board_rate(const struct node *node)
 static void expect_profile_rates(const struct node *node)
 {
 	const struct profile *profile = node->profile;
-	const struct link_rate of_gpus = { profile->pcie_width, profile->pcie_speed, 0 };
-	const struct link_rate of_nics = { profile->nic_pcie_width, profile->nic_pcie_speed, 0 };
-	struct link_rate of_board = board_rate(node);
+	const struct link_rate gpu_pcie = { profile->pcie_width, profile->pcie_speed, 0 };
+	const struct link_rate nic_pcie = { profile->nic_pcie_width, profile->nic_pcie_speed, 0 };
+	struct link_rate fabric_rate = baseboard_rate(node);
 	struct link *link;
 
 	node_for_each_link(link, node) {
 		const struct device *device = link->device;
-		bool on_board = device_in_profile(profile, device);
+		bool in_profile = device_in_profile(profile, device);
 
-		if (on_board && link_in_profile(profile, link))
-			link_raise_baseline(link, of_board, profile_witness(profile));
+		if (in_profile && link_in_profile(profile, link))
+			link_raise_baseline(link, fabric_rate, profile_witness(profile));
 		else if (link_traits(link)->uplink && device->expected.presence & WITNESS_SITE)
-			link_raise_baseline(link, on_board ? of_gpus : of_nics, WITNESS_SITE);
+			link_raise_baseline(link, in_profile ? gpu_pcie : nic_pcie, WITNESS_SITE);
 	}
 }
 
@@ -105,24 +105,26 @@ static bool links_alike(const struct link *a, const struct link *b)
 static void doubt_rate(struct node *node, const struct link *link, struct link_rate top,
 		       unsigned int count)
 {
-	const struct link_rate *due = &link->baseline;
+	const struct link_rate *expected = &link->baseline;
 	const struct gl_link *seen = &link->seen;
 	/* An idle GPU slows its link on purpose. */
 	bool was_loaded = link->busy_ns || !device_traits(link->device)->slows_when_idle;
 
 	if (!link_traits(link)->uplink) {
-		if (due->width < top.width || bandwidth_is_below(due->bandwidth, top.bandwidth))
+		if (expected->width < top.width ||
+		    bandwidth_is_below(expected->bandwidth, top.bandwidth))
 			doubt(node, DOUBT_LINKS,
 			      "the rate of %s, which is below that of some like it", link->id);
-	} else if ((due->width < seen->max_width && (count == 1 || due->width < top.width)) ||
-		   (was_loaded && due->speed < seen->max_speed &&
-		    (count == 1 || due->speed < top.speed))) {
+	} else if ((expected->width < seen->max_width &&
+		    (count == 1 || expected->width < top.width)) ||
+		   (was_loaded && expected->speed < seen->max_speed &&
+		    (count == 1 || expected->speed < top.speed))) {
 		doubt(node, DOUBT_PCIE,
 		      "the rate of %s, which is below what it claims to be able to do", link->id);
 	}
 }
 
-static void expect_like_links(struct node *node, const struct vec *links)
+static void expect_majority_rate(struct node *node, const struct vec *links)
 {
 	_cleanup_(freep) struct link_rate *rates = must(calloc(links->count, sizeof(*rates)));
 	struct link_rate usual, top = {};
@@ -136,22 +138,22 @@ static void expect_like_links(struct node *node, const struct vec *links)
 				links->count == 3 ? 2 : clear_majority(links->count));
 
 	vec_for_each(link, links) {
-		struct link_rate due = usual;
+		struct link_rate expected = usual;
 
 		/* A narrow slot is no fault. */
 		if (link_traits(link)->uplink)
-			due = (struct link_rate){ min(usual.width, link->seen.max_width),
-						  min(usual.speed, link->seen.max_speed), 0 };
-		link_raise_baseline(link, due, WITNESS_SIBLINGS);
+			expected = (struct link_rate){ min(usual.width, link->seen.max_width),
+						       min(usual.speed, link->seen.max_speed), 0 };
+		link_raise_baseline(link, expected, WITNESS_SIBLINGS);
 		if (link->device->judged && !link->record.accepted)
 			doubt_rate(node, link, top, links->count);
 	}
 }
 
-static bool is_left_to_siblings(const struct node *node, const struct link *link)
+static bool is_compared_with_siblings(const struct node *node, const struct link *link)
 {
 	if (link_traits(link)->uplink)
-		return link->reported && !link_maximum_is_real(node, link);
+		return link->reported && !link_maximum_is_trusted(node, link);
 	return !link_traits(link)->leaves_node;
 }
 
@@ -163,7 +165,7 @@ static void expect_siblings_rates(struct node *node, const struct vec *group)
 
 	vec_for_each(device, group)
 		vec_for_each(link, &device->links)
-			if (link->record.best_bandwidth && is_left_to_siblings(node, link))
+			if (link->record.best_bandwidth && is_compared_with_siblings(node, link))
 				vec_append(&left, link);
 
 	while (left.count) {
@@ -178,7 +180,7 @@ static void expect_siblings_rates(struct node *node, const struct vec *group)
 				left.items[others++] = link;
 		}
 		left.count = others;
-		expect_like_links(node, &alike);
+		expect_majority_rate(node, &alike);
 	}
 }
 
@@ -220,7 +222,7 @@ void expect_rates(struct node *node, const struct vec *groups)
 		if (!link_traits(link)->leaves_node ||
 		    link->device->record.kind != GPULINK_KIND_NIC)
 			link_reset_baseline(link);
-		if (link_traits(link)->uplink && link_maximum_is_real(node, link))
+		if (link_traits(link)->uplink && link_maximum_is_trusted(node, link))
 			link_raise_baseline(
 				link,
 				(struct link_rate){ link->seen.max_width, link->seen.max_speed, 0 },

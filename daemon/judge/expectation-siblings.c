@@ -2,7 +2,7 @@
 /* Like GPUs look alike: one that falls below a clear majority is expected to match it. */
 #include "judge/expectation-witnesses.h"
 
-static bool is_loner(const struct device *gpu)
+static bool is_unlinked(const struct device *gpu)
 {
 	return gpu_links_are_countable(gpu) && !gpu->expected.cables && !gpu->expected.switched;
 }
@@ -10,23 +10,23 @@ static bool is_loner(const struct device *gpu)
 /* A GPU without a link is cut off only if there is a place for it, which a third card lacks. */
 static void expect_fabric(const struct node *node, const struct vec *group)
 {
-	unsigned int loners = 0, wired = 0, paired = 0;
+	unsigned int unlinked = 0, linked = 0, paired = 0;
 	struct device *gpu;
-	bool cut_off;
+	bool isolated;
 
 	vec_for_each(gpu, group) {
-		loners += is_loner(gpu);
-		wired += gpu->expected.cables || gpu->expected.switched;
-		paired += gpu->expected.island_size == 2;
+		unlinked += is_unlinked(gpu);
+		linked += gpu->expected.cables || gpu->expected.switched;
+		paired += gpu->expected.domain_size == 2;
 	}
 	if (any_is_switched(group))
-		cut_off = node->hosting == HOSTING_BARE_METAL || wired >= 2 * loners;
+		isolated = node->hosting == HOSTING_BARE_METAL || linked >= 2 * unlinked;
 	else
-		cut_off = wired >= clear_majority(wired + loners) &&
-			  (count_vacancies(group) || (paired == wired && loners % 2 == 0));
+		isolated = linked >= clear_majority(linked + unlinked) &&
+			   (count_missing_gpus(group) || (paired == linked && unlinked % 2 == 0));
 
 	vec_for_each(gpu, group)
-		if (cut_off && is_loner(gpu))
+		if (isolated && is_unlinked(gpu))
 			gpu->expected.fabric |= WITNESS_SIBLINGS;
 }
 
@@ -34,8 +34,8 @@ static bool is_in_mesh(const struct path *path, const struct vec *group)
 {
 	const struct device *a = path->ends[0], *b = path->ends[1];
 
-	return a->expected.island == b->expected.island && devices_alike(a, group_first(group)) &&
-	       !a->expected.switched;
+	return a->expected.domain_head == b->expected.domain_head &&
+	       devices_alike(a, group_first(group)) && !a->expected.switched;
 }
 
 /* One dead cable leaves two GPUs short, which in a mesh of four is no minority. Their pair is. */
@@ -68,7 +68,7 @@ static unsigned int usual_links(const struct vec *group, u32 type)
 	unsigned int count = 0;
 
 	vec_for_each(gpu, group)
-		if (gpu_links_are_countable(gpu) && !(joins_gpus && is_loner(gpu)))
+		if (gpu_links_are_countable(gpu) && !(joins_gpus && is_unlinked(gpu)))
 			links[count++] = count_links(gpu, type);
 	return value_reached_by(links, count, count == 3 ? 2 : clear_majority(count));
 }
@@ -82,7 +82,7 @@ static void expect_links(const struct node *node, const struct vec *group, u32 t
 	struct device *gpu;
 
 	vec_for_each(gpu, group)
-		if (!gl_link_traits(type)->joins_gpus || !is_loner(gpu) || gpu->expected.fabric)
+		if (!gl_link_traits(type)->joins_gpus || !is_unlinked(gpu) || gpu->expected.fabric)
 			vec_append(&members, gpu);
 	if (claim.count && members.count > 2)
 		expect_ports(node, &members, &claim);
@@ -96,10 +96,10 @@ static bool counts_can_be_compared(const struct node *node, const struct vec *gr
 	if (any_is_switched(group))
 		return true;
 	vec_for_each(gpu, group)
-		if (is_loner(gpu) || !is_power_of_two(gpu->expected.island_size) ||
-		    gpu->expected.island_size != group_first(group)->expected.island_size)
+		if (is_unlinked(gpu) || !is_power_of_two(gpu->expected.domain_size) ||
+		    gpu->expected.domain_size != group_first(group)->expected.domain_size)
 			return false;
-	return group_is_whole(node, group);
+	return group_is_complete(node, group);
 }
 
 void expect_like_siblings(struct node *node, const struct vec *group)

@@ -14,13 +14,13 @@ struct link_claim {
 	u32 type;
 	unsigned int count;
 	u32 witness;
-	bool exact;	 /* the number is the board's own, and not taken from the siblings */
-	bool paths_tell; /* which links are missing, as in a full mesh */
+	bool exact;	      /* the number is the board's own, and not taken from the siblings */
+	bool judged_by_pairs; /* which links are missing, as in a full mesh */
 };
 
 /* Each witness, in the order in which they are heard */
 void expect_profile_gpus(struct node *node);
-void expect_by_islands(struct node *node, const struct vec *group);
+void expect_whole_domains(struct node *node, const struct vec *group);
 void expect_profile_links(struct node *node);
 void expect_like_siblings(struct node *node, const struct vec *group);
 void expect_drivers(struct node *node, const struct vec *group);
@@ -37,8 +37,8 @@ enum doubt {
 };
 
 /* These keep the first that is made in a round. */
-__printf(4, 5) void quota_claim(struct quota *quota, unsigned int missing, u32 witness,
-				const char *format, ...);
+__printf(4, 5) void shortage_add(struct shortage *shortage, unsigned int missing, u32 witness,
+				 const char *format, ...);
 __printf(3, 4) void doubt(struct node *node, enum doubt topic, const char *format, ...);
 
 /* Expects idle ports to make up the number, and notes what is left as the GPU's shortage. */
@@ -59,19 +59,19 @@ unsigned int count_idle_ports(const struct device *gpu, u32 type);
 bool gpu_links_are_countable(const struct device *gpu);
 
 /* No GPU or switch is missing, and none is away whose cables are not known. */
-bool group_is_whole(const struct node *node, const struct vec *group);
+bool group_is_complete(const struct node *node, const struct vec *group);
 
 bool any_is_switched(const struct vec *group);
 
 /* How many GPUs its islands lack for a power of two each. */
-unsigned int count_vacancies(const struct vec *group);
+unsigned int count_missing_gpus(const struct vec *group);
 
 /* The profile in force says how many such links the GPU has. */
 bool profile_counts_links(const struct node *node, const struct device *gpu, u32 type);
 bool is_in_catalogue(const struct node *node, const struct device *gpu);
 
 /* Whether the hardware's word for what a PCIe link can do is to be believed. */
-bool link_maximum_is_real(const struct node *node, const struct link *link);
+bool link_maximum_is_trusted(const struct node *node, const struct link *link);
 
 /* More than two thirds: a ring of four has cables between exactly two thirds of its pairs. */
 static inline unsigned int clear_majority(unsigned int count)

@@ -30,24 +30,25 @@ bool devices_alike(const struct device *a, const struct device *b)
 	       a->record.product == b->record.product;
 }
 
-const struct quota *node_quota(const struct node *node, u32 kind)
+const struct shortage *node_shortage(const struct node *node, u32 kind)
 {
 	if (kind == GPULINK_KIND_GPU)
 		return &node->expected.gpus;
 	return kind == GPULINK_KIND_NIC ? &node->expected.nics : &node->expected.switches;
 }
 
-void quota_claim(struct quota *quota, unsigned int missing, u32 witness, const char *format, ...)
+void shortage_add(struct shortage *shortage, unsigned int missing, u32 witness, const char *format,
+		  ...)
 {
 
 	if (!missing)
 		return;
-	quota->witnesses |= witness;
-	if (quota->missing)
+	shortage->witnesses |= witness;
+	if (shortage->missing)
 		return;
-	quota->missing = missing;
-	FORMAT_ARGUMENTS(quota->message, format);
-	drop_cut_character(quota->message);
+	shortage->missing = missing;
+	FORMAT_ARGUMENTS(shortage->message, format);
+	drop_cut_character(shortage->message);
 }
 
 static int compare_descending(const void *a, const void *b)
@@ -122,17 +123,17 @@ static unsigned int known_cables(const struct path *path)
 	return max(cables, direct_cables(record->former_hops, record->former_links));
 }
 
-static void merge_islands(const struct node *node, const struct device *a, const struct device *b)
+static void merge_domains(const struct node *node, const struct device *a, const struct device *b)
 {
-	struct device *kept = a->expected.island, *merged = b->expected.island, *gpu;
-	unsigned int size = a->expected.island_size + b->expected.island_size;
+	struct device *kept = a->expected.domain_head, *merged = b->expected.domain_head, *gpu;
+	unsigned int size = a->expected.domain_size + b->expected.domain_size;
 
 	if (kept == merged)
 		return;
 	vec_for_each(gpu, &node->devices) {
-		if (gpu->expected.island == kept || gpu->expected.island == merged) {
-			gpu->expected.island = kept;
-			gpu->expected.island_size = size;
+		if (gpu->expected.domain_head == kept || gpu->expected.domain_head == merged) {
+			gpu->expected.domain_head = kept;
+			gpu->expected.domain_size = size;
 		}
 	}
 }
@@ -149,7 +150,7 @@ static bool leads_to(const struct device *gpu, u32 kind)
 }
 
 /* Starts the round from what has ever been known of the wiring. */
-static void survey(struct node *node)
+static void reset_expectations(struct node *node)
 {
 	struct device *device;
 	struct link *link;
@@ -159,8 +160,8 @@ static void survey(struct node *node)
 		device->expected = (struct device_expectation){
 			.presence =
 				device_is_outside_fabric(device) ? 0 : device->expected.presence,
-			.island = device,
-			.island_size = 1,
+			.domain_head = device,
+			.domain_size = 1,
 			.switched = leads_to(device, GPULINK_KIND_SWITCH),
 			.meshed = leads_to(device, GPULINK_KIND_GPU),
 		};
@@ -179,7 +180,7 @@ static void survey(struct node *node)
 		b->expected.cables += path->expected.cables;
 		if (devices_alike(a, b) &&
 		    (path->expected.cables || (a->expected.switched && b->expected.switched)))
-			merge_islands(node, a, b);
+			merge_domains(node, a, b);
 	}
 }
 
@@ -229,12 +230,12 @@ void expect_parts(struct node *node)
 	const struct fabric_ops *fabric;
 	const struct vec *group;
 
-	survey(node);
+	reset_expectations(node);
 	find_groups(node, &groups);
 
 	fabrics_call(expect_devices, node, &groups);
 	expect_profile_gpus(node);
-	for_gpu_groups(node, &groups, expect_by_islands);
+	for_gpu_groups(node, &groups, expect_whole_domains);
 
 	expect_profile_links(node);
 	for_gpu_groups(node, &groups, expect_like_siblings);

@@ -13,7 +13,7 @@
 void expect_profile(struct node *node);
 void expect_parts(struct node *node);
 
-const struct quota *node_quota(const struct node *node, u32 kind);
+const struct shortage *node_shortage(const struct node *node, u32 kind);
 
 /* Their names, ending with NULL. */
 #define WITNESS_NAMES_SIZE 6

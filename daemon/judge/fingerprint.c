@@ -18,7 +18,7 @@ static u64 mix(u64 hash, u64 value)
 	return hash ^ hash >> 31;
 }
 
-static bool counts(const struct device *device)
+static bool is_present_gpu(const struct device *device)
 {
 	return device->record.kind == GPULINK_KIND_GPU && device->present;
 }
@@ -58,7 +58,7 @@ void judge_fingerprint(struct node *node)
 	const struct path *path;
 
 	vec_for_each(gpu, &node->devices)
-		if (counts(gpu))
+		if (is_present_gpu(gpu))
 			colours[gpu->gpu_index] = own_colour(gpu);
 
 	for (int round = 0; round < ROUNDS; round++) {
@@ -68,7 +68,7 @@ void judge_fingerprint(struct node *node)
 			unsigned int a = path->ends[0]->gpu_index, b = path->ends[1]->gpu_index;
 			u64 colour = path_colour(path);
 
-			if (!counts(path->ends[0]) || !counts(path->ends[1]))
+			if (!is_present_gpu(path->ends[0]) || !is_present_gpu(path->ends[1]))
 				continue;
 			neighbours[a] += mix(mix(colours[b], 1), colour);
 			neighbours[b] += mix(mix(colours[a], 1), colour);
@@ -78,6 +78,6 @@ void judge_fingerprint(struct node *node)
 	}
 
 	vec_for_each(gpu, &node->devices)
-		sum += counts(gpu) ? colours[gpu->gpu_index] : 0;
+		sum += is_present_gpu(gpu) ? colours[gpu->gpu_index] : 0;
 	snprintf(node->fingerprint, sizeof(node->fingerprint), "%016llx", sum);
 }

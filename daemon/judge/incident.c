@@ -86,7 +86,7 @@ struct announcement_entry *incident_find_cause(const struct node *node, enum eve
 	return best;
 }
 
-static bool touches(const struct node *node, const char *subject, const char *device_id)
+static bool involves_device(const struct node *node, const char *subject, const char *device_id)
 {
 	const struct link *link = node_find_link(node, subject);
 
@@ -94,49 +94,50 @@ static bool touches(const struct node *node, const char *subject, const char *de
 	       (link && link->peer && gl_streq(link->peer->record.id, device_id));
 }
 
-enum bond {
-	BOND_NONE,
-	BOND_FABRIC,
-	BOND_DEVICE,
-	BOND_CAUSE,
+enum relation {
+	RELATION_NONE,
+	RELATION_FABRIC,
+	RELATION_DEVICE,
+	RELATION_CAUSE,
 };
 
-static enum bond find_bond(const struct node *node, enum event_kind fault, const char *subject,
-			   const struct announcement_entry *cause, const struct event *problem)
+static enum relation find_relation(const struct node *node, enum event_kind fault,
+				   const char *subject, const struct announcement_entry *cause,
+				   const struct event *problem)
 {
 	bool is_critical = event_severity(problem) == HEALTH_CRITICAL;
 	bool is_announced = fault == FAULT_DRIVER_FATAL || fault == FAULT_DRIVER_WARNING;
 
 	if (cause && cause->incident == problem->incident)
-		return BOND_CAUSE;
+		return RELATION_CAUSE;
 	/* A path has its cable's incident, or that of the round. */
 	if (fault == FAULT_PATH_LOST || fault == FAULT_PATH_WEIGHT_INCREASED)
-		return problem->incident == node->incident ? BOND_CAUSE : BOND_NONE;
+		return problem->incident == node->incident ? RELATION_CAUSE : RELATION_NONE;
 	if (problem->usec + INCIDENT_NS / NSEC_PER_USEC < node->time.wall_usec)
-		return BOND_NONE;
+		return RELATION_NONE;
 
 	if (event_kinds[problem->kind].flags & FAULT_SPREADS && problem->subject[0] &&
-	    touches(node, subject, problem->subject))
-		return BOND_DEVICE;
+	    involves_device(node, subject, problem->subject))
+		return RELATION_DEVICE;
 	if (is_critical && (is_announced || event_kinds[fault].flags & FAULT_SPREADS) &&
-	    subject[0] && touches(node, problem->subject, subject))
-		return BOND_DEVICE;
+	    subject[0] && involves_device(node, problem->subject, subject))
+		return RELATION_DEVICE;
 	if (is_critical && cause && cause->decoded.diagnosis->role != ROLE_ROOT)
-		return BOND_FABRIC;
-	return BOND_NONE;
+		return RELATION_FABRIC;
+	return RELATION_NONE;
 }
 
 const struct event *incident_find_root(const struct node *node, enum event_kind fault,
 				       const char *subject, const struct announcement_entry *cause)
 {
 	const struct event *problem, *root = NULL;
-	enum bond strongest = BOND_NONE;
+	enum relation strongest = RELATION_NONE;
 
 	vec_for_each(problem, &node->problems) {
-		enum bond bond = find_bond(node, fault, subject, cause, problem);
+		enum relation relation = find_relation(node, fault, subject, cause, problem);
 
-		if (bond > strongest) {
-			strongest = bond;
+		if (relation > strongest) {
+			strongest = relation;
 			root = problem;
 		}
 	}

@@ -37,7 +37,7 @@ static void judge_fabrics(struct node *node)
 bool judge(struct node *node)
 {
 	if (!node->bus_listed)
-		judge_unlisted(node);
+		judge_before_enumeration(node);
 	if (!node->bus_listed || judge_must_wait(node))
 		return false;
 	node->incident = 0;
@@ -58,7 +58,7 @@ bool judge(struct node *node)
 	judge_devices(node);
 	judge_announced_roots(node);
 	judge_drivers(node);
-	judge_quotas(node);
+	judge_device_shortages(node);
 	judge_links(node);
 	judge_isolation(node);
 	judge_link_events(node);

@@ -23,7 +23,7 @@ void judge_routes(struct node *node);
 void judge_devices(struct node *node);
 void judge_announced_roots(struct node *node);
 void judge_drivers(struct node *node);
-void judge_quotas(struct node *node);
+void judge_device_shortages(struct node *node);
 void judge_links(struct node *node);
 void judge_isolation(struct node *node);
 void judge_link_events(struct node *node);
@@ -37,7 +37,7 @@ void judge_baseboard(struct node *node);
 void judge_health(struct node *node);
 
 /* In place of them all, while it is not known which devices there are. */
-void judge_unlisted(struct node *node);
+void judge_before_enumeration(struct node *node);
 
 /* Why the health is at best unknown; NULL if there is no such reason. */
 const char *node_why_unjudged(const struct node *node);

@@ -9,30 +9,30 @@
 #include "judge/incident.h"
 #include "judge/judge.h"
 
-#define PROBE_ENDS_NS (2 * NSEC_PER_SEC)
+#define PROBE_MARGIN_NS (2 * NSEC_PER_SEC)
 /* A message has the GPU's wish for a reset read again, which is otherwise seldom done. */
 #define RESET_REQUEST_SETTLES_NS (2 * NSEC_PER_SEC)
 
-static const struct diagnosis doubtful = {
+static const struct diagnosis stale_fatal_error = {
 	.meaning = MEANS_WARNING,
 	.reason = "logged-earlier",
 	.summary = "a fatal error from when gpulinkd was not running",
 	.action = "If the device has been reset since, acknowledge this. If not, reset it.",
 };
 
-static bool reaches(const struct node *node, const struct announcement_entry *reset,
-		    const struct device *device)
+static bool applies_to(const struct node *node, const struct announcement_entry *reset,
+		       const struct device *device)
 {
-	const struct device *speaker = announcement_target(node, &reset->decoded).device;
+	const struct device *origin = announcement_target(node, &reset->decoded).device;
 
 	if (!reset->decoded.address[0])
 		return device->record.vendor == reset->decoded.vendor;
-	return speaker == device ||
-	       (speaker && speaker->record.hive && speaker->record.hive == device->record.hive);
+	return origin == device ||
+	       (origin && origin->record.hive && origin->record.hive == device->record.hive);
 }
 
 /* When the device was last reset, or recovered @in_place, as far as anyone has seen; 0 if not. */
-static s64 last_cure_ns(const struct node *node, const struct device *device, bool in_place)
+static s64 last_recovery_ns(const struct node *node, const struct device *device, bool in_place)
 {
 	const struct announcement_entry *entry;
 	s64 reset_ns = 0;
@@ -46,7 +46,7 @@ static s64 last_cure_ns(const struct node *node, const struct device *device, bo
 		if (!reader_traits(reader)->holds_driver)
 			reset_ns = max(reset_ns, (s64)device->feeds[reader].report.restarted_ns);
 	vec_for_each(entry, &node->announcements.recent)
-		if (meaning_of(entry) == MEANS_RESET_DONE && reaches(node, entry, device) &&
+		if (meaning_of(entry) == MEANS_RESET_DONE && applies_to(node, entry, device) &&
 		    (in_place || !entry->decoded.diagnosis->in_place))
 			reset_ns = max(reset_ns, entry->logged_ns);
 	return reset_ns;
@@ -54,23 +54,23 @@ static s64 last_cure_ns(const struct node *node, const struct device *device, bo
 
 static s64 last_reset_ns(const struct node *node, const struct device *device)
 {
-	return last_cure_ns(node, device, false);
+	return last_recovery_ns(node, device, false);
 }
 
-static s64 lasts_until_ns(const struct announcement_entry *entry)
+static s64 operation_end_ns(const struct announcement_entry *entry)
 {
 	return entry->logged_ns + entry->decoded.diagnosis->tail_ns;
 }
 
-static bool was_cured(const struct node *node, const struct announcement_entry *entry,
-		      const struct device *device)
+static bool has_recovered_since(const struct node *node, const struct announcement_entry *entry,
+				const struct device *device)
 {
 	if (!entry->backlog || !device)
 		return false;
 	if (entry->decoded.diagnosis->gave_up)
 		return device->info.driver[0];
-	return last_cure_ns(node, device, entry->decoded.diagnosis->in_place) >
-	       lasts_until_ns(entry);
+	return last_recovery_ns(node, device, entry->decoded.diagnosis->in_place) >
+	       operation_end_ns(entry);
 }
 
 const struct announcement_entry *find_failed_probe(const struct node *node,
@@ -81,10 +81,10 @@ const struct announcement_entry *find_failed_probe(const struct node *node,
 	/* The device is listed as bound for as long as the probe runs, and a little longer. */
 	vec_for_each(entry, &node->announcements.recent)
 		if (entry->decoded.diagnosis->gave_up &&
-		    entry->logged_ns + PROBE_ENDS_NS > device->record.bound_ns &&
+		    entry->logged_ns + PROBE_MARGIN_NS > device->record.bound_ns &&
 		    (entry->decoded.address[0] ?
 			     gl_streq(entry->decoded.address, device->record.id) :
-			     reaches(node, entry, device)))
+			     applies_to(node, entry, device)))
 			return entry;
 	return NULL;
 }
@@ -94,7 +94,7 @@ static void begin_grace(struct node *node, const struct announcement_entry *rese
 	struct device *device;
 
 	vec_for_each(device, &node->devices)
-		if (reaches(node, reset, device))
+		if (applies_to(node, reset, device))
 			device->record.restarted_ns =
 				max(device->record.restarted_ns, reset->logged_ns);
 }
@@ -109,7 +109,7 @@ void judge_announced_states(struct node *node)
 		if (!entry->pending)
 			continue;
 		device = announcement_target(node, &entry->decoded).device;
-		entry->retired |= was_cured(node, entry, device);
+		entry->retired |= has_recovered_since(node, entry, device);
 		if (entry->old)
 			continue;
 		if (meaning_of(entry) == MEANS_RESET_BEGUN || entry->decoded.diagnosis->loaded)
@@ -122,12 +122,12 @@ void judge_announced_states(struct node *node)
 			device->record.lost_ns = 0;
 }
 
-static bool is_own_drivers_word(const struct announcement_entry *entry)
+static bool is_from_gpu_driver(const struct announcement_entry *entry)
 {
 	return entry->decoded.topic->origin == FROM_GPU_DRIVER;
 }
 
-static bool any_gpu_is_away(const struct node *node)
+static bool any_gpu_is_unjudged(const struct node *node)
 {
 	const struct device *device;
 
@@ -138,14 +138,14 @@ static bool any_gpu_is_away(const struct node *node)
 }
 
 /* A GPU that is reset, unbound or in a guest's hands upsets its port and its switch. */
-static bool is_expected(const struct node *node, const struct announcement_entry *entry,
-			struct target target)
+static bool is_side_effect(const struct node *node, const struct announcement_entry *entry,
+			   struct target target)
 {
-	if (is_own_drivers_word(entry))
+	if (is_from_gpu_driver(entry))
 		return false;
 	if (entry->decoded.port != NO_PORT && !target.link &&
 	    !entry->decoded.diagnosis->whole_switch)
-		return any_gpu_is_away(node);
+		return any_gpu_is_unjudged(node);
 	return !target.device->judged || target.device->info.flags & GPULINK_REPORT_FLAGS_RESETTING;
 }
 
@@ -153,7 +153,7 @@ static bool is_expected(const struct node *node, const struct announcement_entry
 static bool log_record_is_stale(const struct node *node, const struct announcement_entry *entry)
 {
 	return entry->old && !entry->decoded.diagnosis->gave_up &&
-	       (node->announcements.first_run || !is_own_drivers_word(entry));
+	       (node->announcements.first_run || !is_from_gpu_driver(entry));
 }
 
 static bool awaits_sample(const struct node *node, const struct announcement_entry *entry,
@@ -178,8 +178,8 @@ static bool root_is_pending(const struct node *node)
 	return false;
 }
 
-static bool must_hold(const struct node *node, const struct announcement_entry *entry,
-		      struct target target)
+static bool must_defer(const struct node *node, const struct announcement_entry *entry,
+		       struct target target)
 {
 	bool has_time = node->time.now_ns < announcement_deadline_ns(entry);
 
@@ -209,7 +209,7 @@ static const struct event *find_link_problem(const struct node *node, const stru
 }
 
 /* Another link of a fatal error is news. A mild one is told once for the device. */
-static bool has_been_told(const struct node *node, const struct announcement_entry *entry)
+static bool was_reported(const struct node *node, const struct announcement_entry *entry)
 {
 	const struct announcement_entry *other;
 
@@ -223,15 +223,16 @@ static bool has_been_told(const struct node *node, const struct announcement_ent
 	return false;
 }
 
-static void tell(struct node *node, struct announcement_entry *entry, struct target target,
-		 const struct diagnosis *diagnosis, enum event_kind fault)
+static void raise_driver_error(struct node *node, struct announcement_entry *entry,
+			       struct target target, const struct diagnosis *diagnosis,
+			       enum event_kind fault)
 {
 	const char *id = target.device->record.id;
 	char link[SUBJECT_SIZE] = "", message[MESSAGE_SIZE];
 
 	if (target.link)
 		gl_set_string(link, target.link->id);
-	else if (is_own_drivers_word(entry) && entry->decoded.port != NO_PORT)
+	else if (is_from_gpu_driver(entry) && entry->decoded.port != NO_PORT)
 		snprintf(link, sizeof(link), "%s/%s%d", id, entry->decoded.topic->link_prefix,
 			 entry->decoded.port);
 	snprintf(message, sizeof(message), "%s reports %s%s%s",
@@ -241,8 +242,8 @@ static void tell(struct node *node, struct announcement_entry *entry, struct tar
 			 message);
 }
 
-static void mark_device(struct node *node, struct device_record *record,
-			const struct announcement_entry *entry, enum event_kind fault)
+static void record_error_time(struct node *node, struct device_record *record,
+			      const struct announcement_entry *entry, enum event_kind fault)
 {
 	s64 *since_ns = &record->warned_ns;
 
@@ -253,13 +254,14 @@ static void mark_device(struct node *node, struct device_record *record,
 	if (since_ns == &record->failed_ns && !record->failed_ns && record->recovering_ns)
 		problem_close(node, fault, record->id, CLOSED_BECAUSE("withdrawn"),
 			      "%s needs more than the recovery that it asked for", record->id);
-	*since_ns = max(*since_ns, lasts_until_ns(entry));
+	*since_ns = max(*since_ns, operation_end_ns(entry));
 }
 
-static void raise_error(struct node *node, struct announcement_entry *entry, struct target target)
+static void judge_announcement(struct node *node, struct announcement_entry *entry,
+			       struct target target)
 {
 	const struct diagnosis *diagnosis =
-		log_record_is_stale(node, entry) ? &doubtful : entry->decoded.diagnosis;
+		log_record_is_stale(node, entry) ? &stale_fatal_error : entry->decoded.diagnosis;
 	enum event_kind fault =
 		diagnosis->meaning >= MEANS_FATAL ? FAULT_DRIVER_FATAL : FAULT_DRIVER_WARNING;
 	const char *id = target.device->record.id;
@@ -268,19 +270,19 @@ static void raise_error(struct node *node, struct announcement_entry *entry, str
 	if (!known && fault == FAULT_DRIVER_WARNING && target.device->record.failed_ns)
 		known = problem_find(node, FAULT_DRIVER_FATAL, id);
 	if (!known && diagnosis->meaning >= MEANS_WARNING &&
-	    !was_cured(node, entry, target.device)) {
-		mark_device(node, &target.device->record, entry, fault);
+	    !has_recovered_since(node, entry, target.device)) {
+		record_error_time(node, &target.device->record, entry, fault);
 		known = problem_find(node, fault, id);
 		if (!known) {
-			tell(node, entry, target, diagnosis, fault);
+			raise_driver_error(node, entry, target, diagnosis, fault);
 			return;
 		}
 	}
 
-	if (has_been_told(node, entry))
+	if (was_reported(node, entry))
 		return;
 	entry->incident = known ? known->incident : 0;
-	tell(node, entry, target, diagnosis, EVENT_DRIVER_NOTE);
+	raise_driver_error(node, entry, target, diagnosis, EVENT_DRIVER_NOTE);
 }
 
 static bool can_be_ignored(const struct node *node, const struct announcement_entry *entry,
@@ -289,11 +291,11 @@ static bool can_be_ignored(const struct node *node, const struct announcement_en
 	const struct device *device = target.device;
 
 	if (!device || device->excluded || meaning_of(entry) < MEANS_NOTE ||
-	    is_expected(node, entry, target) ||
+	    is_side_effect(node, entry, target) ||
 	    problem_find(node, FAULT_DEVICE_LOST, device->record.id))
 		return true;
 	return log_record_is_stale(node, entry) &&
-	       (meaning_of(entry) < MEANS_FATAL || was_cured(node, entry, device));
+	       (meaning_of(entry) < MEANS_FATAL || has_recovered_since(node, entry, device));
 }
 
 static void judge_pending(struct node *node, bool (*is_due)(const struct announcement *decoded))
@@ -307,9 +309,10 @@ static void judge_pending(struct node *node, bool (*is_due)(const struct announc
 			continue;
 		target = announcement_target(node, &entry->decoded);
 		if (!can_be_ignored(node, entry, target)) {
-			if (!find_link_problem(node, target.link) && must_hold(node, entry, target))
+			if (!find_link_problem(node, target.link) &&
+			    must_defer(node, entry, target))
 				continue;
-			raise_error(node, entry, target);
+			judge_announcement(node, entry, target);
 		}
 		entry->pending = false;
 		entry->retired |= entry->old;
@@ -359,7 +362,7 @@ static s64 track_reset_request(struct node *node, struct device *device)
 /* The message that asked for it may have left the log, or never have been written to it. */
 static void raise_unannounced_reset_request(struct node *node, struct device *device)
 {
-	static const struct diagnosis wish = {
+	static const struct diagnosis reset_request = {
 		.reason = "recovery-needed",
 		.action =
 			"Drain the node and reset the GPU. If it still asks for recovery, reboot.",
@@ -374,7 +377,7 @@ static void raise_unannounced_reset_request(struct node *node, struct device *de
 		return;
 	record->failed_ns = record->reset_wanted_ns - 1;
 	message = format_string("%s reports that it needs recovery", record->id);
-	problem_announce(node, FAULT_DRIVER_FATAL, &wish, NULL, record->id,
+	problem_announce(node, FAULT_DRIVER_FATAL, &reset_request, NULL, record->id,
 			 DETAILS(text_detail("cause", "the driver asks for a reset or a reboot")),
 			 message);
 }
@@ -391,7 +394,7 @@ static void judge_recovery(struct node *node, struct device *device)
 	if (reset_ns > record->warned_ns)
 		record->warned_ns = 0;
 	if (record->recovering_ns && device->judged &&
-	    max(reset_ns, last_cure_ns(node, device, true)) > record->recovering_ns)
+	    max(reset_ns, last_recovery_ns(node, device, true)) > record->recovering_ns)
 		record->recovering_ns = 0;
 
 	raise_unannounced_reset_request(node, device);

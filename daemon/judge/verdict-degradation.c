@@ -8,13 +8,13 @@
 
 #define BUSY_BYTES 100000000ULL
 /* Load is sampled once a second. */
-#define BUSY_HOLDS_NS (2500 * NSEC_PER_MSEC)
+#define BUSY_TIMEOUT_NS (2500 * NSEC_PER_MSEC)
 
-enum par {
-	PAR_UNKNOWN,
-	PAR_MET,
-	PAR_NARROW,
-	PAR_SLOW
+enum rate_status {
+	STATUS_UNKNOWN,
+	STATUS_OK,
+	STATUS_NARROW,
+	STATUS_SLOW
 };
 
 struct gpu_load {
@@ -61,65 +61,67 @@ static bool slows_when_idle(const struct link *link)
 	       !gl_streq(link->record.name, "pcie0");
 }
 
-static enum par pcie_par(const struct node *node, const struct link *link,
-			 const struct link_rate *due)
+static enum rate_status compare_pcie_rate(const struct node *node, const struct link *link,
+					  const struct link_rate *expected)
 {
 	const struct gl_link *seen = &link->seen;
-	bool busy = link->busy_ns && node->time.now_ns - link->busy_ns < BUSY_HOLDS_NS;
+	bool busy = link->busy_ns && node->time.now_ns - link->busy_ns < BUSY_TIMEOUT_NS;
 
-	if (seen->width && seen->width < due->width)
-		return PAR_NARROW;
+	if (seen->width && seen->width < expected->width)
+		return STATUS_NARROW;
 	if (!seen->width || !seen->speed)
-		return PAR_UNKNOWN;
-	if (seen->speed >= due->speed)
-		return PAR_MET;
+		return STATUS_UNKNOWN;
+	if (seen->speed >= expected->speed)
+		return STATUS_OK;
 	if (busy || !slows_when_idle(link))
-		return PAR_SLOW;
+		return STATUS_SLOW;
 	/* An idle GPU slows its link on purpose, which neither opens nor closes that problem. */
-	return link->record.slow_under_load ? PAR_UNKNOWN : PAR_MET;
+	return link->record.slow_under_load ? STATUS_UNKNOWN : STATUS_OK;
 }
 
-static enum par fabric_par(const struct link *link, const struct link_rate *due)
+static enum rate_status compare_fabric_rate(const struct link *link,
+					    const struct link_rate *expected)
 {
 	const struct gl_link *seen = &link->seen;
 
 	if (link->state == GPULINK_LINK_STATE_SLEEP)
-		return PAR_UNKNOWN;
-	if (seen->width && seen->width < due->width && !link_traits(link)->leaves_node)
-		return PAR_NARROW;
+		return STATUS_UNKNOWN;
+	if (seen->width && seen->width < expected->width && !link_traits(link)->leaves_node)
+		return STATUS_NARROW;
 	if (link_lacks_member(link) && !link->record.accepted)
-		return PAR_SLOW;
+		return STATUS_SLOW;
 	if (!seen->bandwidth)
-		return PAR_UNKNOWN;
-	return bandwidth_is_below(seen->bandwidth, due->bandwidth) ? PAR_SLOW : PAR_MET;
+		return STATUS_UNKNOWN;
+	return bandwidth_is_below(seen->bandwidth, expected->bandwidth) ? STATUS_SLOW : STATUS_OK;
 }
 
-static enum par par_against(const struct node *node, const struct link *link,
-			    const struct link_rate *due)
+static enum rate_status compare_rate(const struct node *node, const struct link *link,
+				     const struct link_rate *expected)
 {
 	if (link->health != LINK_OK || device_traits(link->device)->passive)
-		return PAR_UNKNOWN;
+		return STATUS_UNKNOWN;
 	if (link_traits(link)->uplink)
-		return device_has_pcie_judged(link->device) ? pcie_par(node, link, due) :
-							      PAR_UNKNOWN;
-	return link->device->judged ? fabric_par(link, due) : PAR_UNKNOWN;
+		return device_has_pcie_judged(link->device) ?
+			       compare_pcie_rate(node, link, expected) :
+			       STATUS_UNKNOWN;
+	return link->device->judged ? compare_fabric_rate(link, expected) : STATUS_UNKNOWN;
 }
 
-static enum par par_of(const struct node *node, const struct link *link)
+static enum rate_status link_status(const struct node *node, const struct link *link)
 {
-	return par_against(node, link, &link->baseline);
+	return compare_rate(node, link, &link->baseline);
 }
 
 static bool is_slow_pcie(const struct node *node, const struct link *link)
 {
-	return link_traits(link)->uplink && par_of(node, link) == PAR_SLOW;
+	return link_traits(link)->uplink && link_status(node, link) == STATUS_SLOW;
 }
 
 /*
  * Counts from one sign of load to the next, since a link slows as soon as its job has ended.
  * A pause in the load only stops the count. It starts again when the link reaches its speed.
  */
-static void time_slow_load(const struct node *node, struct link *link)
+static void track_slow_under_load(const struct node *node, struct link *link)
 {
 	s64 passed_ns = link->busy_ns - slow_time(link)->slow_counted_ns;
 
@@ -132,17 +134,17 @@ static void time_slow_load(const struct node *node, struct link *link)
 	slow_time(link)->slow_counted_ns = link->busy_ns;
 }
 
-static void time_shortfall(struct node *node, struct link *link)
+static void track_degradation(struct node *node, struct link *link)
 {
-	if (par_of(node, link) < PAR_NARROW)
+	if (link_status(node, link) < STATUS_NARROW)
 		link->below_baseline_since_ns = 0;
 	else if (!link->below_baseline_since_ns)
 		link->below_baseline_since_ns = node->time.now_ns;
 	if (link_traits(link)->uplink)
-		time_slow_load(node, link);
+		track_slow_under_load(node, link);
 }
 
-static bool has_lasted(const struct node *node, const struct link *link)
+static bool is_sustained(const struct node *node, const struct link *link)
 {
 	if (!link->below_baseline_since_ns)
 		return false;
@@ -155,20 +157,20 @@ static bool has_lasted(const struct node *node, const struct link *link)
 static void raise_degraded(struct node *node, const char *subject, const char *what,
 			   struct link *link)
 {
-	const struct link_rate *due = &link->baseline;
-	bool unlike = par_against(node, link, &link->firm_baseline) < PAR_NARROW;
+	const struct link_rate *expected = &link->baseline;
+	bool unlike = compare_rate(node, link, &link->firm_baseline) < STATUS_NARROW;
 	bool is_port = link_traits(link)->leaves_node;
 	double unit = is_port ? 1e9 / 8 : 1e9;
 	const char *other_end = gl_streq(subject, link->id) ? link->peer_id : link->id;
 	struct detail peer =
 		text_detail("peer", gl_streq(subject, link->record.device) ? NULL : other_end);
 
-	if (par_of(node, link) == PAR_NARROW) {
+	if (link_status(node, link) == STATUS_NARROW) {
 		problem_open(node, unlike ? REASON_LINK_UNLIKE : REASON_NARROW, subject,
 			     DETAILS(peer, NUMBER_DETAIL("width", link->seen.width),
-				     NUMBER_DETAIL("expected_width", due->width)),
+				     NUMBER_DETAIL("expected_width", expected->width)),
 			     "%s %s: %u lanes instead of %u", what, subject, link->seen.width,
-			     due->width);
+			     expected->width);
 	} else if (link_lacks_member(link)) {
 		problem_open(node, REASON_MEMBER_DOWN, subject, DETAILS(peer),
 			     "%s %s: a member of the bond %s is down", what, subject,
@@ -179,25 +181,25 @@ static void raise_degraded(struct node *node, const char *subject, const char *w
 		link->record.slow_under_load = true;
 		problem_open(node, unlike ? REASON_LINK_UNLIKE : reason, subject,
 			     DETAILS(peer, NUMBER_DETAIL("speed", link->seen.speed),
-				     NUMBER_DETAIL("expected_speed", due->speed)),
+				     NUMBER_DETAIL("expected_speed", expected->speed)),
 			     "%s %s: %g GT/s %sinstead of %g", what, subject,
 			     link->seen.speed / 1e3, slows_when_idle(link) ? "under load " : "",
-			     due->speed / 1e3);
+			     expected->speed / 1e3);
 	} else {
 		struct reason reason = is_port ? REASON_PORT_SLOW : REASON_SLOW;
 
 		/* Networks are sold by the bit. */
 		problem_open(node, unlike ? REASON_LINK_UNLIKE : reason, subject,
 			     DETAILS(peer, NUMBER_DETAIL("bandwidth", link->seen.bandwidth),
-				     NUMBER_DETAIL("expected_bandwidth", due->bandwidth)),
+				     NUMBER_DETAIL("expected_bandwidth", expected->bandwidth)),
 			     "%s %s: %.4g %s each way instead of %.4g", what, subject,
 			     (double)link->seen.bandwidth / unit, is_port ? "Gb/s" : "GB/s",
-			     (double)due->bandwidth / unit);
+			     (double)expected->bandwidth / unit);
 	}
 }
 
 /* Its open problem is one of rates, which can no longer be read. */
-static bool lacks_rates(const struct node *node, const struct device *gpu)
+static bool has_rate_problem(const struct node *node, const struct device *gpu)
 {
 	return problem_has_reason(node, REASON_NARROW, gpu->record.id) ||
 	       problem_has_reason(node, REASON_SLOW, gpu->record.id);
@@ -211,11 +213,11 @@ static void judge_gpu(struct node *node, struct device *gpu)
 	const char *id = gpu->record.id;
 
 	vec_for_each(link, &gpu->links) {
-		if (!link_is_fabric(link) || par_of(node, link) == PAR_UNKNOWN)
+		if (!link_is_fabric(link) || link_status(node, link) == STATUS_UNKNOWN)
 			continue;
 		known++;
-		below += par_of(node, link) != PAR_MET;
-		example = has_lasted(node, link) ? link : example;
+		below += link_status(node, link) != STATUS_OK;
+		example = is_sustained(node, link) ? link : example;
 	}
 
 	gpu_load(gpu)->all_links_below = below == known && below > 1;
@@ -224,12 +226,12 @@ static void judge_gpu(struct node *node, struct device *gpu)
 	else if (judge_gpu_shortage(node, gpu) || gpu_load(gpu)->all_links_below ||
 		 gpu->evidence != SEEN_WORKING || device_in_grace(node, gpu))
 		return;
-	else if (known || !lacks_rates(node, gpu))
+	else if (known || !has_rate_problem(node, gpu))
 		problem_close(node, FAULT_LINK_DEGRADED, id, NULL,
 			      "The links of %s are as expected", id);
 }
 
-static bool gpu_covers(const struct node *node, const struct link *link)
+static bool gpu_problem_covers(const struct node *node, const struct link *link)
 {
 	return link_is_fabric(link) && gpu_load(link->device)->all_links_below &&
 	       problem_find(node, FAULT_LINK_DEGRADED, link->record.device);
@@ -238,12 +240,13 @@ static bool gpu_covers(const struct node *node, const struct link *link)
 static void judge_link(struct node *node, struct link *link)
 {
 	struct link *far = link_far_gpu_end(link) ?: link;
-	struct link *worse = has_lasted(node, link) ? link : far;
-	enum par near_par = par_of(node, link), far_par = par_of(node, far);
+	struct link *worse = is_sustained(node, link) ? link : far;
+	enum rate_status near_status = link_status(node, link), far_status = link_status(node, far);
 
-	if (has_lasted(node, worse) && !gpu_covers(node, link) && !gpu_covers(node, far)) {
+	if (is_sustained(node, worse) && !gpu_problem_covers(node, link) &&
+	    !gpu_problem_covers(node, far)) {
 		raise_degraded(node, link->id, "Link", worse);
-	} else if ((near_par == PAR_MET && far_par == PAR_MET) ||
+	} else if ((near_status == STATUS_OK && far_status == STATUS_OK) ||
 		   (link->health == LINK_OK && !link->baseline.bandwidth &&
 		    !far->baseline.bandwidth && !link_traits(link)->uplink &&
 		    !link->below_baseline_since_ns)) {
@@ -304,7 +307,7 @@ void judge_degradation(struct node *node)
 	vec_for_each(device, &node->devices)
 		note_load(node, device);
 	node_for_each_link(link, node)
-		time_shortfall(node, link);
+		track_degradation(node, link);
 
 	vec_for_each(device, &node->devices)
 		if (device->record.kind == GPULINK_KIND_GPU)

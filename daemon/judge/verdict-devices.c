@@ -128,45 +128,47 @@ void judge_drivers(struct node *node)
 }
 
 /* A GPU's ways into the fabric. Those to a device that is away say nothing about it. */
-struct ways {
+struct connections {
 	unsigned int all, working, failed;
 	bool several_peers;
 	const struct device *first_peer;
 };
 
-static void count_way(struct ways *ways, const struct device *peer, bool working, bool failed)
+static void count_connection(struct connections *count, const struct device *peer, bool working,
+			     bool failed)
 {
 	if (peer && !peer->judged)
 		return;
 	/* Hidden switches show as one. */
-	ways->several_peers |= ways->all && (!peer || peer != ways->first_peer ||
-					     peer->record.kind == GPULINK_KIND_SWITCH);
-	ways->first_peer = peer;
-	ways->all++;
-	ways->working += working;
-	ways->failed += failed;
+	count->several_peers |= count->all && (!peer || peer != count->first_peer ||
+					       peer->record.kind == GPULINK_KIND_SWITCH);
+	count->first_peer = peer;
+	count->all++;
+	count->working += working;
+	count->failed += failed;
 }
 
-static struct ways count_ways(const struct node *node, const struct device *device)
+static struct connections count_connections(const struct node *node, const struct device *device)
 {
-	struct ways ways = {};
+	struct connections count = {};
 	const struct link *link;
 	const struct path *path;
 
 	vec_for_each(link, &device->links)
 		if (link_is_fabric(link) && link->health != LINK_UNUSED)
-			count_way(&ways, link->peer, link->health == LINK_OK,
-				  link->health == LINK_FAILED);
-	if (ways.all)
-		return ways;
+			count_connection(&count, link->peer, link->health == LINK_OK,
+					 link->health == LINK_FAILED);
+	if (count.all)
+		return count;
 
 	/* Where the driver lists no ports, its routes tell who the neighbours are. */
 	vec_for_each(path, &node->paths)
 		if (gl_link_traits(path->record.type)->forwards && path->record.hops == 1 &&
 		    (path->ends[0] == device || path->ends[1] == device))
-			count_way(&ways, path->ends[path->ends[0] == device],
-				  path->record.route_hops == 1, path->record.route_hops != 1);
-	return ways;
+			count_connection(&count, path->ends[path->ends[0] == device],
+					 path->record.route_hops == 1,
+					 path->record.route_hops != 1);
+	return count;
 }
 
 void judge_isolation(struct node *node)
@@ -175,20 +177,20 @@ void judge_isolation(struct node *node)
 
 	vec_for_each(device, &node->devices) {
 		const char *id = device->record.id;
-		struct ways ways = {};
+		struct connections count = {};
 
 		if (device->judged && device->record.kind == GPULINK_KIND_GPU)
-			ways = count_ways(node, device);
+			count = count_connections(node, device);
 
 		if (device->evidence == SEEN_WORKING && device->links_readable &&
 		    !(device->record.accepted & ACCEPTED_LINKS) && device_lacks_all_links(device)) {
 			problem_open(node, REASON_NO_LINKS, id,
 				     DETAILS(VOUCHED_BY(device->expected.fabric)),
 				     "%s has no link to the fabric, which it should have", id);
-		} else if (ways.several_peers && ways.failed == ways.all) {
+		} else if (count.several_peers && count.failed == count.all) {
 			problem_open(node, REASON_ALL_LINKS_DOWN, id, NULL,
 				     "%s has lost every link to the fabric", id);
-		} else if (ways.working && problem_find(node, FAULT_DEVICE_ISOLATED, id)) {
+		} else if (count.working && problem_find(node, FAULT_DEVICE_ISOLATED, id)) {
 			problem_close(node, FAULT_DEVICE_ISOLATED, id, NULL,
 				      "%s has joined the fabric again", id);
 			recovery(device)->restored_ns = node->time.now_ns;

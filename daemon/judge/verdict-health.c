@@ -3,21 +3,23 @@
 #include "judge/judge.h"
 #include "model/silence.h"
 
-static bool has(const struct node *node, enum event_kind fault, const struct link *link)
+static bool cable_has_problem(const struct node *node, enum event_kind fault,
+			      const struct link *link)
 {
 	return problem_find(node, fault, link->id) || problem_find(node, fault, link->owner->id) ||
 	       (link->far && problem_find(node, fault, link->far->id));
 }
 
-static void show_warnings(const struct node *node, struct link *link)
+static void apply_warnings(const struct node *node, struct link *link)
 {
 	const struct link *far = link->far ?: link;
 
 	if (link->health != LINK_OK)
 		return;
-	if (has(node, FAULT_LINK_FLAPPING, link))
+	if (cable_has_problem(node, FAULT_LINK_FLAPPING, link))
 		link->health = LINK_FLAPPING;
-	else if (has(node, FAULT_LINK_DEGRADED, link) || has(node, FAULT_LINK_ERRORS, link) ||
+	else if (cable_has_problem(node, FAULT_LINK_DEGRADED, link) ||
+		 cable_has_problem(node, FAULT_LINK_ERRORS, link) ||
 		 (link->below_baseline_since_ns && link_is_fabric(link) &&
 		  problem_find(node, FAULT_LINK_DEGRADED, link->record.device)) ||
 		 (far->below_baseline_since_ns && link_is_fabric(link) &&
@@ -83,7 +85,7 @@ const char *link_why_unjudged(const struct node *node, const struct link *link)
 		return link->health == LINK_TRAINING ? "it is training" :
 						       "its state cannot be read";
 	if (health == HEALTH_CRITICAL && !device_is_at_fault(link->device) &&
-	    !has(node, FAULT_LINK_DOWN, link))
+	    !cable_has_problem(node, FAULT_LINK_DOWN, link))
 		return "it is down, and not judged yet";
 	return NULL;
 }
@@ -107,21 +109,21 @@ void judge_link_health(struct node *node)
 
 	if (node->problems.count)
 		node_for_each_link(link, node)
-			show_warnings(node, link);
+			apply_warnings(node, link);
 }
 
 _Static_assert(GL_MAX_DEVICES == 128, "a message below names it");
 
 const char *node_why_unjudged(const struct node *node)
 {
-	unsigned long unlisted =
+	unsigned long pending =
 		(node->awaited_readers | BIT(GPULINK_READER_PCIE)) & ~node->listed_readers;
 
-	if (unlisted) {
-		const char *trouble = node->source_errors[__builtin_ctzl(unlisted)];
+	if (pending) {
+		const char *source_error = node->source_errors[__builtin_ctzl(pending)];
 
-		return trouble[0] ?
-			       trouble :
+		return source_error[0] ?
+			       source_error :
 			       "its devices have not been listed yet; a read in sysfs may hang";
 	}
 	if (node->record.baseline_lost)
@@ -132,7 +134,7 @@ const char *node_why_unjudged(const struct node *node)
 	return shortage_why_unjudged(node);
 }
 
-void judge_unlisted(struct node *node)
+void judge_before_enumeration(struct node *node)
 {
 	snprintf(node->why_unknown, sizeof(node->why_unknown), "node: %s", node_why_unjudged(node));
 }

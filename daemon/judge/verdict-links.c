@@ -61,7 +61,7 @@ static struct link *copy_of_uplink(const struct device *device, const struct lin
 /* Of the devices in use below a PCIe port, the first of the highest rank speaks for the link. */
 static struct link *uplink_owner(const struct node *node, struct link *link)
 {
-	u32 rank_to_win = max(device_traits(link->device)->uplink_rank, 1U);
+	u32 min_rank = max(device_traits(link->device)->uplink_rank, 1U);
 	struct link *owner = link;
 	struct device *device;
 
@@ -71,13 +71,12 @@ static struct link *uplink_owner(const struct node *node, struct link *link)
 		u32 rank = device_traits(device)->uplink_rank;
 		struct link *copy;
 
-		if (rank < rank_to_win ||
-		    (!device_has_pcie_judged(device) && device != link->device))
+		if (rank < min_rank || (!device_has_pcie_judged(device) && device != link->device))
 			continue;
 		copy = copy_of_uplink(device, link);
 		if (copy) {
 			owner = copy;
-			rank_to_win = rank + 1;
+			min_rank = rank + 1;
 		}
 	}
 	return owner;
@@ -141,7 +140,7 @@ static bool is_training(struct node *node, const struct cable *cable)
 	return node->time.uptime_ns < node->config->grace_ns || node->time.now_ns < *until_ns;
 }
 
-static enum link_health health_while_away(const struct node *node, const struct device *device)
+static enum link_health health_while_unjudged(const struct node *node, const struct device *device)
 {
 	switch (device->state) {
 	case GPULINK_DEVICE_STATE_LOST:
@@ -165,7 +164,7 @@ static bool is_about(const struct event *problem, const void *subject)
 static enum link_health cable_health(struct node *node, const struct cable *cable)
 {
 	struct link *link = cable->near;
-	const struct device *away = link->device;
+	const struct device *device = link->device;
 
 	/* Their problems are withdrawn in every round, and a count of flaps would reopen one. */
 	if (link->device->excluded || cable->peer->excluded ||
@@ -185,18 +184,18 @@ static enum link_health cable_health(struct node *node, const struct cable *cabl
 		return LINK_UNUSED;
 	}
 
-	if (away->judged || cable->peer->state == GPULINK_DEVICE_STATE_LOST)
-		away = cable->peer;
-	if (!away->judged || cable->evidence <= NOT_REPORTED || link_excuse(link))
+	if (device->judged || cable->peer->state == GPULINK_DEVICE_STATE_LOST)
+		device = cable->peer;
+	if (!device->judged || cable->evidence <= NOT_REPORTED || link_excuse(link))
 		link->record.training_until_ns = 0;
-	if (away->judged && cable->evidence <= NOT_REPORTED)
+	if (device->judged && cable->evidence <= NOT_REPORTED)
 		return LINK_OK;
 
 	/* Neither grace nor a failed read closes a problem. */
 	if (problem_find(node, FAULT_LINK_DOWN, link->id))
 		return LINK_FAILED;
-	if (!away->judged)
-		return health_while_away(node, away);
+	if (!device->judged)
+		return health_while_unjudged(node, device);
 	if (link_excuse(link))
 		return LINK_UNUSED;
 	if (cable->evidence == NOT_SEEN)
@@ -216,7 +215,7 @@ static enum link_health pcie_health(const struct node *node, const struct link *
 	if (device->state != GPULINK_DEVICE_STATE_LOST &&
 	    device->state > GPULINK_DEVICE_STATE_ACTIVE)
 		return LINK_UNUSED;
-	return device->judged ? LINK_UNKNOWN : health_while_away(node, device);
+	return device->judged ? LINK_UNKNOWN : health_while_unjudged(node, device);
 }
 
 static void judge_cable(struct node *node, struct link *link)

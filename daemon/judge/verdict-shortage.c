@@ -9,7 +9,7 @@
 static const struct {
 	u32 kind;
 	const struct reason *reason;
-} quotas[] = {
+} shortages[] = {
 	{ GPULINK_KIND_GPU, &REASON_GPU_MISSING },
 	{ GPULINK_KIND_SWITCH, &REASON_SWITCH_MISSING },
 	{ GPULINK_KIND_NIC, &REASON_NIC_MISSING },
@@ -17,7 +17,7 @@ static const struct {
 
 static bool is_short_of(const struct node *node, u32 kind)
 {
-	return node_quota(node, kind)->missing && !quota_is_accepted(node, kind);
+	return node_shortage(node, kind)->missing && !shortage_is_accepted(node, kind);
 }
 
 /* Until then neither its name nor its role is known. */
@@ -33,7 +33,7 @@ static bool any_nic_is_unread(const struct node *node)
 }
 
 /* A NIC shows only once its driver has loaded. */
-static bool nics_may_yet_come(const struct node *node)
+static bool nics_may_still_appear(const struct node *node)
 {
 	return device_in_grace(node, NULL) || node->awaited_readers & ~node->listed_readers ||
 	       any_nic_is_unread(node);
@@ -43,7 +43,7 @@ const char *shortage_why_unjudged(const struct node *node)
 {
 	if (any_nic_is_unread(node))
 		return "a NIC has not been read yet";
-	if (is_short_of(node, GPULINK_KIND_NIC) && nics_may_yet_come(node))
+	if (is_short_of(node, GPULINK_KIND_NIC) && nics_may_still_appear(node))
 		return node->expected.nics.message;
 	if (node->expected.cables_short && !cables_are_accepted(node) &&
 	    !problem_find(node, FAULT_LINK_DEGRADED, ""))
@@ -52,21 +52,22 @@ const char *shortage_why_unjudged(const struct node *node)
 }
 
 /* The node has one such problem at a time, of the first kind that it lacks. */
-void judge_quotas(struct node *node)
+void judge_device_shortages(struct node *node)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(quotas); i++)
-		if (problem_has_reason(node, *quotas[i].reason, "") &&
-		    !is_short_of(node, quotas[i].kind))
+	for (size_t i = 0; i < ARRAY_SIZE(shortages); i++)
+		if (problem_has_reason(node, *shortages[i].reason, "") &&
+		    !is_short_of(node, shortages[i].kind))
 			problem_close(node, FAULT_DEVICE_LOST, "", NULL,
 				      "The node has the devices that were missing");
 
-	for (size_t i = 0; i < ARRAY_SIZE(quotas); i++) {
-		const struct quota *quota = node_quota(node, quotas[i].kind);
+	for (size_t i = 0; i < ARRAY_SIZE(shortages); i++) {
+		const struct shortage *shortage = node_shortage(node, shortages[i].kind);
 
-		if (is_short_of(node, quotas[i].kind) &&
-		    (quotas[i].kind != GPULINK_KIND_NIC || !nics_may_yet_come(node)))
-			problem_open(node, *quotas[i].reason, "",
-				     DETAILS(VOUCHED_BY(quota->witnesses)), "%s", quota->message);
+		if (is_short_of(node, shortages[i].kind) &&
+		    (shortages[i].kind != GPULINK_KIND_NIC || !nics_may_still_appear(node)))
+			problem_open(node, *shortages[i].reason, "",
+				     DETAILS(VOUCHED_BY(shortage->witnesses)), "%s",
+				     shortage->message);
 	}
 }
 
@@ -87,7 +88,7 @@ bool judge_gpu_shortage(struct node *node, const struct device *gpu)
 		problem_open(node, REASON_LINKS_MISSING, id, DETAILS(VOUCHED_BY(expected->links)),
 			     "%s has %u links fewer than its board should", id,
 			     expected->links_short);
-	else if (lacks_nic && !nics_may_yet_come(node))
+	else if (lacks_nic && !nics_may_still_appear(node))
 		problem_open(node, REASON_LINK_UNLIKE, id, DETAILS(VOUCHED_BY(expected->nic)),
 			     "%s lacks a working NIC on its PCIe switch, which its siblings have",
 			     id);

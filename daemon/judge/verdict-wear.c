@@ -12,7 +12,7 @@
 /* A flapping link is down once it has been down for so much longer than it has been up. */
 #define FLAP_OUTAGE_NS (5 * NSEC_PER_SEC)
 
-#define UNIT 1000ULL /* of a bucket's level, to one error */
+#define LEVEL_PER_ERROR 1000ULL /* of a bucket's level, to one error */
 #define MAX_ERRORS 1000000000000ULL
 #define MIN_SIBLINGS 3
 
@@ -112,11 +112,11 @@ void judge_flapping(struct node *node, struct link *link, bool drops_count)
 }
 
 /* A bucket leaks its threshold in each @window_usec, so only a higher rate fills it. */
-static u64 leaked(const struct node *node, const struct error_rates *rates, u64 level,
-		  enum gl_counter_grade grade, u64 window_usec)
+static u64 level_after_leak(const struct node *node, const struct error_rates *rates, u64 level,
+			    enum gl_counter_grade grade, u64 window_usec)
 {
 	double windows = (double)usec_since(node, rates->updated_usec) / (double)window_usec;
-	double leak = windows * (double)(node->config->errors_per_hour[grade] * UNIT);
+	double leak = windows * (double)(node->config->errors_per_hour[grade] * LEVEL_PER_ERROR);
 
 	return leak < (double)level ? level - (u64)leak : 0;
 }
@@ -124,11 +124,11 @@ static u64 leaked(const struct node *node, const struct error_rates *rates, u64 
 /* What grew while nobody was reading is spread over that time. */
 static u64 share_of_window(const struct device *device, u64 errors, u64 window_usec)
 {
-	double away_usec = (double)device->unwatched_ns / NSEC_PER_USEC;
+	double unwatched_usec = (double)device->unwatched_ns / NSEC_PER_USEC;
 
-	errors = min(errors, MAX_ERRORS) * UNIT;
-	return away_usec > (double)window_usec ?
-		       (u64)((double)errors * (double)window_usec / away_usec) :
+	errors = min(errors, MAX_ERRORS) * LEVEL_PER_ERROR;
+	return unwatched_usec > (double)window_usec ?
+		       (u64)((double)errors * (double)window_usec / unwatched_usec) :
 		       errors;
 }
 
@@ -161,9 +161,9 @@ static void fill_buckets(const struct node *node, const struct device *device,
 		return;
 
 	for (enum gl_counter_grade grade = 0; grade < GL_GRADES; grade++) {
-		u64 threshold = node->config->errors_per_hour[grade] * UNIT;
-		u64 hourly = leaked(node, rates, rates->hourly[grade], grade, HOUR_USEC);
-		u64 daily = leaked(node, rates, rates->daily[grade], grade, DAY_USEC);
+		u64 threshold = node->config->errors_per_hour[grade] * LEVEL_PER_ERROR;
+		u64 hourly = level_after_leak(node, rates, rates->hourly[grade], grade, HOUR_USEC);
+		u64 daily = level_after_leak(node, rates, rates->daily[grade], grade, DAY_USEC);
 
 		/* Capped, so that one burst is forgotten by the time that the warning is. */
 		rates->hourly[grade] = min(
@@ -176,7 +176,7 @@ static void fill_buckets(const struct node *node, const struct device *device,
 }
 
 /* A link, or without one a device. */
-struct suspect {
+struct error_source {
 	const char *id;
 	struct counters *counters;
 	const struct link *link;
@@ -189,7 +189,7 @@ static bool is_sibling_link(const struct link *link, const struct link *other)
 	       other->device->record.kind == link->device->record.kind;
 }
 
-static bool stands_out(const struct node *node, const struct suspect *suspect,
+static bool is_outlier(const struct node *node, const struct error_source *source,
 		       enum gl_counter_grade grade)
 {
 	_cleanup_(vec_release) struct vec siblings = {};
@@ -199,21 +199,21 @@ static bool stands_out(const struct node *node, const struct suspect *suspect,
 	u64 sum = 0;
 
 	node_for_each_link(link, node)
-		if (suspect->link && is_sibling_link(suspect->link, link))
+		if (source->link && is_sibling_link(source->link, link))
 			vec_append(&siblings, &link->counters.rates);
 	vec_for_each(device, &node->devices)
-		if (!suspect->link && device->record.kind == GPULINK_KIND_GPU &&
-		    &device->counters != suspect->counters)
+		if (!source->link && device->record.kind == GPULINK_KIND_GPU &&
+		    &device->counters != source->counters)
 			vec_append(&siblings, &device->counters.rates);
 
 	vec_for_each(rates, &siblings)
-		sum += leaked(node, rates, rates->daily[grade], grade, DAY_USEC);
+		sum += level_after_leak(node, rates, rates->daily[grade], grade, DAY_USEC);
 	return node->config->outlier_ratio && siblings.count >= MIN_SIBLINGS &&
-	       suspect->counters->rates.daily[grade] >=
+	       source->counters->rates.daily[grade] >=
 		       sum / siblings.count * node->config->outlier_ratio;
 }
 
-static void raise_errors(struct node *node, const struct suspect *suspect, unsigned int counter,
+static void raise_errors(struct node *node, const struct error_source *source, unsigned int counter,
 			 bool outlier)
 {
 	const struct reason reasons[2][2] = {
@@ -221,9 +221,9 @@ static void raise_errors(struct node *node, const struct suspect *suspect, unsig
 		{ REASON_LINK_ERROR_RATE, REASON_LINK_ERROR_OUTLIER },
 	};
 	u32 threshold = node->config->errors_per_hour[gl_counter_grade(counter)];
-	const struct link *link = suspect->link;
+	const struct link *link = source->link;
 
-	suspect->counters->rates.exceeded_usec = node->time.wall_usec;
+	source->counters->rates.exceeded_usec = node->time.wall_usec;
 	/* Both ends of a bad cable count errors. */
 	if (link && link->far && problem_find(node, FAULT_LINK_ERRORS, link->far->id)) {
 		link->far->counters.rates.exceeded_usec = node->time.wall_usec;
@@ -231,33 +231,33 @@ static void raise_errors(struct node *node, const struct suspect *suspect, unsig
 		return;
 	}
 
-	problem_open(node, reasons[!!link][outlier], suspect->id,
+	problem_open(node, reasons[!!link][outlier], source->id,
 		     DETAILS(text_detail("peer", link ? link->peer_id : NULL),
 			     text_detail("counter", gl_counter_name(counter)),
-			     NUMBER_DETAIL("total", suspect->counters->total[counter])),
-		     "%s%s counts %s at a rate of %u or more %s", link ? "Link " : "", suspect->id,
+			     NUMBER_DETAIL("total", source->counters->total[counter])),
+		     "%s%s counts %s at a rate of %u or more %s", link ? "Link " : "", source->id,
 		     gl_counter_name(counter), threshold,
 		     outlier ? "a day, unlike its siblings" : "an hour");
 }
 
-static void judge_rates(struct node *node, const struct suspect *suspect)
+static void judge_rates(struct node *node, const struct error_source *source)
 {
-	const struct error_rates *rates = &suspect->counters->rates;
+	const struct error_rates *rates = &source->counters->rates;
 
 	for (enum gl_counter_grade grade = GL_GRADES; grade--;) {
-		u64 threshold = node->config->errors_per_hour[grade] * UNIT, errors;
-		unsigned int counter = fastest_counter(suspect->counters, grade, &errors);
+		u64 threshold = node->config->errors_per_hour[grade] * LEVEL_PER_ERROR, errors;
+		unsigned int counter = fastest_counter(source->counters, grade, &errors);
 
 		if (!counter || !threshold)
 			continue;
 		if (rates->hourly[grade] >= threshold)
-			raise_errors(node, suspect, counter, false);
-		else if (rates->daily[grade] >= threshold && stands_out(node, suspect, grade))
-			raise_errors(node, suspect, counter, true);
+			raise_errors(node, source, counter, false);
+		else if (rates->daily[grade] >= threshold && is_outlier(node, source, grade))
+			raise_errors(node, source, counter, true);
 	}
 	if (is_long_quiet(node, rates->exceeded_usec))
-		problem_close(node, suspect->link ? FAULT_LINK_ERRORS : FAULT_DEVICE_ERRORS,
-			      suspect->id, NULL, "The errors of %s have stopped", suspect->id);
+		problem_close(node, source->link ? FAULT_LINK_ERRORS : FAULT_DEVICE_ERRORS,
+			      source->id, NULL, "The errors of %s have stopped", source->id);
 }
 
 /* A link that is training or down counts errors as a matter of course. */
@@ -293,15 +293,15 @@ void judge_errors(struct node *node)
 		fill_buckets(node, link->device, &link->counters);
 
 	vec_for_each(device, &node->devices) {
-		judge_rates(node, &(struct suspect){ .id = device->record.id,
-						     .counters = &device->counters });
+		judge_rates(node, &(struct error_source){ .id = device->record.id,
+							  .counters = &device->counters });
 		counters_forget_recent(&device->counters);
 		device->unwatched_ns = 0;
 	}
 	node_for_each_link(link, node) {
-		judge_rates(node, &(struct suspect){ .id = link->id,
-						     .counters = &link->counters,
-						     .link = link });
+		judge_rates(node, &(struct error_source){ .id = link->id,
+							  .counters = &link->counters,
+							  .link = link });
 		counters_forget_recent(&link->counters);
 	}
 }

@@ -40,8 +40,8 @@ void path_end_acceptance(struct node *node, struct path *path)
 }
 
 /* What leads to a GPU that is itself accepted as cut off stays accepted with that GPU. */
-static bool is_own_fault(const struct device *device, const struct device *near,
-			 const struct device *far)
+static bool ends_with_board(const struct device *device, const struct device *near,
+			    const struct device *far)
 {
 	const struct device *other = near == device ? far : near;
 
@@ -61,11 +61,11 @@ void acceptances_end_with_board(struct node *node, struct device *device)
 		const char *peer =
 			record->peer_device[0] ? record->peer_device : record->likely_peer;
 
-		if (is_own_fault(device, link->device, node_find_device(node, peer)))
+		if (ends_with_board(device, link->device, node_find_device(node, peer)))
 			link_end_acceptance(node, link);
 	}
 	vec_for_each(path, &node->paths)
-		if (is_own_fault(device, path->ends[0], path->ends[1]))
+		if (ends_with_board(device, path->ends[0], path->ends[1]))
 			path_end_acceptance(node, path);
 }
 

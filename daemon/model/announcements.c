@@ -45,31 +45,31 @@ const char *channel_name(unsigned int channel)
 	return names[channel];
 }
 
-static bool is_same(const struct announcement *a, const struct announcement *b)
+static bool announcements_equal(const struct announcement *a, const struct announcement *b)
 {
 	return a->diagnosis == b->diagnosis && a->topic == b->topic && a->code == b->code &&
 	       a->port == b->port && gl_streq(a->address, b->address);
 }
 
-static void forget(struct announcements *announcements, struct announcement_entry *entry)
+static void remove_entry(struct announcements *announcements, struct announcement_entry *entry)
 {
 	vec_remove(&announcements->recent, entry);
 	free(entry);
 }
 
 /* What has been judged goes first, then the least grave, then the oldest. */
-static void make_room(struct announcements *announcements)
+static void evict_entry(struct announcements *announcements)
 {
-	struct announcement_entry *least = announcements->recent.items[0], *entry;
+	struct announcement_entry *victim = announcements->recent.items[0], *entry;
 
 	vec_for_each(entry, &announcements->recent)
-		if (entry->pending != least->pending ? least->pending :
-						       meaning_of(entry) < meaning_of(least))
-			least = entry;
+		if (entry->pending != victim->pending ? victim->pending :
+							meaning_of(entry) < meaning_of(victim))
+			victim = entry;
 	announcements
-		->dropped[least->burst[ANNOUNCER_LOG] ? ANNOUNCER_LOG : ANNOUNCER_TRACEPOINT] +=
-		least->count - least->tallied;
-	forget(announcements, least);
+		->dropped[victim->burst[ANNOUNCER_LOG] ? ANNOUNCER_LOG : ANNOUNCER_TRACEPOINT] +=
+		victim->count - victim->tallied;
+	remove_entry(announcements, victim);
 }
 
 static struct announcement_entry *get_entry(struct announcements *announcements,
@@ -78,10 +78,10 @@ static struct announcement_entry *get_entry(struct announcements *announcements,
 	struct announcement_entry *entry;
 
 	vec_for_each(entry, &announcements->recent)
-		if (is_same(&entry->decoded, decoded))
+		if (announcements_equal(&entry->decoded, decoded))
 			return entry;
 	if (announcements->recent.count == MAX_RECENT)
-		make_room(announcements);
+		evict_entry(announcements);
 	entry = new0(struct announcement_entry);
 	entry->decoded = *decoded;
 	vec_append(&announcements->recent, entry);
@@ -147,12 +147,12 @@ void announcements_take(struct node *node, const struct announcement *decoded,
 
 s64 announcement_deadline_ns(const struct announcement_entry *entry)
 {
-	s64 patience_ns = MAX_SETTLING_NS;
+	s64 timeout_ns = MAX_SETTLING_NS;
 
 	if (entry->decoded.diagnosis->role == ROLE_FOLLOW_ON)
-		patience_ns =
+		timeout_ns =
 			meaning_of(entry) >= MEANS_FATAL ? FATAL_FOLLOW_ON_NS : MILD_FOLLOW_ON_NS;
-	return entry->pending_since_ns + patience_ns;
+	return entry->pending_since_ns + timeout_ns;
 }
 
 bool announcements_pending(const struct announcements *announcements)
@@ -268,7 +268,7 @@ void announcements_count_and_prune(struct node *node)
 		if (device && !device->excluded) {
 			add_to_tally(announcements, device->record.id, entry);
 		} else if (entry->decoded.address[0]) {
-			forget(announcements, entry);
+			remove_entry(announcements, entry);
 			continue;
 		}
 		entry->tallied = entry->count;

@@ -10,16 +10,16 @@ struct step {
 };
 
 /* A time from an earlier boot may have been right all along, and must not end in the future. */
-static void move_past_time(u64 *usec, struct step step)
+static void shift_timestamp(u64 *usec, struct step step)
 {
 	if (*usec)
 		*usec = max(min((s64)*usec + step.usec, step.now_usec), 1LL);
 }
 
-static void move_rates(struct counters *counters, struct step step)
+static void shift_rates(struct counters *counters, struct step step)
 {
-	move_past_time(&counters->rates.updated_usec, step);
-	move_past_time(&counters->rates.exceeded_usec, step);
+	shift_timestamp(&counters->rates.updated_usec, step);
+	shift_timestamp(&counters->rates.exceeded_usec, step);
 }
 
 void node_follow_clock_step(struct node *node, s64 boottime_ns, s64 realtime_ns)
@@ -34,10 +34,10 @@ void node_follow_clock_step(struct node *node, s64 boottime_ns, s64 realtime_ns)
 		return;
 
 	vec_for_each(device, &node->devices)
-		move_rates(&device->counters, step);
+		shift_rates(&device->counters, step);
 	node_for_each_link(link, node) {
-		move_rates(&link->counters, step);
-		move_past_time(&link->record.flapped_usec, step);
+		shift_rates(&link->counters, step);
+		shift_timestamp(&link->record.flapped_usec, step);
 	}
 	/* One from an earlier boot is not put off: a clock that is set right would add its error.
 	 */

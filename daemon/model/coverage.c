@@ -32,11 +32,11 @@ static bool has_counter_of(const struct gl_link *link, enum gl_counter_class cla
 	return false;
 }
 
-static bool has_error_counter(const u64 *counters, enum gl_counter_grade least)
+static bool has_error_counter(const u64 *counters, enum gl_counter_grade min_grade)
 {
 	for (unsigned int i = 1; i < GL_COUNTERS; i++)
 		if (counters[i] != GL_ABSENT && gl_counter_grade(i) != GL_GRADE_NONE &&
-		    gl_counter_grade(i) >= least)
+		    gl_counter_grade(i) >= min_grade)
 			return true;
 	return false;
 }
@@ -126,17 +126,18 @@ struct coverage coverage_of(const struct node *node, const struct device *device
 {
 	const struct feed *feed = aspect < ASPECT_TOPOLOGY ? &device->feeds[GPULINK_READER_PCIE] :
 							     device_vendor_feed(device);
-	bool away = device->state > GPULINK_DEVICE_STATE_ACTIVE;
+	bool unavailable = device->state > GPULINK_DEVICE_STATE_ACTIVE;
 	const struct gl_gap *gap;
 	bool shown;
 
 	if (aspect == ASPECT_PRESENCE && !feed->exists)
 		return (struct coverage){ .status = "observed" };
 	if (!feed || !feed->exists)
-		return away ? coverage_format("stale", "the device is %s",
-					      device_state_name(device)) :
-			      coverage_format("unsupported", "there is no reader for the driver %s",
-					      device->info.driver);
+		return unavailable ? coverage_format("stale", "the device is %s",
+						     device_state_name(device)) :
+				     coverage_format("unsupported",
+						     "there is no reader for the driver %s",
+						     device->info.driver);
 	if (!feed_is_fresh(node, feed))
 		return coverage_format("stale",
 				       feed->report.info.flags & GPULINK_REPORT_FLAGS_STALLED ?
@@ -149,7 +150,8 @@ struct coverage coverage_of(const struct node *node, const struct device *device
 		return from_gap(gap);
 	if (shown)
 		return (struct coverage){ .status = "observed" };
-	return away ? coverage_format("stale", "the device is %s", device_state_name(device)) :
-		      coverage_format("unsupported",
-				      "the hardware or its driver does not provide it");
+	return unavailable ?
+		       coverage_format("stale", "the device is %s", device_state_name(device)) :
+		       coverage_format("unsupported",
+				       "the hardware or its driver does not provide it");
 }

@@ -27,14 +27,14 @@ struct link_rate {
 };
 
 /* Devices of one kind. One that is lost still counts, since it has its own problem. */
-struct quota {
+struct shortage {
 	unsigned int missing;
 	u32 witnesses;
 	char message[SENTENCE_SIZE];
 };
 
 struct node_expectation {
-	struct quota gpus, switches, nics;
+	struct shortage gpus, switches, nics;
 	unsigned int cables_short;
 	char doubt[SENTENCE_SIZE]; /* the first thing that no witness can vouch for */
 };
@@ -48,10 +48,10 @@ struct device_expectation {
 	u32 links;		  /* for @links_short */
 	unsigned int links_short; /* with no port to pin them on */
 
-	unsigned int cables;	  /* to other GPUs, as far as they have ever been known */
-	struct device *island;	  /* stands for all the like GPUs that the fabric joins to it */
-	unsigned int island_size; /* 1 if it is joined to none */
-	bool switched, meshed;	  /* it has had a link to a switch, or to a GPU */
+	unsigned int cables;	    /* to other GPUs, as far as they have ever been known */
+	struct device *domain_head; /* stands for all the like GPUs that the fabric joins to it */
+	unsigned int domain_size;   /* 1 if it is joined to none */
+	bool switched, meshed;	    /* it has had a link to a switch, or to a GPU */
 	bool in_short_pair;
 	bool has_spare_ports; /* by design, so a port that was never up is no doubt */
 	bool may_have_links;  /* which its reader would list, if it could see the GPU */

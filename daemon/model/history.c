@@ -3,7 +3,7 @@
 #include "model/node.h"
 
 /* One wild reading must not become the baseline, which never falls by itself. */
-#define RISE_HOLDS_NS (3 * NSEC_PER_SEC)
+#define RISE_CONFIRM_NS (3 * NSEC_PER_SEC)
 
 static u32 witnesses_in_report(const struct link *link)
 {
@@ -34,7 +34,7 @@ void link_learn_use(struct link *link)
 	record->expected = true;
 }
 
-static bool is_garbage(const struct link *link)
+static bool rate_is_impossible(const struct link *link)
 {
 	const struct gl_link_traits *traits = link_traits(link);
 
@@ -43,7 +43,7 @@ static bool is_garbage(const struct link *link)
 }
 
 /* A first reading is believed, and so is one that the link's own ceiling allows. */
-static bool is_surprise(const struct link *link)
+static bool rise_needs_confirmation(const struct link *link)
 {
 	const struct link_record *record = &link->record;
 	const struct gl_link *seen = &link->seen;
@@ -60,13 +60,13 @@ static void learn_rate(const struct node *node, struct link *link)
 	struct link_record *record = &link->record;
 	struct gl_link *seen = &link->seen;
 
-	if (is_garbage(link))
+	if (rate_is_impossible(link))
 		seen->bandwidth = seen->speed = seen->width = 0;
-	if (!is_surprise(link))
+	if (!rise_needs_confirmation(link))
 		link->rising_since_ns = 0;
 	else if (!link->rising_since_ns)
 		link->rising_since_ns = node->time.now_ns;
-	if (link->rising_since_ns && node->time.now_ns - link->rising_since_ns < RISE_HOLDS_NS)
+	if (link->rising_since_ns && node->time.now_ns - link->rising_since_ns < RISE_CONFIRM_NS)
 		return;
 
 	record->best_width = max(record->best_width, seen->width);

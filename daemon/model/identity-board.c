@@ -42,8 +42,8 @@ struct counters *absent_counters_get(struct node *node, const char *board, const
 	return &absent->counters;
 }
 
-static void shelve(struct node *node, const char *board, const char *link,
-		   struct counters *counters)
+static void stash_counters(struct node *node, const char *board, const char *link,
+			   struct counters *counters)
 {
 	if (board[0])
 		*absent_counters_get(node, board, link) = *counters;
@@ -65,11 +65,11 @@ void board_remove_counters(struct node *node, struct device *device)
 {
 	struct link *link;
 
-	shelve(node, device_board(device), "", &device->counters);
+	stash_counters(node, device_board(device), "", &device->counters);
 	vec_for_each(link, &device->links) {
 		if (link_traits(link)->uplink)
 			continue;
-		shelve(node, device_board(device), link->record.name, &link->counters);
+		stash_counters(node, device_board(device), link->record.name, &link->counters);
 		forget_flaps(node, link);
 		link->record.last_down_usec = 0;
 	}
@@ -101,7 +101,7 @@ static void board_restore_counters(struct node *node, struct device *device, con
 	}
 }
 
-static bool is_warning_of_wear(const struct event *problem, const void *device_id)
+static bool is_latched_problem_of(const struct event *problem, const void *device_id)
 {
 	return event_kinds[problem->kind].flags & FAULT_IS_LATCHED &&
 	       problem_involves(problem, device_id);
@@ -126,7 +126,7 @@ static void note_replacement(struct node *node, struct device *device, const cha
 			   text_detail("new_board", board)),
 		   "The board at %s has been replaced: it was %s, and is %s", id,
 		   device->record.previous_board, board);
-	problems_close(node, is_warning_of_wear, id, "The board has been replaced");
+	problems_close(node, is_latched_problem_of, id, "The board has been replaced");
 	excuses_end_with_board(node, device);
 }
 

@@ -10,8 +10,8 @@
 struct matching {
 	struct device **devices;
 	int count;
-	int slot_at[GL_MAX_DEVICES]; /* for a device that is present: its remembered slot */
-	bool placed[GL_MAX_DEVICES]; /* for a remembered one: it has been found */
+	int slot_at[GL_MAX_DEVICES];  /* for a device that is present: its remembered slot */
+	bool matched[GL_MAX_DEVICES]; /* for a remembered one: it has been found */
 };
 
 static bool is_present(const struct device *device)
@@ -32,19 +32,19 @@ static bool same_model(const struct device *slot, const struct device *present)
 
 static bool is_another_machine(const struct node *node)
 {
-	unsigned int present_gpus = 0, known_gpus = 0, strangers = 0, slots = 0;
+	unsigned int present_gpus = 0, known_gpus = 0, unknown_boards = 0, slots = 0;
 	const struct device *slot, *device;
-	bool known_model = false, knew_boards = false;
+	bool known_model = false, has_stored_boards = false;
 
 	vec_for_each(device, &node->devices) {
 		slots += is_slot(device);
 		known_gpus += is_slot(device) && device->record.kind == GPULINK_KIND_GPU;
-		knew_boards |= is_slot(device) && device_board(device)[0];
+		has_stored_boards |= is_slot(device) && device_board(device)[0];
 		if (!is_present(device) || device->info.kind != GPULINK_KIND_GPU ||
 		    !device->info.vendor)
 			continue;
 		present_gpus++;
-		strangers += device->info.uuid[0] || device->info.serial[0];
+		unknown_boards += device->info.uuid[0] || device->info.serial[0];
 		vec_for_each(slot, &node->devices) {
 			if (is_slot(slot) && board_matches(&slot->record, &device->info))
 				return false;
@@ -61,10 +61,10 @@ static bool is_another_machine(const struct node *node)
 	/* One GPU of another model may be only the display card of a node that has lost its own. */
 	if (present_gpus > 1 && !known_model)
 		return true;
-	return knew_boards && strangers >= 2;
+	return has_stored_boards && unknown_boards >= 2;
 }
 
-static void set_aside(struct node *node)
+static void discard_baseline(struct node *node)
 {
 	char none[GL_MAX_DEVICES][GL_ID_SIZE] = {};
 	struct device *device;
@@ -80,9 +80,9 @@ static void set_aside(struct node *node)
 	node_rebuild(node, none);
 }
 
-static bool is_open(const struct matching *m, int slot, int at)
+static bool both_unmatched(const struct matching *m, int slot, int at)
 {
-	return is_slot(m->devices[slot]) && !m->placed[slot] && is_present(m->devices[at]) &&
+	return is_slot(m->devices[slot]) && !m->matched[slot] && is_present(m->devices[at]) &&
 	       m->slot_at[at] == NO_MATCH;
 }
 
@@ -92,7 +92,7 @@ static bool by_board(const struct matching *m, int slot, int at)
 }
 
 /* If the known boards of a model are all where they were, a new one elsewhere is no moved slot. */
-static bool model_has_stayed(const struct matching *m, int slot)
+static bool model_kept_addresses(const struct matching *m, int slot)
 {
 	unsigned int stayed = 0;
 
@@ -114,7 +114,7 @@ static bool by_model(const struct matching *m, int slot, int at)
 
 static bool by_moved_model(const struct matching *m, int slot, int at)
 {
-	return by_model(m, slot, at) && !model_has_stayed(m, slot);
+	return by_model(m, slot, at) && !model_kept_addresses(m, slot);
 }
 
 /* Firmware that moves addresses keeps their order, so where no device is missing that tells. */
@@ -123,8 +123,8 @@ static bool by_order(const struct matching *m, int slot, int at)
 	int balance = 0;
 
 	for (int i = 0; i < m->count; i++) {
-		balance += is_open(m, i, at) && by_model(m, i, at);
-		balance -= is_open(m, slot, i) && by_model(m, slot, i);
+		balance += both_unmatched(m, i, at) && by_model(m, i, at);
+		balance -= both_unmatched(m, slot, i) && by_model(m, slot, i);
 	}
 	return !balance && by_moved_model(m, slot, at);
 }
@@ -134,13 +134,13 @@ static bool by_address(const struct matching *m, int slot, int at)
 	return slot == at;
 }
 
-static void match(struct matching *m, bool (*fits)(const struct matching *m, int slot, int at))
+static void match(struct matching *m, bool (*matches)(const struct matching *m, int slot, int at))
 {
 	for (int slot = 0; slot < m->count; slot++) {
 		for (int at = 0; at < m->count; at++) {
-			if (is_open(m, slot, at) && fits(m, slot, at)) {
+			if (both_unmatched(m, slot, at) && matches(m, slot, at)) {
 				m->slot_at[at] = slot;
-				m->placed[slot] = true;
+				m->matched[slot] = true;
 			}
 		}
 	}
@@ -191,9 +191,9 @@ static unsigned int plan_moves(const struct node *node, char (*new_ids)[GL_ID_SI
 				 !is_transient(m.devices[m.slot_at[i]], m.devices[i]);
 		}
 		/* What is not found stays expected; under a plain name, if its address is taken. */
-		if (m.devices[i]->remembered && !m.placed[i] && m.slot_at[i] != NO_MATCH)
+		if (m.devices[i]->remembered && !m.matched[i] && m.slot_at[i] != NO_MATCH)
 			snprintf(new_ids[i], GL_ID_SIZE, "missing%d", i);
-		else if (m.devices[i]->remembered && !m.placed[i])
+		else if (m.devices[i]->remembered && !m.matched[i])
 			gl_set_string(new_ids[i], m.devices[i]->record.id);
 	}
 	return moved;
@@ -218,7 +218,7 @@ void recognise_machine(struct node *node)
 {
 	node->last_run_ns = node->record.watched_until_ns;
 	if (is_another_machine(node))
-		set_aside(node);
+		discard_baseline(node);
 	else if (addresses_changed(node))
 		renumber(node);
 

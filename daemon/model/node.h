@@ -29,7 +29,7 @@ struct node_record {
 };
 
 /* The judge's sense of time. */
-struct moment {
+struct node_time {
 	s64 now_ns;
 	s64 uptime_ns; /* the same, except under a sysroot */
 	u64 wall_usec;
@@ -61,7 +61,7 @@ enum hosting {
 struct node {
 	const struct config *config;
 	struct node_record record;
-	struct moment time;
+	struct node_time time;
 	struct vec devices;  /* by id */
 	struct vec paths;    /* by their ends */
 	struct vec problems; /* the events that opened them, oldest first */

@@ -35,7 +35,7 @@ struct event *problem_find(const struct node *node, enum event_kind fault, const
 }
 
 /* Once an incident is over, its announcements explain no later problem. */
-static void retire_causes(struct node *node, const struct event *problem)
+static void retire_announcements(struct node *node, const struct event *problem)
 {
 	const struct event *other;
 	struct announcement_entry *entry;
@@ -61,7 +61,7 @@ void problem_close(struct node *node, enum event_kind fault, const char *subject
 	event_add_details(event, details);
 	event_add_details(event, DETAILS(NUMBER_DETAIL("closes", problem->sequence),
 					 NUMBER_DETAIL("incident", problem->incident)));
-	retire_causes(node, problem);
+	retire_announcements(node, problem);
 	vec_remove(&node->problems, problem);
 	event_unref(problem);
 }

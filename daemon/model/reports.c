@@ -126,7 +126,7 @@ static void fold_link(struct node *node, struct link *link, const struct gl_devi
 	link->followed = true;
 }
 
-static void unlist_links(struct device *device, u32 reader)
+static void clear_link_readings(struct device *device, u32 reader)
 {
 	struct link *link;
 
@@ -138,11 +138,11 @@ static void unlist_links(struct device *device, u32 reader)
 	}
 }
 
-static void take_links(struct node *node, struct device *device, const struct gl_report *report)
+static void apply_links(struct node *node, struct device *device, const struct gl_report *report)
 {
 	const struct gl_link *seen;
 
-	unlist_links(device, report->info.reader);
+	clear_link_readings(device, report->info.reader);
 	gl_for_each_link(seen, report) {
 		struct link *link = device_get_link(device, seen->name);
 
@@ -155,7 +155,7 @@ static void take_links(struct node *node, struct device *device, const struct gl
 	}
 }
 
-static void absorb(struct node *node, struct device *device, const struct gl_report *report)
+static void apply_report(struct node *node, struct device *device, const struct gl_report *report)
 {
 	struct feed *feed = &device->feeds[report->info.reader];
 	s64 since_ns = feed->applied_ns ?: node->last_run_ns;
@@ -167,7 +167,7 @@ static void absorb(struct node *node, struct device *device, const struct gl_rep
 
 	check_board_in_slot(node, device);
 	learn_device(node, device);
-	take_links(node, device, report);
+	apply_links(node, device, report);
 	for (unsigned int i = 1; i < GL_COUNTERS; i++)
 		counters_fold(&device->counters, i, report->counters[i], FOLD_CONTINUE);
 }
@@ -185,7 +185,7 @@ void node_apply_feeds(struct node *node)
 		device->record.on_bus |= device->feeds[GPULINK_READER_PCIE].exists;
 		for (unsigned int reader = 0; reader <= GL_READER_MAX; reader++)
 			if (device->feeds[reader].report.info.reader)
-				absorb(node, device, &device->feeds[reader].report);
+				apply_report(node, device, &device->feeds[reader].report);
 	}
 	vec_release(&devices);
 }
@@ -222,7 +222,7 @@ void node_take_report(struct node *node, struct gl_report *report)
 	gl_report_swap(&feed->report, report);
 	merge_feeds(device);
 	if (node->recognised)
-		absorb(node, device, &feed->report);
+		apply_report(node, device, &feed->report);
 }
 
 static void drop_feed(struct node *node, struct device *device, u32 reader)
@@ -231,7 +231,7 @@ static void drop_feed(struct node *node, struct device *device, u32 reader)
 
 	gl_report_release(&feed->report);
 	*feed = (struct feed){};
-	unlist_links(device, reader);
+	clear_link_readings(device, reader);
 	merge_feeds(device);
 	node->changed = true;
 }

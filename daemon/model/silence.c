@@ -59,7 +59,7 @@ void silences_end_with_board(struct node *node, const struct device *device)
 	}
 }
 
-static bool names(const struct silence_record *silence, const char *subject)
+static bool silence_names(const struct silence_record *silence, const char *subject)
 {
 	return !silence->subject[0] || gl_streq(silence->subject, subject) ||
 	       subject_involves(subject, silence->subject);
@@ -81,8 +81,8 @@ static bool covers_uplink(const struct node *node, const struct silence_record *
 		if (gl_streq(silence->subject, copy->id))
 			return true;
 		vec_for_each(other, &node->silences)
-			silenced |= names(other, copy->id);
-		named |= names(silence, copy->id);
+			silenced |= silence_names(other, copy->id);
+		named |= silence_names(silence, copy->id);
 		all &= silenced;
 	}
 	return named && all;
@@ -95,7 +95,8 @@ static bool covers(const struct node *node, const struct silence_record *silence
 
 	if (link && link_traits(link)->uplink)
 		return covers_uplink(node, silence, link);
-	return names(silence, subject) || (link && link->peer && names(silence, link->peer_id));
+	return silence_names(silence, subject) ||
+	       (link && link->peer && silence_names(silence, link->peer_id));
 }
 
 bool silence_covers(const struct node *node, const struct silence_record *silence,

@@ -95,9 +95,10 @@ static void expect_site_nics(struct node *node)
 		}
 		name = profile_nic_text(wanted,
 					wanted->gpu < gpus ? board[wanted->gpu]->record.id : "");
-		quota_claim(&node->expected.nics, missing, WITNESS_SITE,
-			    "The node lacks %s; it has %u of the %u NICs of its profile (%s)", name,
-			    profile->nics.count - missing, profile->nics.count, profile->name);
+		shortage_add(&node->expected.nics, missing, WITNESS_SITE,
+			     "The node lacks %s; it has %u of the %u NICs of its profile (%s)",
+			     name, profile->nics.count - missing, profile->nics.count,
+			     profile->name);
 	}
 }
 
@@ -147,8 +148,8 @@ static void expect_named_nics(struct node *node)
 		first = first ?: found ? NULL : pattern;
 	}
 	if (missing > unnamed)
-		quota_claim(&node->expected.nics, missing - unnamed, WITNESS_HARDWARE,
-			    "The node has no NIC %s, which Fabric= names", first);
+		shortage_add(&node->expected.nics, missing - unnamed, WITNESS_HARDWARE,
+			     "The node has no NIC %s, which Fabric= names", first);
 }
 
 static bool any_nic_is_beside_a_gpu(const struct node *node)

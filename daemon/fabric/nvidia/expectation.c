@@ -56,12 +56,12 @@ void nvidia_expect_baseboards(struct node *node, const struct vec *groups)
 						  boards_for(switches->count, per_board);
 
 	wanted = max(boards * GPUS_PER_BASEBOARD, gpus->count);
-	quota_claim(&node->expected.gpus, wanted - gpus->count, WITNESS_HARDWARE,
-		    "The node has %u of the %u GPUs that its NVSwitches are for", gpus->count,
-		    wanted);
+	shortage_add(&node->expected.gpus, wanted - gpus->count, WITNESS_HARDWARE,
+		     "The node has %u of the %u GPUs that its NVSwitches are for", gpus->count,
+		     wanted);
 	wanted = max(boards * per_board, switches->count);
-	quota_claim(&node->expected.switches, wanted - switches->count, WITNESS_HARDWARE,
-		    "The node has %u of the %u NVSwitches of its board", switches->count, wanted);
+	shortage_add(&node->expected.switches, wanted - switches->count, WITNESS_HARDWARE,
+		     "The node has %u of the %u NVSwitches of its board", switches->count, wanted);
 
 	vec_for_each(device, switches)
 		device->expected.presence |= WITNESS_HARDWARE;
@@ -77,7 +77,7 @@ static unsigned int count_bridge_ports(const struct device *gpu)
 	const struct link *link;
 	unsigned int ports = 0;
 
-	if (gpu->expected.island_size != 2 || gpu->expected.switched)
+	if (gpu->expected.domain_size != 2 || gpu->expected.switched)
 		return 0;
 	vec_for_each(link, &gpu->links) {
 		if (link->record.type != GPULINK_LINK_TYPE_NVLINK)
