@@ -8,6 +8,9 @@
 
 #include "module.h"
 
+/* Long enough to be noticed, and for gpulinkd to restart. */
+#define KEEP_EXPIRED_NS (60 * NSEC_PER_SEC)
+
 struct mirror {
 	struct list_head node;
 	struct gl_report report;
@@ -92,10 +95,26 @@ void gpulink_mirror_delete_all(void)
 		delete_mirror(mirror);
 }
 
+/*
+ * A mirror stays while the module itself reads its device. It takes no extra place among the
+ * devices, and without it the GPU's paths would look lost although nothing was seen to fail.
+ */
+void gpulink_mirror_reclaim(u64 expired_by_ns)
+{
+	struct mirror *mirror, *next;
+
+	list_for_each_entry_safe(mirror, next, &mirrors, node)
+		if (mirror->expires_ns <= expired_by_ns &&
+		    !gpulink_device_find(mirror->report.info.device)->reports[GPULINK_READER_PCIE])
+			delete_mirror(mirror);
+}
+
 void gpulink_mirror_expire(u64 now_ns)
 {
 	struct mirror *mirror;
 
+	if (now_ns > KEEP_EXPIRED_NS)
+		gpulink_mirror_reclaim(now_ns - KEEP_EXPIRED_NS);
 	list_for_each_entry(mirror, &mirrors, node)
 		if (now_ns >= mirror->expires_ns && gl_report_expire(&mirror->report))
 			gpulink_registry_update(&mirror->report, true);

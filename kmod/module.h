@@ -17,7 +17,6 @@
 #ifndef GPULINK_MODULE_H
 #define GPULINK_MODULE_H
 
-#include <linux/list.h>
 #include <linux/mutex.h>
 #include <linux/workqueue.h>
 
@@ -45,16 +44,16 @@ struct gpulink_last_seen {
 
 /**
  * struct gpulink_device - a device that at least one reader reports on
- * @node: in gpulink_devices, which is sorted by id
  * @info: merged from the reports
  * @reports: by reader; they belong to a sampler or a mirror
- * @last_seen: by reader; a GPU's links other than PCIe, as last known
+ * @sizes: by reader; the length of each report as netlink attributes
+ * @last_seen: by reader; the links that make a GPU's paths, as last known
  * @view: its directory in sysfs; NULL if that could not be made yet
  */
 struct gpulink_device {
-	struct list_head node;
 	struct gl_device_info info;
 	const struct gl_report *reports[GL_READER_MAX + 1];
+	u32 sizes[GL_READER_MAX + 1];
 	struct gpulink_last_seen last_seen[GL_READER_MAX + 1];
 	struct gpulink_view *view;
 };
@@ -69,7 +68,10 @@ struct gpulink_path {
 extern struct mutex gpulink_lock;
 extern struct workqueue_struct *gpulink_queue;
 extern struct gl_roster gpulink_roster;
-extern struct list_head gpulink_devices;
+
+/* Sorted by id. */
+extern struct gpulink_device *gpulink_devices[GL_MAX_DEVICES];
+extern unsigned int gpulink_n_devices;
 
 /* Rises, skipping 0, when a report or path comes or goes: a dump's cursor is then void. */
 extern u32 gpulink_generation;
@@ -103,6 +105,7 @@ void gpulink_registry_remove(const struct gl_report *report);
 int gpulink_mirror_set(struct gl_report *report);
 int gpulink_mirror_delete(const char *device, u32 reader);
 void gpulink_mirror_expire(u64 now_ns);
+void gpulink_mirror_reclaim(u64 expired_by_ns);
 void gpulink_mirror_delete_all(void);
 
 int gpulink_last_seen_update(struct gpulink_device *device);
@@ -114,7 +117,8 @@ void gpulink_paths_update(void);
 void gpulink_paths_retry(void);
 const struct gpulink_path *gpulink_path_at(unsigned long index);
 
-void gpulink_notify_report(const struct gl_report *report, u8 command);
+void gpulink_notify_report(const struct gl_report *report, size_t size);
+void gpulink_notify_report_deleted(const struct gl_report *report);
 void gpulink_notify_path(const struct gpulink_path *path, u8 command);
 
 void gpulink_sysfs_update(struct gpulink_device *device);

@@ -20,11 +20,6 @@ static enum phase {
 } phase;
 static u64 sequence = 1;
 
-static size_t report_size(const struct gl_report *report)
-{
-	return gl_report_encode(report, sequence, NULL, 0);
-}
-
 static int put_report(struct sk_buff *skb, const void *report)
 {
 	size_t room = skb_tailroom(skb);
@@ -121,12 +116,14 @@ static void notify(u8 command, size_t size, put_fn put, const void *object)
 		genl_set_err(&family, &init_net, 0, 0, -ENOBUFS);
 }
 
-void gpulink_notify_report(const struct gl_report *report, u8 command)
+void gpulink_notify_report(const struct gl_report *report, size_t size)
 {
-	if (command == GPULINK_CMD_REPORT_DELETE_NTF)
-		notify(command, SMALL_SIZE, put_report_key, report);
-	else
-		notify(command, report_size(report), put_report, report);
+	notify(GPULINK_CMD_REPORT_CHANGE_NTF, size, put_report, report);
+}
+
+void gpulink_notify_report_deleted(const struct gl_report *report)
+{
+	notify(GPULINK_CMD_REPORT_DELETE_NTF, SMALL_SIZE, put_report_key, report);
 }
 
 void gpulink_notify_path(const struct gpulink_path *path, u8 command)
@@ -134,31 +131,50 @@ void gpulink_notify_path(const struct gpulink_path *path, u8 command)
 	notify(command, SMALL_SIZE, put_path, path);
 }
 
-static const void *report_at(unsigned long index)
-{
-	struct gpulink_device *device;
+/* A dump's state, in its netlink_callback. */
+struct dump_cursor {
+	unsigned int index; /* of a path, or among all readers of all devices */
+	u32 reader;	    /* 0 for all */
+};
 
-	list_for_each_entry(device, &gpulink_devices, node)
-		for (unsigned int reader = 0; reader <= GL_READER_MAX; reader++)
-			if (device->reports[reader] && !index--)
-				return device->reports[reader];
+static struct dump_cursor *dump_cursor(struct netlink_callback *cb)
+{
+	BUILD_BUG_ON(sizeof(struct dump_cursor) > sizeof(cb->ctx));
+	return (struct dump_cursor *)cb->ctx;
+}
+
+/* Returns the first report at or after @cursor, and moves that there. */
+static const void *next_report(struct dump_cursor *cursor, size_t *ret_size)
+{
+	const unsigned int readers = GL_READER_MAX + 1;
+
+	for (; cursor->index < gpulink_n_devices * readers; cursor->index++) {
+		const struct gpulink_device *device = gpulink_devices[cursor->index / readers];
+		u32 reader = cursor->index % readers;
+
+		if (device->reports[reader] && (!cursor->reader || reader == cursor->reader)) {
+			*ret_size = device->sizes[reader];
+			return device->reports[reader];
+		}
+	}
 	return NULL;
 }
 
-static const void *path_at(unsigned long index)
+static const void *next_path(struct dump_cursor *cursor, size_t *ret_size)
 {
-	return gpulink_path_at(index);
+	*ret_size = SMALL_SIZE;
+	return gpulink_path_at(cursor->index);
 }
 
-static int dump_one(struct sk_buff *skb, struct netlink_callback *cb, u8 command, put_fn put,
-		    const void *object)
+static int dump_one(struct sk_buff *skb, struct netlink_callback *cb, u8 command, size_t size,
+		    put_fn put, const void *object)
 {
 	void *header = genlmsg_put(skb, NETLINK_CB(cb->skb).portid, cb->nlh->nlmsg_seq, &family,
 				   NLM_F_MULTI, command);
 
 	if (!header)
 		return -EMSGSIZE;
-	if (put(skb, object)) {
+	if (size > skb_tailroom(skb) || put(skb, object)) {
 		genlmsg_cancel(skb, header);
 		return -EMSGSIZE;
 	}
@@ -167,14 +183,18 @@ static int dump_one(struct sk_buff *skb, struct netlink_callback *cb, u8 command
 	return 0;
 }
 
+/* Anyone may dump, and the samplers need the lock, so it is held to fill one buffer and no more. */
 static int dump(struct sk_buff *skb, struct netlink_callback *cb, u8 command, put_fn put,
-		const void *(*object_at)(unsigned long index))
+		const void *(*next)(struct dump_cursor *cursor, size_t *ret_size))
 {
+	struct dump_cursor *cursor = dump_cursor(cb);
 	const void *object;
+	size_t size;
 	int ret = 0;
 
-	if (nlmsg_attrlen(cb->nlh, GENL_HDRLEN)) {
-		NL_SET_ERR_MSG(cb->extack, "a dump takes no attributes");
+	if (nlmsg_attrlen(cb->nlh, GENL_HDRLEN) !=
+	    (cursor->reader ? nla_total_size(sizeof(u32)) : 0)) {
+		NL_SET_ERR_MSG(cb->extack, "a dump takes no attributes, except a report's reader");
 		return -EINVAL;
 	}
 
@@ -183,11 +203,10 @@ static int dump(struct sk_buff *skb, struct netlink_callback *cb, u8 command, pu
 	if (phase == STARTING)
 		phase = REGISTERED;
 	cb->seq = gpulink_generation;
-	while ((object = object_at(cb->args[0]))) {
-		ret = dump_one(skb, cb, command, put, object);
+	for (; (object = next(cursor, &size)); cursor->index++) {
+		ret = dump_one(skb, cb, command, size, put, object);
 		if (ret)
 			break;
-		cb->args[0]++;
 	}
 	mutex_unlock(&gpulink_lock);
 
@@ -201,12 +220,15 @@ static int dump(struct sk_buff *skb, struct netlink_callback *cb, u8 command, pu
 /* A report is never split, and one with many links outgrows the usual buffer. */
 static int report_dump_start(struct netlink_callback *cb)
 {
-	const struct gl_report *report;
-	size_t largest = 0;
+	const struct nlattr *reader =
+		nlmsg_find_attr(cb->nlh, GENL_HDRLEN, GPULINK_A_REPORT_READER);
+	struct dump_cursor cursor = { .reader = reader ? nla_get_u32(reader) : 0 };
+	size_t size, largest = 0;
 
+	*dump_cursor(cb) = cursor;
 	mutex_lock(&gpulink_lock);
-	for (unsigned long i = 0; (report = report_at(i)); i++)
-		largest = max(largest, report_size(report));
+	for (; next_report(&cursor, &size); cursor.index++)
+		largest = max(largest, size);
 	mutex_unlock(&gpulink_lock);
 
 	cb->min_dump_alloc = nlmsg_total_size(genlmsg_total_size(largest));
@@ -215,12 +237,12 @@ static int report_dump_start(struct netlink_callback *cb)
 
 static int report_dump(struct sk_buff *skb, struct netlink_callback *cb)
 {
-	return dump(skb, cb, GPULINK_CMD_REPORT_GET, put_report, report_at);
+	return dump(skb, cb, GPULINK_CMD_REPORT_GET, put_report, next_report);
 }
 
 static int path_dump(struct sk_buff *skb, struct netlink_callback *cb)
 {
-	return dump(skb, cb, GPULINK_CMD_PATH_GET, put_path, path_at);
+	return dump(skb, cb, GPULINK_CMD_PATH_GET, put_path, next_path);
 }
 
 static int get_report_key(struct genl_info *info, const char **device, u32 *reader)
@@ -252,7 +274,7 @@ static int report_get(struct sk_buff *request, struct genl_info *info)
 	if (device)
 		report = device->reports[reader];
 	if (report)
-		reply = new_message(info, GPULINK_CMD_REPORT_GET, report_size(report), put_report,
+		reply = new_message(info, GPULINK_CMD_REPORT_GET, device->sizes[reader], put_report,
 				    report);
 	mutex_unlock(&gpulink_lock);
 

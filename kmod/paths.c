@@ -22,12 +22,10 @@ const struct gpulink_path *gpulink_path_at(unsigned long index)
 
 static void list_gpus(void)
 {
-	struct gpulink_device *device;
-
 	n_gpus = 0;
-	list_for_each_entry(device, &gpulink_devices, node)
-		if (device->info.kind == GPULINK_KIND_GPU)
-			gpus[n_gpus++] = device;
+	for (unsigned int i = 0; i < gpulink_n_devices; i++)
+		if (gpulink_devices[i]->info.kind == GPULINK_KIND_GPU)
+			gpus[n_gpus++] = gpulink_devices[i];
 }
 
 static unsigned int gpu_index(const char *id)
@@ -167,11 +165,9 @@ void gpulink_paths_update(void)
 /* Makes up for a lack of memory, here or in sysfs. */
 void gpulink_paths_retry(void)
 {
-	struct gpulink_device *device;
-
-	list_for_each_entry(device, &gpulink_devices, node)
-		if (device->info.kind == GPULINK_KIND_GPU)
-			outdated |= gpulink_sysfs_count_paths(device) != n_gpus - 1;
+	list_gpus();
+	for (unsigned int gpu = 0; gpu < n_gpus; gpu++)
+		outdated |= gpulink_sysfs_count_paths(gpus[gpu]) != n_gpus - 1;
 	if (outdated)
 		gpulink_paths_update();
 }

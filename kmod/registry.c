@@ -1,16 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The latest report of every device and reader, and the one way from there to the outputs. */
 #include <linux/slab.h>
+#include <linux/timekeeping.h>
 
+#include <gpulink/codec.h>
 #include <gpulink/names.h>
 
 #include "module.h"
 
 DEFINE_MUTEX(gpulink_lock);
-LIST_HEAD(gpulink_devices);
+struct gpulink_device *gpulink_devices[GL_MAX_DEVICES];
+unsigned int gpulink_n_devices;
 u32 gpulink_generation = 1;
-
-static unsigned int n_devices;
 
 void gpulink_generation_advance(void)
 {
@@ -22,37 +23,47 @@ void gpulink_generation_advance(void)
 
 struct gpulink_device *gpulink_device_find(const char *id)
 {
-	struct gpulink_device *device;
-
 	lockdep_assert_held(&gpulink_lock);
 
-	list_for_each_entry(device, &gpulink_devices, node)
-		if (gl_streq(device->info.device, id))
-			return device;
+	for (unsigned int i = 0; i < gpulink_n_devices; i++)
+		if (gl_streq(gpulink_devices[i]->info.device, id))
+			return gpulink_devices[i];
 	return NULL;
 }
 
 static struct gpulink_device *add_device(const char *id)
 {
-	struct list_head *successor = &gpulink_devices;
-	struct gpulink_device *device, *other;
+	struct gpulink_device *device;
+	unsigned int i;
 
-	if (n_devices == GL_MAX_DEVICES)
+	if (gpulink_n_devices == GL_MAX_DEVICES)
+		gpulink_mirror_reclaim(ktime_get_boottime_ns());
+	if (gpulink_n_devices == GL_MAX_DEVICES)
 		return ERR_PTR(-E2BIG);
 	device = kzalloc(sizeof(*device), GFP_KERNEL);
 	if (!device)
 		return ERR_PTR(-ENOMEM);
 	gl_set_string(device->info.device, id);
 
-	list_for_each_entry(other, &gpulink_devices, node) {
-		if (gl_id_compare(other->info.device, id) > 0) {
-			successor = &other->node;
-			break;
-		}
-	}
-	list_add_tail(&device->node, successor);
-	n_devices++;
+	i = gpulink_n_devices++;
+	for (; i && gl_id_compare(gpulink_devices[i - 1]->info.device, id) > 0; i--)
+		gpulink_devices[i] = gpulink_devices[i - 1];
+	gpulink_devices[i] = device;
 	return device;
+}
+
+static void remove_device(struct gpulink_device *device)
+{
+	unsigned int kept = 0;
+
+	for (unsigned int i = 0; i < gpulink_n_devices; i++)
+		if (gpulink_devices[i] != device)
+			gpulink_devices[kept++] = gpulink_devices[i];
+	gpulink_n_devices = kept;
+
+	gpulink_sysfs_remove(device);
+	gpulink_last_seen_release(device);
+	kfree(device);
 }
 
 /* Returns whether the device has any report. */
@@ -87,13 +98,16 @@ int gpulink_registry_add(const struct gl_report *report)
 void gpulink_registry_update(const struct gl_report *report, bool changed)
 {
 	struct gpulink_device *device = gpulink_device_find(report->info.device);
+	/* Every message has a sequence number, and its value makes no difference to the size. */
+	size_t size = gl_report_encode(report, 1, NULL, 0);
 
+	device->sizes[report->info.reader] = size;
 	if (changed)
 		merge_reports(device);
 	/* sysfs first, so that whoever hears of a change finds it there. */
 	gpulink_sysfs_update(device);
 	if (changed) {
-		gpulink_notify_report(report, GPULINK_CMD_REPORT_CHANGE_NTF);
+		gpulink_notify_report(report, size);
 		gpulink_paths_update();
 	}
 }
@@ -105,15 +119,10 @@ void gpulink_registry_remove(const struct gl_report *report)
 	device->reports[report->info.reader] = NULL;
 	gpulink_generation_advance();
 
-	if (merge_reports(device)) {
+	if (merge_reports(device))
 		gpulink_sysfs_update(device);
-	} else {
-		gpulink_sysfs_remove(device);
-		gpulink_last_seen_release(device);
-		list_del(&device->node);
-		kfree(device);
-		n_devices--;
-	}
-	gpulink_notify_report(report, GPULINK_CMD_REPORT_DELETE_NTF);
+	else
+		remove_device(device);
+	gpulink_notify_report_deleted(report);
 	gpulink_paths_update();
 }

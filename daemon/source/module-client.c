@@ -7,6 +7,7 @@
 #include <netlink/genl/genl.h>
 
 #include <gpulink/codec.h>
+#include <gpulink/readers.h>
 
 #include "base/log.h"
 #include "source/module-client.h"
@@ -147,7 +148,32 @@ static const char *refusal(const struct module_client *client, int ret)
 	return client->refusal[0] ? client->refusal : nl_geterror(ret);
 }
 
-/* One that fails is made again with the next notification or poll. */
+/* A @reader of 0 asks for all. */
+static struct nl_msg *new_dump(const struct module_client *client, u32 reader)
+{
+	struct nl_msg *message = new_request(client, GPULINK_CMD_REPORT_GET, NLM_F_DUMP,
+					     nla_total_size(sizeof(u32)));
+
+	if (reader)
+		nla_put_u32(message, GPULINK_A_REPORT_READER, reader);
+	return message;
+}
+
+/* Asks for one reader after another, so that the mirrors do not come back. */
+static int dump_readers(struct module_client *client)
+{
+	int ret = 0;
+
+	for (u32 reader = 1; reader <= GL_READER_MAX && ret >= 0; reader++)
+		if (GL_PORTABLE_READER_MASK & BIT(reader))
+			ret = request(client, new_dump(client, reader));
+	/* An older module knows no filter, or not this reader. */
+	if (ret == -NLE_INVAL || ret == -NLE_RANGE)
+		ret = request(client, new_dump(client, 0));
+	return ret;
+}
+
+/* A dump that fails is repeated at the next notification or poll. */
 static void dump(struct module_client *client)
 {
 	int ret = -NLE_DUMP_INTR;
@@ -156,7 +182,7 @@ static void dump(struct module_client *client)
 	for (int attempt = 0; refused(ret) && attempt < DUMP_ATTEMPTS; attempt++) {
 		client->first_dumped = client->last_dumped = 0;
 		client->events->begin_listing(client->userdata);
-		ret = request(client, new_request(client, GPULINK_CMD_REPORT_GET, NLM_F_DUMP, 0));
+		ret = dump_readers(client);
 	}
 	if (ret < 0)
 		return;

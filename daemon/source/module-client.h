@@ -13,7 +13,7 @@ int module_client_new(sd_event *loop, const struct config *config,
 		      struct module_client **ret_client);
 void module_client_free(struct module_client *client);
 
-/* Fetches every report, which brings the counters and mends any lost notification. */
+/* Fetches the module's own reports, for their counters and in case a notification was lost. */
 void module_client_poll(struct module_client *client);
 
 /* Has the module read a device again at once. What changes comes as a notification. */

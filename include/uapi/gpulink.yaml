@@ -1233,8 +1233,8 @@ operations:
       doc: |
         Get one report, or dump all, sorted by device and reader. ENOENT if there is no such report.
 
-        A dump takes no attributes. It has NLM_F_DUMP_INTR if a report or a path came or went
-        meanwhile, and ends with EAGAIN in NLMSG_DONE if a report outgrew its buffers; start it
+        A dump may be limited to one reader. It has NLM_F_DUMP_INTR if a report or a path came or
+        went meanwhile, and ends with EAGAIN in NLMSG_DONE if a report outgrew its buffers; start it
         again in either case. A report is never split, and can be larger than 32 KiB.
       attribute-set: report
       do:
@@ -1293,6 +1293,9 @@ operations:
             - name
             - local-cpus
       dump:
+        request:
+          attributes:
+            - reader
         reply: *report
     -
       name: report-change-ntf
@@ -1302,8 +1305,8 @@ operations:
     -
       name: report-delete-ntf
       doc: |
-        A report is gone, with its device, its driver or by report-delete. None is sent when the
-        module unloads.
+        A report is gone, with its device or its driver, by report-delete, or because it expired
+        and the module does not read its device. None is sent when the module unloads.
       attribute-set: report
       event:
         attributes:

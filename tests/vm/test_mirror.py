@@ -110,5 +110,4 @@ def test_no_call_of_a_dump_does_the_work_for_all_reports(guest, module_node, net
     client.do("report-get", {"device": f"switch{ROOM - 1}", "reader": "ethernet"})
 
     first, whole = Workload(guest, client).run("dumps.first_call_and_whole", 10)
-    print(first, whole)
     assert first < whole / 20

@@ -155,7 +155,7 @@ def test_dumps_that_are_interrupted_or_cut_short_lose_no_device(guest, product, 
     for number in range(1, 3):
         client.do("report-set", mirrored(f"0000:00:0{number}.0", links=16, kind="switch"))
     key = {"device": "0000:00:01.1", "reader": "nvml"}
-    # The larger one does not fit in the buffers of a dump that began without it.
+    # The larger one would cut short a dump that began without it, if that took in mirrors.
     reports = [mirrored(key["device"], links, kind="switch") for links in (0, 0, 28)]
     churn = [client.request("report-set", report) for report in reports]
     churn += [client.request("report-delete", key)] * 2
