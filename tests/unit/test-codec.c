@@ -145,6 +145,33 @@ static void damaged_messages_are_refused_or_harmless(void **state)
 	gl_report_release(&received);
 }
 
+static void merging_keeps_the_first_known_value(void **state)
+{
+	struct gl_device_info merged, first, second;
+
+	gl_info_clear(&merged);
+	first = second = merged;
+	first.state = GPULINK_DEVICE_STATE_LOST;
+	first.flags = GPULINK_REPORT_FLAGS_VGA;
+	first.fabric.state = GPULINK_FABRIC_STATE_IN_PROGRESS;
+	second.state = GPULINK_DEVICE_STATE_ACTIVE;
+	second.flags = GPULINK_REPORT_FLAGS_MIRRORED;
+	second.fabric.tray = 3;
+	second.numa_node = 0;
+	second.hive = 1ULL << 40;
+	gl_set_string(second.local_cpus, "0-31");
+	gl_info_merge(&merged, &first);
+	gl_info_merge(&merged, &second);
+
+	assert_int_equal(merged.state, GPULINK_DEVICE_STATE_LOST);
+	assert_int_equal(merged.flags, first.flags | second.flags);
+	assert_int_equal(merged.numa_node, 0);
+	assert_int_equal(merged.hive, second.hive);
+	assert_string_equal(merged.local_cpus, "0-31");
+	/* A place in a fabric comes whole from one reader. */
+	assert_int_equal(merged.fabric.tray, GL_NO_INDEX);
+}
+
 static void ids_sort_as_people_expect(void **state)
 {
 	const char *ids[] = { "0000:05:00.0", "0000:a7:00.0", "0008:01:00.0", "10000:01:00.0",
@@ -160,4 +187,5 @@ UNIT_MAIN(cmocka_unit_test(the_largest_report_survives_the_wire),
 	  cmocka_unit_test(names_that_would_harm_sysfs_are_refused),
 	  cmocka_unit_test(a_newer_senders_additions_are_skipped),
 	  cmocka_unit_test(damaged_messages_are_refused_or_harmless),
+	  cmocka_unit_test(merging_keeps_the_first_known_value),
 	  cmocka_unit_test(ids_sort_as_people_expect))
