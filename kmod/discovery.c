@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
  * Finds the devices to watch. The bus notifier runs under the device and rescan
- * locks, so it only leaves a note; a work item then compares the whole bus with
- * the roster, which also makes up for a note that could not be allocated.
+ * locks, so it only queues an event; a work item then compares the whole bus with
+ * the roster, which also makes up for an event that could not be allocated.
  */
 #include <linux/llist.h>
 #include <linux/pci.h>
@@ -13,15 +13,15 @@
 #include "portable/sysfs/pci.h"
 
 /* A device whose samplers are out of date, even if it looks the same by the time of the scan. */
-struct note {
+struct bus_event {
 	struct llist_node node;
 	char address[GL_ID_SIZE];
 	bool removed;
 };
 
-static LLIST_HEAD(notes);
+static LLIST_HEAD(bus_events);
 
-static struct gl_attr scratch; /* the work item's */
+static struct gl_attr scratch; /* only scan_bus() uses it */
 static int scan_error;
 
 static int is_cxl_memdev(struct device *dev, void *data)
@@ -30,7 +30,7 @@ static int is_cxl_memdev(struct device *dev, void *data)
 	return dev->bus && gl_streq(dev->bus->name, "cxl") && strstarts(dev_name(dev), "mem");
 }
 
-static int consider(struct pci_dev *pdev)
+static int scan_device(struct pci_dev *pdev)
 {
 	char driver[GL_ID_SIZE];
 	int driver_error, ret;
@@ -39,7 +39,7 @@ static int consider(struct pci_dev *pdev)
 	/* Not pdev->driver, which would need the device lock that a probe holds for minutes. */
 	driver_error = gl_pci_driver(&scratch, pci_name(pdev), driver);
 	kind = gl_pci_kind(pdev->vendor, pdev->device, pdev->class, pdev->is_virtfn, driver);
-	/* An accelerator has a class of its own, and its driver puts its memory on the CXL bus. */
+	/* A CXL accelerator lacks the CXL class, but its driver adds a memory device below it. */
 	if (!kind && device_for_each_child(&pdev->dev, NULL, is_cxl_memdev))
 		kind = GPULINK_KIND_CXL;
 
@@ -48,20 +48,20 @@ static int consider(struct pci_dev *pdev)
 			      ktime_get_boottime_ns());
 	mutex_unlock(&gpulink_lock);
 
-	/* The PCIe reader reports any other reason why the driver cannot be told. */
+	/* The PCIe reader reports any other reason why the driver link cannot be read. */
 	return driver_error == -ENOMEM ? driver_error : ret;
 }
 
-static void read_notes(void)
+static void handle_bus_events(void)
 {
-	struct llist_node *first = llist_del_all(&notes);
-	struct note *note, *next;
+	struct llist_node *first = llist_del_all(&bus_events);
+	struct bus_event *event, *next;
 
 	mutex_lock(&gpulink_lock);
-	llist_for_each_entry_safe(note, next, first, node) {
-		gl_roster_forget(&gpulink_roster, note->address, !note->removed);
-		gl_roster_sample_now(&gpulink_roster, note->address, ktime_get_boottime_ns());
-		kfree(note);
+	llist_for_each_entry_safe(event, next, first, node) {
+		gl_roster_forget(&gpulink_roster, event->address, !event->removed);
+		gl_roster_sample_now(&gpulink_roster, event->address, ktime_get_boottime_ns());
+		kfree(event);
 	}
 	mutex_unlock(&gpulink_lock);
 }
@@ -71,10 +71,10 @@ static void scan_bus(struct work_struct *work)
 	struct pci_dev *pdev = NULL;
 	int error = 0;
 
-	read_notes();
+	handle_bus_events();
 
 	for_each_pci_dev(pdev) {
-		int ret = consider(pdev);
+		int ret = scan_device(pdev);
 
 		if (ret == -E2BIG)
 			pr_warn_once("more than %d devices; not watching %s\n", GL_MAX_DEVICES,
@@ -94,15 +94,15 @@ static void scan_bus(struct work_struct *work)
 
 static DECLARE_DELAYED_WORK(scan_work, scan_bus);
 
-static void leave_note(struct device *dev, bool removed)
+static void queue_bus_event(struct device *dev, bool removed)
 {
-	struct note *note = kzalloc(sizeof(*note), GFP_KERNEL);
+	struct bus_event *event = kzalloc(sizeof(*event), GFP_KERNEL);
 
-	if (!note)
+	if (!event)
 		return;
-	strscpy(note->address, dev_name(dev), sizeof(note->address));
-	note->removed = removed;
-	llist_add(&note->node, &notes);
+	strscpy(event->address, dev_name(dev), sizeof(event->address));
+	event->removed = removed;
+	llist_add(&event->node, &bus_events);
 }
 
 static int bus_changed(struct notifier_block *block, unsigned long action, void *dev)
@@ -112,7 +112,7 @@ static int bus_changed(struct notifier_block *block, unsigned long action, void 
 	case BUS_NOTIFY_DRIVER_NOT_BOUND:
 	case BUS_NOTIFY_UNBIND_DRIVER:
 	case BUS_NOTIFY_REMOVED_DEVICE:
-		leave_note(dev, action == BUS_NOTIFY_REMOVED_DEVICE);
+		queue_bus_event(dev, action == BUS_NOTIFY_REMOVED_DEVICE);
 		break;
 	case BUS_NOTIFY_ADD_DEVICE:
 		break;
@@ -144,5 +144,5 @@ void gpulink_discovery_exit(void)
 {
 	bus_unregister_notifier(&pci_bus_type, &bus_notifier);
 	cancel_delayed_work_sync(&scan_work);
-	read_notes();
+	handle_bus_events();
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * What was last known of each link of a GPU. A link is not mended by a report
- * that expires, stalls, forgets it or goes, so paths are derived from this.
+ * What was last known of each link of a GPU. Paths are derived from this, so that a
+ * broken link stays broken when its report expires, stalls, omits it or is deleted.
  */
 #include <gpulink/host.h>
 
@@ -16,7 +16,7 @@ struct gpulink_seen_link *gpulink_last_seen_find(const struct gpulink_last_seen 
 	return NULL;
 }
 
-/* A broken link stays, or its peer's word or the driver's count would bring it back. */
+/* A broken link stays, or its peer or the driver's count would make it usable again. */
 static void forget_unlisted(struct gpulink_last_seen *last, const struct gl_report *report)
 {
 	unsigned int kept = 0, unlisted = 0;
@@ -46,10 +46,10 @@ static struct gpulink_seen_link *add_link(struct gpulink_last_seen *last, const 
 	return seen;
 }
 
-static int note_link(struct gpulink_last_seen *last, const struct gl_link *link)
+static int remember_link(struct gpulink_last_seen *last, const struct gl_link *link)
 {
 	bool broken = gl_state_broken(link->state) || link->flags & GPULINK_LINK_FLAGS_UNCONFIRMED;
-	/* Being listed is all that can be seen of a link that has no state. */
+	/* A link that has no state counts as working while it is listed. */
 	bool works = gl_state_works(link->state) || link->flags & GPULINK_LINK_FLAGS_STATELESS;
 	struct gpulink_seen_link *seen;
 
@@ -71,13 +71,13 @@ static int note_link(struct gpulink_last_seen *last, const struct gl_link *link)
 	return 0;
 }
 
-static int note_report(struct gpulink_last_seen *last, const struct gl_report *report, bool lost)
+static int remember(struct gpulink_last_seen *last, const struct gl_report *report, bool lost)
 {
 	int ret = 0;
 
 	forget_unlisted(last, report);
 	for (unsigned int i = 0; report && i < report->n_links; i++)
-		ret = note_link(last, &report->links[i]) ?: ret;
+		ret = remember_link(last, &report->links[i]) ?: ret;
 	for (unsigned int i = 0; lost && i < last->count; i++)
 		last->links[i].broken = true;
 	return ret;
@@ -91,7 +91,7 @@ int gpulink_last_seen_update(struct gpulink_device *device)
 	lockdep_assert_held(&gpulink_lock);
 
 	for (unsigned int reader = 0; reader <= GL_READER_MAX; reader++)
-		ret = note_report(&device->last_seen[reader], device->reports[reader], lost) ?: ret;
+		ret = remember(&device->last_seen[reader], device->reports[reader], lost) ?: ret;
 	return ret;
 }
 

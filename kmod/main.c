@@ -20,7 +20,7 @@ static int __init gpulink_init(void)
 	if (ret)
 		goto err_workers;
 
-	/* Last: a listener takes a device that its first dump lacks for lost. */
+	/* Register last: a listener treats a device that is missing from its first dump as lost. */
 	ret = gpulink_netlink_init();
 	if (ret)
 		goto err_discovery;

@@ -7,7 +7,7 @@
  *   mirror.c     holds the reports that user space sends in
  *   registry.c   holds the latest report of every device and reader
  *   last-seen.c  remembers what was last known of each link of a GPU
- *   paths.c      derives the paths between GPUs
+ *   paths.c      feeds the path solver, and publishes what changes
  *   netlink.c, sysfs.c  answer from the registry, and never touch hardware
  *
  * gpulink_lock covers the roster, the registry and the paths. It is never held
@@ -73,7 +73,7 @@ extern struct gl_roster gpulink_roster;
 extern struct gpulink_device *gpulink_devices[GL_MAX_DEVICES];
 extern unsigned int gpulink_n_devices;
 
-/* Rises, skipping 0, when a report or path comes or goes: a dump's cursor is then void. */
+/* Changes when a report or path is added or removed, which invalidates a dump's cursor. Never 0. */
 extern u32 gpulink_generation;
 
 int gpulink_host_init(void);
@@ -101,10 +101,11 @@ int gpulink_registry_add(const struct gl_report *report);
 void gpulink_registry_update(const struct gl_report *report, bool changed);
 void gpulink_registry_remove(const struct gl_report *report);
 
-/* On success takes over @report's memory, and leaves it with some to release. */
+/* On success swaps @report with the previous mirror. The caller releases @report either way. */
 int gpulink_mirror_set(struct gl_report *report);
 int gpulink_mirror_delete(const char *device, u32 reader);
 void gpulink_mirror_expire(u64 now_ns);
+/* Deletes the mirrors that expired by then, of devices that the module does not read. */
 void gpulink_mirror_reclaim(u64 expired_by_ns);
 void gpulink_mirror_delete_all(void);
 

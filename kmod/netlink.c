@@ -75,7 +75,7 @@ static int put_config(struct sk_buff *skb, const void *object)
 	return 0;
 }
 
-/* Ample for any message but a whole report. */
+/* Enough for any message but a whole report. */
 #define SMALL_SIZE 256
 
 typedef int (*put_fn)(struct sk_buff *skb, const void *object);
@@ -199,7 +199,7 @@ static int dump(struct sk_buff *skb, struct netlink_callback *cb, u8 command, pu
 	}
 
 	mutex_lock(&gpulink_lock);
-	/* Listeners hear of the family, and dump, before its registration has returned. */
+	/* A listener can find the family, and dump, before its registration has returned. */
 	if (phase == STARTING)
 		phase = REGISTERED;
 	cb->seq = gpulink_generation;
@@ -470,7 +470,7 @@ int __init gpulink_netlink_init(void)
 
 void gpulink_netlink_exit(void)
 {
-	/* The devices that the exit goes on to remove are not lost, so nobody is told. */
+	/* Send no notifications for the devices that unloading removes: they are not lost. */
 	set_phase(EXITING);
 	genl_unregister_family(&family);
 }

@@ -87,7 +87,7 @@ static int solve(struct gpulink_path *path)
 	return 0;
 }
 
-static void show(const struct gpulink_path *path, bool exists)
+static void update_sysfs(const struct gpulink_path *path, bool exists)
 {
 	struct gpulink_device *device = gpulink_device_find(path->device);
 	struct gpulink_device *peer = gpulink_device_find(path->peer);
@@ -103,7 +103,7 @@ static int compare_pairs(const struct gpulink_path *a, const struct gpulink_path
 	return gl_id_compare(a->device, b->device) ?: gl_id_compare(a->peer, b->peer);
 }
 
-static void announce_differences(const struct gpulink_path *fresh, unsigned int n_fresh)
+static void publish_differences(const struct gpulink_path *fresh, unsigned int n_fresh)
 {
 	unsigned int old = 0, new = 0;
 
@@ -116,13 +116,13 @@ static void announce_differences(const struct gpulink_path *fresh, unsigned int 
 			gpulink_generation_advance();
 
 		if (order < 0) {
-			show(&paths[old], false);
+			update_sysfs(&paths[old], false);
 			gpulink_notify_path(&paths[old], GPULINK_CMD_PATH_DELETE_NTF);
 		} else if (order > 0 || !gl_path_equal(&paths[old].path, &fresh[new].path)) {
-			show(&fresh[new], true);
+			update_sysfs(&fresh[new], true);
 			gpulink_notify_path(&fresh[new], GPULINK_CMD_PATH_CHANGE_NTF);
 		} else if (outdated) {
-			show(&fresh[new], true);
+			update_sysfs(&fresh[new], true);
 		}
 		old += order <= 0;
 		new += order >= 0;
@@ -155,14 +155,14 @@ void gpulink_paths_update(void)
 		}
 	}
 
-	announce_differences(fresh, n_fresh);
+	publish_differences(fresh, n_fresh);
 	gl_host_free(paths);
 	paths = fresh;
 	n_paths = n_fresh;
 	outdated = false;
 }
 
-/* Makes up for a lack of memory, here or in sysfs. */
+/* Repeats an update that ran out of memory, here or in sysfs. */
 void gpulink_paths_retry(void)
 {
 	list_gpus();

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* The latest report of every device and reader, and the one way from there to the outputs. */
+/* The latest report of every device and reader, from which sysfs and netlink are updated. */
 #include <linux/slab.h>
 #include <linux/timekeeping.h>
 
@@ -104,7 +104,7 @@ void gpulink_registry_update(const struct gl_report *report, bool changed)
 	device->sizes[report->info.reader] = size;
 	if (changed)
 		merge_reports(device);
-	/* sysfs first, so that whoever hears of a change finds it there. */
+	/* sysfs first, so that a notified listener finds the change there. */
 	gpulink_sysfs_update(device);
 	if (changed) {
 		gpulink_notify_report(report, size);

@@ -19,7 +19,7 @@ struct gpulink_counters_dir {
 struct dir {
 	struct kobject kobj;
 	struct list_head node;
-	bool current_round;
+	bool marked;
 	struct gpulink_counters_dir *counters;
 	union {
 		struct gl_link link;
@@ -44,7 +44,7 @@ ssize_t gpulink_emit_string(char *buf, const char *value)
 
 static struct attribute counter_attrs[GL_COUNTERS];
 
-void gpulink_dirs_init(void)
+void gpulink_counter_files_init(void)
 {
 	for (unsigned int i = 1; i < GL_COUNTERS; i++) {
 		sysfs_attr_init(&counter_attrs[i]);
@@ -276,26 +276,26 @@ static const struct kobj_type path_dir_type = {
 	.default_groups = path_groups,
 };
 
-static struct dir *find_dir(struct gpulink_folder *folder, const char *name)
+static struct dir *find_dir(struct gpulink_dirs *dirs, const char *name)
 {
 	struct dir *dir;
 
-	list_for_each_entry(dir, &folder->dirs, node)
+	list_for_each_entry(dir, &dirs->list, node)
 		if (gl_streq(kobject_name(&dir->kobj), name))
 			return dir;
 	return NULL;
 }
 
 /* @dir is filled first, since its files can be read from here on. A failure frees it. */
-static int add_dir(struct gpulink_folder *folder, struct dir *dir, const struct kobj_type *type,
+static int add_dir(struct gpulink_dirs *dirs, struct dir *dir, const struct kobj_type *type,
 		   const char *name)
 {
-	int ret = kobject_init_and_add(&dir->kobj, type, folder->kobj, "%s", name);
+	int ret = kobject_init_and_add(&dir->kobj, type, dirs->kobj, "%s", name);
 
 	if (ret)
 		kobject_put(&dir->kobj);
 	else
-		list_add_tail(&dir->node, &folder->dirs);
+		list_add_tail(&dir->node, &dirs->list);
 	return ret;
 }
 
@@ -307,13 +307,13 @@ static void remove_dir(struct dir *dir)
 	kobject_put(&dir->kobj);
 }
 
-void gpulink_folder_set_link(struct gpulink_folder *folder, const struct gl_link *link)
+void gpulink_dirs_set_link(struct gpulink_dirs *dirs, const struct gl_link *link)
 {
-	struct dir *dir = find_dir(folder, link->name);
+	struct dir *dir = find_dir(dirs, link->name);
 	bool changed = dir && dir->link.state != link->state;
 
-	/* Two readers claim the name; the first keeps it. */
-	if (dir && dir->current_round)
+	/* If two readers have a link of this name, the first is shown. */
+	if (dir && dir->marked)
 		return;
 	if (dir) {
 		spin_lock(&gpulink_view_lock);
@@ -324,20 +324,19 @@ void gpulink_folder_set_link(struct gpulink_folder *folder, const struct gl_link
 		if (!dir)
 			return;
 		dir->link = *link;
-		if (add_dir(folder, dir, &link_dir_type, link->name))
+		if (add_dir(dirs, dir, &link_dir_type, link->name))
 			return;
 	}
 
-	dir->current_round = true;
+	dir->marked = true;
 	gpulink_counters_dir_set(&dir->counters, &dir->kobj, link->counters);
 	if (changed)
 		sysfs_notify(&dir->kobj, NULL, "state");
 }
 
-void gpulink_folder_set_path(struct gpulink_folder *folder, const char *peer,
-			     const struct gl_path *path)
+void gpulink_dirs_set_path(struct gpulink_dirs *dirs, const char *peer, const struct gl_path *path)
 {
-	struct dir *dir = find_dir(folder, peer);
+	struct dir *dir = find_dir(dirs, peer);
 	bool changed;
 
 	if (!dir) {
@@ -345,7 +344,7 @@ void gpulink_folder_set_path(struct gpulink_folder *folder, const char *peer,
 		if (!dir)
 			return;
 		dir->path = *path;
-		add_dir(folder, dir, &path_dir_type, peer);
+		add_dir(dirs, dir, &path_dir_type, peer);
 		return;
 	}
 
@@ -357,49 +356,49 @@ void gpulink_folder_set_path(struct gpulink_folder *folder, const char *peer,
 		sysfs_notify(&dir->kobj, NULL, "weight");
 }
 
-void gpulink_folder_remove_dir(struct gpulink_folder *folder, const char *name)
+void gpulink_dirs_remove_dir(struct gpulink_dirs *dirs, const char *name)
 {
-	struct dir *dir = find_dir(folder, name);
+	struct dir *dir = find_dir(dirs, name);
 
 	if (dir)
 		remove_dir(dir);
 }
 
-void gpulink_folder_sweep(struct gpulink_folder *folder)
+void gpulink_dirs_sweep(struct gpulink_dirs *dirs)
 {
 	struct dir *dir, *next;
 
-	list_for_each_entry_safe(dir, next, &folder->dirs, node) {
-		if (dir->current_round)
-			dir->current_round = false;
+	list_for_each_entry_safe(dir, next, &dirs->list, node) {
+		if (dir->marked)
+			dir->marked = false;
 		else
 			remove_dir(dir);
 	}
 }
 
-unsigned int gpulink_folder_count(const struct gpulink_folder *folder)
+unsigned int gpulink_dirs_count(const struct gpulink_dirs *dirs)
 {
 	const struct dir *dir;
 	unsigned int count = 0;
 
-	list_for_each_entry(dir, &folder->dirs, node)
+	list_for_each_entry(dir, &dirs->list, node)
 		count++;
 	return count;
 }
 
-int gpulink_folder_init(struct gpulink_folder *folder, struct kobject *parent, const char *name)
+int gpulink_dirs_init(struct gpulink_dirs *dirs, struct kobject *parent, const char *name)
 {
-	INIT_LIST_HEAD(&folder->dirs);
-	folder->kobj = kobject_create_and_add(name, parent);
-	return folder->kobj ? 0 : -ENOMEM;
+	INIT_LIST_HEAD(&dirs->list);
+	dirs->kobj = kobject_create_and_add(name, parent);
+	return dirs->kobj ? 0 : -ENOMEM;
 }
 
-void gpulink_folder_remove(struct gpulink_folder *folder)
+void gpulink_dirs_remove(struct gpulink_dirs *dirs)
 {
 	struct dir *dir, *next;
 
-	list_for_each_entry_safe(dir, next, &folder->dirs, node)
+	list_for_each_entry_safe(dir, next, &dirs->list, node)
 		remove_dir(dir);
-	kobject_del(folder->kobj);
-	kobject_put(folder->kobj);
+	kobject_del(dirs->kobj);
+	kobject_put(dirs->kobj);
 }

@@ -17,29 +17,28 @@ extern spinlock_t gpulink_view_lock;
 struct gpulink_counters_dir;
 
 /* "links" or "paths", and the directories in it. */
-struct gpulink_folder {
+struct gpulink_dirs {
 	struct kobject *kobj;
-	struct list_head dirs;
+	struct list_head list;
 };
 
-void gpulink_dirs_init(void);
+void gpulink_counter_files_init(void);
 
 /* Makes *@dir under @parent on first use. A counter's file appears with its first value. */
 void gpulink_counters_dir_set(struct gpulink_counters_dir **dir, struct kobject *parent,
 			      const u64 *values);
 void gpulink_counters_dir_remove(struct gpulink_counters_dir *dir);
 
-int gpulink_folder_init(struct gpulink_folder *folder, struct kobject *parent, const char *name);
-void gpulink_folder_remove(struct gpulink_folder *folder);
-unsigned int gpulink_folder_count(const struct gpulink_folder *folder);
-void gpulink_folder_remove_dir(struct gpulink_folder *folder, const char *name);
+int gpulink_dirs_init(struct gpulink_dirs *dirs, struct kobject *parent, const char *name);
+void gpulink_dirs_remove(struct gpulink_dirs *dirs);
+unsigned int gpulink_dirs_count(const struct gpulink_dirs *dirs);
+void gpulink_dirs_remove_dir(struct gpulink_dirs *dirs, const char *name);
 
 /* Removes the directories that have not been set since the last call. */
-void gpulink_folder_sweep(struct gpulink_folder *folder);
+void gpulink_dirs_sweep(struct gpulink_dirs *dirs);
 
-void gpulink_folder_set_link(struct gpulink_folder *folder, const struct gl_link *link);
-void gpulink_folder_set_path(struct gpulink_folder *folder, const char *peer,
-			     const struct gl_path *path);
+void gpulink_dirs_set_link(struct gpulink_dirs *dirs, const struct gl_link *link);
+void gpulink_dirs_set_path(struct gpulink_dirs *dirs, const char *peer, const struct gl_path *path);
 
 /* These print "unknown" for 0 and for the empty string. */
 ssize_t gpulink_emit_number(char *buf, u64 value);

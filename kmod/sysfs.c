@@ -16,7 +16,7 @@ struct gpulink_view {
 	struct device dev;
 	struct gl_device_info info; /* under gpulink_view_lock */
 	struct gpulink_counters_dir *counters;
-	struct gpulink_folder links, paths;
+	struct gpulink_dirs links, paths;
 	bool has_ualink_dir;
 };
 
@@ -118,20 +118,20 @@ static struct gpulink_view *add_view(const struct gl_device_info *info)
 	view->dev.class = &gpulink_class;
 	device_set_pm_not_required(&view->dev);
 
-	/* udev hears of it once the folders are there. */
+	/* Hold back the uevent until the subdirectories exist. */
 	dev_set_uevent_suppress(&view->dev, true);
 	if (dev_set_name(&view->dev, "%s", info->device) || device_add(&view->dev))
 		goto err_put;
-	if (gpulink_folder_init(&view->links, &view->dev.kobj, "links"))
+	if (gpulink_dirs_init(&view->links, &view->dev.kobj, "links"))
 		goto err_device;
-	if (gpulink_folder_init(&view->paths, &view->dev.kobj, "paths"))
+	if (gpulink_dirs_init(&view->paths, &view->dev.kobj, "paths"))
 		goto err_links;
 	dev_set_uevent_suppress(&view->dev, false);
 	kobject_uevent(&view->dev.kobj, KOBJ_ADD);
 	return view;
 
 err_links:
-	gpulink_folder_remove(&view->links);
+	gpulink_dirs_remove(&view->links);
 err_device:
 	device_del(&view->dev);
 err_put:
@@ -166,9 +166,9 @@ void gpulink_sysfs_update(struct gpulink_device *device)
 			continue;
 		gpulink_counters_dir_set(&view->counters, &view->dev.kobj, report->counters);
 		gl_for_each_link(link, report)
-			gpulink_folder_set_link(&view->links, link);
+			gpulink_dirs_set_link(&view->links, link);
 	}
-	gpulink_folder_sweep(&view->links);
+	gpulink_dirs_sweep(&view->links);
 	update_ualink_dir(view, ualink_changed);
 
 	if (state_changed)
@@ -181,14 +181,14 @@ void gpulink_sysfs_set_path(struct gpulink_device *device, const char *peer,
 	if (!device->view)
 		return;
 	if (path)
-		gpulink_folder_set_path(&device->view->paths, peer, path);
+		gpulink_dirs_set_path(&device->view->paths, peer, path);
 	else
-		gpulink_folder_remove_dir(&device->view->paths, peer);
+		gpulink_dirs_remove_dir(&device->view->paths, peer);
 }
 
 unsigned int gpulink_sysfs_count_paths(const struct gpulink_device *device)
 {
-	return device->view ? gpulink_folder_count(&device->view->paths) : 0;
+	return device->view ? gpulink_dirs_count(&device->view->paths) : 0;
 }
 
 void gpulink_sysfs_remove(struct gpulink_device *device)
@@ -200,15 +200,15 @@ void gpulink_sysfs_remove(struct gpulink_device *device)
 	if (view->has_ualink_dir)
 		sysfs_remove_group(&view->dev.kobj, &ualink_group);
 	gpulink_counters_dir_remove(view->counters);
-	gpulink_folder_remove(&view->paths);
-	gpulink_folder_remove(&view->links);
+	gpulink_dirs_remove(&view->paths);
+	gpulink_dirs_remove(&view->links);
 	device_unregister(&view->dev);
 	device->view = NULL;
 }
 
 int gpulink_sysfs_init(void)
 {
-	gpulink_dirs_init();
+	gpulink_counter_files_init();
 	return class_register(&gpulink_class);
 }
 

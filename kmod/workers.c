@@ -113,7 +113,7 @@ struct gl_roster gpulink_roster = {
 	.interval_ms = GL_DEFAULT_INTERVAL_MS,
 };
 
-static void watch_ages(struct work_struct *work)
+static void check_timeouts(struct work_struct *work)
 {
 	mutex_lock(&gpulink_lock);
 	gl_roster_check_stalls(&gpulink_roster, ktime_get_boottime_ns());
@@ -124,7 +124,7 @@ static void watch_ages(struct work_struct *work)
 	queue_delayed_work(gpulink_queue, to_delayed_work(work), round_jiffies_relative(HZ));
 }
 
-static DECLARE_DELAYED_WORK(watch_work, watch_ages);
+static DECLARE_DELAYED_WORK(timeout_work, check_timeouts);
 
 int gpulink_workers_init(void)
 {
@@ -133,13 +133,13 @@ int gpulink_workers_init(void)
 		return -ENOMEM;
 
 	gpulink_roster.next_instance = get_random_u64() >> 1;
-	queue_delayed_work(gpulink_queue, &watch_work, HZ);
+	queue_delayed_work(gpulink_queue, &timeout_work, HZ);
 	return 0;
 }
 
 void gpulink_workers_exit(void)
 {
-	cancel_delayed_work_sync(&watch_work);
+	cancel_delayed_work_sync(&timeout_work);
 
 	mutex_lock(&gpulink_lock);
 	gl_roster_retire_all(&gpulink_roster);

@@ -28,8 +28,8 @@ struct module_client {
 	u64 sequence;		       /* the notifications up to this one are accounted for */
 	u64 first_dumped, last_dumped; /* the sequence at each end of the dump under way */
 	bool must_dump, must_resolve;
-	bool complained_of_report, complained_of_mirror;
-	char refusal[GL_TEXT_SIZE]; /* the kernel's words for why the last request failed */
+	bool warned_of_report, warned_of_mirror;
+	char refusal[GL_TEXT_SIZE]; /* the kernel's message for the last failed request */
 	struct gl_report report;
 };
 
@@ -49,9 +49,9 @@ static void deliver(struct module_client *client, struct nlmsghdr *header, bool 
 	if (!gl_report_decode(&client->report, nlmsg_attrdata(header, GENL_HDRLEN),
 			      nlmsg_attrlen(header, GENL_HDRLEN), &why)) {
 		client->events->report(client->userdata, &client->report, deleted);
-	} else if (!client->complained_of_report) {
+	} else if (!client->warned_of_report) {
 		log_warning("Ignoring a report from the module: %s.", why);
-		client->complained_of_report = true;
+		client->warned_of_report = true;
 	}
 }
 
@@ -70,16 +70,16 @@ static int take_error(struct sockaddr_nl *sender, struct nlmsgerr *error, void *
 {
 	struct nlmsghdr *header = (struct nlmsghdr *)((char *)error - NLMSG_HDRLEN);
 	struct module_client *client = userdata;
-	struct nlattr *words = NULL;
+	struct nlattr *text = NULL;
 
 	if (header->nlmsg_flags & NLM_F_CAPPED)
-		words = nlmsg_find_attr(header, sizeof(*error), NLMSGERR_ATTR_MSG);
-	if (words)
-		nla_strlcpy(client->refusal, words, sizeof(client->refusal));
+		text = nlmsg_find_attr(header, sizeof(*error), NLMSGERR_ATTR_MSG);
+	if (text)
+		nla_strlcpy(client->refusal, text, sizeof(client->refusal));
 	return NL_STOP;
 }
 
-/* libnl takes a dump that ends in an error for complete, and what it lacks would pass for lost. */
+/* libnl ignores an error at the end of a dump, so the missing devices would look lost. */
 static int take_end_of_dump(struct nl_msg *message, void *userdata)
 {
 	struct nlmsghdr *header = nlmsg_hdr(message);
@@ -105,7 +105,7 @@ static int connect_requests(struct module_client *client)
 	if (ret < 0)
 		return ret;
 
-	/* Without these a refusal only lacks its words. */
+	/* Without these a refusal only lacks its message. */
 	setsockopt(nl_socket_get_fd(socket), SOL_NETLINK, NETLINK_CAP_ACK, &on, sizeof(on));
 	setsockopt(nl_socket_get_fd(socket), SOL_NETLINK, NETLINK_EXT_ACK, &on, sizeof(on));
 	return nl_socket_set_buffer_size(socket, 0, SEND_BUFFER_SIZE);
@@ -137,7 +137,7 @@ static int request(struct module_client *client, struct nl_msg *message)
 	return ret;
 }
 
-/* The module may have gone a moment ago, with the news still on its way. */
+/* The module may have gone a moment ago, with its notification still queued. */
 static bool refused(int ret)
 {
 	return ret < 0 && ret != -NLE_OBJ_NOTFOUND;
@@ -261,10 +261,10 @@ void module_client_mirror(struct module_client *client, const struct gl_report *
 
 	ret = request(client,
 		      deleted ? new_report_delete(client, report) : new_report_set(client, report));
-	if (refused(ret) && !client->complained_of_mirror) {
+	if (refused(ret) && !client->warned_of_mirror) {
 		log_warning("The module refuses the report on %s, so sysfs will lack it: %s.",
 			    report->info.device, refusal(client, ret));
-		client->complained_of_mirror = true;
+		client->warned_of_mirror = true;
 	}
 }
 
@@ -285,7 +285,7 @@ static int join_family(struct module_client *client)
 static void follow_family(struct module_client *client, int family)
 {
 	client->family = family;
-	client->complained_of_mirror = false;
+	client->warned_of_mirror = false;
 	client->events->presence(client->userdata, family);
 	configure(client);
 }
@@ -353,7 +353,7 @@ static void drain(struct module_client *client)
 			continue;
 		log_info("Netlink notifications were lost; fetching the state anew.");
 		client->must_dump = true;
-		/* The news that the module was reloaded may have been among them. */
+		/* One of them may have said that the module was reloaded. */
 		client->must_resolve = true;
 	}
 	nl_cb_put(callbacks);

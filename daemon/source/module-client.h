@@ -7,7 +7,7 @@
 
 struct module_client;
 
-/* Tells of the module's presence before it returns, and from then on. */
+/* Calls @events->presence before it returns, and whenever the module comes or goes. */
 int module_client_new(sd_event *loop, const struct config *config,
 		      const struct source_events *events, void *userdata,
 		      struct module_client **ret_client);

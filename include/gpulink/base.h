@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* The little that portable code needs, under the kernel's names on both sides. */
+/* The kernel's types and helpers that portable code uses, supplied for user space too. */
 #ifndef GPULINK_BASE_H
 #define GPULINK_BASE_H
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * All that portable code asks of its surroundings. The module, the probe and
+ * What portable code needs from its host. The module, the probe and
  * the unit tests each implement it. Paths are relative to the root of sysfs.
  */
 #ifndef GPULINK_HOST_H

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* The words for enumerated values, the same in sysfs, on the bus and in the metrics. */
+/* The names of enumerated values, the same in sysfs, on the bus and in the metrics. */
 #ifndef GPULINK_NAMES_H
 #define GPULINK_NAMES_H
 
@@ -41,13 +41,13 @@ enum gl_counter_grade {
 enum gl_counter_class gl_counter_class(u32 counter);
 enum gl_counter_grade gl_counter_grade(u32 counter);
 
-/* Whether a device id or link name is fit to be a file name and part of a longer id. */
+/* Whether a device id or link name is safe as a file name and as part of a longer id. */
 bool gl_id_valid(const char *id);
 
 /* Orders ids as people expect: xgmi2 before xgmi10, and PCI addresses by number. */
 int gl_id_compare(const char *a, const char *b);
 
-/* Replaces all but printable ASCII, so that firmware's text stays text everywhere. */
+/* Replaces all but printable ASCII, so that firmware's strings are safe in every output. */
 void gl_make_printable(char *text);
 
 #endif

@@ -37,7 +37,7 @@
 #define GL_BER_MANTISSA(ber) ((ber) >> 8 & 0xf)
 #define GL_BER_EXPONENT(ber) (0xff & (ber))
 
-/* From here on a GPU is under load. A desktop alone stays below it. */
+/* At or above this a GPU is under load. A desktop alone stays below it. */
 #define GL_BUSY_PERCENT 50
 
 /* The partition mode of an NVIDIA GPU that is divided. */
@@ -67,13 +67,13 @@ struct gl_link {
 	char physical_state[GL_NAME_SIZE];
 	char down_reason[GL_ID_SIZE];
 
-	/* A difference from here on does not count as a change. */
+	/* gl_report_differs() ignores the members below. */
 	u64 last_up_ns;
 	u32 raw_ber, effective_ber, symbol_ber; /* see GL_BER() */
 	u64 counters[GL_COUNTERS];
 };
 
-/* What the driver believes about the way to another GPU. */
+/* The driver's route to another GPU. */
 struct gl_route {
 	char peer[GL_ID_SIZE];
 	u32 type;
@@ -95,8 +95,8 @@ struct gl_gap {
 struct gl_fabric_info {
 	u32 state;
 	u32 status;	 /* the vendor's error code, once the state is "completed" */
-	u32 health_mask; /* the vendor's own */
-	u32 faults;	 /* what the mask and the vendor's summary amount to */
+	u32 health_mask; /* as the vendor reports it */
+	u32 faults;	 /* derived from the mask and the vendor's summary */
 	u32 clique, bandwidth_mode, tray, slot; /* or GL_NO_INDEX */
 	char cluster_uuid[GL_TEXT_SIZE];	/* empty on a node that stands alone */
 };
@@ -112,7 +112,7 @@ struct gl_ualink_info {
 	char ppod[GL_TEXT_SIZE];
 };
 
-/* The fields of a report whose change is worth a notification. */
+/* A change in any of these causes a notification. */
 struct gl_device_info {
 	char device[GL_ID_SIZE];
 	u32 kind;
@@ -175,6 +175,11 @@ static inline bool gl_state_broken(u32 state)
 	return state == GPULINK_LINK_STATE_DOWN || state == GPULINK_LINK_STATE_DISABLED;
 }
 
+static inline bool gl_device_inactive(u32 state)
+{
+	return state != GPULINK_DEVICE_STATE_UNKNOWN && state != GPULINK_DEVICE_STATE_ACTIVE;
+}
+
 static inline bool gl_link_saturated(const struct gl_link *link, unsigned int counter)
 {
 	return link->saturated[counter / 64] >> counter % 64 & 1;
@@ -211,10 +216,10 @@ struct gl_route *gl_report_find_route(const struct gl_report *report, const char
 /* Whether two reports differ in more than their counters and times. */
 bool gl_report_differs(const struct gl_report *a, const struct gl_report *b);
 
-/* Turns what a stale report says about its links to unknown. Returns whether anything changed. */
+/* Sets the links of a stale report to unknown. Returns whether anything changed. */
 bool gl_report_expire(struct gl_report *report);
 
-/* Fills in what @merged does not know yet. Merge the PCIe reader's first: its state holds. */
+/* Fills in what @merged lacks. Merge the PCIe reader's info first, so that its state wins. */
 void gl_info_merge(struct gl_device_info *merged, const struct gl_device_info *info);
 
 /* Returns @items with room for one more than @count, or NULL with @items intact. */

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * Questions for the target kernel's headers; its version number says too little,
+ * Feature tests for the target kernel's headers. Its version number says too little,
  * since stable and enterprise kernels take backports. run-probes compiles each
  * PROBE_X alone, and defines HAVE_X if that works. Warnings are off, so that a
  * newer compiler changes no answer: an absent feature must be an error.

@@ -58,8 +58,8 @@ static void drop_cable(struct gl_roster *roster, u32 interval_ms)
 	struct gl_sampler *sampler;
 
 	*roster = (struct gl_roster){ .ops = &ops, .interval_ms = interval_ms };
-	gl_roster_enlist(roster, &reader, "near", GPULINK_KIND_GPU, 0, &sampler);
-	gl_roster_enlist(roster, &reader, "far", GPULINK_KIND_GPU, 0, &sampler);
+	gl_roster_add(roster, &reader, "near", GPULINK_KIND_GPU, 0, &sampler);
+	gl_roster_add(roster, &reader, "far", GPULINK_KIND_GPU, 0, &sampler);
 	now_ns = 1;
 	cable_state = GPULINK_LINK_STATE_UP;
 	run_until(roster, DROP_NS - 1);

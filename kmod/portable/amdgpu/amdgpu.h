@@ -31,7 +31,7 @@ struct gl_hive {
 	struct gl_gap id_gap, ports_gap, hops_gap, links_gap;
 };
 
-/* What KFD's topology says about the ways out of one physical GPU. */
+/* What KFD's topology says about the routes from one physical GPU. */
 struct gl_kfd {
 	bool absent; /* the driver was built without KFD */
 	bool valid;
@@ -44,7 +44,7 @@ struct gl_kfd {
 	struct gl_gap gap;
 };
 
-/* What the slot order is judged by. Unlike the rest, other samplers read it, under the lock. */
+/* What the slot order is inferred from. Unlike the rest, other samplers read it, under the lock. */
 struct gl_order_evidence {
 	bool ambiguous; /* the rest is valid only if this is set */
 	struct gl_xgmi_port ports[GL_XGMI_PORTS];
@@ -63,7 +63,7 @@ struct gl_amdgpu {
 	bool suspended;
 	bool resetting;
 	bool virtual_function;
-	bool readable; /* @metrics tell all that this driver has to tell */
+	bool readable; /* @metrics hold all that this driver provides */
 	bool had_status;
 	u8 ports_seen; /* a mask, so that links stay listed while reads fail */
 	struct gl_metrics metrics;
@@ -82,7 +82,7 @@ struct gl_amdgpu {
 
 	struct gl_hive hive;
 	struct gl_kfd kfd;
-	bool kfd_unsettled;
+	bool kfd_changed;
 	struct gl_order_evidence evidence;
 };
 

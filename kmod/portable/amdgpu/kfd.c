@@ -2,8 +2,8 @@
 /*
  * Weights from KFD's topology. It has a node for each CPU and for each
  * partition of each GPU, and is torn down and rebuilt without notice whenever
- * one comes or goes. Every partition has the same ways out, so the first one
- * speaks for the physical GPU.
+ * one comes or goes. Every partition has the same routes, so the first one
+ * stands for the physical GPU.
  */
 #include <gpulink/paths.h>
 #include <gpulink/host.h>
@@ -88,7 +88,7 @@ static int parse_node(struct scan *scan, unsigned int index)
 	if (gl_attr_keyed(attr, "hive_id ", &scan->kfd->hive) ||
 	    gl_attr_keyed(attr, "io_links_count ", &scan->n_io_links))
 		return -EBADMSG;
-	/* Older drivers have none. */
+	/* Older drivers have no p2p links. */
 	gl_attr_keyed(attr, "p2p_links_count ", &scan->n_p2p_links);
 	scan->self = index;
 	return 0;
@@ -108,7 +108,7 @@ static int read_nodes(struct scan *scan)
 			ret = parse_node(scan, scan->n_nodes);
 		if (!first_error)
 			first_error = ret;
-		/* If not even the first node can be read, no end of the list will show. */
+		/* If even the first node is unreadable, the end of the list cannot be found. */
 		if (ret && ret != -EBADMSG && !scan->n_nodes)
 			break;
 	}
@@ -216,7 +216,7 @@ static int scan_topology(struct scan *scan)
 	p2p_error = read_links(scan, false, scan->n_p2p_links);
 	if (nodes_error || io_error)
 		return nodes_error ? nodes_error : io_error;
-	/* They only add PCIe weights, which nothing is judged by. */
+	/* Missing p2p links do no harm: they only add PCIe weights, which are not judged. */
 	return p2p_error == -ENOENT ? 0 : p2p_error;
 }
 

@@ -116,7 +116,7 @@ static int parse_records(struct gl_metrics *metrics, const u8 *table, size_t siz
 	return 0;
 }
 
-/* One status that the driver never writes discredits the zeros beside it. */
+/* A status that the driver never writes means that the zeros beside it are garbage too. */
 static int check_status(const struct gl_metrics *metrics)
 {
 	for (unsigned int slot = 0; slot < GL_XGMI_PORTS; slot++) {

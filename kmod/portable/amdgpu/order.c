@@ -85,7 +85,7 @@ static void score_gpu(struct score *score, const struct gl_roster *roster,
 		if (far)
 			score_cable(score, near, slot, far, gl_xgmi_slot(order, wire->peer_port));
 	}
-	/* Where the spare ports are not the same slots in both orders, this alone tells. */
+	/* If the unused ports fall on different slots in the two orders, this alone decides. */
 	if (wiring_fits)
 		score->agreements += GL_XGMI_PORTS;
 }
@@ -117,7 +117,7 @@ static u32 weigh(const struct gl_roster *roster)
 		score_gpu(&firmware, roster, evidence_of(sampler), GPULINK_SLOT_ORDER_FIRMWARE);
 	}
 
-	/* Totals tell at once, unless the GPUs' counters started at different times. */
+	/* Totals decide at once, unless the GPUs' counters started at different times. */
 	order = by_traffic(&port.lifetime, &firmware.lifetime);
 	if (!order)
 		order = by_traffic(&port.recent, &firmware.recent);

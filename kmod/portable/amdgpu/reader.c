@@ -8,7 +8,7 @@
 #include "portable/amdgpu/amdgpu.h"
 #include "portable/sysfs/pci.h"
 
-/* What a virtual function says of its links is not to be trusted, and old drivers do say. */
+/* Old drivers report link states for a virtual function, and those cannot be trusted. */
 static bool is_virtual_function(u64 product, struct gl_attr *attr, const char *address)
 {
 	static const u16 products[] = { 0x7410, 0x74b5, 0x74b6, 0x74b9,
@@ -20,7 +20,7 @@ static bool is_virtual_function(u64 product, struct gl_attr *attr, const char *a
 	return !gl_attr_readlink(attr, GL_PCI_DEVICES "/%s/physfn", address);
 }
 
-static void explain_metrics(struct gl_amdgpu *gpu, int error)
+static void set_metrics_gap(struct gl_amdgpu *gpu, int error)
 {
 	struct gl_gap *gap = &gpu->metrics_gap;
 
@@ -34,7 +34,7 @@ static void explain_metrics(struct gl_amdgpu *gpu, int error)
 			gpu->metrics.format, gpu->metrics.content);
 	} else if (!gpu->readable) {
 		gl_gap_from_error(gap, "gpu_metrics", error);
-		/* Here EACCES is the driver's word for a pending fatal error. */
+		/* For this file, EACCES means that a fatal error is pending. */
 		if (gap->cause == GPULINK_GAP_CAUSE_DENIED)
 			gap->cause = GPULINK_GAP_CAUSE_FAILED;
 	}
@@ -53,7 +53,7 @@ static void read_metrics(struct gl_amdgpu *gpu, struct gl_attr *attr, const char
 	/* Shared virtual functions have no such file; with power management off it is refused. */
 	gpu->readable = !ret || ((ret == -ENOENT || ret == -EOPNOTSUPP) && !gpu->had_status);
 	gpu->metrics_gap.cause = 0;
-	explain_metrics(gpu, ret);
+	set_metrics_gap(gpu, ret);
 }
 
 static void read_ras(struct gl_amdgpu *gpu, struct gl_attr *attr, const char *address)
@@ -117,11 +117,11 @@ static void read_topology(struct gl_sampler *sampler, struct gl_amdgpu *gpu, boo
 	bool was_valid = gpu->kfd.valid;
 
 	/* KFD raises its generation before it has filled the new nodes in, so look twice. */
-	gl_kfd_read(&gpu->kfd, attr, sampler->device, full || gpu->kfd_unsettled);
-	gpu->kfd_unsettled = gpu->kfd.generation != generation;
+	gl_kfd_read(&gpu->kfd, attr, sampler->device, full || gpu->kfd_changed);
+	gpu->kfd_changed = gpu->kfd.generation != generation;
 
 	/* The driver makes the hive's files one by one, and adds the KFD node after them. */
-	if (!full && !gpu->kfd_unsettled && was_valid)
+	if (!full && !gpu->kfd_changed && was_valid)
 		return;
 	gl_hive_read(&gpu->hive, attr, sampler->device);
 	if (gpu->resetting && gpu->identified)
@@ -132,7 +132,7 @@ static void read_topology(struct gl_sampler *sampler, struct gl_amdgpu *gpu, boo
 	gpu->identified = true;
 }
 
-static void blank_counts(struct gl_amdgpu *gpu)
+static void clear_counts(struct gl_amdgpu *gpu)
 {
 	memset(gpu->ras, 0xff, sizeof(gpu->ras));
 	gpu->pcie_replays = GL_ABSENT;
@@ -163,7 +163,7 @@ static void amdgpu_read(struct gl_sampler *sampler)
 		gpu->readable = false;
 		gpu->resetting = false;
 		gpu->metrics_gap.cause = 0;
-		blank_counts(gpu);
+		clear_counts(gpu);
 		return;
 	}
 
@@ -175,7 +175,7 @@ static void amdgpu_read(struct gl_sampler *sampler)
 	read_topology(sampler, gpu, full);
 	gl_ualink_read(&gpu->ualink, &gpu->ualink_gap, attr, sampler->device);
 	if (gpu->resetting) {
-		blank_counts(gpu);
+		clear_counts(gpu);
 	} else if (full || needs_polling(gpu)) {
 		read_ras(gpu, attr, sampler->device);
 		read_replays(gpu, attr, sampler->device);

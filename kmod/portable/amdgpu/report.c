@@ -12,7 +12,7 @@ static u64 metric(const struct gl_amdgpu *gpu, unsigned int index)
 	return gpu->metrics.values[index];
 }
 
-/* Linux 6.12 reports a width and speed of 0 in error, which suits: 0 means unknown. */
+/* Linux 6.12 reports a width and speed of 0 by mistake. That is harmless: 0 means unknown. */
 static u32 gauge(const struct gl_amdgpu *gpu, unsigned int index)
 {
 	return metric(gpu, index) <= U16_MAX ? metric(gpu, index) : 0;
@@ -120,8 +120,8 @@ static void report_cpu_links(const struct gl_amdgpu *gpu, struct gl_report *repo
 }
 
 /*
- * The hive's files fill in what KFD does not say. KFD comes first: it names its
- * peers by address, while their columns are out of step after a rebind.
+ * The hive's files fill in what KFD does not say. KFD takes precedence: it names
+ * peers by address, while the files' columns are out of step after a rebind.
  */
 static void add_member(struct gl_report *report, const struct gl_hive_member *member)
 {
@@ -185,7 +185,7 @@ static void report_identity(const struct gl_amdgpu *gpu, struct gl_device_info *
 	gl_set_string(info->model, gpu->model);
 	gl_set_string(info->serial, gpu->serial);
 	gl_set_string(info->partition_mode, gpu->partition_mode);
-	/* As ROCR_VISIBLE_DEVICES takes it */
+	/* The form that ROCR_VISIBLE_DEVICES accepts */
 	if (gpu->unique_id[0])
 		snprintf(info->uuid, sizeof(info->uuid), "GPU-%s", gpu->unique_id);
 	if (gpu->metrics.format)

@@ -109,7 +109,7 @@ void gl_ualink_read(struct gl_ualink_info *ualink, struct gl_gap *gap, struct gl
 	if (!ret)
 		ret = state ? read_pod(ualink, attr, address) : -EBADMSG;
 	gl_gap_from_error(gap, SOURCE, ret);
-	/* Part of a pod would pass for a smaller one, but an error is an error. */
+	/* A partly read pod would look like a smaller one, so keep only a state of "error". */
 	if (ret)
 		gl_ualink_clear(ualink);
 	if (!ret || state == GPULINK_UALINK_STATE_ERROR)

@@ -48,7 +48,7 @@ struct pcie_state {
 	struct gl_gap device_gap, link_gap, aer_gap;
 };
 
-/* Returns 1 or 0, or a negative errno if there is no telling. */
+/* Returns 1 if the device answers, 0 if not, or a negative errno if that is unknown. */
 static int answers(struct gl_attr *attr, const char *address)
 {
 	static const u8 all_ones[] = { 0xff, 0xff, 0xff, 0xff };
@@ -80,7 +80,7 @@ static u32 read_device_state(struct gl_sampler *sampler, struct pcie_state *stat
 		return GPULINK_DEVICE_STATE_UNKNOWN;
 
 	/* A guest resets its device at will, and it then does not answer. */
-	if (gl_pci_driver_lends(state->driver))
+	if (gl_pci_is_passthrough_driver(state->driver))
 		return GPULINK_DEVICE_STATE_PASSTHROUGH;
 	if (gl_pci_suspended(attr, sampler->device))
 		return bound ? GPULINK_DEVICE_STATE_SUSPENDED : GPULINK_DEVICE_STATE_UNBOUND;
@@ -99,7 +99,7 @@ static u32 read_device_state(struct gl_sampler *sampler, struct pcie_state *stat
  * The device's place in sysfs lists the ports above it. From the bottom they
  * pair up into links, since what lies between a switch's two ports is no link.
  */
-static int read_ancestry(struct gl_sampler *sampler, struct pcie_state *state)
+static int read_upstream_ports(struct gl_sampler *sampler, struct pcie_state *state)
 {
 	struct gl_attr *attr = &sampler->attr;
 	unsigned int ports = 1;
@@ -133,8 +133,8 @@ static int read_ancestry(struct gl_sampler *sampler, struct pcie_state *state)
 	return 0;
 }
 
-/* Unlike a file that is missing or makes no sense, a shortage of memory passes. */
-static bool may_pass(int error)
+/* A missing or malformed file stays so. Other errors, such as ENOMEM, are worth a retry. */
+static bool is_transient(int error)
 {
 	return error && error != -ENOENT && error != -EBADMSG && error != -EFBIG;
 }
@@ -149,30 +149,30 @@ static int read_u16(struct gl_sampler *sampler, const char *name, unsigned int b
 	return ret;
 }
 
-/* Returns whether there is nothing more to learn: none of this changes. */
+/* These values never change. Returns false if they must be read again. */
 static bool read_identity(struct gl_sampler *sampler, struct pcie_state *state)
 {
 	struct gl_attr *attr = &sampler->attr;
-	bool again = may_pass(read_u16(sampler, "vendor", 16, &state->vendor));
+	bool again = is_transient(read_u16(sampler, "vendor", 16, &state->vendor));
 	u64 class_code = 0;
 
-	again |= may_pass(gl_attr_number(attr, sampler->device, "class", 16, &class_code));
+	again |= is_transient(gl_attr_number(attr, sampler->device, "class", 16, &class_code));
 	state->class_flags = gl_pci_class_flags(class_code);
-	again |= may_pass(read_u16(sampler, "device", 16, &state->product));
-	/* It is -1 where there is none, which is no number to the parser. */
+	again |= is_transient(read_u16(sampler, "device", 16, &state->product));
+	/* Without a NUMA node the file holds -1, which the parser rejects. */
 	state->numa_node = GL_NO_INDEX;
-	again |= may_pass(read_u16(sampler, "numa_node", 10, &state->numa_node));
-	again |= may_pass(gl_attr_line(attr, sampler->device, "local_cpulist", state->local_cpus,
-				       sizeof(state->local_cpus)));
-	/* Part of a list would pass for the whole. */
+	again |= is_transient(read_u16(sampler, "numa_node", 10, &state->numa_node));
+	again |= is_transient(gl_attr_line(attr, sampler->device, "local_cpulist",
+					   state->local_cpus, sizeof(state->local_cpus)));
+	/* A truncated list would look complete. */
 	if (attr->len > sizeof(state->local_cpus))
 		state->local_cpus[0] = '\0';
-	again |= may_pass(read_ancestry(sampler, state));
+	again |= is_transient(read_upstream_ports(sampler, state));
 	return state->vendor && !again;
 }
 
 /* Conventional PCI has no link files, and a link without AER no counts. */
-static void note_failure(struct gl_gap *gap, const char *source, int error)
+static void add_gap_unless_absent(struct gl_gap *gap, const char *source, int error)
 {
 	if (error != -ENOENT)
 		gl_gap_from_error(gap, source, error);
@@ -186,13 +186,13 @@ static u32 read_speed(struct gl_attr *attr, const char *address, const char *nam
 	struct gl_text text = gl_attr_text(attr);
 	u64 whole, tenths = 0;
 
-	note_failure(gap, "pcie_link", ret);
+	add_gap_unless_absent(gap, "pcie_link", ret);
 	if (ret || gl_text_take(&text, "Unknown"))
 		return 0;
 	if (!gl_text_number(&text, 10, &whole) || whole > 1024 ||
 	    (gl_text_take(&text, ".") && (!gl_text_number(&text, 10, &tenths) || tenths > 9)) ||
 	    !gl_text_take(&text, " GT/s")) {
-		note_failure(gap, "pcie_link", -EBADMSG);
+		add_gap_unless_absent(gap, "pcie_link", -EBADMSG);
 		return 0;
 	}
 	return whole * 1000 + tenths * 100;
@@ -203,7 +203,7 @@ static u32 read_width(struct gl_attr *attr, const char *address, const char *nam
 {
 	u64 width = 0;
 
-	note_failure(gap, "pcie_link", gl_attr_number(attr, address, name, 10, &width));
+	add_gap_unless_absent(gap, "pcie_link", gl_attr_number(attr, address, name, 10, &width));
 	return width <= MAX_WIDTH ? width : 0;
 }
 
@@ -212,7 +212,7 @@ static u32 lower_known(u32 a, u32 b)
 	return a && b ? min(a, b) : max(a, b);
 }
 
-/* A part of the root complex has the files and no link, unless it is one of CXL 1.1. */
+/* A device integrated in the root complex has the files but no link, except under CXL 1.1. */
 static bool link_exists(struct gl_sampler *sampler, const char *lower)
 {
 	u64 width = 0;
@@ -223,7 +223,7 @@ static bool link_exists(struct gl_sampler *sampler, const char *lower)
 	return gl_attr_read_device(&sampler->attr, lower, "current_link_width") != -ENOENT;
 }
 
-static void read_ceiling(struct gl_attr *attr, struct pcie_link *link, struct gl_gap *gap)
+static void read_capabilities(struct gl_attr *attr, struct pcie_link *link, struct gl_gap *gap)
 {
 	link->max_width = read_width(attr, link->lower, "max_link_width", gap);
 	link->max_speed = read_speed(attr, link->lower, "max_link_speed", gap);
@@ -255,7 +255,7 @@ static void read_aer(struct gl_attr *attr, const char *address, struct aer_count
 			ret = gl_attr_keyed(attr, files[i].total, &counts->total[i]);
 		if (!ret)
 			gl_attr_keyed(attr, files[i].internal, &counts->internal[i]);
-		note_failure(gap, "aer", ret);
+		add_gap_unless_absent(gap, "aer", ret);
 	}
 }
 
@@ -271,7 +271,7 @@ static void read_restricted_link(struct gl_attr *attr, struct pcie_link *link, s
 
 	/* ENXIO: the device has not been attached to its CXL port yet. */
 	if (ret != -ENXIO)
-		note_failure(gap, "pcie_link", ret);
+		add_gap_unless_absent(gap, "pcie_link", ret);
 	if (ret || (status >> 4 & 0x3f) > MAX_WIDTH)
 		return;
 	link->width = status >> 4 & 0x3f;
@@ -289,7 +289,7 @@ static void read_links(struct gl_sampler *sampler, struct pcie_state *state, boo
 
 		if (full) {
 			link->exists = link_exists(sampler, link->lower);
-			read_ceiling(attr, link, &state->link_gap);
+			read_capabilities(attr, link, &state->link_gap);
 		}
 		if (!link->exists)
 			continue;
@@ -304,7 +304,7 @@ static void read_links(struct gl_sampler *sampler, struct pcie_state *state, boo
 	}
 }
 
-static void blank_links(struct pcie_state *state)
+static void clear_links(struct pcie_state *state)
 {
 	for (unsigned int i = 0; i < state->n_links; i++) {
 		state->links[i].state = GPULINK_LINK_STATE_UNKNOWN;
@@ -313,7 +313,7 @@ static void blank_links(struct pcie_state *state)
 	}
 }
 
-/* From the root down, the first port that is silent lies behind the broken link. */
+/* From the root down, the first port that does not answer lies behind the broken link. */
 static void locate_break(struct gl_sampler *sampler, struct pcie_state *state)
 {
 	for (unsigned int i = state->n_links; i--;) {
@@ -341,12 +341,12 @@ static void pcie_read(struct gl_sampler *sampler)
 
 	switch (state->device_state) {
 	case GPULINK_DEVICE_STATE_LOST:
-		blank_links(state);
+		clear_links(state);
 		locate_break(sampler, state);
 		break;
 	case GPULINK_DEVICE_STATE_UNBOUND:
 		if (gl_pci_suspended(&sampler->attr, sampler->device))
-			blank_links(state);
+			clear_links(state);
 		else if (full || sampler->slow_round)
 			read_links(sampler, state, full || !state->links[0].state);
 		break;
@@ -355,7 +355,7 @@ static void pcie_read(struct gl_sampler *sampler)
 			read_links(sampler, state, full);
 		break;
 	default:
-		blank_links(state);
+		clear_links(state);
 	}
 }
 

@@ -2,7 +2,7 @@
 #include <gpulink/link-types.h>
 #include <gpulink/names.h>
 
-#define TYPE(id, word, ...) [GPULINK_LINK_TYPE_##id] = { .name = word, __VA_ARGS__ }
+#define TYPE(id, type_name, ...) [GPULINK_LINK_TYPE_##id] = { .name = type_name, __VA_ARGS__ }
 #define AT_MOST(lanes, gigabytes) .max_lanes = (lanes), .max_bandwidth = (gigabytes)*1000000000ULL
 
 static const struct gl_link_traits types[] = {

@@ -32,8 +32,8 @@ static struct gl_sampler *new_sampler(struct gl_roster *roster, const struct gl_
 	return sampler;
 }
 
-int gl_roster_enlist(struct gl_roster *roster, const struct gl_reader *reader, const char *device,
-		     u32 kind, u64 now_ns, struct gl_sampler **ret_sampler)
+int gl_roster_add(struct gl_roster *roster, const struct gl_reader *reader, const char *device,
+		  u32 kind, u64 now_ns, struct gl_sampler **ret_sampler)
 {
 	struct gl_sampler *sampler;
 	int ret;
@@ -68,7 +68,7 @@ int gl_roster_enlist(struct gl_roster *roster, const struct gl_reader *reader, c
 	return 0;
 }
 
-static bool enlisted(const struct gl_roster *roster, const char *device)
+static bool has_bus_sampler(const struct gl_roster *roster, const char *device)
 {
 	const struct gl_sampler *sampler;
 
@@ -83,8 +83,8 @@ int gl_roster_found(struct gl_roster *roster, const char *device, u32 kind, cons
 {
 	int first_error = 0;
 
-	/* A device that only its driver gave away is still there when that is unbound. */
-	if (!kind && !enlisted(roster, device))
+	/* Keep watching a device that was recognised only by its driver, after that is unbound. */
+	if (!kind && !has_bus_sampler(roster, device))
 		return 0;
 
 	for (const struct gl_reader *const *reader = roster->readers; *reader; reader++) {
@@ -93,8 +93,8 @@ int gl_roster_found(struct gl_roster *roster, const char *device, u32 kind, cons
 
 		if ((*reader)->scan || ((*reader)->driver && !gl_streq((*reader)->driver, driver)))
 			continue;
-		ret = gl_roster_enlist(roster, *reader, device, kind ? kind : GPULINK_KIND_GPU,
-				       now_ns, &sampler);
+		ret = gl_roster_add(roster, *reader, device, kind ? kind : GPULINK_KIND_GPU, now_ns,
+				    &sampler);
 		if (!first_error)
 			first_error = ret;
 	}

@@ -11,8 +11,8 @@
 #define CONFIRM_MIN_NS (10 * NSEC_PER_MSEC)
 #define CONFIRM_DELAY_NS (12 * NSEC_PER_MSEC)
 /*
- * Ahead of the second read, and not 0: flapping ends would wake each other without pause.
- * A full round is rare, or was asked for after an announcement, and needs none.
+ * Peers are read before the second read, but not at once: two flapping ends would wake each
+ * other without pause. Full rounds are rare or requested, so they skip the delay.
  */
 #define PEER_DELAY_NS (4 * NSEC_PER_MSEC)
 #define PEER_WAIT_NS (200 * NSEC_PER_MSEC)
@@ -36,7 +36,7 @@ static u32 interval_ms(const struct gl_sampler *sampler)
 	return max(sampler->roster->interval_ms, sampler->min_interval_ms);
 }
 
-static void hasten(struct gl_sampler *sampler, u64 due_ns)
+static void schedule_by(struct gl_sampler *sampler, u64 due_ns)
 {
 	if (due_ns >= sampler->due_ns)
 		return;
@@ -70,16 +70,16 @@ void gl_sampler_read(struct gl_sampler *sampler)
  */
 static u64 confirmable_before(const struct gl_sampler *sampler, u64 now_ns)
 {
-	u64 patience_ns = before(now_ns, PEER_WAIT_NS);
+	u64 wait_limit_ns = before(now_ns, PEER_WAIT_NS);
 	u64 limit_ns = before(sampler->reading_since_ns, CONFIRM_MIN_NS);
 	const struct gl_sampler *other;
 
 	gl_for_each_sampler(other, sampler->roster) {
 		if (other == sampler)
 			continue;
-		if (other->reading_since_ns && other->reading_since_ns < patience_ns)
+		if (other->reading_since_ns && other->reading_since_ns < wait_limit_ns)
 			continue;
-		limit_ns = min(limit_ns, max(other->report.sampled_ns, patience_ns));
+		limit_ns = min(limit_ns, max(other->report.sampled_ns, wait_limit_ns));
 	}
 	return limit_ns;
 }
@@ -98,9 +98,9 @@ static void draft_report(struct gl_sampler *sampler, u64 now_ns)
 	sampler->reader->report(sampler, draft);
 	draft->lifetime_ms = STALL_NS / NSEC_PER_MSEC + 2 * interval_ms(sampler);
 
-	/* A driver's restart concerns its whole hive; a device's absence, only its own cables. */
+	/* A driver's reader records resets, which affect a hive; the others record absence. */
 	if (sampler->reader->driver ? info->flags & GPULINK_REPORT_FLAGS_RESETTING :
-				      info->state > GPULINK_DEVICE_STATE_ACTIVE)
+				      gl_device_inactive(info->state))
 		sampler->restarted_ns = now_ns;
 	draft->restarted_ns = sampler->restarted_ns;
 }
@@ -109,26 +109,27 @@ void gl_sampler_commit(struct gl_sampler *sampler, u64 now_ns)
 {
 	struct gl_roster *roster = sampler->roster;
 	struct gl_sampler *other;
-	bool news, changed;
+	bool wake_peers, changed;
 
 	draft_report(sampler, now_ns);
-	news = gl_tracker_update(&sampler->tracker, &sampler->draft, now_ns,
-				 confirmable_before(sampler, now_ns));
-	if (news) {
+	wake_peers = gl_tracker_update(&sampler->tracker, &sampler->draft, now_ns,
+				       confirmable_before(sampler, now_ns));
+	if (wake_peers) {
 		gl_for_each_sampler(other, roster)
 			if (other != sampler)
-				hasten(other, now_ns + (sampler->full_round ? 0 : PEER_DELAY_NS));
+				schedule_by(other,
+					    now_ns + (sampler->full_round ? 0 : PEER_DELAY_NS));
 	}
 
 	changed = gl_report_differs(&sampler->report, &sampler->draft);
 	gl_report_swap(&sampler->report, &sampler->draft);
 
-	hasten(sampler, next_tick(now_ns, (u64)interval_ms(sampler) * NSEC_PER_MSEC));
-	/* A read that came too early to confirm anything does not put that off. */
-	if (news || sampler->reading_since_ns >= sampler->confirm_due_ns)
+	schedule_by(sampler, next_tick(now_ns, (u64)interval_ms(sampler) * NSEC_PER_MSEC));
+	/* A read that came too early to confirm a drop must not delay the confirmation. */
+	if (wake_peers || sampler->reading_since_ns >= sampler->confirm_due_ns)
 		sampler->confirm_due_ns = now_ns + CONFIRM_DELAY_NS;
 	if (sampler->report.info.flags & GPULINK_REPORT_FLAGS_SETTLING)
-		hasten(sampler, sampler->confirm_due_ns);
+		schedule_by(sampler, sampler->confirm_due_ns);
 	sampler->reading_since_ns = 0;
 
 	roster->ops->publish(sampler, changed);
@@ -154,7 +155,7 @@ unsigned int gl_roster_sample_now(struct gl_roster *roster, const char *device, 
 		if (device && !gl_streq(sampler->device, device))
 			continue;
 		sampler->full_due_ns = 0;
-		hasten(sampler, now_ns);
+		schedule_by(sampler, now_ns);
 		count++;
 	}
 	return count;
@@ -165,7 +166,7 @@ static void mark_stalled(struct gl_sampler *sampler)
 	struct gl_report *report = &sampler->report;
 	struct gl_link *link;
 
-	/* The second read of these will not come. */
+	/* A stalled reader will not confirm the suspect links. */
 	gl_for_each_link(link, report) {
 		if (link->flags & GPULINK_LINK_FLAGS_SUSPECT && gl_state_works(link->state))
 			link->flags |= GPULINK_LINK_FLAGS_UNCONFIRMED;

@@ -28,7 +28,7 @@ struct gl_sampler;
  * @id: an enum gpulink_reader
  * @driver: read the devices bound to this driver; NULL for all
  * @state_size: zeroed bytes to give each sampler as its @state
- * @scan: optional; enlists the reader's devices, which are then not looked for on the bus
+ * @scan: optional; adds the reader's devices, which are then not looked for on the bus
  * @read: does all the I/O, into the sampler's state. No lock is held.
  * @report: fills a blank report from that state, under the lock, with no I/O
  * @release: optional; frees what the state points to
@@ -67,7 +67,7 @@ struct gl_roster {
 	u64 next_instance;			/* the host starts it at random */
 	u32 interval_ms;
 	u32 slot_order;		/* the setting */
-	u32 learned_slot_order; /* what the evidence says */
+	u32 learned_slot_order; /* inferred from the samples */
 	bool scanned;
 	u64 checked_ns;
 	unsigned int n_samplers;
@@ -92,12 +92,12 @@ struct gl_sampler {
 	struct gl_report report, draft;
 	struct gl_tracker tracker;
 	u64 due_ns, slow_due_ns, full_due_ns;
-	u64 confirm_due_ns; /* counts while the report is settling */
+	u64 confirm_due_ns; /* used while the report is settling */
 	u64 restarted_ns;
 	u32 min_interval_ms; /* a reader that finds itself too costly raises it in @report */
 	bool found;
 
-	/* The reader's own */
+	/* Private to the reader */
 	void *state;
 	struct gl_attr attr;
 };
@@ -118,11 +118,11 @@ unsigned int gl_roster_sample_now(struct gl_roster *roster, const char *device, 
 void gl_roster_check_stalls(struct gl_roster *roster, u64 now_ns);
 
 /*
- * A scan calls gl_roster_found() for each device on the bus, or gl_roster_enlist()
+ * A scan calls gl_roster_found() for each device on the bus, or gl_roster_add()
  * for one reader, then gl_roster_end_scan(), which retires all other samplers.
  */
-int gl_roster_enlist(struct gl_roster *roster, const struct gl_reader *reader, const char *device,
-		     u32 kind, u64 now_ns, struct gl_sampler **ret_sampler);
+int gl_roster_add(struct gl_roster *roster, const struct gl_reader *reader, const char *device,
+		  u32 kind, u64 now_ns, struct gl_sampler **ret_sampler);
 int gl_roster_found(struct gl_roster *roster, const char *device, u32 kind, const char *driver,
 		    u64 now_ns);
 void gl_roster_end_scan(struct gl_roster *roster);

@@ -9,7 +9,7 @@
  *
  * A link that is down when first seen, or first seen after a reset, is
  * confirmed in the same way but did not drop, and is not counted. Nor is one
- * that its reader excuses, as switched off on purpose.
+ * that its reader flags as excused, because it is switched off on purpose.
  *
  * Where the hardware counts its own drops, one that no read saw is an outage too.
  */
@@ -63,11 +63,11 @@ static void settle(struct gl_track *track, u32 seen)
 	track->suspect_since_ns = 0;
 }
 
-static bool follow_link(struct gl_track *track, struct gl_link *link, u64 now_ns,
+static bool track_state(struct gl_track *track, struct gl_link *link, u64 now_ns,
 			u64 confirm_before_ns)
 {
 	bool broken = gl_state_broken(link->state);
-	bool news = false;
+	bool wake_peers = false;
 
 	if (link->flags & GPULINK_LINK_FLAGS_EXCUSED) {
 		track->state = GPULINK_LINK_STATE_UNKNOWN;
@@ -78,7 +78,7 @@ static bool follow_link(struct gl_track *track, struct gl_link *link, u64 now_ns
 
 	if (!track->suspect_since_ns && broken && !gl_state_broken(track->state)) {
 		track->suspect_since_ns = now_ns;
-		news = true;
+		wake_peers = true;
 	} else if (track->suspect_since_ns &&
 		   (!broken || track->suspect_since_ns <= confirm_before_ns)) {
 		settle(track, link->state);
@@ -88,15 +88,15 @@ static bool follow_link(struct gl_track *track, struct gl_link *link, u64 now_ns
 		link->state = track->state;
 		link->flags |= GPULINK_LINK_FLAGS_SUSPECT;
 	} else if (link->state != GPULINK_LINK_STATE_UNKNOWN) {
-		news = gl_state_broken(track->state) && !broken;
+		wake_peers = gl_state_broken(track->state) && !broken;
 		track->state = link->state;
 		track->unconfirmed = false;
 	}
-	return news;
+	return wake_peers;
 }
 
 /* A count can be ahead of the state, so a drop is unseen only if the next read misses it too. */
-static void follow_count(struct gl_track *track, const struct gl_link *link, u64 now_ns)
+static void track_hardware_count(struct gl_track *track, const struct gl_link *link, u64 now_ns)
 {
 	u64 downed = link->counters[GL_COUNTER(LINK_DOWNED)];
 
@@ -136,29 +136,29 @@ static void annotate_link(const struct gl_track *track, struct gl_link *link)
 }
 
 /* A device that stops answering needs its second read too. */
-static bool follow_device(struct gl_tracker *tracker, struct gl_device_info *info, u64 now_ns,
-			  u64 confirm_before_ns)
+static bool track_device(struct gl_tracker *tracker, struct gl_device_info *info, u64 now_ns,
+			 u64 confirm_before_ns)
 {
-	bool news = false;
+	bool wake_peers = false;
 
 	if (info->state != GPULINK_DEVICE_STATE_LOST) {
-		tracker->silent_since_ns = 0;
-	} else if (!tracker->silent_since_ns) {
-		tracker->silent_since_ns = now_ns;
-		news = true;
+		tracker->lost_since_ns = 0;
+	} else if (!tracker->lost_since_ns) {
+		tracker->lost_since_ns = now_ns;
+		wake_peers = true;
 	}
 
-	if (tracker->silent_since_ns > confirm_before_ns &&
+	if (tracker->lost_since_ns > confirm_before_ns &&
 	    tracker->device_state != GPULINK_DEVICE_STATE_LOST) {
 		info->state = tracker->device_state;
 		info->flags |= GPULINK_REPORT_FLAGS_SETTLING;
 	}
 	tracker->device_state = info->state;
-	return news;
+	return wake_peers;
 }
 
-/* What was seen under the other slot order was seen on other ports. */
-static void forget_suspicions(struct gl_tracker *tracker)
+/* Under the previous slot order, the suspect readings belonged to other ports. */
+static void clear_suspects(struct gl_tracker *tracker)
 {
 	for (unsigned int i = 0; i < tracker->n_tracks; i++)
 		tracker->tracks[i].suspect_since_ns = 0;
@@ -168,13 +168,13 @@ bool gl_tracker_update(struct gl_tracker *tracker, struct gl_report *report, u64
 		       u64 confirm_before_ns)
 {
 	struct gl_device_info *info = &report->info;
-	bool news = follow_device(tracker, info, now_ns, confirm_before_ns);
-	bool retraining = info->flags & GPULINK_REPORT_FLAGS_RESETTING ||
-			  info->state > GPULINK_DEVICE_STATE_ACTIVE;
+	bool wake_peers = track_device(tracker, info, now_ns, confirm_before_ns);
+	bool retraining =
+		info->flags & GPULINK_REPORT_FLAGS_RESETTING || gl_device_inactive(info->state);
 	struct gl_link *link;
 
 	if (info->slot_order && info->slot_order != tracker->slot_order) {
-		forget_suspicions(tracker);
+		clear_suspects(tracker);
 		tracker->slot_order = info->slot_order;
 	}
 
@@ -187,15 +187,15 @@ bool gl_tracker_update(struct gl_tracker *tracker, struct gl_report *report, u64
 		}
 		if (gl_state_works(link->state))
 			track->last_up_ns = report->sampled_ns;
-		follow_count(track, link, now_ns);
-		news |= follow_link(track, link, now_ns, confirm_before_ns);
+		track_hardware_count(track, link, now_ns);
+		wake_peers |= track_state(track, link, now_ns, confirm_before_ns);
 		annotate_link(track, link);
 		if (track->suspect_since_ns)
 			info->flags |= GPULINK_REPORT_FLAGS_SETTLING;
 		else if (retraining && link->state == GPULINK_LINK_STATE_UNKNOWN)
 			track->state = GPULINK_LINK_STATE_UNKNOWN;
 	}
-	return news;
+	return wake_peers;
 }
 
 void gl_tracker_release(struct gl_tracker *tracker)

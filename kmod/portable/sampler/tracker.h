@@ -12,7 +12,7 @@ struct gl_tracker {
 	unsigned int n_tracks, tracks_room;
 	u32 slot_order;
 	u32 device_state;
-	u64 silent_since_ns;
+	u64 lost_since_ns;
 };
 
 /**

@@ -38,7 +38,7 @@ int gl_pci_driver(struct gl_attr *attr, const char *address, char driver[GL_ID_S
 }
 
 /* The consoles of management controllers and hypervisors are display devices, but no GPUs. */
-static bool makes_consoles(u32 vendor)
+static bool is_console_vendor(u32 vendor)
 {
 	static const u16 vendors[] = {
 		0x1013, /* Cirrus Logic */
@@ -97,7 +97,7 @@ u32 gl_pci_kind(u32 vendor, u32 product, u32 class_code, bool has_physical_funct
 		return GPULINK_KIND_GPU;
 	case CLASS_VGA:
 	case CLASS_OTHER_DISPLAY:
-		return makes_consoles(vendor) ? 0 : GPULINK_KIND_GPU;
+		return is_console_vendor(vendor) ? 0 : GPULINK_KIND_GPU;
 	case CLASS_CXL_MEMORY:
 		return GPULINK_KIND_CXL;
 	default:
@@ -112,7 +112,7 @@ u32 gl_pci_class_flags(u32 class_code)
 	return class_code >> 8 == CLASS_ACCELERATOR ? GPULINK_REPORT_FLAGS_ACCELERATOR : 0;
 }
 
-bool gl_pci_driver_lends(const char *driver)
+bool gl_pci_is_passthrough_driver(const char *driver)
 {
 	return strstr(driver, "vfio") || gl_streq(driver, "pciback") ||
 	       gl_streq(driver, "pci-stub");
@@ -128,7 +128,7 @@ bool gl_pci_suspended(struct gl_attr *attr, const char *address)
 	return gl_text_take(&text, "suspend") || gl_text_take(&text, "resuming");
 }
 
-/* False past what the caller may see, and for a device that does not answer. */
+/* Fails beyond the part that the caller may read, and for a device that does not answer. */
 static bool read_config(struct gl_attr *attr, const char *address, u32 offset, u32 *ret_value)
 {
 	u8 bytes[4];

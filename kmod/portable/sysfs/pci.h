@@ -15,11 +15,11 @@ int gl_pci_driver(struct gl_attr *attr, const char *address, char driver[GL_ID_S
 u32 gl_pci_kind(u32 vendor, u32 product, u32 class_code, bool has_physical_function,
 		const char *driver);
 
-/* The report flags that tell of a device's class. */
+/* The report flags for a device's PCI class. */
 u32 gl_pci_class_flags(u32 class_code);
 
-/* Whether the driver only holds a device for a guest. */
-bool gl_pci_driver_lends(const char *driver);
+/* Whether the driver only reserves a device for a virtual machine. */
+bool gl_pci_is_passthrough_driver(const char *driver);
 
 /* Ask this first: most other reads wake a sleeping device, or keep it awake. */
 bool gl_pci_suspended(struct gl_attr *attr, const char *address);

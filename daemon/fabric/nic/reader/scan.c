@@ -291,12 +291,12 @@ static int enlist(const struct gl_reader *reader, struct nic *nic, u32 kind)
 	if (nic->flags & UNREAD)
 		nic->n_ports = 0;
 	pthread_mutex_lock(&roster_lock);
-	ret = gl_roster_enlist(&roster, reader, nic->id, kind, now_ns, &sampler);
+	ret = gl_roster_add(&roster, reader, nic->id, kind, now_ns, &sampler);
 	if (!ret && reader != &gl_pcie_reader)
 		((struct nic_state *)sampler->state)->found = *nic;
 	if (!ret && kind == GPULINK_KIND_NIC && gl_pci_address_valid(nic->id) &&
 	    !(nic->flags & UNREAD))
-		ret = gl_roster_enlist(&roster, &gl_pcie_reader, nic->id, kind, now_ns, &sampler);
+		ret = gl_roster_add(&roster, &gl_pcie_reader, nic->id, kind, now_ns, &sampler);
 	pthread_mutex_unlock(&roster_lock);
 	return ret == -E2BIG ? 0 : ret;
 }
@@ -412,7 +412,7 @@ static int keep_if_rdma_is_missing(const char *address, void *userdata)
 
 	/* An Ethernet NIC that has its driver may do without RDMA. */
 	if (class_code >> 8 == CLASS_ETHERNET &&
-	    ((driver[0] && !gl_pci_driver_lends(driver)) ||
+	    ((driver[0] && !gl_pci_is_passthrough_driver(driver)) ||
 	     (vendor != VENDOR_MELLANOX && !has_rdma_twin(found->devices, vendor, product))))
 		return 0;
 	if (nic_services() && nic_services()->manages_switch(address))
