@@ -4,26 +4,52 @@
 
 #include <systemd/sd-daemon.h>
 
-#include "cost/bandwidth.h"
-#include "bus/bus.h"
 #include "base/clock.h"
-#include "judge/judge.h"
 #include "base/log.h"
-#include "manager.h"
-#include "output/metrics.h"
-#include "bus/outbox.h"
 #include "base/privileges.h"
+#include "bus/bus.h"
+#include "bus/outbox.h"
+#include "cost/bandwidth.h"
+#include "judge/judge.h"
+#include "listen/listener.h"
+#include "manager.h"
 #include "model/reports.h"
+#include "output/brief-problems.h"
+#include "output/metrics.h"
+#include "output/textfile.h"
+#include "source/gap-log.h"
+#include "source/machine.h"
+#include "source/source.h"
+#include "store/store.h"
 
-#define FIRST_SWEEP_USEC (2 * USEC_PER_SEC)
+#define START_DEADLINE_USEC (2 * USEC_PER_SEC)
 #define TICKS_PER_EXPORT 10
-#define EVENTS_RECALLED 500ULL
+#define RECENT_EVENTS 500ULL
 
 /* Just after the readers' slow round, which falls on the full second. */
 #define TICK_PHASE_USEC (50 * USEC_PER_MSEC)
 
 /* The module sends no notification of a sample that has changed nothing. */
 #define SAMPLE_POLL_USEC (2 * USEC_PER_MSEC)
+
+struct manager {
+	sd_event *loop;
+	struct config *config;
+	struct node node;
+	struct store *store;
+	struct source *source;
+	struct listener *listener;
+	struct bus *bus;
+	struct outbox *outbox;
+	struct textfile *textfile;
+	struct gap_log gap_log;
+	struct brief_problems brief_problems;
+
+	sd_event_source *tick, *start_deadline, *publisher, *sample_poll;
+	unsigned int ticks;
+	bool ready; /* every device has been sampled, and the bus name is taken */
+	struct machine machine;
+};
 
 static void read_clocks(struct manager *manager)
 {
@@ -73,7 +99,7 @@ static void run_judge(struct manager *manager)
 		ask_for_samples(manager);
 		return;
 	}
-	/* First, since the signals wait for the disk. The metrics follow the signals. */
+	/* Save first: events are signalled once they are on disk, and exported after that. */
 	has_events = node->new_events.count;
 	if (has_events || node->save_soon)
 		store_save(manager->store);
@@ -93,7 +119,7 @@ static int poll_for_samples(sd_event_source *source, uint64_t usec, void *userda
 	return 0;
 }
 
-/* The name comes first, so that whoever follows it hears the first events. */
+/* The bus name is taken first, so that its subscribers receive the first events. */
 static void become_ready(struct manager *manager)
 {
 	int ret = bus_take_name(manager->bus);
@@ -170,7 +196,7 @@ static bool same_text(const char *a, const char *b)
 }
 
 /* The sources read the configuration only when they start. A change of source loses nothing. */
-static int follow_config(struct manager *manager, const struct config *old)
+static int apply_config(struct manager *manager, const struct config *old)
 {
 	const struct config *config = manager->config;
 	int ret = 0;
@@ -204,10 +230,10 @@ static char *reload(void *userdata)
 		return message;
 	}
 	swap(*manager->config, other);
-	/* It is one of the old configuration's. */
+	/* The profile belongs to the old configuration, which is about to be freed. */
 	manager->node.profile = NULL;
 
-	ret = follow_config(manager, &other);
+	ret = apply_config(manager, &other);
 	if (ret < 0) {
 		sd_event_exit(manager->loop, ret);
 		return format_string("Cannot apply the configuration: %s", strerror(-ret));
@@ -250,7 +276,7 @@ static int on_sighup(sd_event_source *source, const struct signalfd_siginfo *inf
 	return 0;
 }
 
-static int stop_waiting_for_sweep(sd_event_source *source, uint64_t usec, void *userdata)
+static int on_start_deadline(sd_event_source *source, uint64_t usec, void *userdata)
 {
 	struct manager *manager = userdata;
 
@@ -259,7 +285,7 @@ static int stop_waiting_for_sweep(sd_event_source *source, uint64_t usec, void *
 	return 0;
 }
 
-static void announce_event(struct event *event, void *userdata)
+static void on_event_saved(struct event *event, void *userdata)
 {
 	struct manager *manager = userdata;
 
@@ -268,7 +294,7 @@ static void announce_event(struct event *event, void *userdata)
 	publish_soon(manager);
 }
 
-static void take_recalled(const struct vec *events, void *userdata)
+static void on_recent_events(const struct vec *events, void *userdata)
 {
 	struct manager *manager = userdata;
 	struct event *event;
@@ -280,29 +306,29 @@ static void take_recalled(const struct vec *events, void *userdata)
 		publish_soon(manager);
 }
 
-/* The last run may have ended between a problem and the next scrape. */
-static void recall_brief_problems(struct manager *manager)
+/* The previous run may have stopped before a problem that had closed was scraped. */
+static void load_brief_problems(struct manager *manager)
 {
 	u64 last = manager->node.record.last_sequence;
 
 	brief_problems_release(&manager->brief_problems);
-	store_list_events(manager->store, last - min(last, EVENTS_RECALLED), 0, take_recalled,
+	store_list_events(manager->store, last - min(last, RECENT_EVENTS), 0, on_recent_events,
 			  manager);
 }
 
-static void follow_merge(void *userdata)
+static void on_store_merged(void *userdata)
 {
 	struct manager *manager = userdata;
 
 	outbox_clear(manager->outbox);
 	bus_emit_store_id(manager->bus);
-	recall_brief_problems(manager);
+	load_brief_problems(manager);
 	/* The sources are gone during the last save. */
 	if (manager->ready && manager->source)
 		apply(manager);
 }
 
-static const struct store_events store_events = { announce_event, follow_merge };
+static const struct store_events store_events = { on_event_saved, on_store_merged };
 
 static u64 next_tick_usec(void)
 {
@@ -368,9 +394,9 @@ static int set_up_loop(struct manager *manager)
 	if (ret >= 0)
 		ret = sd_event_source_set_enabled(manager->tick, SD_EVENT_ON);
 	if (ret >= 0)
-		ret = sd_event_add_time_relative(manager->loop, &manager->sweep_deadline,
-						 CLOCK_MONOTONIC, FIRST_SWEEP_USEC, USEC_PER_MSEC,
-						 stop_waiting_for_sweep, manager);
+		ret = sd_event_add_time_relative(manager->loop, &manager->start_deadline,
+						 CLOCK_MONOTONIC, START_DEADLINE_USEC,
+						 USEC_PER_MSEC, on_start_deadline, manager);
 	if (ret >= 0)
 		ret = sd_event_add_time(manager->loop, &manager->sample_poll, CLOCK_MONOTONIC,
 					UINT64_MAX, 1, poll_for_samples, manager);
@@ -418,7 +444,7 @@ static int start(struct manager *manager, const struct config *config)
 	manager->outbox = outbox_new(manager->bus, manager->store);
 	read_clocks(manager);
 	machine_update(&manager->machine, &manager->node);
-	recall_brief_problems(manager);
+	load_brief_problems(manager);
 	ret = textfile_new(manager->loop, manager->config, render_metrics, manager,
 			   &manager->textfile);
 	if (ret >= 0)
@@ -432,7 +458,7 @@ static int start(struct manager *manager, const struct config *config)
 	return ret;
 }
 
-/* The last events are saved, then delivered, and then that is saved. */
+/* Saves the last events, delivers them, and saves that they were delivered. */
 static void stop_store(struct manager *manager)
 {
 	if (!manager->store)
@@ -465,7 +491,7 @@ int manager_run(struct config *config)
 	gap_log_release(&manager.gap_log);
 	node_release(&manager.node);
 	sd_event_source_unref(manager.tick);
-	sd_event_source_unref(manager.sweep_deadline);
+	sd_event_source_unref(manager.start_deadline);
 	sd_event_source_unref(manager.publisher);
 	sd_event_source_unref(manager.sample_poll);
 	sd_event_unref(manager.loop);

@@ -28,63 +28,34 @@
 
 BUS_DEFINE_PROPERTIES(bus, MANAGER_PROPERTIES)
 
-static int reply_with_list(sd_bus_message *call, const char *signature, const struct vec *items,
-			   int (*append)(sd_bus_message *reply, const void *item))
-{
-	_cleanup_(sd_bus_message_unrefp) sd_bus_message *reply = NULL;
-	_cleanup_(freep) char *element = format_string("(%s)", signature);
-	int ret = sd_bus_message_new_method_return(call, &reply);
-	const void *item;
+/* A reply that is an array of structures. The first error is kept for list_send(). */
+struct list {
+	sd_bus_message *reply;
+	const char *signature; /* of an element */
+	int ret;
+};
 
-	if (ret >= 0)
-		ret = sd_bus_message_open_container(reply, 'a', element);
-	vec_for_each(item, items) {
-		if (ret >= 0)
-			ret = sd_bus_message_open_container(reply, 'r', signature);
-		if (ret >= 0)
-			ret = append(reply, item);
-		if (ret >= 0)
-			ret = sd_bus_message_close_container(reply);
-	}
-	if (ret >= 0)
-		ret = sd_bus_message_close_container(reply);
+static struct list list_begin(sd_bus_message *call, const char *signature)
+{
+	struct list list = { .signature = signature };
+
+	list.ret = sd_bus_message_new_method_return(call, &list.reply);
+	if (list.ret >= 0)
+		list.ret = sd_bus_message_open_container(list.reply, 'a', signature);
+	return list;
+}
+
+#define list_add(list, ...)                                                                      \
+	((list)->ret = (list)->ret < 0 ? (list)->ret :                                           \
+					 sd_bus_message_append((list)->reply, (list)->signature, \
+							       __VA_ARGS__))
+
+static int list_send(const struct list *list)
+{
+	_cleanup_(sd_bus_message_unrefp) sd_bus_message *reply = list->reply;
+	int ret = list->ret < 0 ? list->ret : sd_bus_message_close_container(reply);
+
 	return ret < 0 ? ret : sd_bus_send(NULL, reply, NULL);
-}
-
-static int append_event(sd_bus_message *reply, const void *event)
-{
-	return bus_append_event(reply, event);
-}
-
-static int append_device(sd_bus_message *reply, const void *item)
-{
-	const struct device *device = item;
-	_cleanup_(freep) char *object = bus_object_path(&device_class, device->record.id);
-
-	return sd_bus_message_append(reply, "sssso", device->record.id,
-				     gl_kind_name(device->record.kind), device_state_name(device),
-				     health_name(device->health), object);
-}
-
-static int append_link(sd_bus_message *reply, const void *item)
-{
-	const struct link *link = item;
-	_cleanup_(freep) char *object = bus_object_path(&link_class, link->id);
-
-	return sd_bus_message_append(reply, "ssssso", link->id,
-				     gl_link_type_name(link->record.type),
-				     gl_link_state_name(link->state),
-				     link_health_name(link->health), link->peer_id, object);
-}
-
-static int append_path(sd_bus_message *reply, const void *item)
-{
-	const struct path *path = item;
-	_cleanup_(freep) char *object = bus_object_path(&path_class, path->id);
-
-	return sd_bus_message_append(reply, "ssuuo", path->id,
-				     gl_link_type_name(path->current.type), path->current.weight,
-				     path_baseline_weight(path), object);
 }
 
 static const struct node *node_of(void *bus)
@@ -94,32 +65,71 @@ static const struct node *node_of(void *bus)
 
 static int list_devices(sd_bus_message *call, void *bus, sd_bus_error *error)
 {
-	return reply_with_list(call, "sssso", &node_of(bus)->devices, append_device);
+	struct list list = list_begin(call, "(sssso)");
+	const struct device *device;
+
+	vec_for_each(device, &node_of(bus)->devices) {
+		_cleanup_(freep) char *object = bus_object_path(&device_class, device->record.id);
+
+		list_add(&list, device->record.id, gl_kind_name(device->record.kind),
+			 device_state_name(device), health_name(device->health), object);
+	}
+	return list_send(&list);
 }
 
 static int list_links(sd_bus_message *call, void *bus, sd_bus_error *error)
 {
-	_cleanup_(vec_release) struct vec links = {};
+	struct list list = list_begin(call, "(ssssso)");
+	const struct link *link;
 
-	link_class.list(node_of(bus), &links);
-	return reply_with_list(call, "ssssso", &links, append_link);
+	node_for_each_link(link, node_of(bus)) {
+		_cleanup_(freep) char *object = bus_object_path(&link_class, link->id);
+
+		list_add(&list, link->id, gl_link_type_name(link->record.type),
+			 gl_link_state_name(link->state), link_health_name(link->health),
+			 link->peer_id, object);
+	}
+	return list_send(&list);
 }
 
 static int list_paths(sd_bus_message *call, void *bus, sd_bus_error *error)
 {
-	return reply_with_list(call, "ssuuo", &node_of(bus)->paths, append_path);
+	struct list list = list_begin(call, "(ssuuo)");
+	const struct path *path;
+
+	vec_for_each(path, &node_of(bus)->paths) {
+		_cleanup_(freep) char *object = bus_object_path(&path_class, path->id);
+
+		list_add(&list, path->id, gl_link_type_name(path->current.type),
+			 path->current.weight, path_baseline_weight(path), object);
+	}
+	return list_send(&list);
+}
+
+static int send_events(sd_bus_message *call, const struct vec *events)
+{
+	struct list list = list_begin(call, "(" EVENT ")");
+	const struct event *event;
+
+	vec_for_each(event, events) {
+		if (list.ret >= 0)
+			list.ret = sd_bus_message_open_container(list.reply, 'r', EVENT);
+		if (list.ret >= 0)
+			list.ret = bus_append_event(list.reply, event);
+		if (list.ret >= 0)
+			list.ret = sd_bus_message_close_container(list.reply);
+	}
+	return list_send(&list);
 }
 
 static int list_problems(sd_bus_message *call, void *bus, sd_bus_error *error)
 {
-	return reply_with_list(call, EVENT, &node_of(bus)->problems, append_event);
+	return send_events(call, &node_of(bus)->problems);
 }
 
-static void reply_later(sd_bus_message *call, const char *signature, const struct vec *items,
-			int (*append)(sd_bus_message *reply, const void *item))
+/* Ends a call that wait_for_store() has kept. @ret is the outcome of sending the reply. */
+static void finish_call(sd_bus_message *call, int ret)
 {
-	int ret = reply_with_list(call, signature, items, append);
-
 	if (ret < 0)
 		sd_bus_reply_method_errno(call, -ret, NULL);
 	sd_bus_message_unref(call);
@@ -136,7 +146,7 @@ static int wait_for_store(sd_bus_message *call, int submitted, sd_bus_error *err
 
 static void reply_with_events(const struct vec *events, void *call)
 {
-	reply_later(call, EVENT, events, append_event);
+	finish_call(call, send_events(call, events));
 }
 
 static int list_events(sd_bus_message *call, void *userdata, sd_bus_error *error)
@@ -152,17 +162,14 @@ static int list_events(sd_bus_message *call, void *userdata, sd_bus_error *error
 		call, store_list_events(bus->store, after, max, reply_with_events, call), error);
 }
 
-static int append_history(sd_bus_message *reply, const void *item)
-{
-	const struct history_record *record = item;
-
-	return sd_bus_message_append(reply, "sstt", record->link, record->name,
-				     record->day * DAY_USEC, record->total);
-}
-
 static void reply_with_history(const struct vec *records, void *call)
 {
-	reply_later(call, "sstt", records, append_history);
+	struct list list = list_begin(call, "(sstt)");
+	const struct history_record *record;
+
+	vec_for_each(record, records)
+		list_add(&list, record->link, record->name, record->day * DAY_USEC, record->total);
+	finish_call(call, list_send(&list));
 }
 
 static int list_history(sd_bus_message *call, void *userdata, sd_bus_error *error)
@@ -185,59 +192,37 @@ static int list_history(sd_bus_message *call, void *userdata, sd_bus_error *erro
 	return wait_for_store(call, ret, error);
 }
 
-static int append_silence(sd_bus_message *reply, const void *item)
-{
-	const struct silence_record *silence = item;
-
-	return sd_bus_message_append(reply, "sts", silence->subject, silence->until_usec,
-				     silence->reason);
-}
-
 static int list_silences(sd_bus_message *call, void *bus, sd_bus_error *error)
 {
-	return reply_with_list(call, "sts", &node_of(bus)->silences, append_silence);
-}
+	struct list list = list_begin(call, "(sts)");
+	const struct silence_record *silence;
 
-struct coverage_row {
-	const char *device, *aspect;
-	struct coverage coverage;
-};
-
-static int append_coverage(sd_bus_message *reply, const void *item)
-{
-	const struct coverage_row *row = item;
-
-	return sd_bus_message_append(reply, "ssss", row->device, row->aspect, row->coverage.status,
-				     row->coverage.detail);
+	vec_for_each(silence, &node_of(bus)->silences)
+		list_add(&list, silence->subject, silence->until_usec, silence->reason);
+	return list_send(&list);
 }
 
 static int list_coverage(sd_bus_message *call, void *bus, sd_bus_error *error)
 {
+	struct list list = list_begin(call, "(ssss)");
 	const struct node *node = node_of(bus);
-	_cleanup_(vec_free_items) struct vec rows = {};
 	const struct device *device;
 
 	vec_for_each(device, &node->devices) {
 		for_each_aspect(aspect, device) {
-			struct coverage_row *row = new0(struct coverage_row);
+			struct coverage coverage = coverage_of(node, device, aspect);
 
-			*row = (struct coverage_row){ device->record.id, aspect_name(aspect),
-						      coverage_of(node, device, aspect) };
-			vec_append(&rows, row);
+			list_add(&list, device->record.id, aspect_name(aspect), coverage.status,
+				 coverage.detail);
 		}
 	}
 	for (unsigned int i = 0; i < CHANNELS; i++) {
 		const struct channel *channel = &node->announcements.channels[i];
-		struct coverage_row *row;
 
-		if (!channel->status)
-			continue;
-		row = new0(struct coverage_row);
-		*row = (struct coverage_row){ "", channel_name(i), { .status = channel->status } };
-		gl_set_string(row->coverage.detail, channel->detail);
-		vec_append(&rows, row);
+		if (channel->status)
+			list_add(&list, "", channel_name(i), channel->status, channel->detail);
 	}
-	return reply_with_list(call, "ssss", &rows, append_coverage);
+	return list_send(&list);
 }
 
 static int export_profile(sd_bus_message *call, void *bus, sd_bus_error *error)
@@ -266,23 +251,21 @@ static int check_profile(sd_bus_message *call, void *bus, sd_bus_error *error)
 	return sd_bus_reply_method_return(call, "ss", shortfall ? "fail" : "pass", shortfall ?: "");
 }
 
-static int append_change(sd_bus_message *reply, const void *item)
-{
-	const struct change *change = item;
-
-	if (change->now_name)
-		return sd_bus_message_append(reply, "ssvv", change->subject, change->what, "s",
-					     change->baseline_name, "s", change->now_name);
-	return sd_bus_message_append(reply, "ssvv", change->subject, change->what, "t",
-				     change->baseline, "t", change->now);
-}
-
 static int list_changes(sd_bus_message *call, void *bus, sd_bus_error *error)
 {
 	_cleanup_(vec_free_items) struct vec changes = {};
+	struct list list = list_begin(call, "(ssvv)");
+	const struct change *change;
 
 	list_baseline_changes(node_of(bus), &changes);
-	return reply_with_list(call, "ssvv", &changes, append_change);
+	vec_for_each(change, &changes)
+		if (change->now_name)
+			list_add(&list, change->subject, change->what, "s", change->baseline_name,
+				 "s", change->now_name);
+		else
+			list_add(&list, change->subject, change->what, "t", change->baseline, "t",
+				 change->now);
+	return list_send(&list);
 }
 
 static int reply_with_description(sd_bus_message *call, const struct bus *bus, unsigned int omitted)
@@ -322,41 +305,34 @@ static int describe_without(sd_bus_message *call, void *bus, sd_bus_error *error
 
 /* Methods that change anything check the caller's uid themselves, and accept no capability. */
 #define OPEN SD_BUS_VTABLE_UNPRIVILEGED
+#define QUERY(name, type, result, handler) \
+	SD_BUS_METHOD_WITH_ARGS(name, SD_BUS_NO_ARGS, SD_BUS_RESULT(type, result), handler, OPEN)
 
 static const sd_bus_vtable manager_vtable[] = {
 	SD_BUS_VTABLE_START(0),
 	MANAGER_PROPERTIES(BUS_PROPERTY)
 	/* Methods */
-	SD_BUS_METHOD_WITH_ARGS("ListDevices", SD_BUS_NO_ARGS, SD_BUS_RESULT("a(sssso)", devices),
-				list_devices, OPEN),
-	SD_BUS_METHOD_WITH_ARGS("ListLinks", SD_BUS_NO_ARGS, SD_BUS_RESULT("a(ssssso)", links),
-				list_links, OPEN),
-	SD_BUS_METHOD_WITH_ARGS("ListPaths", SD_BUS_NO_ARGS, SD_BUS_RESULT("a(ssuuo)", paths),
-				list_paths, OPEN),
-	SD_BUS_METHOD_WITH_ARGS("ListProblems", SD_BUS_NO_ARGS,
-				SD_BUS_RESULT("a(" EVENT ")", problems), list_problems, OPEN),
+	QUERY("ListDevices", "a(sssso)", devices, list_devices),
+	QUERY("ListLinks", "a(ssssso)", links, list_links),
+	QUERY("ListPaths", "a(ssuuo)", paths, list_paths),
+	QUERY("ListProblems", "a(" EVENT ")", problems, list_problems),
 	SD_BUS_METHOD_WITH_ARGS("ListEvents", SD_BUS_ARGS("t", after, "u", max),
 				SD_BUS_RESULT("a(" EVENT ")", events), list_events, OPEN),
-	SD_BUS_METHOD_WITH_ARGS("Describe", SD_BUS_NO_ARGS, SD_BUS_RESULT("s", json), describe,
-				OPEN),
+	QUERY("Describe", "s", json, describe),
 	SD_BUS_METHOD_WITH_ARGS("DescribeWithout", SD_BUS_ARGS("as", keys),
 				SD_BUS_RESULT("s", json), describe_without, OPEN),
 	SD_BUS_METHOD_WITH_ARGS("Place", SD_BUS_ARGS("u", count, "as", among),
 				SD_BUS_RESULT("as", devices), bus_method_place, OPEN),
 	SD_BUS_METHOD_WITH_ARGS("ListHistory", SD_BUS_ARGS("s", subject),
 				SD_BUS_RESULT("a(sstt)", days), list_history, OPEN),
-	SD_BUS_METHOD_WITH_ARGS("ListSilences", SD_BUS_NO_ARGS, SD_BUS_RESULT("a(sts)", silences),
-				list_silences, OPEN),
-	SD_BUS_METHOD_WITH_ARGS("ListCoverage", SD_BUS_NO_ARGS, SD_BUS_RESULT("a(ssss)", coverage),
-				list_coverage, OPEN),
-	SD_BUS_METHOD_WITH_ARGS("ExportProfile", SD_BUS_NO_ARGS, SD_BUS_RESULT("s", profile),
-				export_profile, OPEN),
+	QUERY("ListSilences", "a(sts)", silences, list_silences),
+	QUERY("ListCoverage", "a(ssss)", coverage, list_coverage),
+	QUERY("ExportProfile", "s", profile, export_profile),
 	SD_BUS_METHOD_WITH_ARGS("CheckProfile",
 				SD_BUS_ARGS("au", devices, "au", gpus, "s", link_type, "s",
 					    fingerprint, "a{su}", numbers, "a(stsu)", nics),
 				SD_BUS_RESULT("s", result, "s", shortfall), check_profile, OPEN),
-	SD_BUS_METHOD_WITH_ARGS("ListChanges", SD_BUS_NO_ARGS, SD_BUS_RESULT("a(ssvv)", changes),
-				list_changes, OPEN),
+	QUERY("ListChanges", "a(ssvv)", changes, list_changes),
 	SD_BUS_METHOD_WITH_ARGS("Acknowledge", SD_BUS_ARGS("s", subject), SD_BUS_NO_RESULT,
 				bus_method_acknowledge, OPEN),
 	SD_BUS_METHOD_WITH_ARGS("AcceptBaseline", SD_BUS_ARGS("s", subject), SD_BUS_NO_RESULT,

@@ -3,14 +3,10 @@
 
 const struct verb *current_verb;
 
-int fail_usage(const char *format, ...)
+int suggest_help(void)
 {
 	const struct verb *verb = current_verb;
-	va_list args;
 
-	va_start(args, format);
-	failv(format, args);
-	va_end(args);
 	fprintf(stderr, "Try 'gpulinkctl %s'.\n", text_join(verb ? verb->name : "", " ", "--help"));
 	return verb && verb->usage_status ? verb->usage_status : EXIT_USAGE;
 }

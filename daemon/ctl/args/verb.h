@@ -36,7 +36,8 @@ struct verb {
 extern const struct verb *current_verb;
 
 /* As fail(), with a pointer to the help and the verb's status for wrong usage. */
-__printf(1, 2) int fail_usage(const char *format, ...);
+#define fail_usage(...) (fail(__VA_ARGS__), suggest_help())
+int suggest_help(void);
 /* A whole number that fits 32 bits. Returns 0, or the exit status after saying what is wrong. */
 int number_argument(const char *what, const char *string, u64 *number);
 

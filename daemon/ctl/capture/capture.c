@@ -76,7 +76,7 @@ static void keep_only_cpu_flags(void)
 
 		if (!flags)
 			continue;
-		/* In an earlier capture they are the first line. */
+		/* In a capture of a capture, the flags are the first line. */
 		flags = strstr(text("\n%s", flags), "\nflags") ?: "\n";
 		entry_set(entry, flags + 1, flags[1] ? strcspn(flags + 1, "\n") + 1 : 0);
 	}
@@ -287,7 +287,7 @@ static int run(char **operands)
 	ret = recorder_open(config.sysroot ?: "/");
 	if (ret < 0)
 		return fail("Cannot open %s/sys: %s", config.sysroot ?: "", strerror(-ret));
-	/* Some of the files are root's alone. */
+	/* Private, since only root may read some of the originals. */
 	if (mkdir(directory, 0700) < 0 && errno != EEXIST)
 		return fail("Cannot create %s: %m", directory);
 	if (!is_empty(directory))

@@ -219,7 +219,7 @@ int gl_host_readlink(const char *path, char *buf, size_t size)
 	char text[PATH_MAX];
 	int ret;
 
-	/* For what it notes. A link that leads nowhere can still be read. */
+	/* Only to record the way there: a dangling link can still be read. */
 	resolve(from_root, text);
 	ret = read_link(from_root, text);
 	if (ret)

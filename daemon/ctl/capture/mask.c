@@ -24,7 +24,7 @@ static const struct identifier {
 	{ "boot_id", "", UUID },
 };
 
-/* From 1. A number is the same identifier in either base. */
+/* Numbers start at 1. A value gets the same number in decimal and in hexadecimal. */
 static unsigned int number_for(struct vec *seen, const char *value, enum notation notation)
 {
 	char *name = notation <= HEXADECIMAL ?
@@ -80,7 +80,7 @@ static void mask(struct entry *entry, const struct identifier *identifier, struc
 	entry_set(entry, masked, strlen(masked));
 }
 
-/* Vital product data has a serial number. The readers want one mark of it. */
+/* Vital product data holds a serial number, and the readers look only for one keyword. */
 static void mask_product_data(struct entry *entry)
 {
 	static const char mark[] = "SW_MNG";

@@ -149,7 +149,7 @@ const char *client_get_string(const char *property)
 	return text("%s", string);
 }
 
-/* A value of a type that this version does not know is skipped, and NULL. */
+/* Skips a value of a type that this version does not know, and gives NULL for it. */
 static int read_basic(sd_bus_message *message, json_object **ret_value)
 {
 	union {
@@ -275,39 +275,40 @@ json_object *client_events(u64 after)
 	}
 }
 
-json_object *client_coverage(void)
-{
-	static const char *const names[] = { "device", "aspect", "status", "detail", NULL };
-	_cleanup_(sd_bus_message_unrefp) sd_bus_message *reply = NULL;
-
-	return client_call("ListCoverage", &reply, "") < 0 ? NULL : read_list(reply, names);
-}
-
-json_object *client_changes(void)
-{
-	static const char *const names[] = { "subject", "what", "baseline", "now", NULL };
-	_cleanup_(sd_bus_message_unrefp) sd_bus_message *reply = NULL;
-
-	return client_call("ListChanges", &reply, "") < 0 ? NULL : read_list(reply, names);
-}
-
 json_object *client_check_profile(const struct profile *profile)
 {
-	static const char *const names[] = { "result", "shortfall", NULL };
 	_cleanup_(sd_bus_message_unrefp) sd_bus_message *call = NULL, *reply = NULL;
 	int ret = new_call(&call, MANAGER_INTERFACE, "CheckProfile");
 
 	if (ret >= 0)
 		ret = bus_append_profile(call, profile);
-	return send_call(ret, call, &reply) < 0 ? NULL : read_object(reply, names);
+	return send_call(ret, call, &reply) < 0 ? NULL :
+						  read_object(reply, KEYS("result", "shortfall"));
+}
+
+/* Calls a method that takes one string, or nothing if @argument is NULL. */
+static json_object *call_list(const char *method, const char *argument, const char *const *names)
+{
+	_cleanup_(sd_bus_message_unrefp) sd_bus_message *reply = NULL;
+
+	return client_call(method, &reply, argument ? "s" : "", argument) < 0 ?
+		       NULL :
+		       read_list(reply, names);
+}
+
+json_object *client_coverage(void)
+{
+	return call_list("ListCoverage", NULL, KEYS("device", "aspect", "status", "detail"));
+}
+
+json_object *client_changes(void)
+{
+	return call_list("ListChanges", NULL, KEYS("subject", "what", "baseline", "now"));
 }
 
 json_object *client_history(const char *id)
 {
-	static const char *const names[] = { "link", "counter", "day_usec", "total", NULL };
-	_cleanup_(sd_bus_message_unrefp) sd_bus_message *reply = NULL;
-
-	return client_call("ListHistory", &reply, "s", id) < 0 ? NULL : read_list(reply, names);
+	return call_list("ListHistory", id, KEYS("link", "counter", "day_usec", "total"));
 }
 
 static int call_describe(enum extent extent, sd_bus_message **ret_reply)

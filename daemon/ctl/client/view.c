@@ -30,7 +30,7 @@ static void index_uplinks(struct view *view, bool of_gpus)
 		const char *key = uplink_key(link);
 		json_object *device = key ? view_device_of(view, id_of(link)) : NULL;
 
-		if (key && is_gpu(device) == of_gpus && device_matters(device) &&
+		if (key && is_gpu(device) == of_gpus && device_is_relevant(device) &&
 		    !view_find(view, key))
 			json_share(view->by_id, key, link);
 	}
@@ -86,7 +86,7 @@ unsigned int view_count_devices(const struct view *view, const char *kind)
 	json_object *device;
 
 	json_for_each(device, view->devices)
-		count += has_value(device, "kind", kind) && device_matters(device);
+		count += has_value(device, "kind", kind) && device_is_relevant(device);
 	return count;
 }
 
@@ -108,12 +108,12 @@ bool event_concerns(json_object *event, const char *subject)
 	       strstr(text(" %s ", json_get_string(details, "gpus")), text(" %s ", subject));
 }
 
-bool device_matters(json_object *device)
+bool device_is_relevant(json_object *device)
 {
 	return !member(device, "role") || has_value(device, "role", "fabric");
 }
 
-bool link_leads(const struct view *view, json_object *link)
+bool link_is_listed_end(const struct view *view, json_object *link)
 {
 	json_object *far = view_find(view, json_get_string(link, "peer"));
 	bool on_gpu = is_gpu(view_device_of(view, id_of(link)));
@@ -213,7 +213,7 @@ const char *view_inventory(const struct view *view)
 		const char *kind = json_get_string(device, "kind");
 		const char *noun = gl_streq(kind, "cxl") ? "CXL device" : proper_name(kind);
 
-		if (!device_matters(device) || strstr(seen, text(" %s ", kind)))
+		if (!device_is_relevant(device) || strstr(seen, text(" %s ", kind)))
 			continue;
 		seen = text("%s%s ", seen, kind);
 		line = text_join(line, ", ", text_count(view_count_devices(view, kind), noun));

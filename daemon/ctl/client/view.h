@@ -54,9 +54,9 @@ static inline u64 figure_baseline(json_object *figure)
 }
 
 /* False for a NIC that is not a fabric NIC. */
-bool device_matters(json_object *device);
+bool device_is_relevant(json_object *device);
 /* A cable or a shared PCIe uplink is listed once: at the GPU, or else at the lower address. */
-bool link_leads(const struct view *view, json_object *link);
+bool link_is_listed_end(const struct view *view, json_object *link);
 bool link_is_faulty(json_object *link);
 bool counter_is_error(const char *name);
 /* False if the object has no error counter. */

@@ -7,7 +7,7 @@ void json_share(json_object *object, const char *key, json_object *value)
 		json_add(object, key, json_object_get(value));
 }
 
-void json_share_all(json_object *to, json_object *from, const char *const *keys)
+void json_share_keys(json_object *to, json_object *from, const char *const *keys)
 {
 	for (; *keys; keys++)
 		json_share(to, *keys, member(from, *keys));

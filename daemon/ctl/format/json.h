@@ -6,6 +6,8 @@
 #include "base/json-util.h"
 #include "ctl/format/text.h"
 
+#define KEYS(...) ((const char *const[]){ __VA_ARGS__, NULL })
+
 static inline json_object *member(json_object *object, const char *key)
 {
 	return json_object_object_get(object, key);
@@ -49,9 +51,7 @@ static inline size_t length_of(json_object *array)
 /* Adds a reference to @value, unless that is NULL. */
 void json_share(json_object *object, const char *key, json_object *value);
 /* The same for each of the given keys that @from has. */
-#define json_share_keys(to, from, ...) \
-	json_share_all(to, from, (const char *[]){ __VA_ARGS__, NULL })
-void json_share_all(json_object *to, json_object *from, const char *const *keys);
+void json_share_keys(json_object *to, json_object *from, const char *const *keys);
 
 /* The first item whose @key has this value, or NULL. */
 json_object *json_find(json_object *array, const char *key, const char *value);

@@ -15,23 +15,16 @@ static const char *const escapes[] = {
 struct common_options common;
 static bool colored;
 
-int failv(const char *format, va_list args)
-{
-	char message[1024];
-
-	vsnprintf(message, sizeof(message), format, args);
-	fflush(stdout);
-	fprintf(stderr, "gpulinkctl: %s\n", text_clean(message));
-	return EXIT_FAILURE;
-}
-
 int fail(const char *format, ...)
 {
+	char message[1024];
 	va_list args;
 
 	va_start(args, format);
-	failv(format, args);
+	vsnprintf(message, sizeof(message), format, args);
 	va_end(args);
+	fflush(stdout);
+	fprintf(stderr, "gpulinkctl: %s\n", text_clean(message));
 	return EXIT_FAILURE;
 }
 

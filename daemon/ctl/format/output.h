@@ -27,7 +27,6 @@ int output_to_file(const char *path);
 
 /* Writes to standard error, and returns EXIT_FAILURE. */
 __printf(1, 2) int fail(const char *format, ...);
-__printf(1, 0) int failv(const char *format, va_list args);
 
 /* Of the terminal, or from $COLUMNS; else @otherwise. */
 unsigned int output_width(unsigned int otherwise);

@@ -2,7 +2,6 @@
 /* The node for Graphviz. The links between two devices are one edge for each health. */
 #include <gpulink/names.h>
 
-#include "ctl/sections/layout.h"
 #include "ctl/sections/sections.h"
 
 #define MAX_NAMED_PORTS 3
@@ -111,7 +110,7 @@ static void add_link(json_object *nodes, json_object *edges, const struct view *
 	/* Healthy PCIe links would clutter the picture of a fabric. */
 	bool to_host = is_gpu(device) && has_value(link, "type", "pcie") && !has_fabric(view);
 
-	if (peer && !device_matters(peer))
+	if (peer && !device_is_relevant(peer))
 		peer = NULL;
 	if (!peer && !(to_host && gl_streq(port, "pcie0")) &&
 	    (!link_is_faulty(link) || has_value(device, "state", "lost")))
@@ -198,7 +197,7 @@ void print_dot(const struct view *view)
 	json_object *item, *gpu;
 
 	json_for_each(item, view->devices) {
-		if (!device_matters(item))
+		if (!device_is_relevant(item))
 			continue;
 		json_share(nodes, id_of(item), item);
 		json_for_each(gpu, member(item, "serves"))
@@ -206,7 +205,7 @@ void print_dot(const struct view *view)
 				     "ok");
 	}
 	json_for_each(item, view->links)
-		if (is_link(item) && link_is_notable(view, item) && link_leads(view, item))
+		if (is_link(item) && link_is_relevant(view, item) && link_is_listed_end(view, item))
 			add_link(nodes, edges, view, item);
 	json_for_each(item, view->paths)
 		add_path(edges, item);

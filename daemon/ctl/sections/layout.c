@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Graphviz would shuffle the GPUs, and differently after each fault, so places are chosen here. */
 #include <math.h>
 
-#include "ctl/sections/layout.h"
+#include "ctl/sections/sections.h"
 
 #define TIERS 3
 #define PITCH_INCHES 1.6
 #define TIER_INCHES 1.4
 
-/* A node's "tier" is 0 for a GPU, and negative below; its "slot" is in the GPUs' numbers. */
+/* A node's "tier" is its row, with the GPUs at 0; its "column" counts in GPUs along that row. */
 static double real_of(json_object *node, const char *key)
 {
 	return json_object_get_double(member(node, key));
@@ -23,9 +24,9 @@ static bool is_in_tier(json_object *node, int tier)
 	return member(node, "tier") && real_of(node, "tier") == tier;
 }
 
-/* The mean slot of its neighbours in @tier; false if it has none. */
-static bool find_pull(json_object *nodes, json_object *edges, const char *id, int tier,
-		      double *slot)
+/* The mean column of its neighbours in @tier; false if it has none. */
+static bool mean_of_neighbours(json_object *nodes, json_object *edges, const char *id, int tier,
+			       double *column)
 {
 	unsigned int count = 0;
 	json_object *edge;
@@ -36,15 +37,15 @@ static bool find_pull(json_object *nodes, json_object *edges, const char *id, in
 		json_object *other = member(nodes, json_get_string(edge, from ? "to" : "from"));
 
 		if ((from || has_value(edge, "to", id)) && is_in_tier(other, tier)) {
-			sum += real_of(other, "slot");
+			sum += real_of(other, "column");
 			count++;
 		}
 	}
-	*slot = count ? sum / count : 0;
+	*column = count ? sum / count : 0;
 	return count;
 }
 
-/* Each as near to its neighbours as the others allow, or else all evenly. */
+/* Spaces the nodes of a tier evenly if any two would overlap. */
 static void spread(const struct vec *tier, unsigned int gpus)
 {
 	double previous = -INFINITY, step = max((double)gpus / tier->count, 1.0);
@@ -52,11 +53,11 @@ static void spread(const struct vec *tier, unsigned int gpus)
 	json_object *node;
 
 	vec_for_each(node, tier) {
-		crowded |= real_of(node, "slot") < previous + 0.99;
-		previous = real_of(node, "slot");
+		crowded |= real_of(node, "column") < previous + 0.99;
+		previous = real_of(node, "column");
 	}
 	for (unsigned int i = 0; crowded && i < tier->count; i++)
-		set_real(tier->items[i], "slot",
+		set_real(tier->items[i], "column",
 			 (gpus - 1.0) / 2 + (i - (tier->count - 1.0) / 2) * step);
 }
 
@@ -67,18 +68,19 @@ static void fill_tier(json_object *nodes, json_object *edges, int tier, unsigned
 
 	json_object_object_foreach(nodes, id, node) {
 		unsigned int at = members.count;
-		double slot;
-		bool pulled = find_pull(nodes, edges, id, tier < 0 ? tier + 1 : tier - 1, &slot);
+		double column;
+		bool has_neighbours = mean_of_neighbours(nodes, edges, id,
+							 tier < 0 ? tier + 1 : tier - 1, &column);
 
 		/* The last tier takes whatever is joined to nothing. */
-		if (member(node, "tier") || (!pulled && tier != TIERS) ||
+		if (member(node, "tier") || (!has_neighbours && tier != TIERS) ||
 		    (tier == -1 && !has_value(node, "kind", "switch")))
 			continue;
 		/* Switches join all GPUs alike, and keep their own order. */
 		if (has_value(node, "kind", "switch"))
-			slot = (gpus - 1.0) / 2;
-		set_real(node, "slot", slot);
-		while (at && real_of(members.items[at - 1], "slot") > slot)
+			column = (gpus - 1.0) / 2;
+		set_real(node, "column", column);
+		while (at && real_of(members.items[at - 1], "column") > column)
 			at--;
 		vec_insert(&members, at, node);
 	}
@@ -88,18 +90,17 @@ static void fill_tier(json_object *nodes, json_object *edges, int tier, unsigned
 		spread(&members, gpus);
 }
 
-static void locate(json_object *node, bool ring, unsigned int gpus, double slots_round)
+static void locate(json_object *node, bool ring, unsigned int gpus, double columns_round)
 {
-	double slot = real_of(node, "slot"), tier = real_of(node, "tier");
+	double column = real_of(node, "column"), tier = real_of(node, "tier");
 	double radius = max(PITCH_INCHES * 1.3 * gpus / (2 * M_PI), PITCH_INCHES) +
 			tier * 1.3 * TIER_INCHES;
-	double angle = 2 * M_PI * (slot + 0.5) / slots_round;
+	double angle = 2 * M_PI * (column + 0.5) / columns_round;
 
-	set_real(node, "x", ring ? radius * sin(angle) : slot * PITCH_INCHES);
+	set_real(node, "x", ring ? radius * sin(angle) : column * PITCH_INCHES);
 	set_real(node, "y", ring ? radius * cos(angle) : (tier - 0.6 * (tier < 0)) * TIER_INCHES);
 }
 
-/* A tier with more nodes than there are GPUs goes round once all the same. */
 static unsigned int count_tier(json_object *nodes, int tier)
 {
 	unsigned int count = 0;
@@ -116,7 +117,7 @@ void lay_out(json_object *nodes, json_object *edges, bool ring)
 	json_object_object_foreach(nodes, gpu_id, gpu) {
 		if (gpu_id && is_gpu(gpu)) {
 			set_real(gpu, "tier", 0);
-			set_real(gpu, "slot", gpus++);
+			set_real(gpu, "column", gpus++);
 		}
 	}
 	for (int tier = 1; tier <= TIERS; tier++) {

@@ -5,12 +5,12 @@
 
 #include "ctl/sections/sections.h"
 
-bool link_is_notable(const struct view *view, json_object *link)
+bool link_is_relevant(const struct view *view, json_object *link)
 {
 	json_object *device = view_device_of(view, id_of(link));
 
-	return !has_value(link, "health", "unused") && device_matters(device) &&
-	       (is_gpu(device) || link_leads(view, link));
+	return !has_value(link, "health", "unused") && device_is_relevant(device) &&
+	       (is_gpu(device) || link_is_listed_end(view, link));
 }
 
 static bool belongs_to(json_object *link, json_object *subject)

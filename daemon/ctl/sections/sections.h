@@ -17,13 +17,13 @@ enum style problem_style(json_object *problem);
 const char *problem_title(json_object *problem);
 void print_silences(json_object *silences);
 
-/* unseen.c. Nothing if all is seen of @device, which is empty for the node. */
+/* unseen.c. Prints what cannot be read of @device, or of any device if that is empty. */
 void print_unseen(const struct view *view, json_object *coverage, const char *device);
 
 /* links.c. No @names, or no @types, means all. Returns the exit status. */
 int select_links(const struct view *view, char **names, const struct vec *types, struct vec *links);
 /* False for an unused port, the switch's end of a cable, or a link of a NIC that serves no GPU. */
-bool link_is_notable(const struct view *view, json_object *link);
+bool link_is_relevant(const struct view *view, json_object *link);
 void print_links(const struct vec *links, bool wide);
 
 /* object.c */
@@ -39,6 +39,13 @@ struct matrix_choice {
 void print_matrices(const struct view *view, json_object *changes, struct matrix_choice choice);
 void print_matrix_json(const struct view *view, json_object *changes);
 void print_dot(const struct view *view);
+
+/*
+ * layout.c. Puts the GPUs in order, in a @ring or a row, and the rest in tiers around them:
+ * switches below a row, and all else above. @nodes maps ids to { kind }, and each is given "x"
+ * and "y" in inches. @edges is a list of { from, to }.
+ */
+void lay_out(json_object *nodes, json_object *edges, bool ring);
 
 /* event.c */
 /* The problem that the event closes, or 0. */

@@ -10,7 +10,7 @@ static const char *devices_text(const struct view *view)
 	json_for_each(device, view->devices) {
 		if (is_gpu(device))
 			tally(models, json_get_string(device, "model"));
-		if (number_of(device, "vendor") && device_matters(device) &&
+		if (number_of(device, "vendor") && device_is_relevant(device) &&
 		    !has_value(device, "state", "active") &&
 		    (is_gpu(device) || has_value(device, "state", "lost")))
 			tally(states, json_get_string(device, "state"));
@@ -30,7 +30,7 @@ static const char *links_text(const struct view *view)
 	json_for_each(link, view->links) {
 		const char *type = proper_name(json_get_string(link, "type"));
 
-		if (link_is_notable(view, link) && link_leads(view, link))
+		if (link_is_relevant(view, link) && link_is_listed_end(view, link))
 			tally(object_at(types, type), json_get_string(link, "health"));
 	}
 	json_object_object_foreach(types, type, healths)

@@ -17,7 +17,7 @@ static bool is_wanted(json_object *device, const char *only)
 {
 	/* A lost device has a problem already, and nothing can be read of it. */
 	return !has_value(device, "state", "lost") &&
-	       (only[0] ? gl_streq(id_of(device), only) : device_matters(device));
+	       (only[0] ? gl_streq(id_of(device), only) : device_is_relevant(device));
 }
 
 static void add_coverage(json_object *groups, const struct view *view, json_object *row,

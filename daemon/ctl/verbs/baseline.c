@@ -8,7 +8,7 @@ static const struct verb_option options[] = {
 	{},
 };
 
-/* The baseline's side of each object. */
+/* The given keys of each part that is expected or accepted. */
 static json_object *expectations(json_object *list, const char *const *keys)
 {
 	json_object *array = must(json_object_new_array()), *item;
@@ -16,19 +16,19 @@ static json_object *expectations(json_object *list, const char *const *keys)
 	json_for_each(item, list)
 		if (!member(item, "expected") || flag_of(item, "expected") ||
 		    flag_of(item, "accepted"))
-			json_share_all(json_append(array, json_new()), item, keys);
+			json_share_keys(json_append(array, json_new()), item, keys);
 	return array;
 }
 
 #define EXPECTATIONS(list, ...) \
-	expectations(list, (const char *[]){ "id", __VA_ARGS__, "accepted", "vouched_by", NULL })
+	expectations(list, KEYS("id", __VA_ARGS__, "accepted", "vouched_by"))
 
 static void print_as_json(const struct view *view)
 {
 	_cleanup_(json_putp) json_object *object = json_new();
 
-	json_share_keys(object, view->node, "baseline", "profile", "fingerprint",
-			"cannot_vouch_for");
+	json_share_keys(object, view->node,
+			KEYS("baseline", "profile", "fingerprint", "cannot_vouch_for"));
 	json_add(object, "devices", EXPECTATIONS(view->devices, "kind", "model"));
 	json_add(object, "links",
 		 EXPECTATIONS(view->links, "type", "peer", "expected", "baseline_width",
@@ -55,7 +55,7 @@ static const char *devices_text(const struct view *view)
 	json_object *device;
 
 	json_for_each(device, view->devices)
-		if (device_matters(device) && number_of(device, "vendor"))
+		if (device_is_relevant(device) && number_of(device, "vendor"))
 			tally(kinds, text_join(proper_name(json_get_string(device, "kind")), " ",
 					       witnesses_text(device)));
 	return tally_text(kinds, " x ");
@@ -122,7 +122,7 @@ static int show(const char *name)
 		print_heading(
 			"Expected links, with their bandwidth one way and who vouches for them:");
 	json_for_each(device, view.devices)
-		if (device_matters(device))
+		if (device_is_relevant(device))
 			print_field(14, id_of(device), PLAIN, expected_text(&view, device));
 	return EXIT_SUCCESS;
 }
@@ -142,7 +142,7 @@ static bool follows_from_loss(const struct view *view, json_object *change)
 	json_object *device;
 
 	json_for_each(device, view->devices)
-		if (has_value(device, "state", "lost") && device_matters(device) &&
+		if (has_value(device, "state", "lost") && device_is_relevant(device) &&
 		    !has_value(change, "subject", id_of(device)) &&
 		    touches(view, change, id_of(device)))
 			return true;
@@ -190,7 +190,7 @@ static int diff(const char *name)
 	json_for_each(change, changes) {
 		json_object *part = view_find(&view, json_get_string(change, "subject"));
 
-		if (is_link(part) && !link_leads(&view, part))
+		if (is_link(part) && !link_is_listed_end(&view, part))
 			continue;
 		if (!name && !common.json && follows_from_loss(&view, change))
 			hidden++;

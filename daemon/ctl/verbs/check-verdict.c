@@ -60,7 +60,7 @@ static const char *name_excuse(const struct view *view, const char *kind)
 		    json_get_string(first, "summary"));
 }
 
-/* Such a driver tells which links came up when it loaded, and nothing after that. */
+/* Some drivers tell which links came up when they loaded, and nothing after that. */
 static bool lacks_live_state(const struct view *view)
 {
 	json_object *device;
@@ -74,7 +74,7 @@ static bool lacks_live_state(const struct view *view)
 
 static struct verdict qualify_ok(const struct view *view, bool has_profile)
 {
-	/* Scripts undrain a node on the later ones, so those must not mask the earlier. */
+	/* In order of precedence: scripts undrain a node on the later ones. */
 	static const char *const qualifiers[] = { "silenced",	"released",	  "passthrough",
 						  "unverified", "excluded",	  "accepted",
 						  "mig",	"bandwidth-mode", "suspended" };

@@ -8,9 +8,9 @@
 
 struct verdict {
 	enum health health;
-	const char *qualifier; /* NULL if the health says it all */
+	const char *qualifier; /* as in "OK (silenced)"; may be NULL */
 	const char *message;
-	bool required;	     /* the caller asked for what is missing, so it fails */
+	bool required;	     /* a required profile or baseline is unmet: fails in any format */
 	bool partly_unknown; /* something cannot be judged, whatever the health */
 };
 

@@ -15,7 +15,7 @@ static const struct format {
 	const char *names;
 	enum health fail_on;
 	int failing[HEALTH_CRITICAL + 1]; /* the exit status, by health */
-	int unknown;			  /* where that does not count as failing */
+	int unknown;			  /* the status if unknown does not fail */
 	int max_length;
 } formats[] = {
 	{ " nagios ", HEALTH_UNKNOWN, { 0, EXIT_UNKNOWN, 1, 2 }, EXIT_UNKNOWN, 200 },

@@ -31,7 +31,7 @@ static int list(char **names)
 	vec_for_each(link, &links) {
 		if (faulty && !link_is_faulty(link))
 			continue;
-		if (all || common.json || names[0] || link_is_notable(&view, link))
+		if (all || common.json || names[0] || link_is_relevant(&view, link))
 			vec_append(&shown, link);
 		else
 			hidden++;

@@ -82,8 +82,9 @@ static json_object *gather(const struct view *view, json_object *subject, u64 si
 	json_add_string(report, "subject", id_of(subject));
 	json_add_string(report, "hostname", host.nodename);
 	json_add_number(report, "usec", now_usec(CLOCK_REALTIME));
-	json_share_keys(report, view->node, "version", "kernel", "health", "why_unknown", "source",
-			"baseline", "profile", "fingerprint", "domains", "silences");
+	json_share_keys(report, view->node,
+			KEYS("version", "kernel", "health", "why_unknown", "source", "baseline",
+			     "profile", "fingerprint", "domains", "silences"));
 	if (!coverage || !add_devices(report, view, subject))
 		return NULL;
 

@@ -153,7 +153,7 @@ static int set_silence(const char *name, u64 usec, const char *why)
 	if (common.json) {
 		json_add_string(object, "subject", subject);
 		json_add_number(object, "until_usec", until_usec);
-		json_share_keys(object, after.node, "health", "silences");
+		json_share_keys(object, after.node, KEYS("health", "silences"));
 		print_json(object);
 		return EXIT_SUCCESS;
 	}

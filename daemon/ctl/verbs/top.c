@@ -9,7 +9,7 @@
 
 #include "ctl/verbs/verbs.h"
 
-/* A reading's time moves a little from one answer to the next, as clocks are converted. */
+/* A sample's time moves a little from one answer to the next, as clocks are converted. */
 #define JITTER_USEC (10 * USEC_PER_MSEC)
 /* How long to wait for a second sample, if the interval is shorter than the daemon's */
 #define FIRST_RATE_USEC (2 * USEC_PER_SEC)
@@ -43,7 +43,7 @@ static bool may_carry_traffic(json_object *link)
 	       has_value(link, "state", "sleep");
 }
 
-/* Rates go by the time of the daemon's readings, which may be slower than the updates. */
+/* Rates go by the time of the daemon's samples, which may be slower than the updates. */
 static void measure_traffic(json_object *row, json_object *last, json_object *link, u64 read_usec)
 {
 	u64 last_usec = number_of(last, "usec"), capacity = number_of(link, "bandwidth");
@@ -83,7 +83,7 @@ static json_object *measure(const struct view *view, json_object *previous, json
 	json_object *row = json_new();
 	u64 errors;
 
-	json_share_keys(row, link, "id", "type", "state", "health", "peer", "bandwidth");
+	json_share_keys(row, link, KEYS("id", "type", "state", "health", "peer", "bandwidth"));
 	measure_traffic(row, last, link,
 			number_of(link, "sampled_usec") ?:
 				number_of(view_device_of(view, id_of(link)), "sampled_usec"));
@@ -166,7 +166,7 @@ enum frame {
 	FRAME_ON_SCREEN
 };
 
-/* It has counters of traffic, but not yet two readings of them. */
+/* The link counts its traffic, but has not been sampled twice yet. */
 static bool lacks_rate(json_object *link, json_object *row)
 {
 	return member(member(link, "counters"), "transmit_bytes") &&
@@ -195,7 +195,7 @@ static int update(char **names, json_object *previous, enum frame frame, bool ma
 		unsigned int at = rows.count;
 		json_object *row;
 
-		if (!names[0] && !link_is_notable(&view, link))
+		if (!names[0] && !link_is_relevant(&view, link))
 			continue;
 		row = json_append(list, measure(&view, previous, link));
 		early |= lacks_rate(link, row);
