@@ -8,7 +8,6 @@
 #include "base/log.h"
 #include "base/privileges.h"
 #include "bus/bus.h"
-#include "bus/outbox.h"
 #include "cost/bandwidth.h"
 #include "judge/judge.h"
 #include "listen/listener.h"

@@ -27,15 +27,29 @@ void bus_set_store(struct bus *bus, struct store *store);
 int bus_take_name(struct bus *bus);
 void bus_free(struct bus *bus);
 
-/* NULL while the daemon does not own its name, since subscribers match on that. */
-sd_bus *bus_connection(const struct bus *bus);
-
-void bus_emit_event(struct bus *bus, const struct event *event);
 void bus_emit_store_id(struct bus *bus);
 /* Signals the objects and properties that differ from the last call. */
 void bus_emit_changes(struct bus *bus);
 
 /* Replies to the callers of Release(), once the drivers are closed or the timeout has passed. */
 void bus_answer_releases(struct bus *bus);
+
+/*
+ * The outbox signals and logs events, and keeps each until the broker and the log have received
+ * it: their queues in this process are lost in a crash, and the broker may be down.
+ */
+struct outbox;
+
+/* Tells @store which events have been delivered. */
+struct outbox *outbox_new(struct bus *bus, struct store *store);
+void outbox_free(struct outbox *outbox);
+/* Events must be added in the order of their sequence numbers. */
+void outbox_add(struct outbox *outbox, struct event *event);
+/* Retries after a disconnection, or once the log has caught up. */
+void outbox_poll(struct outbox *outbox);
+/* Waits a few seconds at most for delivery, at shutdown. */
+void outbox_flush(struct outbox *outbox);
+/* Drops the waiting events, when the store has renumbered them. */
+void outbox_clear(struct outbox *outbox);
 
 #endif

@@ -7,6 +7,10 @@
 
 #define DEFINE_CLASS(object, Name, PROPERTIES, id)                                    \
 	BUS_DEFINE_PROPERTIES(object, PROPERTIES)                                     \
+	static void *find_##object(const struct node *node, const char *name)         \
+	{                                                                             \
+		return node_find_##object(node, name);                                \
+	}                                                                             \
 	static const sd_bus_vtable object##_vtable[] = { SD_BUS_VTABLE_START(0),      \
 							 PROPERTIES(BUS_PROPERTY)     \
 								 SD_BUS_VTABLE_END }; \
@@ -20,11 +24,6 @@
 		.id_offset = offsetof(struct object, id),                             \
 		.snapshot = snapshot_##object,                                        \
 	}
-
-static void *find_device(const struct node *node, const char *id)
-{
-	return node_find_device(node, id);
-}
 
 static void list_devices(const struct node *node, struct vec *objects)
 {
@@ -57,11 +56,6 @@ static void list_devices(const struct node *node, struct vec *objects)
 
 DEFINE_CLASS(device, Device, DEVICE_PROPERTIES, record.id);
 
-static void *find_link(const struct node *node, const char *id)
-{
-	return node_find_link(node, id);
-}
-
 static void list_links(const struct node *node, struct vec *objects)
 {
 	struct link *link;
@@ -88,11 +82,6 @@ static void list_links(const struct node *node, struct vec *objects)
 	P(link, Counters, counters, SILENT, &link->counters)
 
 DEFINE_CLASS(link, Link, LINK_PROPERTIES, id);
-
-static void *find_path(const struct node *node, const char *id)
-{
-	return node_find_path(node, id);
-}
 
 static void list_paths(const struct node *node, struct vec *objects)
 {

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include "bus/outbox.h"
-#include "bus/bus.h"
-#include "base/clock.h"
+#include "bus/private.h"
 #include "base/log-thread.h"
 #include "store/unsaved.h"
 #include "output/journal.h"

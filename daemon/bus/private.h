@@ -28,6 +28,10 @@ struct bus {
 
 extern const struct object_class manager_class, device_class, link_class, path_class;
 
+/* NULL while the daemon does not own its name, since subscribers match on that. */
+sd_bus *bus_connection(const struct bus *bus);
+void bus_emit_event(struct bus *bus, const struct event *event);
+
 int bus_method_acknowledge(sd_bus_message *call, void *bus, sd_bus_error *error);
 int bus_method_accept_baseline(sd_bus_message *call, void *bus, sd_bus_error *error);
 int bus_method_silence(sd_bus_message *call, void *bus, sd_bus_error *error);

@@ -262,7 +262,7 @@ static int run(int argc, char **argv)
 	status = parse_arguments(argc, argv, &words);
 	if (status)
 		return status;
-	if (!output_open(common.color))
+	if (!output_set_color(common.color))
 		return fail_usage("--color: '%s' is not auto, always or never.", common.color);
 	if (name && !current_verb)
 		current_verb = words.count > 1 ? find_verb(words.items[1]) : NULL;

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "base/duration.h"
-#include "ctl/args/times.h"
 #include "ctl/args/verb.h"
 
 #define DIGITS "0123456789"

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* What a verb of gpulinkctl declares. */
+/* What a verb of gpulinkctl declares, and the parsers of its arguments. */
 #ifndef GPULINK_CTL_VERB_H
 #define GPULINK_CTL_VERB_H
 
@@ -40,5 +40,18 @@ extern const struct verb *current_verb;
 int suggest_help(void);
 /* A whole number that fits 32 bits. Returns 0, or the exit status after saying what is wrong. */
 int number_argument(const char *what, const char *string, u64 *number);
+
+/* Durations and moments are in microseconds, and spelled as in systemd.time(7). */
+
+/* "90", "1.5h", "1h 30min". A bare number is seconds. */
+bool duration_parse(const char *string, u64 *usec);
+/* The same, of which 0 is refused. Returns 0, or the exit status after saying what is wrong. */
+int duration_argument(const char *what, const char *string, u64 *usec);
+/* As journalctl's --since; also "2h" for "-2h", and ISO 8601. NULL leaves @usec alone. */
+int moment_argument(const char *option, const char *string, u64 *usec);
+
+/* Whether the argument @next continues @string: "2" "h", "1h" "30min", "today" "8:00". */
+bool duration_is_split(const char *string, const char *next);
+bool moment_is_split(const char *string, const char *next);
 
 #endif

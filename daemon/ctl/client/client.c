@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "ctl/client/client.h"
 #include "ctl/format/output.h"
-#include "ctl/format/times.h"
 
 /* Events are fetched in pages, so that a long history does not block the daemon. */
 #define EVENTS_PER_CALL 1000U

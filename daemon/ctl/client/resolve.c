@@ -2,7 +2,7 @@
 #include <strings.h>
 
 #include "config/settings.h"
-#include "ctl/client/resolve.h"
+#include "ctl/client/view.h"
 #include "ctl/format/output.h"
 
 /* lspci -s and Slurm's logs leave out the function, and some tools put "pci@" in front. */

@@ -74,4 +74,17 @@ const char *subject_name(const char *subject);
 /* "8 GPUs, 4 switches" */
 const char *view_inventory(const struct view *view);
 
+/* resolve.c */
+
+/* What the user means by @name: an id in any spelling, a UUID or a name. NULL if nothing. */
+json_object *view_resolve(const struct view *view, const char *name);
+/* The same, but prints an error if there is none. */
+json_object *view_require(const struct view *view, const char *name);
+/* Loads the view and resolves @name, unless that is NULL. False after printing an error. */
+bool view_load_subject(struct view *view, const char *name, json_object **ret_subject);
+/* The same, but returns the id, or NULL. No name, or "node", is the node, whose id is empty. */
+const char *view_load_id(struct view *view, const char *name);
+/* The id of something that the node may no longer have; NULL if @name cannot be one. */
+const char *view_past_id(const struct view *view, const char *name);
+
 #endif

@@ -28,7 +28,7 @@ int fail(const char *format, ...)
 	return EXIT_FAILURE;
 }
 
-bool output_open(const char *color)
+bool output_set_color(const char *color)
 {
 	if (!color || gl_streq(color, "auto")) {
 		colored = isatty(STDOUT_FILENO) && !(getenv("NO_COLOR") ?: "")[0] &&

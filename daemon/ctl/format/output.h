@@ -21,7 +21,7 @@ enum style {
 };
 
 /* False if @color is none of auto, always and never. */
-bool output_open(const char *color);
+bool output_set_color(const char *color);
 /* Turns colour off, and sends standard output to @path unless NULL. Returns an exit status. */
 int output_to_file(const char *path);
 

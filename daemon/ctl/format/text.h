@@ -3,6 +3,7 @@
 #ifndef GPULINK_CTL_TEXT_H
 #define GPULINK_CTL_TEXT_H
 
+#include "base/clock.h"
 #include "base/util.h"
 
 /* Takes over memory from malloc(). */
@@ -27,5 +28,15 @@ const char *text_count(u64 count, const char *noun);
 const char *text_scaled(double value);
 /* Without the unit: "26.6", "64", "478" */
 const char *text_gigabytes(u64 bytes);
+
+static inline u64 now_usec(clockid_t clock)
+{
+	return clock_ns(clock) / NSEC_PER_USEC;
+}
+
+const char *duration_text(u64 usec);
+const char *moment_text(u64 usec);
+/* "2026-01-31 08:00:00 (5min ago)" */
+const char *moment_relative_text(u64 usec);
 
 #endif

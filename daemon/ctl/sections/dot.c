@@ -179,17 +179,6 @@ static void print_edge(json_object *edge)
 	puts("];");
 }
 
-/* A ring suits GPUs that are wired to each other, and rows all others. */
-static bool is_mesh(const struct view *view)
-{
-	json_object *path;
-
-	json_for_each(path, view->paths)
-		if (number_of(path, "baseline_hops") == 1)
-			return true;
-	return false;
-}
-
 void print_dot(const struct view *view)
 {
 	_cleanup_(json_putp) json_object *nodes = json_new(),
@@ -209,7 +198,8 @@ void print_dot(const struct view *view)
 			add_link(nodes, edges, view, item);
 	json_for_each(item, view->paths)
 		add_path(edges, item);
-	lay_out(nodes, edges, is_mesh(view));
+	/* A ring suits GPUs that are wired to each other, and rows suit all others. */
+	lay_out(nodes, edges, json_find(view->paths, "baseline_hops", "1"));
 
 	printf("graph gpulink {\n"
 	       "\tgraph [layout=neato, outputorder=edgesfirst, pad=0.2, fontname=Helvetica,\n"

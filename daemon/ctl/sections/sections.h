@@ -3,10 +3,8 @@
 #ifndef GPULINK_CTL_SECTIONS_H
 #define GPULINK_CTL_SECTIONS_H
 
-#include "ctl/client/resolve.h"
 #include "ctl/fabrics/fabrics.h"
 #include "ctl/format/table.h"
-#include "ctl/format/times.h"
 
 /* summary.c */
 void print_summary(const struct view *view);

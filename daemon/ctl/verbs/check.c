@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* One line and an exit status, in the convention of whoever asks. */
+#include <unistd.h>
+
 #include "config/profile.h"
 #include "ctl/verbs/check-verdict.h"
 #include "ctl/verbs/verbs.h"
@@ -155,7 +157,7 @@ static int run(char **operands)
 		if (!worth_waiting(&request, &verdict) || now >= deadline)
 			break;
 		text_release();
-		sleep_usec(min(RETRY_USEC, deadline - now));
+		usleep(min(RETRY_USEC, deadline - now));
 	}
 	print_verdict(&request, &verdict, &view);
 	return exit_status(&request, &verdict);

@@ -61,28 +61,20 @@ static json_object *variables_of(const struct vec *gpus)
 	return variables;
 }
 
-static bool is_chosen(const struct vec *gpus, json_object *device)
-{
-	json_object *gpu;
-
-	vec_for_each(gpu, gpus)
-		if (gpu == device)
-			return true;
-	return false;
-}
-
 /* A fault between a chosen GPU and one that is not does the job no harm. */
-static bool lies_within(const struct view *view, const struct vec *gpus, json_object *problem)
+static bool lies_within(const struct view *view, json_object *gpus, json_object *problem)
 {
 	bool any = false;
 	json_object *device;
 
 	json_for_each(device, view->devices) {
+		bool chosen = json_find(gpus, "id", id_of(device));
+
 		if (!is_gpu(device) || !event_concerns(problem, id_of(device)))
 			continue;
-		if (!is_chosen(gpus, device) && !member(member(problem, "details"), "gpus"))
+		if (!chosen && !member(member(problem, "details"), "gpus"))
 			return false;
-		any |= is_chosen(gpus, device);
+		any |= chosen;
 	}
 	return any;
 }
@@ -129,12 +121,13 @@ static void print_as_json(const struct vec *gpus, const struct vec *problems)
 static int print_choice(const struct view *view, const struct vec *gpus)
 {
 	_cleanup_(json_putp) json_object *variables = variables_of(gpus);
+	_cleanup_(json_putp) json_object *chosen = json_array_of(gpus);
 	_cleanup_(vec_release) struct vec all = {}, problems = {};
 	json_object *problem;
 
 	view_sort_problems(view, &all);
 	vec_for_each(problem, &all)
-		if (lies_within(view, gpus, problem))
+		if (lies_within(view, chosen, problem))
 			vec_append(&problems, problem);
 	if (common.json) {
 		print_as_json(gpus, &problems);

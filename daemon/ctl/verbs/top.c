@@ -254,7 +254,7 @@ static int watch(char **names, u64 interval_usec, u64 iterations, bool on_screen
 					on_screen ? FRAME_ON_SCREEN : FRAME_APPENDED, may_wait);
 			if (status != -EAGAIN)
 				break;
-			sleep_usec(FIRST_RATE_USEC / 10);
+			usleep(FIRST_RATE_USEC / 10);
 		}
 	}
 	return status;

@@ -2,7 +2,6 @@
 #ifndef GPULINK_CTL_VERBS_H
 #define GPULINK_CTL_VERBS_H
 
-#include "ctl/args/times.h"
 #include "ctl/sections/sections.h"
 
 extern const struct verb verb_status, verb_links, verb_show, verb_topo, verb_top, verb_events,

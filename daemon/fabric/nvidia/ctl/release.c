@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* A GPU cannot be reset, nor its driver unloaded, while gpulinkd has NVML open. */
-#include "ctl/args/times.h"
 #include "ctl/fabrics/fabrics.h"
 
 static const char *duration;
