@@ -301,7 +301,7 @@ static void on_recent_events(const struct vec *events, void *userdata)
 	vec_for_each(event, events)
 		brief_problems_take(&manager->brief_problems, event);
 	brief_problems_expire(&manager->brief_problems, manager->node.time.wall_usec);
-	if (manager->ready && manager->brief_problems.mended.count)
+	if (manager->ready && manager->brief_problems.repaired.count)
 		publish_soon(manager);
 }
 

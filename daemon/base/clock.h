@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-#ifndef GPULINK_CLOCK_H
-#define GPULINK_CLOCK_H
+#ifndef GPULINK_BASE_CLOCK_H
+#define GPULINK_BASE_CLOCK_H
 
 #include <time.h>
 

@@ -66,7 +66,7 @@ bool duration_resembles_unit(const char *word)
 	return false;
 }
 
-/* Returns a copy of the first @len bytes of @text, and moves it past them and any blanks. */
+/* Returns a copy of the first @len bytes of *@text, and skips them and any blanks after them. */
 static char *take(const char **text, size_t len)
 {
 	char *taken = must(strndup(*text, len));
@@ -100,10 +100,10 @@ const char *duration_from_text(const char *text, u64 default_usec, u64 *ret_usec
 
 		if (end == digits || *end)
 			return "is not a duration such as 90s, 10min or 2h";
-		/* It is a month to systemd, and a minute to most people. */
+		/* systemd reads "M" as months, but most people mean minutes. */
 		if (gl_streq(name, "M"))
 			return "is not a duration: M may be minutes or months, so write min or month";
-		/* Nobody means seconds by the 30 of "1h30". */
+		/* Require a unit: the 30 in "1h30" is not meant as seconds. */
 		if (!unit && !(bare && number == 0))
 			return "is not a duration: each number needs one of the units ms, s, min, h and d";
 		total += number * (double)unit;

@@ -1,17 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Durations as people type them, in the configuration and for gpulinkctl. */
-#ifndef GPULINK_DURATION_H
-#define GPULINK_DURATION_H
+#ifndef GPULINK_BASE_DURATION_H
+#define GPULINK_BASE_DURATION_H
 
 #include "base/clock.h"
 
 /*
- * "1.5h", "1h 30min". A bare number counts in @default_usec; if that is 0, it must be 0 too.
- * Returns NULL, or what is wrong with @text, to be printed after it.
+ * Parses "1.5h" or "1h 30min". A bare number is in units of @default_usec; if that is 0, the only
+ * bare number allowed is 0. Returns NULL, or an error message to print after @text.
  */
 const char *duration_from_text(const char *text, u64 default_usec, u64 *ret_usec);
 
-/* Also for "M", which is refused as a unit but meant as one. */
+/* Also true for "M", although duration_from_text() rejects it as ambiguous. */
 bool duration_is_unit(const char *word);
 bool duration_resembles_unit(const char *word);
 

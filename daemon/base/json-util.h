@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-#ifndef GPULINK_JSON_UTIL_H
-#define GPULINK_JSON_UTIL_H
+#ifndef GPULINK_BASE_JSON_UTIL_H
+#define GPULINK_BASE_JSON_UTIL_H
 
 #include <json.h>
+
 #include <gpulink/report.h>
 
 #include "base/util.h"

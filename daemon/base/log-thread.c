@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * A caller waits until its message is written, so that a crash loses none. Once
- * that has taken too long, nobody waits until the thread has caught up.
+ * A caller waits until its message is written, so that a crash loses none. After one such wait has
+ * timed out, callers do not wait again until the thread has emptied the queue.
  */
 #include <pthread.h>
 #include <signal.h>
@@ -14,8 +14,8 @@
 #include "base/privileges.h"
 
 #define MAX_WAITING 1000
-#define PATIENCE_NS (100 * NSEC_PER_MSEC)
-#define EXIT_PATIENCE_NS (2 * NSEC_PER_SEC)
+#define WRITE_TIMEOUT_NS (100 * NSEC_PER_MSEC)
+#define FLUSH_TIMEOUT_NS (2 * NSEC_PER_SEC)
 
 /* One allocation: the strings follow @fields. */
 struct entry {
@@ -26,13 +26,13 @@ struct entry {
 	char *fields[];
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* covers what follows */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* protects the variables below */
 static pthread_cond_t has_work = PTHREAD_COND_INITIALIZER, caught_up = PTHREAD_COND_INITIALIZER;
 static STAILQ_HEAD(, entry) waiting = STAILQ_HEAD_INITIALIZER(waiting);
 static unsigned int n_waiting, n_lost;
 static bool stalled;
 
-/* Returns NULL without memory: must() would log. */
+/* Returns NULL when out of memory. It cannot use must(), which logs. */
 static struct entry *new_entry(int priority, const char *message, char *const *fields,
 			       unsigned int n_fields)
 {
@@ -57,9 +57,9 @@ static struct entry *new_entry(int priority, const char *message, char *const *f
 	return entry;
 }
 
-static void wait_until_written(s64 patience_ns)
+static void wait_until_written(s64 timeout_ns)
 {
-	s64 until_ns = clock_ns(CLOCK_MONOTONIC) + patience_ns;
+	s64 until_ns = clock_ns(CLOCK_MONOTONIC) + timeout_ns;
 	const struct timespec until = { until_ns / NSEC_PER_SEC, until_ns % NSEC_PER_SEC };
 
 	while (n_waiting && !stalled)
@@ -67,7 +67,7 @@ static void wait_until_written(s64 patience_ns)
 			  n_waiting;
 }
 
-static void hand_over(int priority, const char *message, char *const *fields, unsigned int n_fields)
+static void enqueue(int priority, const char *message, char *const *fields, unsigned int n_fields)
 {
 	struct entry *entry = new_entry(priority, message, fields, n_fields);
 
@@ -76,7 +76,7 @@ static void hand_over(int priority, const char *message, char *const *fields, un
 		STAILQ_INSERT_TAIL(&waiting, entry, link);
 		n_waiting++;
 		pthread_cond_signal(&has_work);
-		wait_until_written(PATIENCE_NS);
+		wait_until_written(WRITE_TIMEOUT_NS);
 	} else {
 		free(entry);
 		n_lost++;
@@ -84,7 +84,7 @@ static void hand_over(int priority, const char *message, char *const *fields, un
 	pthread_mutex_unlock(&lock);
 }
 
-static void tell_of_loss(unsigned int count)
+static void log_dropped_count(unsigned int count)
 {
 	char message[96];
 
@@ -104,7 +104,7 @@ static void write_next(void)
 
 	log_write(entry->priority, entry->message, entry->fields, entry->n_fields);
 	if (lost)
-		tell_of_loss(lost);
+		log_dropped_count(lost);
 
 	pthread_mutex_lock(&lock);
 	free(entry);
@@ -132,7 +132,7 @@ bool log_thread_has_room(void)
 	bool has_room;
 
 	pthread_mutex_lock(&lock);
-	/* Another thread may log before the caller does. */
+	/* Leave a margin, since another thread may log before the caller does. */
 	has_room = n_waiting < MAX_WAITING / 2;
 	pthread_mutex_unlock(&lock);
 	return has_room;
@@ -152,7 +152,7 @@ void log_thread_flush(void)
 {
 	pthread_mutex_lock(&lock);
 	stalled = false;
-	wait_until_written(EXIT_PATIENCE_NS);
+	wait_until_written(FLUSH_TIMEOUT_NS);
 	pthread_mutex_unlock(&lock);
 }
 
@@ -168,7 +168,7 @@ void log_thread_start(void)
 		pthread_setname_np(thread, "log");
 		pthread_detach(thread);
 		atexit(log_thread_flush);
-		log_divert(hand_over);
+		log_divert(enqueue);
 	}
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 }

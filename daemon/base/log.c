@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+#define SD_JOURNAL_SUPPRESS_LOCATION
 #include <ctype.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
-#include <unistd.h>
-
-#define SD_JOURNAL_SUPPRESS_LOCATION
 #include <systemd/sd-journal.h>
+#include <unistd.h>
 
 #include "base/log.h"
 #include "base/util.h"
@@ -50,7 +49,7 @@ void log_write(int priority, const char *message, char *const *fields, unsigned 
 		if (sd_journal_sendv(iov, count) >= 0)
 			return;
 	}
-	/* Not stdio, whose lock a blocked thread would hold against exit(). */
+	/* Avoid stdio: a thread blocked while holding its lock would make exit() hang. */
 	iov[0] = field(message);
 	iov[1] = field("\n");
 	TEMP_FAILURE_RETRY(writev(STDERR_FILENO, iov, 2));
@@ -61,7 +60,7 @@ void log_divert(log_writer *writer)
 	current_writer = writer;
 }
 
-/* Messages quote files and paths. A control character there could forge a line, or an escape. */
+/* Messages quote files and paths, whose control characters could forge a line or an escape code. */
 void log_structured(int priority, const char *message, char *const *fields, unsigned int n_fields)
 {
 	char line[MESSAGE_SIZE];

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* To the journal when standard error is connected to it, otherwise to standard error. */
-#ifndef GPULINK_LOG_H
-#define GPULINK_LOG_H
+/* Logs to the journal if standard error is connected to it, otherwise to standard error. */
+#ifndef GPULINK_BASE_LOG_H
+#define GPULINK_BASE_LOG_H
 
 #include <syslog.h>
 
@@ -15,13 +15,13 @@ typedef void log_writer(int priority, const char *message, char *const *fields,
 
 log_writer log_structured;
 
-/* Where messages end up. It blocks for as long as the journal or standard error does. */
+/* Writes a message out. Blocks for as long as the journal or standard error does. */
 log_writer log_write;
 
 /* Puts @writer between log_structured() and log_write(). */
 void log_divert(log_writer *writer);
 
-/* Returns @error, a negative errno or 0, which %m in @format stands for. */
+/* Returns @error, which is a negative errno or 0. %m in @format expands to its text. */
 __printf(3, 4) int log_full(int priority, int error, const char *format, ...);
 
 #define log_error(...) log_full(LOG_ERR, 0, __VA_ARGS__)

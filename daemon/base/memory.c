@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Memory for the portable code. */
+/* The allocator of the portable code. */
 #include <stdlib.h>
 
 #include <gpulink/host.h>

@@ -5,7 +5,7 @@
 #include "base/privileges.h"
 #include "base/util.h"
 
-/* To run on with more than was meant would go unnoticed. */
+/* Failure is fatal, because running on with extra capabilities would go unnoticed. */
 static void apply(cap_t capabilities)
 {
 	if (cap_set_proc(capabilities) < 0) {
@@ -15,12 +15,12 @@ static void apply(cap_t capabilities)
 	cap_free(capabilities);
 }
 
-static void clear(cap_value_t capability, bool for_good)
+static void clear(cap_value_t capability, bool permanently)
 {
 	cap_t capabilities = must(cap_get_proc());
 
 	cap_set_flag(capabilities, CAP_EFFECTIVE, 1, &capability, CAP_CLEAR);
-	if (for_good)
+	if (permanently)
 		cap_set_flag(capabilities, CAP_PERMITTED, 1, &capability, CAP_CLEAR);
 	apply(capabilities);
 }
@@ -30,7 +30,7 @@ static void drop(cap_value_t capability)
 	clear(capability, true);
 }
 
-/* What is not inheritable cannot be ambient either. */
+/* Clearing the inheritable set also clears the ambient set. */
 void privileges_keep_from_children(void)
 {
 	cap_t capabilities = must(cap_get_proc());

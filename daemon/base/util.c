@@ -68,6 +68,14 @@ void vec_free_items(struct vec *vec)
 	vec_release(vec);
 }
 
+bool vec_strings_equal(const struct vec *a, const struct vec *b)
+{
+	for (unsigned int i = 0; i < a->count && i < b->count; i++)
+		if (!gl_streq(a->items[i], b->items[i]))
+			return false;
+	return a->count == b->count;
+}
+
 char *find_resource(const char *name, const char *installed)
 {
 	char self[PATH_MAX] = {};
@@ -87,7 +95,7 @@ void drop_cut_character(char *text)
 
 	while (start && (text[start - 1] & 0xc0) == 0x80)
 		start--;
-	/* A first byte begins with as many ones as its character has bytes. */
+	/* The number of leading ones in a UTF-8 lead byte is the length of its character. */
 	if (start && __builtin_clz(~((u32)(u8)text[start - 1] << 24)) > (int)(end - start + 1))
 		text[start - 1] = '\0';
 }

@@ -1,12 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-#ifndef GPULINK_UTIL_H
-#define GPULINK_UTIL_H
+#ifndef GPULINK_BASE_UTIL_H
+#define GPULINK_BASE_UTIL_H
 
 #include <stdlib.h>
 
 #include <gpulink/base.h>
-#include <stdarg.h>
-#include <stdio.h>
 
 #define _cleanup_(function) __attribute__((cleanup(function)))
 
@@ -16,8 +14,8 @@ static inline void freep(void *pointer)
 }
 
 /*
- * For allocations. They are all small, so after a failure there is nothing
- * better to do than to exit and be restarted from the store.
+ * Aborts if @allocated is NULL. All allocations are small, so after a failure it is best to be
+ * restarted from the store.
  */
 void *must(void *allocated) __attribute__((returns_nonnull));
 
@@ -25,7 +23,7 @@ void *must(void *allocated) __attribute__((returns_nonnull));
 
 __printf(1, 2) char *format_string(const char *format, ...);
 
-/* In a function like printf(): formats its own arguments into a char array, cutting them to fit. */
+/* Formats the variadic arguments of the calling function into a char array, truncating to fit. */
 #define FORMAT_ARGUMENTS(array, format)                         \
 	do {                                                    \
 		va_list _args;                                  \
@@ -34,16 +32,16 @@ __printf(1, 2) char *format_string(const char *format, ...);
 		va_end(_args);                                  \
 	} while (0)
 
-/* Of UTF-8 that was cut to fit a buffer, drops the part of a character that D-Bus would refuse. */
+/* Removes an incomplete last character from truncated UTF-8, which D-Bus would reject. */
 void drop_cut_character(char *text);
 
-/* The lesser of two figures, where 0 means that one is not known. */
+/* The smaller of two values, ignoring one that is 0 (unknown). */
 static inline u64 lesser_known(u64 a, u64 b)
 {
 	return a && b ? min(a, b) : max(a, b);
 }
 
-/* Whether a bandwidth is really below another. Drivers differ by some 6% on the same link. */
+/* Allows a margin of 10%, because drivers differ by some 6% on the same link. */
 static inline bool bandwidth_is_below(u64 bandwidth, u64 expected)
 {
 	return bandwidth / 90 < expected / 100;
@@ -63,10 +61,11 @@ void vec_insert(struct vec *vec, unsigned int index, void *item);
 void vec_append(struct vec *vec, void *item);
 void vec_remove(struct vec *vec, const void *item);
 void vec_release(struct vec *vec);
+bool vec_strings_equal(const struct vec *a, const struct vec *b);
 /* Frees the items with free(), and releases the list. */
 void vec_free_items(struct vec *vec);
 
-/* A path beside the program in a build tree, if that exists, or else @installed relative to it. */
+/* Finds @name beside the program, as in a build tree, or else in @installed relative to it. */
 char *find_resource(const char *name, const char *installed);
 
 #endif

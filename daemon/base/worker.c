@@ -4,8 +4,8 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "base/util.h"
 #include "base/privileges.h"
+#include "base/util.h"
 #include "base/worker.h"
 
 #define DRAIN_TIMEOUT_MS 5000
@@ -14,9 +14,9 @@ struct worker {
 	pthread_t thread;
 	sd_event_source *source;
 	int wakeup_fd;
-	unsigned int unfinished; /* the main thread's */
+	unsigned int unfinished; /* used only by the main thread */
 
-	pthread_mutex_t lock; /* covers what follows */
+	pthread_mutex_t lock; /* protects the members below */
 	pthread_cond_t has_work;
 	struct vec waiting, finished;
 	bool quit;

@@ -1,10 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* A thread for work that may wait on a disk, so that the event loop never does. */
-#ifndef GPULINK_WORKER_H
-#define GPULINK_WORKER_H
+#ifndef GPULINK_BASE_WORKER_H
+#define GPULINK_BASE_WORKER_H
 
 #include <stdbool.h>
-
 #include <systemd/sd-event.h>
 
 struct job {
@@ -17,10 +16,10 @@ struct worker;
 int worker_new(sd_event *loop, const char *name, struct worker **ret_worker);
 void worker_submit(struct worker *worker, struct job *job);
 
-/* For the shutdown: completes all jobs, or gives up after a few seconds and returns false. */
+/* For shutdown: waits for all jobs. Returns false if none completes for a few seconds. */
 bool worker_drain(struct worker *worker);
 
-/* Only after a drain that succeeded. */
+/* Call only after worker_drain() has returned true. */
 void worker_free(struct worker *worker);
 
 #endif

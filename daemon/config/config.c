@@ -1,14 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <strings.h>
 
-#include <gpulink/names.h>
-
 #include "base/clock.h"
 #include "config/config.h"
 #include "config/ini-file.h"
-#include "portable/sampler/sampler.h"
 #include "config/profile.h"
 #include "config/sysroot.h"
+#include "portable/sampler/sampler.h"
 
 const char *source_kind_name(u32 kind)
 {
@@ -57,7 +55,7 @@ static const struct setting settings[] = {
 	{},
 };
 
-/* docs/verdict.md gives the reason for each. */
+/* docs/verdict.md explains these values. */
 static const struct config defaults = {
 	.interval_ns = GL_DEFAULT_INTERVAL_MS * NSEC_PER_MSEC,
 	.grace_ns = 180 * NSEC_PER_SEC,
@@ -71,13 +69,13 @@ static const struct config defaults = {
 	.quiet_ns = DAY_NS,
 };
 
-static bool names_no_file(const char *profile)
+static bool is_profile_keyword(const char *profile)
 {
 	return !profile || !profile[0] || strcasecmp(profile, "auto") == 0 ||
 	       strcasecmp(profile, "none") == 0;
 }
 
-/* Quotes, straight and curly, and spaces that do not show: no-break, narrow and of no width. */
+/* Looks for straight and curly quotes, and for no-break, narrow and zero-width spaces. */
 static bool has_stray_character(const char *path)
 {
 	static const char *const strays[] = { "\"",	"\u201c", "\u201d", "\u00a0",
@@ -96,11 +94,11 @@ static char *set_from_file(void *config, const char *section, const char *key, c
 
 	if (cause || setting->parse != parse_string || !value[0])
 		return cause;
-	if (gl_streq(setting->key, "Profile") && names_no_file(value))
+	if (gl_streq(setting->key, "Profile") && is_profile_keyword(value))
 		return NULL;
 	if (has_stray_character(value))
 		return format_string("'%s' has a quote or an invisible space in it", value);
-	/* A service has no working directory that anyone would mean. */
+	/* A relative path would depend on the service's working directory. */
 	return value[0] == '/' ? NULL : format_string("'%s' is not an absolute path", value);
 }
 
@@ -151,7 +149,7 @@ static char *check_sysroot(const struct config *config)
 
 static char *load_profiles(struct config *config)
 {
-	if (!names_no_file(config->profile))
+	if (!is_profile_keyword(config->profile))
 		return profile_load(config->profile, true, &config->profiles);
 	if (config->profile && strcasecmp(config->profile, "none") == 0)
 		return NULL;
@@ -183,17 +181,9 @@ void config_release(struct config *config)
 	profiles_release(&config->profiles);
 }
 
-static bool lists_differ(const struct vec *a, const struct vec *b)
-{
-	for (unsigned int i = 0; i < a->count && i < b->count; i++)
-		if (!gl_streq(a->items[i], b->items[i]))
-			return true;
-	return a->count != b->count;
-}
-
 bool config_sources_differ(const struct config *a, const struct config *b)
 {
 	return a->source != b->source || a->interval_ns != b->interval_ns ||
-	       a->slot_order != b->slot_order || lists_differ(&a->excluded, &b->excluded) ||
-	       lists_differ(&a->fabric, &b->fabric);
+	       a->slot_order != b->slot_order || !vec_strings_equal(&a->excluded, &b->excluded) ||
+	       !vec_strings_equal(&a->fabric, &b->fabric);
 }

@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-#ifndef GPULINK_CONFIG_H
-#define GPULINK_CONFIG_H
+#ifndef GPULINK_CONFIG_CONFIG_H
+#define GPULINK_CONFIG_CONFIG_H
+
+#include <gpulink/names.h>
 
 #include "config/settings.h"
-#include <gpulink/names.h>
 
 #define DEFAULT_CONFIG_FILE SYSCONFDIR "/gpulink/gpulinkd.conf"
 
@@ -13,7 +14,7 @@ enum source_kind {
 	SOURCE_DIRECT
 };
 
-/* The options that outrank the setting of the same name. */
+/* Command-line options that override a setting. */
 enum override {
 	OVERRIDE_SOURCE,
 	OVERRIDE_INTERVAL,
@@ -39,11 +40,11 @@ struct config {
 	s64 interval_ns;
 	s64 grace_ns;
 	char *state_dir; /* NULL: the default; empty: none */
-	char *textfile;	 /* likewise */
+	char *textfile;	 /* NULL: the default; empty: none */
 	char *profile;
 	u32 full_metrics;
-	struct vec excluded; /* addresses, UUIDs and patterns of NICs' names */
-	struct vec fabric;   /* addresses and such patterns */
+	struct vec excluded; /* PCI addresses, UUIDs and NIC name patterns */
+	struct vec fabric;   /* PCI addresses and NIC name patterns */
 
 	u32 flap_drops;
 	s64 flap_gap_ns;
@@ -57,11 +58,11 @@ struct config {
 
 const char *source_kind_name(u32 kind);
 
-/* Returns NULL, or a message that the caller frees. Either way @config is to be released. */
+/* Returns NULL, or an error message that the caller frees. Release @config in either case. */
 char *config_load(struct config *config, const struct command_line *command_line);
 void config_release(struct config *config);
 
-/* In what the sources read only when they start. */
+/* Compares the settings that the sources read only when they start. */
 bool config_sources_differ(const struct config *a, const struct config *b);
 
 #endif

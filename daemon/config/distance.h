@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* How far apart two devices are on PCIe, by the names of nvidia-smi topo -m. */
-#ifndef GPULINK_DISTANCE_H
-#define GPULINK_DISTANCE_H
+#ifndef GPULINK_CONFIG_DISTANCE_H
+#define GPULINK_CONFIG_DISTANCE_H
 
 enum distance {
 	DISTANCE_PIX,

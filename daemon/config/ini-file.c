@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * Not inih, which has room for 200 bytes of a line and drops what follows a section's name.
- * A stored digest covers a profile's values, so what counts as the value must stay as it is.
+ * inih is not used: it limits a line to 200 bytes and ignores text after a section header. The
+ * store keeps a digest of a profile's values, so the rules that delimit a value must not change.
  */
 #include <iconv.h>
 #include <wchar.h>
 
-#include "config/ini-file.h"
 #include "base/log.h"
+#include "config/ini-file.h"
 #include "config/settings.h"
 
 #define MAX_FILE_SIZE (64 * 1024)
@@ -23,7 +23,7 @@ struct parser {
 	void *userdata;
 	int line;
 	const char *section;
-	struct vec given; /* of the table's settings */
+	struct vec given; /* the settings of @table seen so far */
 };
 
 static char *trim(char *text, const char *junk)
@@ -37,12 +37,12 @@ static char *trim(char *text, const char *junk)
 	return text;
 }
 
-/* Ends @text before its comment, and returns that. */
+/* Cuts a trailing comment off @text, and returns the comment. */
 static const char *cut_comment(char *text)
 {
 	char *bracket = text[0] == '[' ? strchr(text, ']') : NULL;
 
-	/* After a section's name it needs no space. */
+	/* A comment directly after a section header needs no space before it. */
 	if (bracket && strspn(bracket + 1, "#;"))
 		bracket[1] = '\0';
 	for (; *text; text++) {
@@ -55,14 +55,14 @@ static const char *cut_comment(char *text)
 	return "";
 }
 
-/* D-Bus refuses the rest. */
-static bool is_character(wchar_t c)
+/* D-Bus rejects noncharacters and code points beyond Unicode. */
+static bool is_dbus_character(wchar_t c)
 {
 	return c <= 0x10ffff && (c & 0xfffe) != 0xfffe && (c < 0xfdd0 || c > 0xfdef);
 }
 
-/* Returns whether @text is UTF-8, and the first character that is not ASCII, or 0. */
-static bool decode(const char *text, wchar_t *ret_foreign)
+/* Returns whether @text is valid UTF-8. @ret_non_ascii gets its first non-ASCII character, or 0. */
+static bool check_utf8(const char *text, wchar_t *ret_non_ascii)
 {
 	size_t left = strlen(text), room = left * sizeof(wchar_t);
 	_cleanup_(freep) wchar_t *wide = must(calloc(left + 1, sizeof(wchar_t)));
@@ -71,11 +71,11 @@ static bool decode(const char *text, wchar_t *ret_foreign)
 	bool valid = iconv(decoder, &from, &left, &to, &room) == 0;
 
 	iconv_close(decoder);
-	*ret_foreign = 0;
+	*ret_non_ascii = 0;
 	for (const wchar_t *c = wide; *c; c++) {
-		valid &= is_character(*c);
-		if (*c > 0x7f && !*ret_foreign)
-			*ret_foreign = *c;
+		valid &= is_dbus_character(*c);
+		if (*c > 0x7f && !*ret_non_ascii)
+			*ret_non_ascii = *c;
 	}
 	return valid;
 }
@@ -99,7 +99,7 @@ static char *parse_section(struct parser *parser, char *text)
 			     parser->section);
 }
 
-static void warn_of_losses(struct parser *parser, const char *key, const char *comment)
+static void warn_of_ignored_values(struct parser *parser, const char *key, const char *comment)
 {
 	const struct setting *setting = setting_find(parser->table, key);
 	const struct setting *other;
@@ -123,7 +123,7 @@ static void warn_of_losses(struct parser *parser, const char *key, const char *c
 	vec_append(&parser->given, (void *)setting);
 }
 
-static bool ends_in_comment(const char *value, const char *comment)
+static bool comment_starts_in_quotes(const char *value, const char *comment)
 {
 	return value[0] && strchr(QUOTES, value[0]) && !strchr(value + 1, value[0]) &&
 	       strchr(comment, value[0]);
@@ -137,19 +137,19 @@ static char *parse_assignment(struct parser *parser, char *text, const char *com
 	if (!value || !key[0] || strpbrk(key, SPACES))
 		return syntax_error();
 	value = trim(value, SPACES);
-	if (ends_in_comment(value, comment))
+	if (comment_starts_in_quotes(value, comment))
 		return format_string("%s: '%c' after a space starts a comment, also inside quotes",
 				     key, comment[0]);
 
 	cause = parser->handler(parser->userdata, parser->section, key, trim(value, QUOTES));
 	if (cause)
 		return format_string("%s: %s", key, cause);
-	warn_of_losses(parser, key, comment);
+	warn_of_ignored_values(parser, key, comment);
 	return NULL;
 }
 
-/* Version 0.1.0 took the second # of "a<tab>#b #c" for the comment's, and digested "#b". */
-static bool has_unclear_comment(const char *text)
+/* "a<tab>#b #c" is ambiguous: version 0.1.0 began the comment at the second #, and hashed "#b". */
+static bool has_ambiguous_comment(const char *text)
 {
 	const char *tab = strstr(text, "\t#"), *space = strstr(text, " #");
 
@@ -158,46 +158,46 @@ static bool has_unclear_comment(const char *text)
 
 static char *parse_statement(struct parser *parser, char *text)
 {
-	bool unclear = has_unclear_comment(text);
+	bool ambiguous = has_ambiguous_comment(text);
 	const char *comment = cut_comment(text);
 	_cleanup_(freep) char *cause = NULL;
-	wchar_t foreign;
+	wchar_t non_ascii;
 
 	text = trim(text, SPACES);
 	if (strlen(text) > MAX_LINE_SIZE)
 		return format_string("line is longer than %d bytes", MAX_LINE_SIZE);
-	if (!decode(text, &foreign))
+	if (!check_utf8(text, &non_ascii))
 		return format_string("not valid UTF-8; save the file as UTF-8");
 
 	if (text[0] == '[')
 		cause = parse_section(parser, text);
-	else if (unclear && comment[0] == '#')
+	else if (ambiguous && comment[0] == '#')
 		cause = format_string(
 			"the comment may start at either #; put a space before the first");
 	else
 		cause = parse_assignment(parser, text, comment);
 
-	/* A no-break space or a curly quote looks like the real one, in the message too. */
-	if (cause && foreign)
+	/* Name the character: a no-break space or a curly quote looks like plain ASCII. */
+	if (cause && non_ascii)
 		return format_string("%s (the line has U+%04X, which is not ASCII)", cause,
-				     (unsigned int)foreign);
+				     (unsigned int)non_ascii);
 	return cause ? must(strdup(cause)) : NULL;
 }
 
 static char *parse_line(struct parser *parser, char *text)
 {
 	_cleanup_(freep) char *cause = NULL;
-	bool hides_a_line;
+	bool has_inner_cr;
 
-	/* Files that were joined have one each. */
+	/* Concatenated files may have a byte order mark at the start of any line. */
 	while (strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
 		text += strlen(BYTE_ORDER_MARK);
 	text = trim(text, SPACES);
-	hides_a_line = strchr(text, '\r');
+	has_inner_cr = strchr(text, '\r');
 
 	if (text[0] && !strchr("#;", text[0]))
 		cause = parse_statement(parser, text);
-	if (hides_a_line)
+	if (has_inner_cr)
 		return format_string(
 			"%s%sthe line has a CR inside; save the file with LF line ends",
 			cause ?: "", cause ? "; " : "");
@@ -220,7 +220,7 @@ static char *parse_text(struct parser *parser, char *text, size_t size)
 	return cause;
 }
 
-/* It may be a pipe or a device, so only reading tells its size. Returns that, or an error. */
+/* Returns the size or a negative errno. @path may be a pipe or a device, so stat() is no use. */
 static ssize_t read_file(const char *path, char text[MAX_FILE_SIZE + 1])
 {
 	FILE *file = fopen(path, "re");

@@ -10,7 +10,7 @@ static bool is_rate_unit(const char *word)
 {
 	static const char *const units[] = { "G", "Gb", "Gb/s", "Gb/sec", "Gbit/s", "Gbps" };
 
-	/* By letter case too, since GB/s would be eight times as much. */
+	/* Case-sensitive, since GB/s would be eight times as much. */
 	for (size_t i = 0; i < ARRAY_SIZE(units); i++)
 		if (gl_streq(units[i], word))
 			return true;
@@ -106,8 +106,8 @@ enum fit {
 	FIT_NONE,
 };
 
-static enum fit how_it_fits(const struct profile_nic *wanted, const struct nic_facts *nic,
-			    bool by_place)
+static enum fit grade_fit(const struct profile_nic *wanted, const struct nic_facts *nic,
+			  bool by_place)
 {
 	enum distance distance = by_place ? nic->distances[wanted->gpu] : DISTANCE_UNKNOWN;
 	bool same_name = wanted->name[0] && gl_streq(wanted->name, nic->name);
@@ -127,8 +127,8 @@ static enum fit how_it_fits(const struct profile_nic *wanted, const struct nic_f
 void profile_match_nics(const struct profile *profile, const struct nic_facts *nics,
 			unsigned int n_nics, unsigned int n_gpus, int matches[MAX_PROFILE_NICS])
 {
-	/* With a GPU missing, the others' numbers are not the profile's. */
-	bool numbers_hold = number_list_has(&profile->gpus, n_gpus);
+	/* If a GPU is missing, the indexes of the others no longer match the profile's. */
+	bool indexes_valid = number_list_has(&profile->gpus, n_gpus);
 	bool taken[GL_MAX_DEVICES] = {};
 
 	for (unsigned int i = 0; i < profile->nics.count; i++)
@@ -139,8 +139,8 @@ void profile_match_nics(const struct profile *profile, const struct nic_facts *n
 
 			for (unsigned int at = 0; at < n_nics && matches[i] < 0; at++) {
 				if (taken[at] ||
-				    how_it_fits(wanted, &nics[at],
-						numbers_hold && wanted->gpu < n_gpus) != fit)
+				    grade_fit(wanted, &nics[at],
+					      indexes_valid && wanted->gpu < n_gpus) != fit)
 					continue;
 				taken[at] = true;
 				matches[i] = (int)at;

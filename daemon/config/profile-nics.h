@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* The NICs of a profile, and which of a node's NICs stands for each. */
-#ifndef GPULINK_PROFILE_NICS_H
-#define GPULINK_PROFILE_NICS_H
+/* The NICs that a profile lists, and how they are matched to the node's NICs. */
+#ifndef GPULINK_CONFIG_PROFILE_NICS_H
+#define GPULINK_CONFIG_PROFILE_NICS_H
 
 #include "config/distance.h"
 #include "config/settings.h"
@@ -14,8 +14,8 @@ struct profile;
 struct profile_nic {
 	char name[GL_ID_SIZE]; /* only a hint: the kernel's names shift when a NIC is missing */
 	u64 bandwidth;
-	u32 gpu;		/* among the profile's, in the order of addresses; or GL_NO_INDEX */
-	enum distance distance; /* from that GPU, at most */
+	u32 gpu;		/* index among the profile's GPUs, by address; or GL_NO_INDEX */
+	enum distance distance; /* the greatest allowed from that GPU */
 };
 
 struct profile_nics {
@@ -30,13 +30,13 @@ struct nic_facts {
 	u8 distances[GL_MAX_DEVICES]; /* from each of the profile's GPUs */
 };
 
-/* Appends one: "mlx5_3 400Gb/s PXB GPU3", in any order and with any left out. */
+/* Appends a NIC such as "mlx5_3 400Gb/s PXB GPU3". The words are optional and in any order. */
 char *parse_profile_nic(const struct setting *setting, const char *text, void *profile_nics);
 
-/* For a message. The caller frees it. */
+/* Describes @nic for a message. The caller frees the result. */
 char *profile_nic_text(const struct profile_nic *nic, const char *gpu_id);
 
-/* Gives each of the profile's NICs the index of one of the node's, or -1. */
+/* Sets @matches[i] to the index in @nics that matches the profile's NIC i, or to -1. */
 void profile_match_nics(const struct profile *profile, const struct nic_facts *nics,
 			unsigned int n_nics, unsigned int n_gpus, int matches[MAX_PROFILE_NICS]);
 

@@ -3,11 +3,11 @@
 #include <glob.h>
 #include <strings.h>
 
-#include <gpulink/names.h>
 #include <gpulink/link-types.h>
+#include <gpulink/names.h>
 
-#include "config/ini-file.h"
 #include "base/log.h"
+#include "config/ini-file.h"
 #include "config/profile.h"
 
 static const char *yes_or_no(u32 value)
@@ -15,7 +15,7 @@ static const char *yes_or_no(u32 value)
 	return value ? "yes" : "no";
 }
 
-/* As sysfs and lspci print it. A generation's number would be ambiguous: 5.0 is also a speed. */
+/* Takes a speed as sysfs and lspci print it. Not a generation, since 5.0 is also a speed. */
 static char *parse_pcie_speed(const struct setting *setting, const char *text, void *value)
 {
 	char *unit;

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* What a board should have, so that what is dead at the first boot is still caught. */
-#ifndef GPULINK_PROFILE_H
-#define GPULINK_PROFILE_H
+/* What a node should have, so that a part that is dead at the first boot is still caught. */
+#ifndef GPULINK_CONFIG_PROFILE_H
+#define GPULINK_CONFIG_PROFILE_H
 
 #include "config/profile-nics.h"
 
-/* Zero and NULL ask for nothing. docs/profiles.md describes the keys. */
+/* A member that is 0 or NULL sets no requirement. docs/profiles.md describes the keys. */
 struct profile {
 	bool from_site;
 	char *name;

@@ -2,11 +2,9 @@
 #include <ctype.h>
 #include <strings.h>
 
-#include <gpulink/names.h>
-
 #include "base/duration.h"
-#include "portable/sysfs/text.h"
 #include "config/settings.h"
+#include "portable/sysfs/text.h"
 
 #define AMD_UUID_LEN 16
 #define NVIDIA_UUID_LEN 36
@@ -96,7 +94,7 @@ char *parse_numbers(const struct setting *setting, const char *text, void *list)
 	return parse_words(setting, text, list, add_number);
 }
 
-/* lspci -nn puts them in brackets. */
+/* Accepts the brackets that lspci -nn prints around an id. */
 static char *add_pci_id(const struct setting *setting, const char *word, void *list)
 {
 	_cleanup_(freep) char *lower = lower_case(word);
@@ -135,7 +133,7 @@ bool pci_address_normalize(const char *text, char address[GL_ID_SIZE])
 	return true;
 }
 
-/* A GPU's index would pass for an interface's name, and then match nothing. */
+/* A word such as "gpu0" would be taken for an interface name, and match nothing. */
 static bool is_gpu_index(const char *word)
 {
 	static const char *const stems[] = { "gpu", "nvidia", "card" };
@@ -154,7 +152,7 @@ static bool is_bare_uuid(const char *word)
 	       strspn(word, "0123456789abcdefABCDEF-") == len;
 }
 
-/* A list in another syntax, or a UUID that is not whole, would match nothing. */
+/* Rejects words that could match no NIC, such as a partial UUID or a list in another syntax. */
 static bool is_nic_pattern(const char *word)
 {
 	const char *open = strrchr(word, '['), *close = strrchr(word, ']');

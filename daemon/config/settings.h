@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Typed settings, for the configuration and for profiles. */
-#ifndef GPULINK_SETTINGS_H
-#define GPULINK_SETTINGS_H
+#ifndef GPULINK_CONFIG_SETTINGS_H
+#define GPULINK_CONFIG_SETTINGS_H
 
 #include <gpulink/report.h>
 
@@ -14,7 +14,7 @@ struct number_list {
 	u32 items[MAX_LIST_ITEMS];
 };
 
-/* A table of these ends with an empty one. Parsers return NULL, or a cause to be freed. */
+/* A table of settings ends with an empty one. Parsers return NULL, or an error message to free. */
 struct setting {
 	const char *section;
 	const char *key;
@@ -40,7 +40,7 @@ const struct setting *setting_find(const struct setting *table, const char *key)
 char *setting_apply(const struct setting *table, void *object, const char *section, const char *key,
 		    const char *value);
 
-/* Takes a PCI address as sysfs, lspci or nvidia-smi prints it. */
+/* Converts a PCI address as sysfs, lspci or nvidia-smi prints it to the sysfs form. */
 bool pci_address_normalize(const char *text, char address[GL_ID_SIZE]);
 
 #endif

@@ -6,16 +6,17 @@
 #include <ftw.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
 #include <gpulink/names.h>
 
-#include "portable/sysfs/pci.h"
 #include "config/settings.h"
 #include "config/sysroot.h"
+#include "portable/sysfs/pci.h"
 
 #define MAX_OPEN_DIRECTORIES 16
 #define ADVICE "Copy the capture with tar, cp -a or rsync -a, which keep symlinks and names"
 
-/* The pattern has no colon, which Windows replaces in names. */
+/* The pattern avoids the colon, which Windows replaces in file names. */
 static int is_pci_attribute(const char *path, const struct stat *st, int type, struct FTW *at)
 {
 	return fnmatch("*/pci[0-9a-f][0-9a-f][0-9a-f][0-9a-f]*/vendor", path, 0) == 0;

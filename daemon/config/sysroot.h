@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* The files that identify a machine, in the real root or in a copy of one. */
-#ifndef GPULINK_SYSROOT_H
-#define GPULINK_SYSROOT_H
+#ifndef GPULINK_CONFIG_SYSROOT_H
+#define GPULINK_CONFIG_SYSROOT_H
 
 #include <gpulink/report.h>
 
-/* Returns NULL, or the cause of a refusal, which the caller frees. */
+/* Returns NULL if @sysroot is usable, or an error message that the caller frees. */
 char *sysroot_check(const char *sysroot);
 
 enum machine_file {
@@ -20,7 +20,7 @@ enum machine_file {
 	MACHINE_FILES
 };
 
-/* From the root. A capture saves each of these. */
+/* Relative to the root. A capture saves each of these. */
 static const char *const machine_files[MACHINE_FILES] = {
 	[MACHINE_CPUINFO] = "proc/cpuinfo",
 	[MACHINE_UPTIME] = "proc/uptime",
@@ -32,7 +32,7 @@ static const char *const machine_files[MACHINE_FILES] = {
 	[MACHINE_HYPERVISOR] = "sys/hypervisor/type",
 };
 
-/* The first line of a file below @sysroot, which may be NULL. False if there is none. */
+/* Reads the first line of a file below @sysroot, which may be NULL. False if missing or empty. */
 bool machine_read_line(const char *sysroot, const char *name, char line[GL_TEXT_SIZE]);
 
 #endif

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <gpulink/names.h>
 
-#include "listen/decode.h"
 #include "base/util.h"
+#include "listen/decode.h"
 #include "model/fabric.h"
 
 const struct diagnosis driver_loaded = { .meaning = MEANS_RESET_DONE, .loaded = true };
-/* It is a fault only if the device still has no driver. */
+/* A failed probe is a fault only if the device still has no driver. */
 const struct diagnosis probe_failed = { .meaning = MEANS_HINT, .gave_up = true };
 
 bool diagnose(struct announcement *announcement, const struct topic *topic, u32 code,

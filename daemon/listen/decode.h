@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Turns log lines and trace records into announcements. Each returns false for anything else. */
-#ifndef GPULINK_DECODE_H
-#define GPULINK_DECODE_H
+#ifndef GPULINK_LISTEN_DECODE_H
+#define GPULINK_LISTEN_DECODE_H
 
 #include "model/announcement.h"
-#include "portable/sysfs/text.h"
 #include "model/trace-record.h"
+#include "portable/sysfs/text.h"
 
-/* The kernel spreads one AER error over several lines. Starts zeroed. */
+/* State for AER errors, which the kernel spreads over several lines. Starts zeroed. */
 struct log_decoder {
 	char address[GL_ID_SIZE];
 	u32 severity, status;
@@ -26,7 +26,7 @@ static inline struct gl_text text_of(const char *string)
 	return (struct gl_text){ string, string + strlen(string) };
 }
 
-/* "0000:05:00.0", or without its function "0000:05:00.". */
+/* Parses "0000:05:00.0". Unless @with_function, parses "0000:05:00" and gives "0000:05:00.". */
 bool decode_address(struct gl_text *text, bool with_function, char address[GL_ID_SIZE]);
 
 /* Completes @announcement, with a cause that is one line of printable text. Returns true. */

@@ -6,11 +6,11 @@
 #include "listen/kmsg.h"
 #include "portable/sysfs/text.h"
 
-/* The device refuses a read that its next record does not fit. The largest took 8 KiB. */
+/* /dev/kmsg fails a read that is too small for the next record, which is at most 8 KiB. */
 #define RECORD_SIZE 8192
-/* So that a storm leaves the bus its turn. */
-#define RECORDS_PER_TURN 256
-/* A storm may outrun the first reading, which then has to end somewhere. */
+/* Limits a batch, so that a log storm does not starve D-Bus. */
+#define RECORDS_PER_BATCH 256
+/* Bounds the initial read, since a storm may add records faster than they are read. */
 #define MAX_BACKLOG 1000000
 
 struct kmsg {
@@ -22,7 +22,7 @@ struct kmsg {
 	int fd, error;
 	sd_event_source *readable, *changed, *more;
 
-	/* A plain file is not read record by record. */
+	/* A read from a plain file may end in the middle of a record. */
 	size_t filled;
 	bool skipping; /* to the end of a line that is too long */
 	char buffer[2 * RECORD_SIZE];
@@ -57,7 +57,7 @@ bool kmsg_parse(char *line, struct kmsg_record *ret_record)
 	    !gl_text_number(&header, 10, &ret_record->sequence) || !gl_text_take(&header, ",") ||
 	    !gl_text_number(&header, 10, &ret_record->usec))
 		return false;
-	/* The facility is above the level's three bits. A process cannot claim the kernel's, 0. */
+	/* The facility is above the three level bits. A process cannot use the kernel's, 0. */
 	ret_record->from_kernel = priority < 8;
 	ret_record->text = semicolon + 1;
 	unescape(semicolon + 1);
@@ -113,27 +113,27 @@ static bool read_records(struct kmsg *kmsg, unsigned int limit)
 	return true;
 }
 
-static void take_turn(struct kmsg *kmsg)
+static void read_batch(struct kmsg *kmsg)
 {
-	if (kmsg->fd >= 0 && read_records(kmsg, RECORDS_PER_TURN))
+	if (kmsg->fd >= 0 && read_records(kmsg, RECORDS_PER_BATCH))
 		sd_event_source_set_enabled(kmsg->more, SD_EVENT_ONESHOT);
 	kmsg->events->idle(kmsg->userdata);
 }
 
-static int take_readable(sd_event_source *source, int fd, uint32_t revents, void *userdata)
+static int on_readable(sd_event_source *source, int fd, uint32_t revents, void *userdata)
 {
 	struct kmsg *kmsg = userdata;
 
-	take_turn(kmsg);
-	/* A pipe in a sysroot, whose writer has gone. */
+	read_batch(kmsg);
+	/* The log is a pipe in a sysroot, and its writer has gone. */
 	if (revents == EPOLLHUP)
 		close_log(kmsg, -EPIPE);
 	return 0;
 }
 
-static int take_more(sd_event_source *source, void *kmsg)
+static int on_deferred(sd_event_source *source, void *kmsg)
 {
-	take_turn(kmsg);
+	read_batch(kmsg);
 	return 0;
 }
 
@@ -146,7 +146,7 @@ static void open_log(struct kmsg *kmsg)
 		return;
 	}
 	/* epoll refuses a plain file, which is watched through its directory. */
-	sd_event_add_io(kmsg->loop, &kmsg->readable, kmsg->fd, EPOLLIN, take_readable, kmsg);
+	sd_event_add_io(kmsg->loop, &kmsg->readable, kmsg->fd, EPOLLIN, on_readable, kmsg);
 }
 
 static bool is_replaced(const struct kmsg *kmsg)
@@ -162,10 +162,10 @@ static void follow_copy(struct kmsg *kmsg)
 {
 	if (is_replaced(kmsg))
 		open_log(kmsg);
-	take_turn(kmsg);
+	read_batch(kmsg);
 }
 
-static int take_change(sd_event_source *source, const struct inotify_event *event, void *kmsg)
+static int on_inotify(sd_event_source *source, const struct inotify_event *event, void *kmsg)
 {
 	follow_copy(kmsg);
 	return 0;
@@ -175,10 +175,10 @@ static void watch_copy(struct kmsg *kmsg)
 {
 	if (!kmsg->changed)
 		sd_event_add_inotify(kmsg->loop, &kmsg->changed, kmsg->directory,
-				     IN_MODIFY | IN_CREATE | IN_MOVED_TO, take_change, kmsg);
+				     IN_MODIFY | IN_CREATE | IN_MOVED_TO, on_inotify, kmsg);
 }
 
-/* The device is never opened again: the capability for that is dropped after the start. */
+/* The real /dev/kmsg is never reopened, because CAP_SYSLOG is dropped after start-up. */
 void kmsg_poll(struct kmsg *kmsg)
 {
 	if (!kmsg->is_copy)
@@ -202,7 +202,7 @@ struct kmsg *kmsg_new(sd_event *loop, const char *sysroot, bool skip_cleared,
 
 	if (kmsg->is_copy) {
 		watch_copy(kmsg);
-		sd_event_add_defer(loop, &kmsg->more, take_more, kmsg);
+		sd_event_add_defer(loop, &kmsg->more, on_deferred, kmsg);
 	}
 	open_log(kmsg);
 	if (kmsg->fd >= 0 && skip_cleared && !kmsg->is_copy)

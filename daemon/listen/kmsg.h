@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Follows the kernel log: /dev/kmsg, or under a sysroot a plain file of its records. */
-#ifndef GPULINK_KMSG_H
-#define GPULINK_KMSG_H
+#ifndef GPULINK_LISTEN_KMSG_H
+#define GPULINK_LISTEN_KMSG_H
 
 #include <systemd/sd-event.h>
 
@@ -12,7 +12,7 @@ struct kmsg;
 struct kmsg_record {
 	u64 sequence;
 	u64 usec;	  /* since boot */
-	bool from_kernel; /* and not written to the log by a process */
+	bool from_kernel; /* false if a process wrote it */
 	const char *text;
 };
 
@@ -22,12 +22,12 @@ struct kmsg_events {
 	void (*idle)(void *userdata);
 };
 
-/* Changes @line, into which the record then points. False if it is no record. */
+/* Parses @line in place; the record points into it. Returns false if it is not a record. */
 bool kmsg_parse(char *line, struct kmsg_record *ret_record);
 
 /*
- * Hands over all that the log holds before it returns; with @skip_cleared, all that dmesg
- * would show. Never fails; see kmsg_error().
+ * Delivers the existing records before it returns; with @skip_cleared, only those that dmesg would
+ * show. Never fails; see kmsg_error().
  */
 struct kmsg *kmsg_new(sd_event *loop, const char *sysroot, bool skip_cleared,
 		      const struct kmsg_events *events, void *userdata);

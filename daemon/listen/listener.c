@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "base/clock.h"
+#include "base/log.h"
 #include "listen/decode.h"
 #include "listen/kmsg.h"
 #include "listen/listener.h"
-#include "base/log.h"
 #include "listen/tracepoints.h"
 
-/* The least time between two reactions to one message. A read may itself be logged as failing. */
-#define GRAVE_REPEAT_NS (20 * NSEC_PER_MSEC)
+/* Least time between two samples for one message, since a sample may itself cause the message. */
+#define SEVERE_REPEAT_NS (20 * NSEC_PER_MSEC)
 #define MILD_REPEAT_NS NSEC_PER_SEC
 
 struct listener {
@@ -17,7 +17,7 @@ struct listener {
 	struct kmsg *kmsg; /* NULL while the backlog is read */
 	struct tracepoints *tracepoints;
 	struct log_decoder decoder;
-	bool log_begun;
+	bool log_started;
 	u64 traces_dropped;
 	sd_event_source *timer;
 };
@@ -44,10 +44,10 @@ static void take_log_record(void *userdata, const struct kmsg_record *record)
 
 	if (backlog && record->sequence < listener->node->record.log_sequence)
 		return;
-	if (listener->log_begun && record->sequence > announcements->log_position)
+	if (listener->log_started && record->sequence > announcements->log_position)
 		announcements->dropped[ANNOUNCER_LOG] +=
 			record->sequence - announcements->log_position;
-	listener->log_begun = true;
+	listener->log_started = true;
 	announcements->log_position = record->sequence + 1;
 
 	if (!record->from_kernel || !decode_log_line(&listener->decoder, record->text, &decoded))
@@ -72,7 +72,7 @@ static void take_trace_record(void *userdata, const struct trace_record *record)
 static s64 sample_due_ns(const struct announcement_entry *entry)
 {
 	return entry->sampled_ns +
-	       (meaning_of(entry) >= MEANS_WARNING ? GRAVE_REPEAT_NS : MILD_REPEAT_NS);
+	       (meaning_of(entry) >= MEANS_WARNING ? SEVERE_REPEAT_NS : MILD_REPEAT_NS);
 }
 
 static void sample_once(struct listener *listener, struct vec *sampled, struct device *device)
@@ -88,7 +88,7 @@ static void sample_once(struct listener *listener, struct vec *sampled, struct d
 	listener->events->sample(listener->userdata, device->record.id);
 }
 
-/* Returns whether any was due. */
+/* Returns whether any sample was due. */
 static bool sample_announced(struct listener *listener)
 {
 	_cleanup_(vec_release) struct vec sampled = {};
@@ -124,7 +124,7 @@ static void set_timer(struct listener *listener)
 				    next_ns == INT64_MAX ? SD_EVENT_OFF : SD_EVENT_ONESHOT);
 }
 
-static void react(void *userdata)
+static void on_idle(void *userdata)
 {
 	struct listener *listener = userdata;
 
@@ -134,7 +134,7 @@ static void react(void *userdata)
 	set_timer(listener);
 }
 
-static int take_timer(sd_event_source *source, uint64_t usec, void *userdata)
+static int on_timer(sd_event_source *source, uint64_t usec, void *userdata)
 {
 	struct listener *listener = userdata;
 
@@ -226,14 +226,14 @@ void listener_poll(struct listener *listener)
 int listener_new(sd_event *loop, struct node *node, const struct listener_events *events,
 		 void *userdata, struct listener **ret_listener)
 {
-	static const struct kmsg_events log_events = { take_log_record, react };
-	static const struct tracepoint_events trace_events = { take_trace_record, react };
+	static const struct kmsg_events log_events = { take_log_record, on_idle };
+	static const struct tracepoint_events trace_events = { take_trace_record, on_idle };
 	struct listener *listener = new0(struct listener);
 	int ret;
 
 	*listener = (struct listener){ .node = node, .events = events, .userdata = userdata };
 	ret = sd_event_add_time(loop, &listener->timer, CLOCK_BOOTTIME, UINT64_MAX, USEC_PER_MSEC,
-				take_timer, listener);
+				on_timer, listener);
 	if (ret < 0) {
 		free(listener);
 		return log_error_errno(ret, "Cannot make a timer: %m");
@@ -241,10 +241,10 @@ int listener_new(sd_event *loop, struct node *node, const struct listener_events
 
 	node->announcements.first_run = !node->devices.count;
 	node->announcements.log_position = node->record.log_sequence;
-	listener->log_begun = node->record.log_sequence;
+	listener->log_started = node->record.log_sequence;
 	if (!node->config->sysroot && !node->config->user_bus)
 		listener->tracepoints = tracepoints_new(loop, &trace_events, listener);
-	/* What was cleared before gpulink ever ran has been dealt with. */
+	/* On the first run, assume that messages cleared from the log have been dealt with. */
 	listener->kmsg = kmsg_new(loop, node->config->sysroot, node->announcements.first_run,
 				  &log_events, listener);
 	note_log_coverage(listener);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* Takes announcements from the log and the tracepoints into the model, and has them acted on. */
-#ifndef GPULINK_LISTENER_H
-#define GPULINK_LISTENER_H
+/* Feeds announcements from the log and the tracepoints to the model, and triggers samples. */
+#ifndef GPULINK_LISTEN_LISTENER_H
+#define GPULINK_LISTEN_LISTENER_H
 
 #include <systemd/sd-event.h>
 
@@ -11,11 +11,11 @@ struct listener;
 
 struct listener_events {
 	void (*sample)(void *userdata, const char *device);
-	/* There is something to judge. With @overdue, the reports have been waited for in vain. */
+	/* Asks for the node to be judged. @overdue means that a wait for reports has timed out. */
 	void (*judge)(void *userdata, bool overdue);
 };
 
-/* Takes in what has been logged since the last run, but calls nothing yet. */
+/* Reads what has been logged since the last run, but does not call @events yet. */
 int listener_new(sd_event *loop, struct node *node, const struct listener_events *events,
 		 void *userdata, struct listener **ret_listener);
 void listener_free(struct listener *listener);

@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include <malloc.h>
-#include <unistd.h>
-
 #include <bpf/bpf.h>
+#include <malloc.h>
 #include <tracepoints.skel.h>
+#include <unistd.h>
 
 #include "base/log.h"
 #include "listen/trace-programs.h"
@@ -34,7 +33,7 @@ static const struct hook {
 
 _Static_assert(ARRAY_SIZE(hooks) == TRACE_HOOKS, "TRACE_HOOKS is out of date");
 
-void trace_programs_give_up(struct trace_programs *programs, const char *status, const char *format,
+void trace_programs_disable(struct trace_programs *programs, const char *status, const char *format,
 			    ...)
 {
 	va_list args;
@@ -46,7 +45,7 @@ void trace_programs_give_up(struct trace_programs *programs, const char *status,
 	trace_programs_release(programs);
 }
 
-/* In that mode the verifier knows no helper that reads the kernel's memory. */
+/* Under confidentiality lockdown, the verifier offers no helper that reads kernel memory. */
 static bool is_locked_down(void)
 {
 	FILE *file = fopen(LOCKDOWN, "re");
@@ -63,16 +62,16 @@ static bool is_locked_down(void)
 static void explain_failure(struct trace_programs *programs, int error)
 {
 	if (is_locked_down())
-		trace_programs_give_up(programs, "denied",
+		trace_programs_disable(programs, "denied",
 				       "kernel lockdown (confidentiality) forbids BPF tracing");
 	else if (error == -EPERM || error == -EACCES)
-		trace_programs_give_up(programs, "denied",
+		trace_programs_disable(programs, "denied",
 				       "not allowed to load BPF: it takes CAP_BPF and CAP_PERFMON");
 	else if (access(KERNEL_BTF, R_OK) < 0)
-		trace_programs_give_up(programs, "unsupported", "the kernel has no BTF in %s",
+		trace_programs_disable(programs, "unsupported", "the kernel has no BTF in %s",
 				       KERNEL_BTF);
 	else
-		trace_programs_give_up(programs, "unsupported", "cannot load the BPF programs: %s",
+		trace_programs_disable(programs, "unsupported", "cannot load the BPF programs: %s",
 				       strerror(-error));
 }
 

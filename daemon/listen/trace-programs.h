@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Loading the BPF programs, and attaching each to its tracepoints. */
-#ifndef GPULINK_TRACE_PROGRAMS_H
-#define GPULINK_TRACE_PROGRAMS_H
+#ifndef GPULINK_LISTEN_TRACE_PROGRAMS_H
+#define GPULINK_LISTEN_TRACE_PROGRAMS_H
 
 #include "model/coverage.h"
 #include "model/trace-record.h"
@@ -10,7 +10,7 @@
 
 struct trace_programs {
 	struct tracepoints_bpf *skeleton; /* NULL without BPF */
-	struct coverage failure;	  /* and why */
+	struct coverage failure;	  /* why @skeleton is NULL */
 	bool released;
 	int links[TRACE_HOOKS]; /* a descriptor, or a negative errno */
 };
@@ -18,8 +18,8 @@ struct trace_programs {
 void trace_programs_load(struct trace_programs *programs);
 void trace_programs_release(struct trace_programs *programs);
 
-/* Unloads them, and keeps the cause for the coverage. */
-__printf(3, 4) void trace_programs_give_up(struct trace_programs *programs, const char *status,
+/* Unloads the programs, and keeps the cause for trace_programs_coverage(). */
+__printf(3, 4) void trace_programs_disable(struct trace_programs *programs, const char *status,
 					   const char *format, ...);
 
 void trace_programs_attach(struct trace_programs *programs, bool released);

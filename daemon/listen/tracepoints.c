@@ -4,17 +4,17 @@
 
 #include <gpulink/names.h>
 
-#include "listen/bpf/storm.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/privileges.h"
+#include "listen/bpf/storm.h"
 #include "listen/trace-programs.h"
 #include "listen/tracepoints.h"
 
-/* A program runs for microseconds, so after this long none is left in the window before. */
+/* A program runs for microseconds, so after this long none still uses the previous window. */
 #define MIN_WINDOW_NS (NSEC_PER_SEC / 2)
-/* The ring may fill as fast as it is read, and the bus has to be served in between. */
-#define RECORDS_PER_TURN 256
+/* Limits a batch: the ring may fill as fast as it is read, and D-Bus must still be served. */
+#define RECORDS_PER_BATCH 256
 #define PCIE_SPEED_2_5GT 0x14
 
 struct tracepoints {
@@ -57,7 +57,7 @@ static void describe_hotplug(struct trace_record *record)
 	gl_set_string(record->text, text);
 }
 
-static void hand_over(struct tracepoints *tracepoints, struct trace_record *record)
+static void deliver(struct tracepoints *tracepoints, struct trace_record *record)
 {
 	if (record->kind == TRACE_PCIE_LINK)
 		describe_link(record);
@@ -73,8 +73,8 @@ static int take_record(void *userdata, void *data, size_t size)
 	struct trace_record record = *(const struct trace_record *)data;
 	struct tracepoints *tracepoints = userdata;
 
-	hand_over(tracepoints, &record);
-	return ++tracepoints->taken < RECORDS_PER_TURN ? 0 : -EAGAIN;
+	deliver(tracepoints, &record);
+	return ++tracepoints->taken < RECORDS_PER_BATCH ? 0 : -EAGAIN;
 }
 
 static int take_records(sd_event_source *source, int fd, uint32_t revents, void *userdata)
@@ -87,34 +87,34 @@ static int take_records(sd_event_source *source, int fd, uint32_t revents, void 
 	return 0;
 }
 
-/* Returns how many sums there were, of the windows before this one. */
-static unsigned int take_sums(struct tracepoints *tracepoints, const struct bpf_map *map,
-			      u32 window)
+/* Delivers and deletes the tallies of windows before @window. Returns how many it delivered. */
+static unsigned int deliver_tallies(struct tracepoints *tracepoints, const struct bpf_map *map,
+				    u32 window)
 {
 	struct storm_key key, next;
 	int fd = bpf_map__fd(map);
 	bool more = bpf_map_get_next_key(fd, NULL, &next) == 0;
-	unsigned int sums = 0;
+	unsigned int delivered = 0;
 
 	while (more) {
 		struct storm_tally tally;
 
-		/* The walk would start again from a key that is gone. */
+		/* Get the next key before deleting this one, or the iteration would restart. */
 		key = next;
 		more = bpf_map_get_next_key(fd, &key, &next) == 0;
 		if (key.window == window || bpf_map_lookup_elem(fd, &key, &tally) < 0 ||
 		    bpf_map_delete_elem(fd, &key) < 0 || !tally.held.count)
 			continue;
-		hand_over(tracepoints, &tally.held);
-		sums++;
+		deliver(tracepoints, &tally.held);
+		delivered++;
 	}
-	return sums;
+	return delivered;
 }
 
 void tracepoints_sync(struct tracepoints *tracepoints, bool released)
 {
 	struct tracepoints_bpf *skeleton = tracepoints->programs.skeleton;
-	unsigned int sums;
+	unsigned int delivered;
 
 	if (!skeleton)
 		return;
@@ -122,11 +122,11 @@ void tracepoints_sync(struct tracepoints *tracepoints, bool released)
 	if (clock_ns(CLOCK_MONOTONIC) - tracepoints->window_began_ns < MIN_WINDOW_NS)
 		return;
 
-	sums = take_sums(tracepoints, skeleton->maps.shapes, skeleton->bss->window);
-	sums += take_sums(tracepoints, skeleton->maps.families, skeleton->bss->window);
+	delivered = deliver_tallies(tracepoints, skeleton->maps.shapes, skeleton->bss->window);
+	delivered += deliver_tallies(tracepoints, skeleton->maps.families, skeleton->bss->window);
 	skeleton->bss->window++;
 	tracepoints->window_began_ns = clock_ns(CLOCK_MONOTONIC);
-	if (sums)
+	if (delivered)
 		tracepoints->events->idle(tracepoints->userdata);
 }
 
@@ -138,16 +138,6 @@ static bool has_address(const struct vec *addresses, const char *wanted)
 		if (gl_streq(address, wanted))
 			return true;
 	return false;
-}
-
-static bool same_addresses(const struct vec *a, const struct vec *b)
-{
-	if (a->count != b->count)
-		return false;
-	for (unsigned int i = 0; i < a->count; i++)
-		if (!gl_streq(a->items[i], b->items[i]))
-			return false;
-	return true;
 }
 
 static void set_watched(struct tracepoints *tracepoints, const char *address, bool watched)
@@ -166,7 +156,7 @@ void tracepoints_watch(struct tracepoints *tracepoints, const struct vec *addres
 {
 	const char *address;
 
-	if (!tracepoints->programs.skeleton || same_addresses(&tracepoints->watched, addresses))
+	if (!tracepoints->programs.skeleton || vec_strings_equal(&tracepoints->watched, addresses))
 		return;
 	vec_for_each(address, &tracepoints->watched)
 		if (!has_address(addresses, address))
@@ -225,7 +215,7 @@ struct tracepoints *tracepoints_new(sd_event *loop, const struct tracepoint_even
 	trace_programs_load(programs);
 	ret = programs->skeleton ? open_ring(tracepoints, loop) : 0;
 	if (ret < 0)
-		trace_programs_give_up(programs, "unsupported", "cannot read the ring buffer: %s",
+		trace_programs_disable(programs, "unsupported", "cannot read the ring buffer: %s",
 				       strerror(-ret));
 	privileges_drop_bpf(maps_can_be_read, programs->skeleton);
 	return tracepoints;

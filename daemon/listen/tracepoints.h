@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* The kernel's and the drivers' tracepoints, heard through BPF. */
-#ifndef GPULINK_TRACEPOINTS_H
-#define GPULINK_TRACEPOINTS_H
+/* Listens to the kernel's and the drivers' tracepoints through BPF. */
+#ifndef GPULINK_LISTEN_TRACEPOINTS_H
+#define GPULINK_LISTEN_TRACEPOINTS_H
 
 #include <systemd/sd-event.h>
 
@@ -17,8 +17,8 @@ struct tracepoint_events {
 };
 
 /*
- * Never fails: where BPF cannot be used, the coverage says why. Call it once, because it
- * gives up the capabilities that loading takes.
+ * Never fails: if BPF cannot be used, the coverage says why. Call it only once, because it drops
+ * the capabilities needed for loading.
  */
 struct tracepoints *tracepoints_new(sd_event *loop, const struct tracepoint_events *events,
 				    void *userdata);
@@ -28,15 +28,15 @@ void tracepoints_free(struct tracepoints *tracepoints);
 void tracepoints_watch(struct tracepoints *tracepoints, const struct vec *addresses);
 
 /*
- * Call once a second, and on a release or resume. Attaches what has become possible,
- * hands over what a storm has left counted, and while @released pins no GPU driver.
- * A storm's sums are one to two seconds old by then.
+ * Call once a second, and on a release or resume. Attaches to tracepoints that have appeared, and
+ * detaches from those of GPU drivers while @released. Also delivers the records that were only
+ * counted during a storm, which are one to two seconds old by then.
  */
 void tracepoints_sync(struct tracepoints *tracepoints, bool released);
 
 struct coverage tracepoints_coverage(const struct tracepoints *tracepoints, enum trace_kind kind);
 
-/* How many were neither handed over nor counted. */
+/* The number of records that were neither delivered nor counted in a tally. */
 u64 tracepoints_dropped(const struct tracepoints *tracepoints);
 
 #endif

@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include "output/brief-problems.h"
 #include "base/clock.h"
-#include "base/json-util.h"
+#include "output/brief-problems.h"
 
-/* A few scrapes at the longest interval that the shipped rules suit */
-#define MENDED_KEPT_USEC (300 * USEC_PER_SEC)
-/* The rules forget what they have seen, as when a node is away for repair. */
+/* Long enough for a few scrapes at the longest interval that the shipped alert rules support. */
+#define REPAIRED_KEPT_USEC (300 * USEC_PER_SEC)
+/* Older problems are not kept: the alert rules may have forgotten them, as during a repair. */
 #define BRIEF_USEC HOUR_USEC
 
 static struct event *find_open(const struct brief_problems *brief, u64 sequence)
@@ -18,29 +17,29 @@ static struct event *find_open(const struct brief_problems *brief, u64 sequence)
 	return NULL;
 }
 
-static void forget(struct brief_problems *brief, struct mended *mended)
+static void forget(struct brief_problems *brief, struct repaired_problem *repaired)
 {
-	vec_remove(&brief->mended, mended);
-	event_unref(mended->problem);
-	free(mended);
+	vec_remove(&brief->repaired, repaired);
+	event_unref(repaired->problem);
+	free(repaired);
 }
 
-static void add_mended(struct brief_problems *brief, struct event *problem, u64 usec)
+static void add_repaired(struct brief_problems *brief, struct event *problem, u64 usec)
 {
-	struct mended *mended;
+	struct repaired_problem *repaired;
 
-	vec_for_each(mended, &brief->mended) {
-		if (mended->problem->kind != problem->kind ||
-		    !gl_streq(mended->problem->subject, problem->subject))
+	vec_for_each(repaired, &brief->repaired) {
+		if (repaired->problem->kind != problem->kind ||
+		    !gl_streq(repaired->problem->subject, problem->subject))
 			continue;
-		if (mended->problem->sequence > problem->sequence)
+		if (repaired->problem->sequence > problem->sequence)
 			return;
-		forget(brief, mended);
+		forget(brief, repaired);
 		break;
 	}
-	mended = new0(struct mended);
-	*mended = (struct mended){ event_ref(problem), usec };
-	vec_append(&brief->mended, mended);
+	repaired = new0(struct repaired_problem);
+	*repaired = (struct repaired_problem){ event_ref(problem), usec };
+	vec_append(&brief->repaired, repaired);
 }
 
 void brief_problems_take(struct brief_problems *brief, struct event *event)
@@ -52,28 +51,28 @@ void brief_problems_take(struct brief_problems *brief, struct event *event)
 		vec_append(&brief->open, event_ref(event));
 	if (!closed)
 		return;
-	/* With a reason it was accepted, acknowledged or withdrawn. */
+	/* A closing event with a reason means accepted, acknowledged or withdrawn: not repaired. */
 	if (!event->reason[0] && event->usec < closed->usec + BRIEF_USEC)
-		add_mended(brief, closed, event->usec);
+		add_repaired(brief, closed, event->usec);
 	vec_remove(&brief->open, closed);
 	event_unref(closed);
 }
 
 void brief_problems_expire(struct brief_problems *brief, u64 now_usec)
 {
-	for (unsigned int i = brief->mended.count; i--;) {
-		struct mended *mended = brief->mended.items[i];
+	for (unsigned int i = brief->repaired.count; i--;) {
+		struct repaired_problem *repaired = brief->repaired.items[i];
 
-		/* Either way, since the clock may be set back. */
-		if ((u64)llabs((s64)(now_usec - mended->usec)) > MENDED_KEPT_USEC)
-			forget(brief, mended);
+		/* Use the absolute difference, since the clock may be set back. */
+		if ((u64)llabs((s64)(now_usec - repaired->usec)) > REPAIRED_KEPT_USEC)
+			forget(brief, repaired);
 	}
 }
 
 void brief_problems_release(struct brief_problems *brief)
 {
-	while (brief->mended.count)
-		forget(brief, brief->mended.items[0]);
-	vec_release(&brief->mended);
+	while (brief->repaired.count)
+		forget(brief, brief->repaired.items[0]);
+	vec_release(&brief->repaired);
 	events_release(&brief->open);
 }

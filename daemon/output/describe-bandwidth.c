@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <gpulink/names.h>
 
+#include "cost/bandwidth.h"
 #include "cost/cost.h"
 #include "output/describe.h"
-#include "cost/bandwidth.h"
 
 void describe_figure(json_object *parent, const char *key, const struct figure *figure)
 {

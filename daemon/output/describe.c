@@ -1,18 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <gpulink/names.h>
 
-#include "model/fabric.h"
-#include "model/coverage.h"
-#include "output/describe.h"
+#include "config/profile.h"
+#include "config/sysroot.h"
 #include "judge/excuse.h"
 #include "model/coverage.h"
-#include "config/sysroot.h"
-#include "config/profile.h"
-#include "model/silence.h"
 #include "model/event-json.h"
-#include "cost/bandwidth.h"
+#include "model/fabric.h"
+#include "model/silence.h"
+#include "output/describe.h"
 
-/* For files that the kernel answers from memory. */
+/* Only for files that the kernel serves from memory, so that the read cannot block. */
 static void add_line_of(json_object *object, const char *key, const struct node *node,
 			const char *name)
 {
@@ -62,7 +60,7 @@ static void add_gaps(json_object *array, const struct gl_report *report)
 
 static void add_driver_facts(json_object *object, const struct gl_device_info *info)
 {
-	/* As text, since many parsers would round a number of 64 bits. */
+	/* A string, since many JSON parsers would round a 64-bit number. */
 	_cleanup_(freep) char *hive = format_string("%.0llu", info->hive);
 
 	json_add_known_string(object, "driver", info->driver);

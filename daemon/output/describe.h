@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* The node as JSON. What is not known is left out. The caller puts the result. */
-#ifndef GPULINK_DESCRIBE_H
-#define GPULINK_DESCRIBE_H
+#ifndef GPULINK_OUTPUT_DESCRIBE_H
+#define GPULINK_OUTPUT_DESCRIBE_H
 
 #include "base/json-util.h"
-#include "model/node.h"
 #include "cost/bandwidth.h"
+#include "model/node.h"
 
 enum {
 	OMIT_LINKS = BIT(0),
@@ -15,7 +15,7 @@ enum {
 
 json_object *describe_node_without(const struct node *node, unsigned int omitted);
 
-/* Between the describe*.c files */
+/* Internal to output/ */
 
 /* Adds nothing if no rate is known. */
 void describe_figure(json_object *parent, const char *key, const struct figure *figure);

@@ -1,23 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include "model/fabric.h"
 #include "output/metrics-output.h"
 #include "output/metrics.h"
-#include "model/fabric.h"
 
-static bool can_be_about(const struct topic *topic, const struct device *device)
+static bool topic_applies_to(const struct topic *topic, const struct device *device)
 {
 	if (topic->vendor)
 		return device->record.vendor == topic->vendor;
 	return topic->kind ? device->record.kind == topic->kind : device->record.on_bus;
 }
 
-/* increase() misses the count with which a series appears. */
+/* Exports 0 until the first announcement, since increase() misses a series' initial value. */
 static void put_zeros(struct output *out, const struct node *node, const struct device *device)
 {
 	const struct fabric_ops *fabric;
 
 	for_each_fabric(fabric, topics)
 		for (const struct topic *const *topic = fabric->topics; *topic; topic++)
-			if (can_be_about(*topic, device) &&
+			if (topic_applies_to(*topic, device) &&
 			    !announcements_find_tally(&node->announcements, device->record.id,
 						      *topic))
 				series(out, LABELS(DEVICE_LABELS(device), "topic", (*topic)->name),

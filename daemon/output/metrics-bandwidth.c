@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <gpulink/names.h>
 
+#include "cost/bandwidth.h"
 #include "output/metrics-output.h"
 #include "output/metrics.h"
-#include "cost/bandwidth.h"
 
 struct naming {
 	const char *name, *help;

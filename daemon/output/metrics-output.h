@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Writes Prometheus's text format. */
-#ifndef GPULINK_METRICS_OUTPUT_H
-#define GPULINK_METRICS_OUTPUT_H
+#ifndef GPULINK_OUTPUT_METRICS_OUTPUT_H
+#define GPULINK_OUTPUT_METRICS_OUTPUT_H
 
 #include "model/node.h"
 
@@ -9,7 +9,7 @@ struct output {
 	FILE *stream;
 	char *text;
 	size_t size;
-	/* The family under way. Its header waits for its first series. */
+	/* The current metric family. Its header is written with its first series. */
 	const char *name, *type, *help;
 };
 
@@ -26,7 +26,7 @@ void family(struct output *out, const char *name, const char *type, const char *
 /* Writes nothing for GL_ABSENT. */
 void series(struct output *out, const char *const *labels, u64 value);
 void time_series(struct output *out, const char *const *labels, u64 usec);
-/* The start of a series whose value is no integer. The caller ends the line. */
+/* Writes a series' name and labels, for a value that is no integer. The caller ends the line. */
 void put_name(struct output *out, const char *const *labels);
 
 #endif

@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <gpulink/names.h>
 
-#include "model/fabric.h"
 #include "model/coverage.h"
-#include "base/json-util.h"
 #include "model/fabric.h"
+#include "model/silence.h"
 #include "output/metrics-output.h"
 #include "output/metrics.h"
-#include "model/silence.h"
 
 static void put_running(struct output *out, bool running)
 {
@@ -59,11 +57,11 @@ static void put_start(struct output *out, const struct node *node, const struct 
 		    problem->usec);
 }
 
-/* The time tells a rule whether a problem that is mended is one that it has seen open. */
+/* The start time lets an alert rule tell whether it has already seen a repaired problem open. */
 static void put_critical_problems(struct output *out, const struct node *node,
 				  const struct daemon_status *status)
 {
-	const struct mended *mended;
+	const struct repaired_problem *repaired;
 	const struct event *problem;
 
 	family(out, "critical_problem_start_timestamp_seconds", "gauge",
@@ -71,8 +69,8 @@ static void put_critical_problems(struct output *out, const struct node *node,
 	vec_for_each(problem, &node->problems)
 		if (event_severity(problem) == HEALTH_CRITICAL)
 			put_start(out, node, problem, "open");
-	vec_for_each(mended, &status->brief_problems->mended)
-		put_start(out, node, mended->problem, "mended");
+	vec_for_each(repaired, &status->brief_problems->repaired)
+		put_start(out, node, repaired->problem, "mended");
 }
 
 static void put_devices(struct output *out, const struct node *node)
@@ -129,7 +127,7 @@ static void put_link_counter(struct output *out, const struct node *node, unsign
 			series(out, LABELS(LINK_LABELS(link)), link->counters.total[counter]);
 }
 
-/* NVLink 5 and InfiniBand count these too, which would be a thousand zeros on a node. */
+/* Counters of NVLink 5 and InfiniBand that would add a thousand zero series to a node. */
 static bool is_minor_error(unsigned int counter)
 {
 	switch (counter) {
@@ -154,7 +152,7 @@ static bool exports_error(const struct node *node, const struct link *link, unsi
 	       !is_minor_error(counter);
 }
 
-/* GL_ABSENT if the link counts none of them. */
+/* Returns GL_ABSENT if the link has no counter of minor errors. */
 static u64 sum_minor_errors(const struct link *link)
 {
 	u64 sum = 0;
@@ -218,7 +216,7 @@ static void put_links(struct output *out, const struct node *node)
 				       LABELS(LINK_LABELS(link), "kind", gl_counter_name(counter)),
 				       link->counters.total[counter]);
 
-	/* increase() misses the count with which a series appears. */
+	/* Always exported, since increase() misses the initial value of a series that appears. */
 	family(out, "link_minor_errors_total", "counter",
 	       "The sum of the kinds of link_errors_total that are left out while they are 0.");
 	node_for_each_link(link, node)

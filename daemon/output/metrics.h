@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* The node in Prometheus's text format. The caller frees the result. */
-#ifndef GPULINK_METRICS_H
-#define GPULINK_METRICS_H
+#ifndef GPULINK_OUTPUT_METRICS_H
+#define GPULINK_OUTPUT_METRICS_H
 
 #include "output/brief-problems.h"
 
@@ -17,7 +17,7 @@ struct daemon_status {
 char *metrics_render(const struct node *node, const struct daemon_status *status);
 char *metrics_render_stopped(void);
 
-/* Between the metrics*.c files */
+/* Internal to output/ */
 
 void metrics_put_bandwidth(struct output *out, const struct node *node);
 void metrics_put_announcements(struct output *out, const struct node *node);

@@ -1,15 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Writes what a good node has as a profile: counts, rates and places, and no serial or address. */
+/* Exports a healthy node as a profile: counts, rates and distances, but no serials or addresses. */
 #include <gpulink/names.h>
 
-#include "model/fabric.h"
+#include "config/profile.h"
 #include "judge/excuse.h"
 #include "judge/judge.h"
 #include "judge/operations.h"
-#include "config/profile.h"
 
-/* The least of what the GPUs have, so that the node itself passes. */
-static void lower(u32 *least, u64 value, bool first)
+/* A profile takes the minimum over the devices, so that the node itself passes. */
+static void keep_minimum(u32 *least, u64 value, bool first)
 {
 	*least = first ? value : min((u64)*least, value);
 }
@@ -26,8 +25,8 @@ static void add_pcie(u32 *width, u32 *speed, const struct device *device, bool f
 		own_speed = lesser_known(own_speed,
 					 lesser_known(link->baseline.speed, link->seen.max_speed));
 	}
-	lower(width, own_width, first);
-	lower(speed, own_speed, first);
+	keep_minimum(width, own_width, first);
+	keep_minimum(speed, own_speed, first);
 }
 
 static void add_gpu(struct profile *profile, const struct device *gpu)
@@ -48,9 +47,9 @@ static void add_gpu(struct profile *profile, const struct device *gpu)
 		width = min(width, link->baseline.width);
 		megabytes = min((u64)megabytes, link->baseline.bandwidth / 1000000);
 	}
-	lower(&profile->links, links, first);
-	lower(&profile->width, links ? width : 0, first);
-	lower(&profile->megabytes_per_second, links ? megabytes : 0, first);
+	keep_minimum(&profile->links, links, first);
+	keep_minimum(&profile->width, links ? width : 0, first);
+	keep_minimum(&profile->megabytes_per_second, links ? megabytes : 0, first);
 	add_pcie(&profile->pcie_width, &profile->pcie_speed, gpu, first);
 }
 
@@ -82,7 +81,7 @@ static void put_speed(FILE *stream, const char *key, u32 speed)
 		fprintf(stream, "%s=%gGT/s\n", key, speed / 1e3);
 }
 
-/* A name that could be taken for one of the other words, or for a comment, is left out. */
+/* A name that would parse as a rate, a distance, a GPU or a comment is replaced by "nic". */
 static void put_nic(FILE *stream, const struct profile_nic *nic)
 {
 	struct profile_nics parsed = {};
@@ -131,7 +130,7 @@ static void put_profile(FILE *stream, const struct profile *profile, const char 
 	fprintf(stream, "Fingerprint=%s\n", fingerprint);
 }
 
-/* Beside a board, a console's card or an FPGA is left to the fingerprint. */
+/* If a fabric joins the GPUs, others such as a console's GPU are left to the fingerprint. */
 static bool belongs_in(const struct node *node, const struct profile *profile,
 		       const struct device *device)
 {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* The readers' way to sysfs, or to a copy of it. */
+/* The readers' access to sysfs, or to a copy of it. */
 #include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>

@@ -20,7 +20,7 @@
 #include "source/probe-protocol.h"
 
 #define TICK_MS 1000
-/* udev tells of changes on a real bus, and nothing does in a copy. */
+/* udev reports changes on a real bus, but a sysroot has to be polled. */
 #define RESCAN_NS (30 * NSEC_PER_SEC)
 #define SYSROOT_RESCAN_NS (NSEC_PER_SEC / 2)
 
@@ -37,7 +37,7 @@ static const struct gl_reader *reader_named(const char *name)
 	errx(EXIT_FAILURE, "unknown reader '%s'", name);
 }
 
-/* The list has room for every argument. */
+/* Allocates @argc entries on first use, which is enough for all arguments. */
 static void add_word(char ***list, char *word, int argc)
 {
 	char **place;
@@ -111,7 +111,7 @@ static void drop_capabilities(void)
 		err(EXIT_FAILURE, "cannot drop capabilities");
 }
 
-/* Not exit(): a sampler's thread may be inside a vendor's library. */
+/* Avoids exit(), because a sampler's thread may be inside a vendor's library. */
 static void __attribute__((noreturn)) fail(int error, const char *what)
 {
 	errno = -error;
@@ -119,7 +119,7 @@ static void __attribute__((noreturn)) fail(int error, const char *what)
 	_exit(EXIT_FAILURE);
 }
 
-static const char *after_word(const char *request, const char *word)
+static const char *skip_prefix(const char *request, const char *word)
 {
 	return strncmp(request, word, strlen(word)) == 0 ? request + strlen(word) : NULL;
 }
@@ -129,8 +129,8 @@ static bool take_request(void)
 {
 	char request[64] = {};
 	ssize_t len = recv(PROBE_FD, request, sizeof(request) - 1, 0);
-	const char *rebound = after_word(request, PROBE_REBOUND);
-	const char *sampled = after_word(request, PROBE_SAMPLE);
+	const char *rebound = skip_prefix(request, PROBE_REBOUND);
+	const char *sampled = skip_prefix(request, PROBE_SAMPLE);
 
 	if (len <= 0)
 		_exit(EXIT_SUCCESS);
@@ -145,7 +145,7 @@ static bool take_request(void)
 }
 
 /* Returns whether the bus should be scanned. */
-static bool wait_for_news(void)
+static bool wait_for_event(void)
 {
 	struct pollfd fds[] = { { PROBE_FD, POLLIN, 0 }, { rescan_fd, POLLIN, 0 } };
 	bool asked = false;
@@ -167,7 +167,7 @@ static s64 rescan(int sysfs_fd)
 {
 	int ret = scan_bus(sysfs_fd);
 
-	/* A partial list would pass for lost devices; the daemon starts another probe. */
+	/* A partial scan would make devices look lost. The daemon will start another probe. */
 	if (ret < 0)
 		fail(ret, "cannot scan for devices");
 	return clock_ns(CLOCK_MONOTONIC) + (sysroot[0] ? SYSROOT_RESCAN_NS : RESCAN_NS);
@@ -200,6 +200,6 @@ int main(int argc, char **argv)
 	pthread_mutex_unlock(&roster_lock);
 
 	for (;;)
-		if (wait_for_news() || clock_ns(CLOCK_MONOTONIC) >= rescan_due_ns)
+		if (wait_for_event() || clock_ns(CLOCK_MONOTONIC) >= rescan_due_ns)
 			rescan_due_ns = rescan(sysfs_fd);
 }

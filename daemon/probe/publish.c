@@ -2,10 +2,9 @@
 /* Which reports go to the daemon, and when. */
 #include <sys/eventfd.h>
 
-#include "base/clock.h"
 #include "probe/probe.h"
 
-/* Counters alone are sent at the rate at which the daemon polls the module. */
+/* Reports in which only counters changed are sent as often as the daemon polls the module. */
 #define SEND_PERIOD_NS NSEC_PER_SEC
 
 static void send_now(const struct gl_sampler *sampler, bool changed)
@@ -33,8 +32,8 @@ void publish_report(struct gl_sampler *sampler, bool changed)
 	struct host_state *host = sampler->host_data;
 
 	/*
-	 * A sample that was asked for is a full round, and the daemon waits for it. What is
-	 * postponed for a second time is on a machine so busy that sweeps have no end.
+	 * A requested sample is a full round, and the daemon is waiting for it. A report is not
+	 * postponed twice, because on a very busy machine a sweep may never end.
 	 */
 	if (changed || sampler->full_round || host->postponed)
 		send_now(sampler, changed);
@@ -42,7 +41,7 @@ void publish_report(struct gl_sampler *sampler, bool changed)
 		host->postponed =
 			report->sampled_ns / SEND_PERIOD_NS != host->sent_ns / SEND_PERIOD_NS;
 
-	/* The previous report is in the draft. This is how hotplug is noticed without udev. */
+	/* Notice hotplug without udev, by comparing with the previous report, now in the draft. */
 	if (changed && !sampler->reader->driver && sampler->draft.sampled_ns &&
 	    (sampler->draft.info.state != report->info.state ||
 	     report->info.flags & GPULINK_REPORT_FLAGS_SETTLING))

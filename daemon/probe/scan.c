@@ -29,7 +29,7 @@ u32 scan_kind(const char *address, char driver[GL_ID_SIZE])
 
 	driver[0] = '\0';
 	gl_attr_number(&attr, address, "class", 16, &class_code);
-	/* Most of a server's functions are these. */
+	/* Skip bridges early: they are most of a server's PCI functions. */
 	if (class_code >> 8 == CLASS_HOST_BRIDGE || class_code >> 8 == CLASS_PCI_BRIDGE)
 		return 0;
 
@@ -39,13 +39,13 @@ u32 scan_kind(const char *address, char driver[GL_ID_SIZE])
 	is_virtual = !gl_attr_readlink(&attr, GL_PCI_DEVICES "/%s/physfn", address);
 	kind = gl_pci_kind(vendor, product, class_code, is_virtual, driver);
 
-	/* An accelerator has a class of its own, and its driver puts its memory on the CXL bus. */
+	/* A CXL accelerator has another class, but its driver puts its memory on the CXL bus. */
 	if (!kind && sysfs_list(CXL_DEVICES, is_memory_of, (void *)address) > 0)
 		return GPULINK_KIND_CXL;
 	return kind;
 }
 
-static int consider(const char *address, void *userdata)
+static int scan_device(const char *address, void *userdata)
 {
 	char driver[GL_ID_SIZE];
 	u32 kind;
@@ -61,7 +61,7 @@ static int consider(const char *address, void *userdata)
 	return ret == -E2BIG ? 0 : ret;
 }
 
-/* Readers may share a scan. */
+/* Readers may share a scan function, which must run only once. */
 static bool is_first_with_its_scan(const struct gl_reader *const *reader)
 {
 	const struct gl_reader *const *other = roster.readers;
@@ -79,7 +79,7 @@ int scan_bus(int sysfs_fd)
 		if (!is_first_with_its_scan(reader))
 			continue;
 		ret = (*reader)->scan ? (*reader)->scan() :
-					sysfs_list(GL_PCI_DEVICES, consider, NULL);
+					sysfs_list(GL_PCI_DEVICES, scan_device, NULL);
 		if (ret)
 			return ret;
 	}

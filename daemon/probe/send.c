@@ -10,7 +10,7 @@
 
 static void send_message(const struct nlmsghdr *header)
 {
-	/* Not exit(): other threads may be inside a vendor's library. */
+	/* Avoid exit(), because other threads may be inside a vendor's library. */
 	if (TEMP_FAILURE_RETRY(send(PROBE_FD, header, header->nlmsg_len, MSG_NOSIGNAL)) < 0)
 		_exit(errno == EPIPE || errno == ECONNRESET ? EXIT_SUCCESS : EXIT_FAILURE);
 }

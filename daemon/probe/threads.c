@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * Runs the samplers. One thread takes those that are due in turn, so that a sweep
- * costs one wake-up. Before each read it sets an alarm for the next sampler, which
- * another thread answers if the read takes too long. A read that hangs therefore
- * delays no other by more than PATIENCE_NS, and no second read starts behind it.
+ * Runs the samplers. One thread runs all that are due in turn, so that a sweep costs one wake-up.
+ * Before each read it sets an alarm, on which another thread takes over if the read is slow. A hung
+ * read therefore delays other samplers by at most TAKEOVER_NS, and its sampler is not run again.
  */
 #include <stdlib.h>
 #include <sys/epoll.h>
@@ -13,7 +12,7 @@
 #include "base/clock.h"
 #include "probe/probe.h"
 
-#define PATIENCE_NS (2 * NSEC_PER_MSEC)
+#define TAKEOVER_NS (2 * NSEC_PER_MSEC)
 #define NEVER U64_MAX
 
 pthread_mutex_t roster_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -22,7 +21,7 @@ pthread_mutex_t roster_lock = PTHREAD_MUTEX_INITIALIZER;
 static int alarm_fd, epoll_fd;
 static u64 alarm_ns = NEVER;
 static unsigned int n_idle;
-/* Retired samplers, to be freed outside the lock: that may call a vendor's library. */
+/* Retired samplers are freed outside the lock, because freeing may call a vendor's library. */
 static struct gl_sampler *retired_samplers;
 
 static void set_alarm(u64 time_ns)
@@ -39,7 +38,7 @@ static void set_alarm(u64 time_ns)
 	timerfd_settime(alarm_fd, TFD_TIMER_ABSTIME, &spec, NULL);
 }
 
-static struct gl_sampler *first_in_line(void)
+static struct gl_sampler *next_due_sampler(void)
 {
 	struct gl_sampler *sampler, *first = NULL;
 
@@ -51,7 +50,7 @@ static struct gl_sampler *first_in_line(void)
 
 static void *work(void *unused);
 
-/* It counts as idle from now on, so that no second one is started in its stead. */
+/* The new thread counts as idle at once, so that a second one is not started while it starts. */
 static int add_thread(void)
 {
 	pthread_t id;
@@ -64,17 +63,17 @@ static int add_thread(void)
 	return 0;
 }
 
-/* Before anything that may block. If no thread can be had, the next read tries again. */
-static void arrange_relief(void)
+/* Call before anything that may block. If no thread can be started, the next read tries again. */
+static void arm_takeover(void)
 {
-	const struct gl_sampler *next = first_in_line();
+	const struct gl_sampler *next = next_due_sampler();
 
 	if (!n_idle)
 		add_thread();
 	if (retired_samplers)
 		set_alarm(0);
 	else
-		set_alarm(next ? next->due_ns + PATIENCE_NS : NEVER);
+		set_alarm(next ? next->due_ns + TAKEOVER_NS : NEVER);
 }
 
 static void add_retired(struct gl_sampler *sampler)
@@ -91,7 +90,7 @@ static void free_retired(void)
 	struct host_state *host = sampler->host_data;
 
 	retired_samplers = host->next_retired;
-	arrange_relief();
+	arm_takeover();
 	pthread_mutex_unlock(&roster_lock);
 	gl_sampler_free(sampler);
 	free(host);
@@ -103,7 +102,7 @@ static void take_sample(struct gl_sampler *sampler, u64 now_ns)
 	const struct host_state *host = sampler->host_data;
 
 	gl_sampler_begin(sampler, now_ns);
-	arrange_relief();
+	arm_takeover();
 	pthread_mutex_unlock(&roster_lock);
 
 	gl_sampler_read(sampler);
@@ -115,11 +114,11 @@ static void take_sample(struct gl_sampler *sampler, u64 now_ns)
 		gl_sampler_commit(sampler, clock_ns(CLOCK_BOOTTIME));
 }
 
-/* Returns when there is more to do. */
-static u64 do_what_is_due(void)
+/* Returns the time at which the next sampler is due. */
+static u64 run_due_samplers(void)
 {
 	for (;;) {
-		struct gl_sampler *sampler = first_in_line();
+		struct gl_sampler *sampler = next_due_sampler();
 		u64 now_ns = clock_ns(CLOCK_BOOTTIME);
 
 		if (retired_samplers)
@@ -140,9 +139,9 @@ static void *work(void *unused)
 			continue;
 		pthread_mutex_lock(&roster_lock);
 		n_idle--;
-		/* It has rung, or been set anew meanwhile. Either way it is set again below. */
+		/* The alarm has expired or been changed, so make set_alarm() arm it again. */
 		alarm_ns = NEVER;
-		set_alarm(do_what_is_due());
+		set_alarm(run_due_samplers());
 		send_postponed();
 		n_idle++;
 		pthread_mutex_unlock(&roster_lock);

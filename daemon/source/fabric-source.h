@@ -21,11 +21,11 @@ struct fabric_source_ops {
 	void (*poll)(struct fabric_source *source);
 	/* Called when any source has delivered reports. */
 	void (*reports_changed)(struct fabric_source *source);
-	/* Appends strings to the probe's command line, which are then freed. */
+	/* Appends allocated strings to the probe's command line. The caller frees them. */
 	void (*add_arguments)(struct fabric_source *source, struct vec *argv);
-	/* With this hook the probe finds its own devices. It is called when all are listed. */
+	/* If set, the probe finds its own devices, and this is called once all are listed. */
 	void (*listed)(struct fabric_source *source);
-	const char *const *subsystems; /* of udev, on whose events it scans again; ends with NULL */
+	const char *const *subsystems; /* udev subsystems that trigger a rescan; ends with NULL */
 };
 
 /* Takes the report of this device and reader out of the model and the module. */

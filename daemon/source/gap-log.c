@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <gpulink/names.h>
 
-#include "source/gap-log.h"
 #include "base/log.h"
 #include "model/coverage.h"
+#include "source/gap-log.h"
 
-/* A read that fails now and then is one gap, until it has worked for this long. */
+/* An intermittent gap is logged again only after it has been absent for this long. */
 #define QUIET_NS (600 * NSEC_PER_SEC)
 
 struct entry {
@@ -83,7 +83,7 @@ void gap_log_update(struct gap_log *log, const struct node *node)
 
 	note_staleness(log, node);
 	vec_for_each(device, &node->devices) {
-		/* That the files of a device that is away cannot be read is no news. */
+		/* A device that is not judged, such as a lost one, is expected to have gaps. */
 		if (!device->judged)
 			continue;
 		for (unsigned int reader = 0; reader <= GL_READER_MAX; reader++) {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* Says once what a reader cannot see. */
-#ifndef GPULINK_GAP_LOG_H
-#define GPULINK_GAP_LOG_H
+/* Logs each gap in the readers' coverage once. */
+#ifndef GPULINK_SOURCE_GAP_LOG_H
+#define GPULINK_SOURCE_GAP_LOG_H
 
 #include "model/node.h"
 

@@ -1,20 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include <gpulink/names.h>
 
-#include "source/machine.h"
-#include "model/node.h"
 #include "config/sysroot.h"
+#include "model/node.h"
+#include "source/machine.h"
 
 #define MAX_UPTIME_S 1e9
 
-/* The file stands still, so the uptime runs on from its last change. */
+/* A sysroot's uptime file does not advance, so the uptime runs on from its last change. */
 static void follow_sysroot_uptime(struct machine *machine, struct node *node)
 {
 	char line[GL_TEXT_SIZE];
 	double seconds;
 
 	if (!machine_read_line(node->config->sysroot, machine_files[MACHINE_UPTIME], line)) {
-		/* A capture without one is of a machine that had settled. */
+		/* Without the file, assume that the grace period after boot is over. */
 		if (!machine->known)
 			node->time.uptime_ns = node->config->grace_ns;
 		return;
@@ -25,17 +24,17 @@ static void follow_sysroot_uptime(struct machine *machine, struct node *node)
 	gl_set_string(machine->uptime, line);
 }
 
-/* Arm has no such flag, and there the firmware's vendor tells. */
+/* Arm has no hypervisor flag in cpuinfo, so the DMI vendor and product are checked too. */
 static enum hosting find_hosting(const char *sysroot)
 {
-	static const char *const makers[] = { "QEMU",
-					      "KVM",
-					      "VMware",
-					      "Xen",
-					      "Virtual Machine",
-					      "Google Compute",
-					      "Cloud Hypervisor",
-					      "OpenStack" };
+	static const char *const hypervisors[] = { "QEMU",
+						   "KVM",
+						   "VMware",
+						   "Xen",
+						   "Virtual Machine",
+						   "Google Compute",
+						   "Cloud Hypervisor",
+						   "OpenStack" };
 	static const enum machine_file files[] = { MACHINE_VENDOR, MACHINE_PRODUCT };
 	_cleanup_(freep) char *path =
 		format_string("%s/%s", sysroot ?: "", machine_files[MACHINE_CPUINFO]);
@@ -48,9 +47,9 @@ static enum hosting find_hosting(const char *sysroot)
 	if (machine_read_line(sysroot, machine_files[MACHINE_HYPERVISOR], text))
 		return HOSTING_GUEST;
 	for (size_t i = 0; i < ARRAY_SIZE(files); i++)
-		for (size_t j = 0; j < ARRAY_SIZE(makers); j++)
+		for (size_t j = 0; j < ARRAY_SIZE(hypervisors); j++)
 			if (machine_read_line(sysroot, machine_files[files[i]], text) &&
-			    strstr(text, makers[j]))
+			    strstr(text, hypervisors[j]))
 				return HOSTING_GUEST;
 
 	cpuinfo = fopen(path, "re");
@@ -69,7 +68,7 @@ static void identify(struct node *node)
 
 	if (machine_read_line(sysroot, machine_files[MACHINE_BOOT_ID], text))
 		node_set_boot(node, text);
-	/* A sysroot keeps its boot id when its host, and so the clock, restarts. */
+	/* A sysroot keeps its boot id when its host reboots, which restarts the clock. */
 	if (node->record.watched_until_ns > node->time.now_ns)
 		node_forget_times(node);
 	if (machine_read_line(sysroot, machine_files[MACHINE_UUID], text))

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Which machine and which boot this is, from /proc and /sys or from a sysroot's copy of them. */
-#ifndef GPULINK_MACHINE_H
-#define GPULINK_MACHINE_H
+#ifndef GPULINK_SOURCE_MACHINE_H
+#define GPULINK_SOURCE_MACHINE_H
 
 #include <gpulink/report.h>
 

@@ -13,13 +13,13 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "model/reports.h"
 #include "source/probe-child.h"
 #include "source/probe-protocol.h"
-#include "model/reports.h"
 
 #define MIN_BACKOFF_USEC (250 * USEC_PER_MSEC)
 #define MAX_BACKOFF_USEC (60 * USEC_PER_SEC)
-#define MESSAGES_PER_TURN 256
+#define MESSAGES_PER_BATCH 256
 struct probe_child {
 	sd_event *loop;
 	const struct config *config;
@@ -34,7 +34,7 @@ struct probe_child {
 	s64 started_ns;
 	u64 backoff_usec;
 	struct gl_report report;
-	char trouble[SENTENCE_SIZE]; /* until a probe reports again */
+	char error[SENTENCE_SIZE]; /* the last failure; cleared by a valid message */
 };
 
 static void close_socket(struct probe_child *probe)
@@ -45,7 +45,7 @@ static void close_socket(struct probe_child *probe)
 	probe->fd = -1;
 }
 
-/* Returns the cause if the message is no good. */
+/* Returns NULL, or why the message is invalid. */
 static const char *take_message(struct probe_child *probe, struct nlmsghdr *header, size_t len)
 {
 	const struct genlmsghdr *genl = NLMSG_DATA(header);
@@ -85,7 +85,7 @@ static bool receive(struct probe_child *probe)
 	if (len > 0) {
 		why = take_message(probe, header, len);
 		if (!why) {
-			probe->trouble[0] = '\0';
+			probe->error[0] = '\0';
 			return true;
 		}
 		log_error("Bad report from gpulink-probe: %s.", why);
@@ -99,7 +99,7 @@ static int take_messages(sd_event_source *source, int fd, uint32_t revents, void
 {
 	struct probe_child *probe = userdata;
 
-	for (int i = 0; i < MESSAGES_PER_TURN && probe->fd >= 0 && receive(probe); i++)
+	for (int i = 0; i < MESSAGES_PER_BATCH && probe->fd >= 0 && receive(probe); i++)
 		;
 	probe->events->idle(probe->userdata);
 	return 0;
@@ -126,7 +126,7 @@ static void make_arguments(const struct probe_child *probe, struct vec *argv)
 	vec_append(argv, NULL);
 }
 
-/* SIGINT and SIGTERM stay blocked in it: it ends with its socket, after the daemon. */
+/* The probe inherits blocked SIGINT and SIGTERM, so it exits only when its socket closes. */
 static int spawn(struct probe_child *probe, int child_fd)
 {
 	posix_spawn_file_actions_t actions;
@@ -142,9 +142,9 @@ static int spawn(struct probe_child *probe, int child_fd)
 	if (ret < 0) {
 		probe->pid = 0;
 		log_error_errno(ret, "Cannot start %s: %m", (char *)argv.items[0]);
-		snprintf(probe->trouble, sizeof(probe->trouble), "cannot start %s: %s",
+		snprintf(probe->error, sizeof(probe->error), "cannot start %s: %s",
 			 (char *)argv.items[0], strerror(-ret));
-		gl_make_printable(probe->trouble);
+		gl_make_printable(probe->error);
 	}
 
 	vec_free_items(&argv);
@@ -182,10 +182,10 @@ static int reap(sd_event_source *source, const siginfo_t *info, void *userdata)
 		return 0;
 	}
 	back_off(probe);
-	snprintf(probe->trouble, sizeof(probe->trouble), "gpulink-probe %s %d",
+	snprintf(probe->error, sizeof(probe->error), "gpulink-probe %s %d",
 		 info->si_code == CLD_EXITED ? "exited with status" : "was killed by signal",
 		 info->si_status);
-	log_warning("%s; restarting it in %llu ms.", probe->trouble,
+	log_warning("%s; restarting it in %llu ms.", probe->error,
 		    probe->backoff_usec / USEC_PER_MSEC);
 	return 0;
 }
@@ -245,7 +245,7 @@ void probe_child_copy_error(const struct probe_child *probe, struct node *node)
 	for (u32 reader = 1; reader <= GL_READER_MAX; reader++)
 		if (probe->reader_mask & BIT(reader))
 			gl_set_string(node->source_errors[reader],
-				      probe->wanted ? probe->trouble : "");
+				      probe->wanted ? probe->error : "");
 }
 
 bool probe_child_exists(const struct probe_child *probe)
@@ -253,8 +253,8 @@ bool probe_child_exists(const struct probe_child *probe)
 	return probe->pid;
 }
 
-/* If its queue is full, it is about to scan and sample anyway. */
-static void ask(struct probe_child *probe, const char *word, const char *device)
+/* A request may be dropped: a probe whose queue is full is about to scan and sample anyway. */
+static void send_request(struct probe_child *probe, const char *word, const char *device)
 {
 	_cleanup_(freep) char *request = format_string("%s%s", word, device);
 
@@ -264,12 +264,12 @@ static void ask(struct probe_child *probe, const char *word, const char *device)
 
 void probe_child_rescan(struct probe_child *probe, const char *rebound)
 {
-	ask(probe, rebound ? PROBE_REBOUND : PROBE_RESCAN, rebound ?: "");
+	send_request(probe, rebound ? PROBE_REBOUND : PROBE_RESCAN, rebound ?: "");
 }
 
 void probe_child_sample(struct probe_child *probe, const char *device)
 {
-	ask(probe, PROBE_SAMPLE, device);
+	send_request(probe, PROBE_SAMPLE, device);
 }
 
 struct probe_child *probe_child_new(sd_event *loop, const struct config *config,

@@ -1,12 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * Between the daemon and a probe runs one SOCK_SEQPACKET socket. The probe sends
- * the module's own netlink messages, report-change-ntf and report-delete-ntf,
- * and NLMSG_DONE once it has announced every device. It exits when the socket
- * closes. The daemon sends a word, or a word and a PCI address.
+ * The daemon and a probe share one SOCK_SEQPACKET socket. The probe sends the module's netlink
+ * messages report-change-ntf and report-delete-ntf, and NLMSG_DONE once it has listed every device.
+ * It exits when the socket closes. The daemon sends a word, or a word and a PCI address.
  */
-#ifndef GPULINK_PROBE_PROTOCOL_H
-#define GPULINK_PROBE_PROTOCOL_H
+#ifndef GPULINK_SOURCE_PROBE_PROTOCOL_H
+#define GPULINK_SOURCE_PROBE_PROTOCOL_H
 
 #include <linux/genetlink.h>
 

@@ -4,9 +4,9 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "model/fabric.h"
+#include "model/reports.h"
 #include "source/fabric-source.h"
 #include "source/module-client.h"
-#include "model/reports.h"
 
 struct source {
 	struct node *node;
@@ -14,7 +14,7 @@ struct source {
 	void *userdata;
 
 	enum source_kind current;
-	bool module_missing; /* and nothing may take its place */
+	bool module_missing; /* and the configuration allows no fallback */
 	struct module_client *module;
 	struct probe_child *probe;
 	struct vec fabrics; /* of struct fabric_source */
@@ -68,7 +68,7 @@ static void take_report(void *userdata, struct gl_report *report, bool deleted)
 	source_take_report(source->node, report, deleted);
 }
 
-static void tell_owner(void *userdata)
+static void notify_changed(void *userdata)
 {
 	struct source *source = userdata;
 	struct fabric_source *fabric;
@@ -83,7 +83,7 @@ static const struct source_events probe_events = {
 	.begin_listing = begin_listing,
 	.end_listing = end_listing,
 	.report = take_report,
-	.idle = tell_owner,
+	.idle = notify_changed,
 };
 
 static void add_fabric_arguments(void *userdata, struct vec *argv)
@@ -127,9 +127,9 @@ void fabric_source_drop_report(struct fabric_source *source, struct gl_report *r
 	take_fabric_report(source, report, true);
 }
 
-static void tell_fabric_owner(void *fabric)
+static void notify_fabric_changed(void *fabric)
 {
-	tell_owner(((struct fabric_source *)fabric)->owner);
+	notify_changed(((struct fabric_source *)fabric)->owner);
 }
 
 static void add_fabric(struct source *source, sd_event *loop, const struct fabric_source_ops *ops)
@@ -139,7 +139,7 @@ static void add_fabric(struct source *source, sd_event *loop, const struct fabri
 		.begin_listing = begin_fabric_listing,
 		.end_listing = end_fabric_listing,
 		.report = take_fabric_report,
-		.idle = tell_fabric_owner,
+		.idle = notify_fabric_changed,
 	};
 	struct fabric_source *fabric = must(calloc(1, sizeof(*fabric) + ops->state_size));
 
@@ -222,11 +222,11 @@ static const struct source_events module_events = {
 	.begin_listing = begin_module_listing,
 	.end_listing = end_module_listing,
 	.report = take_module_report,
-	.idle = tell_owner,
+	.idle = notify_changed,
 	.presence = follow_module,
 };
 
-/* The module has its own notifier, so this concerns only probes. */
+/* Only probes need uevents: the module has its own bus notifier. */
 static int take_uevent(sd_event_source *event_source, int fd, uint32_t revents, void *userdata)
 {
 	struct source *source = userdata;
@@ -306,7 +306,7 @@ int source_new(sd_event *loop, struct node *node, void (*changed)(void *userdata
 		probe_child_new(loop, node->config, module_readers(), &probe_events, source);
 	for_each_fabric(fabric, source)
 		add_fabric(source, loop, fabric->source);
-	/* First, so that the devices that they find are waited for. */
+	/* Start the fabrics' probes first, so that the node waits for their devices. */
 	poll_fabrics(source);
 	ret = start(source, loop);
 	if (ret < 0) {

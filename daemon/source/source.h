@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * Where reports come from. The module is preferred; while it is missing, or may
- * not read, a probe runs the same readers. Both speak the same messages.
+ * Where reports come from. The module is preferred. While it is missing or its reads are denied, a
+ * probe runs the same readers and sends the same messages.
  */
-#ifndef GPULINK_SOURCE_H
-#define GPULINK_SOURCE_H
+#ifndef GPULINK_SOURCE_SOURCE_H
+#define GPULINK_SOURCE_SOURCE_H
 
 #include <systemd/sd-event.h>
 
@@ -13,13 +13,13 @@
 /* A bit for each reader that the module has, and that a probe runs in its place. */
 unsigned long module_readers(void);
 
-/* What a probe or the module's client tells its owner. */
+/* Callbacks from a probe or the module's client. */
 struct source_events {
-	/* These three are optional for a probe. The first appends strings that are then freed. */
+	/* A probe's owner may omit these three. add_arguments() appends allocated strings. */
 	void (*add_arguments)(void *userdata, struct vec *argv);
 	void (*begin_listing)(void *userdata);
 	void (*end_listing)(void *userdata);
-	/* May keep @report's contents, and leave other memory in their place. */
+	/* May swap @report's contents with those of another report. */
 	void (*report)(void *userdata, struct gl_report *report, bool deleted);
 	/* Nothing more is waiting to be read, or the probe has ended. */
 	void (*idle)(void *userdata);
@@ -37,7 +37,7 @@ void source_free(struct source *source);
 /* Call once a second, and when the drivers have been released or resumed. */
 void source_poll(struct source *source);
 
-/* Has every reader of a device read it again at once. */
+/* Makes every reader of @device sample it at once. */
 void source_sample(struct source *source, const char *device);
 
 /* Whether any process of ours may still have a vendor's driver open. */

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include "model/event-json.h"
 #include "store/db.h"
 #include "store/schema.h"
-#include "model/event-json.h"
 
 #define EVENT_COLUMNS "sequence, usec, kind, subject, severity, message, details"
 
@@ -99,7 +99,7 @@ static int write_events(sqlite3 *db, const struct db_batch *batch)
 	if (!batch->events.count && !batch->rewrite)
 		return SQLITE_OK;
 
-	/* The problems are written whole, so that they are right even if events were lost. */
+	/* Rewrite all problems, so that they are right even if events were lost. */
 	ret = run(db, "DELETE FROM problems");
 	vec_for_each(event, &batch->problems)
 		ret = ret ?: insert_event(db, "problems", event);
@@ -154,7 +154,7 @@ int db_write(sqlite3 *db, const struct db_batch *batch)
 	return finish_transaction(db, ret);
 }
 
-/* Not synced: if a power loss takes it back, a few events are only signalled again. */
+/* Not synced: if a power loss undoes the write, a few events are merely signalled again. */
 int db_write_signalled(sqlite3 *db, u64 sequence)
 {
 	int ret = run(db, "PRAGMA synchronous = NORMAL; UPDATE node SET signalled_sequence = %llu",
@@ -200,7 +200,7 @@ static int migrate(sqlite3 *db, int version)
 	return finish_transaction(db, ret ?: run(db, "PRAGMA user_version = %d", SCHEMA_VERSION));
 }
 
-/* Only reads. Every store is made with its node's row, so one without it has been emptied. */
+/* Does not write. Every store is created with a node row, so one without it is damaged. */
 static int check(sqlite3 *db, int *ret_version)
 {
 	int intact = 0, nodes = 0, ret = query_number(db, "PRAGMA user_version", ret_version);
@@ -225,7 +225,7 @@ int db_load(sqlite3 *db, struct node *node)
 	ret = run(db,
 		  "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -256;"
 		  "PRAGMA wal_autocheckpoint = 256; PRAGMA journal_size_limit = 2097152");
-	/* Also with no step to take, since only a write shows that the disk takes one. */
+	/* Run even with nothing to migrate, to find out whether the database can be written. */
 	ret = ret ?: migrate(db, version);
 	ret = ret ?: tables_load(db, node);
 	return ret ?: read_events(db, "problems", 0, -1, &node->problems);

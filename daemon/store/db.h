@@ -9,29 +9,29 @@
 #define EVENTS_KEPT 10000
 #define HISTORY_KEPT 40000
 
-/* A result beside SQLite's own: the database is from a newer gpulink. */
+/* A result code besides SQLite's own: the database is from a newer gpulink. */
 #define DB_TOO_NEW (-1)
 
 /*
- * For a program that keeps the database itself, with no lock and no second try. Loads it into
- * @node as store_file_open() does. NULL, and *@ret_durable is false, if it cannot be written.
+ * Loads @node as store_file_open() does, but with no lock and no retry. If the database cannot be
+ * written, returns NULL and sets *@ret_durable to false.
  */
 sqlite3 *db_open(const char *directory, struct node *node, bool *ret_durable);
 
 /* What one transaction writes: copies, which the store's thread may use. */
 struct db_batch {
-	bool rewrite; /* the rows are all that there are */
+	bool rewrite; /* delete the existing rows first */
 	struct vec rows, events, problems;
 };
 
-/* Takes what has changed in @node, or @all of it. */
+/* Copies what has changed in @node, or with @all everything. */
 void db_batch_collect(struct db_batch *batch, struct node *node, const struct vec *events,
 		      bool all);
 void db_batch_release(struct db_batch *batch);
 
 /* These return an SQLite result code. */
 int db_create(sqlite3 *db, const char *store_id, bool baseline_lost);
-/* Checks and migrates it first. After a failure @node may hold a part. */
+/* Checks, migrates and loads the database. After a failure @node may be partly loaded. */
 int db_load(sqlite3 *db, struct node *node);
 int db_write(sqlite3 *db, const struct db_batch *batch);
 int db_write_signalled(sqlite3 *db, u64 sequence);

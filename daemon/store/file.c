@@ -1,16 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * A database gets its name only when it is whole. So one that has the name and is empty or short
- * is damaged, and never a first start that was cut off.
+ * A new database is renamed into place only when it is complete. An empty or short file is
+ * therefore damaged, and never the result of an interrupted first start.
  */
 #include <fcntl.h>
 #include <glob.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <systemd/sd-id128.h>
 #include <time.h>
 #include <unistd.h>
-
-#include <systemd/sd-id128.h>
 
 #include "base/log.h"
 #include "store/file.h"
@@ -18,7 +17,7 @@
 #define DB_NAME "gpulink.db"
 #define MIN_PAGE_SIZE 512
 #define BUSY_TIMEOUT_MS 1000
-/* One thread uses it at a time. */
+/* Only one thread uses a connection at a time. */
 #define OPEN_FLAGS (SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX)
 
 static const char *const suffixes[] = { "", "-wal", "-shm", "-journal" };
@@ -31,23 +30,23 @@ void store_id_generate(char id[GL_TEXT_SIZE])
 	sd_id128_to_string(random, id);
 }
 
-static bool log_has_content(const char *path)
+static bool wal_has_content(const char *path)
 {
-	_cleanup_(freep) char *log = format_string("%s-wal", path);
+	_cleanup_(freep) char *wal = format_string("%s-wal", path);
 	struct stat st;
 
-	return stat(log, &st) == 0 && st.st_size;
+	return stat(wal, &st) == 0 && st.st_size;
 }
 
-/* SQLite takes a file of 0 or 1 bytes for a new one, and deletes its log. It pads a short page. */
-static bool is_cut(const char *path)
+/* SQLite would pad a short page, or take a file of 0 or 1 bytes for new and delete its WAL. */
+static bool is_truncated(const char *path)
 {
 	struct stat st;
 
 	if (stat(path, &st) < 0 || !S_ISREG(st.st_mode))
 		return false;
-	/* A checkpoint that met a full disk leaves part of a page, which the log still has. */
-	return st.st_size < MIN_PAGE_SIZE || (st.st_size % MIN_PAGE_SIZE && !log_has_content(path));
+	/* A checkpoint on a full disk may leave a partial page, which the WAL still holds. */
+	return st.st_size < MIN_PAGE_SIZE || (st.st_size % MIN_PAGE_SIZE && !wal_has_content(path));
 }
 
 static bool exists(const char *path)
@@ -57,12 +56,12 @@ static bool exists(const char *path)
 	return lstat(path, &st) == 0 || errno != ENOENT;
 }
 
-static bool has_companions(const char *path)
+static bool has_auxiliary_files(const char *path)
 {
 	for (size_t i = 1; i < ARRAY_SIZE(suffixes); i++) {
-		_cleanup_(freep) char *companion = format_string("%s%s", path, suffixes[i]);
+		_cleanup_(freep) char *auxiliary = format_string("%s%s", path, suffixes[i]);
 
-		if (exists(companion))
+		if (exists(auxiliary))
 			return true;
 	}
 	return false;
@@ -127,13 +126,14 @@ static int finish_loading(int ret, struct node *node, sqlite3 **db)
 
 static int load_file(const char *path, struct node *node, sqlite3 **ret_db)
 {
-	int ret = is_cut(path) ? SQLITE_CORRUPT : sqlite3_open_v2(path, ret_db, OPEN_FLAGS, NULL);
+	int ret = is_truncated(path) ? SQLITE_CORRUPT :
+				       sqlite3_open_v2(path, ret_db, OPEN_FLAGS, NULL);
 
-	/* Before the first read, which would make a log that is as read-only as the file. */
+	/* Check before the first read, which would create a WAL that is read-only too. */
 	if (!ret && sqlite3_db_readonly(*ret_db, "main"))
 		ret = SQLITE_READONLY;
 	if (!ret) {
-		/* A database that is damaged or someone else's must stay as it is, with its log. */
+		/* A damaged or foreign database must be left unchanged, along with its WAL. */
 		sqlite3_db_config(*ret_db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
 		sqlite3_busy_timeout(*ret_db, BUSY_TIMEOUT_MS);
 	}
@@ -143,7 +143,7 @@ static int load_file(const char *path, struct node *node, sqlite3 **ret_db)
 	return ret;
 }
 
-/* SQLITE_ERROR here is a table or column that the version promises and the file lacks. */
+/* During loading, SQLITE_ERROR means that a table or column of the schema is missing. */
 static bool means_damage(int result)
 {
 	return result == SQLITE_CORRUPT || result == SQLITE_NOTADB || result == SQLITE_ERROR;
@@ -158,19 +158,19 @@ static int open_file(const char *path, const char *new_id, struct node *node, sq
 		ret = load_file(path, node, ret_db);
 		if (!means_damage(ret))
 			return ret;
-	} else if (has_companions(path)) {
+	} else if (has_auxiliary_files(path)) {
 		ret = SQLITE_CORRUPT;
 	}
 	if (ret && !move_aside(path, ret))
 		return ret;
-	/* The run that moved one aside may have ended before it made the next. */
+	/* An earlier run may have moved a damaged database aside, and died before replacing it. */
 	ret = create(path, new_id, ret || was_moved_aside(path));
 	return ret ?: load_file(path, node, ret_db);
 }
 
 /*
- * Takes no lock and writes nothing. The log's index is built in memory, which the exclusive mode
- * does; without a log the file is called immutable, or SQLite would make one.
+ * Takes no lock and writes nothing. Exclusive mode keeps the WAL index in memory. If there is no
+ * WAL, the file is opened as immutable, or SQLite would create one.
  */
 static int open_without_locks(const char *path, sqlite3 **ret_db)
 {
@@ -181,7 +181,7 @@ static int open_without_locks(const char *path, sqlite3 **ret_db)
 	sqlite3_str_appendall(uri, "file:");
 	for (const char *c = path; *c; c++)
 		sqlite3_str_appendf(uri, "%%%02x", (u8)*c);
-	sqlite3_str_appendall(uri, log_has_content(path) ? "?vfs=unix-none" : "?immutable=1");
+	sqlite3_str_appendall(uri, wal_has_content(path) ? "?vfs=unix-none" : "?immutable=1");
 	text = must(sqlite3_str_finish(uri));
 	ret = sqlite3_open_v2(text, ret_db, SQLITE_OPEN_READONLY | SQLITE_OPEN_URI, NULL);
 	sqlite3_free(text);
@@ -203,11 +203,11 @@ static int copy_pages(sqlite3 *to, sqlite3 *from)
 	return ret == SQLITE_DONE ? SQLITE_OK : ret;
 }
 
-/* The copy can be migrated. One that a writer has torn fails the check, and is tried again. */
+/* Loads an in-memory copy, which can be migrated. A torn copy fails the check and is retried. */
 static int load_copy(const char *path, struct node *node, sqlite3 **ret_db)
 {
 	sqlite3 *original = NULL;
-	int ret = is_cut(path) ? SQLITE_CORRUPT : open_without_locks(path, &original);
+	int ret = is_truncated(path) ? SQLITE_CORRUPT : open_without_locks(path, &original);
 
 	ret = ret ?: sqlite3_open_v2(":memory:", ret_db, OPEN_FLAGS, NULL);
 	ret = ret ?: copy_pages(*ret_db, original);
@@ -242,23 +242,23 @@ static int lock_directory(const char *directory)
 	return fd;
 }
 
-/* Takes over @trouble. */
-static enum opening complain(struct store_file *file, enum opening opening, char *trouble)
+/* Logs @error unless it repeats the last one, and takes ownership of it. */
+static enum opening report_failure(struct store_file *file, enum opening opening, char *error)
 {
-	if (!gl_streq(trouble, file->trouble ?: ""))
-		log_error("%s", trouble);
-	free(file->trouble);
-	file->trouble = trouble;
+	if (!gl_streq(error, file->error ?: ""))
+		log_error("%s", error);
+	free(file->error);
+	file->error = error;
 	return opening;
 }
 
-static enum opening complain_of_directory(struct store_file *file, int error)
+static enum opening report_directory_failure(struct store_file *file, int error)
 {
 	if (error == -EBUSY)
-		return complain(file, OPENING_TAKEN,
-				format_string("Another gpulinkd uses the state directory %s.",
-					      file->directory));
-	return complain(
+		return report_failure(file, OPENING_BUSY,
+				      format_string("Another gpulinkd uses the state directory %s.",
+						    file->directory));
+	return report_failure(
 		file, OPENING_FAILED,
 		format_string(
 			"Cannot open the state directory %s: %s. State is kept in memory, and it is tried again.",
@@ -274,7 +274,7 @@ enum opening store_file_open(struct store_file *file, const char *new_id, struct
 	if (file->lock_fd < 0)
 		file->lock_fd = lock_directory(file->directory);
 	if (file->lock_fd < 0)
-		return complain_of_directory(file, file->lock_fd);
+		return report_directory_failure(file, file->lock_fd);
 
 	ret = open_file(path, new_id, node, &db);
 	if (!ret) {
@@ -285,12 +285,12 @@ enum opening store_file_open(struct store_file *file, const char *new_id, struct
 	if (ret != DB_TOO_NEW && !file->db)
 		copied = load_copy(path, node, &file->db);
 	if (ret == DB_TOO_NEW || copied == DB_TOO_NEW)
-		return complain(
+		return report_failure(
 			file, OPENING_TOO_NEW,
 			format_string(
 				"%s is from a newer gpulink and is left alone. State is kept in memory only.",
 				path));
-	return complain(
+	return report_failure(
 		file, copied ? OPENING_FAILED : OPENING_COPIED,
 		format_string("Cannot %s %s: %s. State is kept in memory, and it is tried again.",
 			      file->db ? "write" : "use", path, sqlite3_errstr(ret)));
@@ -302,7 +302,7 @@ void store_file_close(struct store_file *file)
 	if (file->lock_fd >= 0)
 		close(file->lock_fd);
 	free(file->directory);
-	free(file->trouble);
+	free(file->error);
 }
 
 sqlite3 *db_open(const char *directory, struct node *node, bool *ret_durable)

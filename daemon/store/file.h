@@ -1,29 +1,29 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* Finding the database in the state directory, making it, and reading one that takes no write. */
+/* Opens or creates the database in the state directory, or copies one that cannot be written. */
 #ifndef GPULINK_STORE_FILE_H
 #define GPULINK_STORE_FILE_H
 
 #include "store/db.h"
 
-/* After the start only the store's thread uses it. */
+/* After start-up, only the store's thread uses this. */
 struct store_file {
 	char *directory;
 	int lock_fd;
-	sqlite3 *db;   /* the file, a copy of it in memory, or NULL */
-	char *trouble; /* as last logged */
+	sqlite3 *db; /* the file, a copy of it in memory, or NULL */
+	char *error; /* the last one logged */
 };
 
 enum opening {
 	OPENING_FAILED,
-	OPENING_TAKEN, /* by another daemon */
+	OPENING_BUSY, /* by another daemon */
 	OPENING_TOO_NEW,
-	OPENING_COPIED, /* it cannot be written, but has been read */
+	OPENING_COPIED, /* not writable, but loaded from a copy */
 	OPENING_DONE,
 };
 
 /*
- * May be tried until it is done, and makes a copy only once. With a copy or the file it has
- * loaded @node, which was empty. A database that is missing or damaged is made, as @new_id.
+ * May be retried until OPENING_DONE, and copies only once. On that result and OPENING_COPIED it has
+ * loaded @node, which must be empty. A missing or damaged database is created as @new_id.
  */
 enum opening store_file_open(struct store_file *file, const char *new_id, struct node *node);
 void store_file_close(struct store_file *file);

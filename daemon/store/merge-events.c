@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Events that were raised before the store was read go on from its last number. */
+/* Renumbers the events raised before the store was read, to follow the store's last event. */
 #include "model/identity.h"
 #include "model/problems.h"
 #include "store/merge.h"
 
-/* What has become of one event. */
+/* An event's old number, and its new number and incident. */
 struct renumbered {
 	u64 old, sequence, incident;
 };
@@ -38,7 +38,7 @@ static void remove_problem(struct node *node, u64 sequence)
 	}
 }
 
-/* Returns NULL for one that only found again a problem that the store has open. */
+/* Returns NULL if @old only repeats a problem that is already open in the store. */
 static struct event *renumber(struct node *node, struct vec *map, const struct event *old)
 {
 	const struct event *known = problem_find(node, old->kind, old->subject);
@@ -67,7 +67,7 @@ static struct event *renumber(struct node *node, struct vec *map, const struct e
 			copy.number = closed.sequence;
 		else if (gl_streq(copy.key, "incident"))
 			copy.number = incident;
-		/* The event that it refers to may not have been kept. */
+		/* Drop a reference to an event that was not kept. */
 		if (copy.number || !detail->number)
 			event_add_details(event, DETAILS(copy));
 	}
@@ -94,15 +94,15 @@ static bool is_accepted(const struct node *node, const char *subject)
 	return link->record.accepted || (far && far->record.accepted);
 }
 
-struct carried {
+struct merged_range {
 	const struct node *node;
 	u64 after;
 };
 
-/* Only an acceptance closes these. The judge opens again what the stored one does not cover. */
+/* Only accepting closes these faults. The judge reopens any that the baseline does not cover. */
 static bool may_have_been_accepted(const struct event *problem, const void *arg)
 {
-	const struct carried *carried = arg;
+	const struct merged_range *range = arg;
 
 	switch (problem->kind) {
 	case FAULT_LINK_DOWN:
@@ -110,15 +110,16 @@ static bool may_have_been_accepted(const struct event *problem, const void *arg)
 	case FAULT_PATH_LOST:
 	case FAULT_PATH_WEIGHT_INCREASED:
 	case FAULT_DEVICE_ISOLATED:
-		return problem->sequence > carried->after &&
-		       is_accepted(carried->node, problem->subject);
+		return problem->sequence > range->after &&
+		       is_accepted(range->node, problem->subject);
 	default:
 		return false;
 	}
 }
 
-/* A device that was lost and is no longer known has been given up. */
-static void forget_given_up(struct node *node, const struct node *live, const struct vec *events)
+/* A lost device that the live node no longer has was accepted as missing, so remove it. */
+static void remove_accepted_losses(struct node *node, const struct node *live,
+				   const struct vec *events)
 {
 	const struct event *event;
 
@@ -142,20 +143,20 @@ void merge_events(struct node *node, const struct node *live, struct vec *events
 		  struct vec *unsignalled)
 {
 	const struct event *first = events->count ? events->items[0] : NULL;
-	const struct carried carried = { node, node->record.last_sequence };
+	const struct merged_range range = { node, node->record.last_sequence };
 	_cleanup_(events_release) struct vec old = {};
 	_cleanup_(vec_free_items) struct vec map = {};
 	struct event *event;
 	struct announcement_entry *entry;
 
-	/* An open problem outlasts its event. */
+	/* Include the open problems whose events are no longer in the list. */
 	vec_for_each(event, &live->problems)
 		if (!first || event->sequence < first->sequence)
 			vec_append(&old, event_ref(event));
 	events_copy(&old, events);
 	events_release(events);
 
-	/* What recognising the machine has raised belongs to the start. */
+	/* Events raised by recognise_machine() come first, as they would at a normal start. */
 	take_new_events(node, events, unsignalled);
 	vec_for_each(event, &old) {
 		struct event *renumbered = renumber(node, &map, event);
@@ -169,7 +170,7 @@ void merge_events(struct node *node, const struct node *live, struct vec *events
 	vec_for_each(entry, &node->announcements.recent)
 		entry->incident = find_renumbered(&map, entry->incident).incident;
 
-	problems_close(node, may_have_been_accepted, &carried, "The stored baseline accepts this");
-	forget_given_up(node, live, &old);
+	problems_close(node, may_have_been_accepted, &range, "The stored baseline accepts this");
+	remove_accepted_losses(node, live, &old);
 	take_new_events(node, events, unsignalled);
 }

@@ -1,21 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * As at a restart, the stored records are matched with the hardware and take in the reports. In
- * between they get what no report can tell again: times, acceptances, totals and events.
+ * As at a restart, the stored records are matched with the hardware and updated from the reports.
+ * In between they get what the reports cannot restore: times, acceptances, totals and events.
  */
 #include <gpulink/names.h>
 
 #include "model/identity.h"
+#include "model/reports.h"
 #include "model/silence.h"
 #include "store/merge.h"
-#include "model/reports.h"
 
 struct merge {
 	struct node *node;
 	struct node *live;
 	struct vec *history;
 	s64 stored_until_ns;
-	bool live_is_new; /* its totals began with this run, and come from no other store */
+	bool live_is_new; /* the live totals began with this run, not in another store */
 };
 
 /* Which side a column is taken from, unless it is a time. */
@@ -40,7 +40,7 @@ static bool is_blank(const struct column *column, const void *value)
 static bool takes_live(const struct merge *merge, const struct column *column, const void *stored,
 		       const void *live, enum preference preference)
 {
-	/* What is older comes from the kernel log's backlog, and the last run has dealt with it. */
+	/* Older times come from the kernel log's backlog, which the previous run has handled. */
 	if (ends_with(column->name, "_ns"))
 		return *(const s64 *)live > max(*(const s64 *)stored, merge->stored_until_ns);
 	if (ends_with(column->name, "_usec"))
@@ -61,7 +61,7 @@ static void merge_record(const struct merge *merge, const char *table, void *sto
 	}
 }
 
-/* An acceptance lowers expectations, so a blank beside it is meant. */
+/* Accepting may clear a column, so a blank in an accepted record must not be filled in. */
 static enum preference prefer_accepted(bool stored, bool live)
 {
 	if (live)
@@ -69,7 +69,7 @@ static enum preference prefer_accepted(bool stored, bool live)
 	return stored ? STORED : STORED_UNLESS_BLANK;
 }
 
-/* A day whose total was already stored is only the first reading, and no growth. */
+/* Adds @shift to a counter's unsaved history, and drops the days that then show no growth. */
 static void shift_history(struct vec *history, const char *board, const char *link,
 			  const char *name, u64 shift, u64 stored_total)
 {
@@ -88,7 +88,7 @@ static void shift_history(struct vec *history, const char *board, const char *li
 	}
 }
 
-/* A total that began with this run is what the raw counter would read had it never restarted. */
+/* A total that began with this run equals what the raw counter would read had it never reset. */
 static void merge_counters(const struct merge *merge, struct counters *to,
 			   const struct counters *from, const char *board, const char *link,
 			   enum fold drops)
@@ -104,7 +104,7 @@ static void merge_counters(const struct merge *merge, struct counters *to,
 			to->total[counter] = max(before, from->total[counter]);
 		to->raw[counter] = from->raw[counter];
 		to->grown[counter] = false;
-		/* They have been counted towards flapping. */
+		/* The live node has already counted these drops towards flapping. */
 		if (is_drop)
 			to->recent[counter] = from->recent[counter];
 		if (from->total[counter])
@@ -112,7 +112,7 @@ static void merge_counters(const struct merge *merge, struct counters *to,
 				      to->total[counter] - from->total[counter], before);
 	}
 
-	/* Growth that is recent goes into the stored rates when it is judged. */
+	/* Recent growth is added to the stored rates when it is judged, so keep those if any. */
 	if (!to->any_recent && from->rates.updated_usec > to->rates.updated_usec) {
 		u64 exceeded_usec = to->rates.exceeded_usec;
 
@@ -142,7 +142,7 @@ static void merge_device(const struct merge *merge, struct device *to, const str
 {
 	const struct link *link;
 
-	/* A board that has gone again is in no report. */
+	/* No report will show that the board was replaced, if the new one has gone too. */
 	if (device_board(to)[0] && device_board(from)[0] &&
 	    !from->feeds[GPULINK_READER_PCIE].exists &&
 	    !gl_streq(device_board(to), device_board(from)))
@@ -204,8 +204,8 @@ static void merge_node(const struct merge *merge)
 				    silence->until_usec - node->time.wall_usec, silence->reason);
 }
 
-/* Who is where, without the links and counters that recognising would take in too early. */
-static void show_identities(struct node *node, const struct device *from)
+/* Copies only the devices' identities. Links and counters must wait until after recognition. */
+static void copy_identity(struct node *node, const struct device *from)
 {
 	struct device *to = node_get_device(node, from->record.id, from->record.kind);
 
@@ -259,7 +259,7 @@ void store_merge(struct node *node, struct node *stored, struct unsaved *unsaved
 	merge.stored_until_ns = node->record.watched_until_ns;
 
 	vec_for_each(device, &live->devices)
-		show_identities(node, device);
+		copy_identity(node, device);
 	if (node->recognised) {
 		recognise_machine(node);
 		merge_objects(&merge);

@@ -6,14 +6,14 @@
 #include "store/unsaved.h"
 
 /*
- * Afterwards @node goes on from @stored, which is only fit to be released, and needs judging.
- * @unsaved has the stored series' numbers and totals. Those of its events that have not been
- * signalled are appended to @unsignalled. Every pointer to an object becomes void.
+ * Merges @stored into @node, which then needs judging; @stored may only be released afterwards.
+ * Renumbers the events and adjusts the totals in @unsaved, and appends the events not yet signalled
+ * to @unsignalled. Invalidates all pointers to the node's devices, links and paths.
  */
 void store_merge(struct node *node, struct node *stored, struct unsaved *unsaved,
 		 struct vec *unsignalled);
 
-/* Between the store-merge*.c files. @live has what @node had before it took the stored records. */
+/* Internal to store_merge(). @live has what @node had before it took the stored records. */
 
 void merge_events(struct node *node, const struct node *live, struct vec *events,
 		  struct vec *unsignalled);

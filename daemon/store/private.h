@@ -1,36 +1,36 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* Between store.c and store-queries.c */
+/* Shared by store.c and queries.c */
 #ifndef GPULINK_STORE_PRIVATE_H
 #define GPULINK_STORE_PRIVATE_H
 
-#include "store/file.h"
-#include "store/unsaved.h"
-#include "store/store.h"
 #include "base/worker.h"
+#include "store/file.h"
+#include "store/store.h"
+#include "store/unsaved.h"
 
 struct store {
 	struct node *node;
 	struct store_file file;
 	struct worker *worker;
-	sd_event_source *patience, *retry;
+	sd_event_source *emit_timer, *retry;
 	const struct store_events *events;
 	void *userdata;
 	const char *runtime_directory;
 
-	bool loaded;   /* the node has a stored StoreId, and all that goes with it */
-	bool writable; /* the file is open */
-	bool hopeless; /* it never will be */
-	bool failing;  /* the file lacks some of the node, so the next write is of all of it */
-	bool stuck;    /* the thread did not come back for the shutdown */
+	bool loaded;	  /* the node has been loaded from a store, and has its StoreId */
+	bool writable;	  /* the file is open for writing */
+	bool memory_only; /* no directory, or a database from a newer gpulink */
+	bool failing;	  /* the file is out of date, so the next write is a full one */
+	bool stuck;	  /* the thread did not finish in time at shutdown */
 	bool busy, save_again, note_again;
 	unsigned int checkpointed_devices;
-	struct vec queries; /* the first is with the worker */
+	struct vec queries; /* only the first has been submitted to the worker */
 
-	u64 saved_sequence, announced_sequence, marked_sequence;
-	/* A merge has renumbered events up to this one, some of which were signalled before it. */
+	u64 saved_sequence, emitted_sequence, marked_sequence;
+	/* The last event that a merge renumbered. Some of those had already been signalled. */
 	u64 merged_sequence;
 	struct unsaved unsaved;
-	struct vec unannounced;
+	struct vec emit_queue;
 };
 
 #endif

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Events and history: what the database has, and what is still waiting for it. */
+/* Queries of events and history, answered from the database and from what is still unsaved. */
 #include "store/private.h"
 
 #define MAX_WAITING_QUERIES 64
@@ -26,7 +26,7 @@ static void run_events_query(struct job *job)
 		db_read_events(query->store->file.db, query->after, query->max, &query->results);
 }
 
-/* One at a time, so that a write or an event waits for one answer at most. */
+/* Queries run one at a time, so that a write waits behind one at most. */
 static void start_query(struct store *store)
 {
 	struct query_job *query = store->queries.count ? store->queries.items[0] : NULL;

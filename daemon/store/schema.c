@@ -59,9 +59,9 @@ const char *const migrations[SCHEMA_VERSION] = {
 	"ALTER TABLE node ADD domain TEXT;"
 	"ALTER TABLE devices ADD driven INTEGER;"
 	"ALTER TABLE devices ADD exclusion INTEGER;"
-	/* Only a driver tells these. */
+	/* A model, serial or UUID can only have come from a driver. */
 	"UPDATE devices SET driven = model || serial || uuid != '';"
-	/* Format 2 accepted a device's absence by forgetting it, which only its events tell. */
+	/* Format 2 accepted a missing device by deleting it, so only its events show that. */
 	"CREATE TEMP VIEW forgotten AS SELECT details FROM events WHERE kind = 'device-lost'"
 	" AND subject NOT IN (SELECT id FROM devices) AND subject IN (SELECT subject FROM events"
 	" WHERE message = 'The device is no longer expected');"
@@ -76,9 +76,9 @@ const char *const migrations[SCHEMA_VERSION] = {
 	"ALTER TABLE links ADD former_speed INTEGER;"
 	"ALTER TABLE links ADD former_bandwidth INTEGER;"
 	"ALTER TABLE links ADD likely_peer TEXT;"
-	/* History stands for whatever made format 2 expect a link. */
+	/* Use the history witness for every link that format 2 expected. */
 	"UPDATE links SET witnesses = expected OR (accepted AND peer_device != '');"
-	/* Format 2 learned any reading, however wild. These are learned again. */
+	/* Format 2 kept implausible readings. Clear them, so that they are learned again. */
 	"UPDATE links SET best_width = 0, best_speed = 0, best_bandwidth = 0"
 	" WHERE best_width > 32 OR best_bandwidth > 400000000000;"
 	"ALTER TABLE paths ADD former_hops INTEGER;"

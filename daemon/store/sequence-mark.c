@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* The mark is a symlink's text: replaced atomically, and in no need of a data block. */
+/* The mark is a symlink's target, which is replaced atomically and needs no data block. */
 #include <unistd.h>
 
-#include "store/sequence-mark.h"
 #include "base/util.h"
+#include "store/sequence-mark.h"
 
 static char *mark_path(const char *directory)
 {

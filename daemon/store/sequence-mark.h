@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * The number of the last event that was announced, kept outside the database, which may not have
- * taken the event, so that the next run does not use the number again.
+ * The number of the last emitted event, so that the next run does not reuse it. It is kept outside
+ * the database, which may have failed to save that event.
  */
-#ifndef GPULINK_SEQUENCE_MARK_H
-#define GPULINK_SEQUENCE_MARK_H
+#ifndef GPULINK_STORE_SEQUENCE_MARK_H
+#define GPULINK_STORE_SEQUENCE_MARK_H
 
 #include <gpulink/base.h>
 
@@ -12,7 +12,7 @@
 void sequence_mark_set(const char *directory, const char *store_id, u64 sequence);
 void sequence_mark_remove(const char *directory);
 
-/* 0 if there is none. */
+/* Returns 0 if there is no mark for @store_id. */
 u64 sequence_mark_get(const char *directory, const char *store_id);
 
 #endif

@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "base/clock.h"
 #include "base/log.h"
-#include "store/sequence-mark.h"
 #include "store/merge.h"
 #include "store/private.h"
+#include "store/sequence-mark.h"
 
-/* Far above a healthy disk's flush, and short beside the time that a stalled job costs. */
-#define PATIENCE_USEC (500 * USEC_PER_MSEC)
+/* Far above a healthy disk's flush time, yet short beside the time that a stalled job wastes. */
+#define EMIT_TIMEOUT_USEC (500 * USEC_PER_MSEC)
 #define RETRY_USEC (2 * USEC_PER_SEC)
 
-/* One of these three is with the worker at a time. */
+/* Only one write_job, note_job or open_job is submitted at a time. */
 struct write_job {
 	struct job job;
 	struct store *store;
@@ -37,11 +37,11 @@ struct open_job {
 	struct vec unsignalled;
 };
 
-static void start_patience(struct store *store)
+static void arm_emit_timer(struct store *store)
 {
-	sd_event_source_set_time_relative(store->patience, PATIENCE_USEC);
-	sd_event_source_set_enabled(store->patience,
-				    store->unannounced.count ? SD_EVENT_ONESHOT : SD_EVENT_OFF);
+	sd_event_source_set_time_relative(store->emit_timer, EMIT_TIMEOUT_USEC);
+	sd_event_source_set_enabled(store->emit_timer,
+				    store->emit_queue.count ? SD_EVENT_ONESHOT : SD_EVENT_OFF);
 }
 
 static void mark(struct store *store, u64 sequence)
@@ -50,27 +50,27 @@ static void mark(struct store *store, u64 sequence)
 	store->marked_sequence = sequence;
 }
 
-static void announce_up_to(struct store *store, u64 sequence)
+static void emit_up_to(struct store *store, u64 sequence)
 {
 	struct event *event;
 	bool any = false;
 
-	while ((event = events_take_up_to(&store->unannounced, sequence))) {
-		/* A passing StoreId must not take the mark of the stored one. */
+	while ((event = events_take_up_to(&store->emit_queue, sequence))) {
+		/* A temporary StoreId must not overwrite the mark of the stored one. */
 		if (store->loaded && event->sequence > store->marked_sequence)
 			mark(store, event->sequence);
-		store->announced_sequence = event->sequence;
-		store->events->announce(event, store->userdata);
+		store->emitted_sequence = event->sequence;
+		store->events->emit(event, store->userdata);
 		event_unref(event);
 		any = true;
 	}
 	if (any)
-		start_patience(store);
+		arm_emit_timer(store);
 }
 
-static int lose_patience(sd_event_source *source, uint64_t usec, void *store)
+static int on_emit_timeout(sd_event_source *source, uint64_t usec, void *store)
 {
-	announce_up_to(store, U64_MAX);
+	emit_up_to(store, U64_MAX);
 	return 0;
 }
 
@@ -79,7 +79,7 @@ static void take_new_events(struct store *store)
 	struct node *node = store->node;
 
 	unsaved_add_events(&store->unsaved, &node->new_events);
-	events_copy(&store->unannounced, &node->new_events);
+	events_copy(&store->emit_queue, &node->new_events);
 	events_release(&node->new_events);
 }
 
@@ -91,12 +91,13 @@ static void submit(struct store *store, struct job *job)
 
 static void start_note(struct store *store);
 
-static void go_on(struct store *store)
+static void start_next_job(struct store *store)
 {
 	store->busy = false;
 	sd_event_source_set_time_relative(store->retry, RETRY_USEC);
-	sd_event_source_set_enabled(
-		store->retry, store->failing && !store->hopeless ? SD_EVENT_ONESHOT : SD_EVENT_OFF);
+	sd_event_source_set_enabled(store->retry, store->failing && !store->memory_only ?
+							  SD_EVENT_ONESHOT :
+							  SD_EVENT_OFF);
 	if (store->save_again)
 		store_save(store);
 	else if (store->note_again)
@@ -120,7 +121,7 @@ static void finish_note(struct job *job)
 {
 	struct note_job *note = container_of(job, struct note_job, job);
 
-	go_on(note->store);
+	start_next_job(note->store);
 	free(note);
 }
 
@@ -128,7 +129,7 @@ static void start_note(struct store *store)
 {
 	struct note_job *note;
 
-	/* The write that ends a failure has the number too. */
+	/* While writes fail, skip this: the next successful write saves the number too. */
 	store->note_again = store->busy;
 	if (store->busy || store->failing)
 		return;
@@ -141,7 +142,7 @@ static void start_note(struct store *store)
 
 void store_note_signalled(struct store *store, u64 sequence)
 {
-	if (sequence == store->announced_sequence && !store->unannounced.count)
+	if (sequence == store->emitted_sequence && !store->emit_queue.count)
 		sequence = max(sequence, store->merged_sequence);
 	store->node->record.signalled_sequence = sequence;
 	if (!store->stuck)
@@ -182,11 +183,11 @@ static void finish_write(struct job *job)
 		store->saved_sequence = write->record.last_sequence;
 		unsaved_forget(&store->unsaved, store->saved_sequence);
 	}
-	announce_up_to(store, write->record.last_sequence);
+	emit_up_to(store, write->record.last_sequence);
 
 	db_batch_release(&write->batch);
 	free(write);
-	go_on(store);
+	start_next_job(store);
 }
 
 static void start_write(struct store *store)
@@ -200,7 +201,7 @@ static void start_write(struct store *store)
 	write->remove_mark = store->failing || store->saved_sequence < store->marked_sequence;
 	unsaved_collect(&store->unsaved, node, store->failing, &write->batch);
 
-	/* A log that is lost goes unnoticed, so it must not be alone in knowing a device. */
+	/* The loss of a WAL goes unnoticed, so checkpoint when the number of devices changes. */
 	write->checkpoint = node->recognised && node->devices.count != store->checkpointed_devices;
 	if (write->checkpoint)
 		store->checkpointed_devices = node->devices.count;
@@ -235,7 +236,7 @@ static void follow_opening(struct store *store, enum opening opening)
 {
 	store->loaded |= opening >= OPENING_COPIED;
 	store->writable = opening == OPENING_DONE;
-	store->hopeless = opening == OPENING_TOO_NEW;
+	store->memory_only = opening == OPENING_TOO_NEW;
 }
 
 static void merge(struct store *store, struct open_job *open)
@@ -243,17 +244,17 @@ static void merge(struct store *store, struct open_job *open)
 	struct node_record *record = &store->node->record;
 	const struct event *first;
 
-	/* Someone else has added to this series, whose numbers so name two events. */
+	/* Another writer has used the same StoreId, so its numbers are ambiguous: change it. */
 	if (gl_streq(open->stored.record.store_id, record->store_id))
 		store_id_generate(open->stored.record.store_id);
 
 	take_new_events(store);
 	unsaved_keep_history(&store->unsaved, store->node);
-	events_release(&store->unannounced);
-	swap(store->unannounced, open->unsignalled);
-	store_merge(store->node, &open->stored, &store->unsaved, &store->unannounced);
+	events_release(&store->emit_queue);
+	swap(store->emit_queue, open->unsignalled);
+	store_merge(store->node, &open->stored, &store->unsaved, &store->emit_queue);
 
-	first = store->unannounced.count ? store->unannounced.items[0] : NULL;
+	first = store->emit_queue.count ? store->emit_queue.items[0] : NULL;
 	record->signalled_sequence = first ? first->sequence - 1 : record->last_sequence;
 	store->saved_sequence = open->saved_sequence;
 	store->merged_sequence = record->last_sequence;
@@ -273,7 +274,7 @@ static void finish_open(struct job *job)
 	follow_opening(store, open->opening);
 	if (open->opening >= OPENING_COPIED) {
 		store->save_again = true;
-		/* Otherwise it is the one that was copied, or has just been made for this node. */
+		/* The file needs no merge if it is the one that was copied, or is new. */
 		if (!gl_streq(stored->store_id, record->store_id) ||
 		    open->saved_sequence > store->saved_sequence)
 			merge(store, open);
@@ -284,7 +285,7 @@ static void finish_open(struct job *job)
 	node_release(&open->stored);
 	events_release(&open->unsignalled);
 	free(open);
-	go_on(store);
+	start_next_job(store);
 }
 
 static struct open_job *open_job_new(struct store *store)
@@ -301,19 +302,19 @@ static struct open_job *open_job_new(struct store *store)
 
 void store_save(struct store *store)
 {
-	bool was_waiting = store->unannounced.count;
+	bool was_waiting = store->emit_queue.count;
 
 	take_new_events(store);
 	store->node->save_soon = false;
 	if (!store->writable) {
 		unsaved_keep_history(&store->unsaved, store->node);
-		announce_up_to(store, U64_MAX);
+		emit_up_to(store, U64_MAX);
 	} else if (!was_waiting) {
-		start_patience(store);
+		arm_emit_timer(store);
 	}
 
 	store->save_again = store->busy;
-	if (store->busy || store->hopeless)
+	if (store->busy || store->memory_only)
 		return;
 	if (store->writable)
 		start_write(store);
@@ -330,12 +331,12 @@ u64 store_first_sequence(const struct store *store)
 
 const char *store_state_name(const struct store *store)
 {
-	if (!store->loaded || store->hopeless)
+	if (!store->loaded || store->memory_only)
 		return "volatile";
 	return store->failing ? "failing" : "ok";
 }
 
-/* Before the loop runs, so it needs neither the thread nor a merge. */
+/* Runs before the event loop, so it needs neither the thread nor a merge. */
 static int open_at_start(struct store *store)
 {
 	_cleanup_(freep) struct open_job *open = open_job_new(store);
@@ -345,12 +346,12 @@ static int open_at_start(struct store *store)
 	follow_opening(store, open->opening);
 	if (!store->loaded) {
 		node->record.baseline_lost = true;
-		return open->opening == OPENING_TAKEN ? -EBUSY : 0;
+		return open->opening == OPENING_BUSY ? -EBUSY : 0;
 	}
 	swap(*node, open->stored);
 	store->saved_sequence = open->saved_sequence;
 	store->marked_sequence = node->record.last_sequence;
-	store->unannounced = open->unsignalled;
+	store->emit_queue = open->unsignalled;
 	return 0;
 }
 
@@ -366,7 +367,7 @@ int store_new(sd_event *loop, const char *directory, struct node *node,
 		.events = events,
 		.userdata = userdata,
 		.runtime_directory = getenv("RUNTIME_DIRECTORY"),
-		.hopeless = !directory,
+		.memory_only = !directory,
 	};
 	store_id_generate(node->record.store_id);
 	ret = directory ? open_at_start(store) : 0;
@@ -377,8 +378,8 @@ int store_new(sd_event *loop, const char *directory, struct node *node,
 	store->failing = !store->writable;
 	node->save_soon = true;
 
-	ret = sd_event_add_time(loop, &store->patience, CLOCK_MONOTONIC, UINT64_MAX, USEC_PER_MSEC,
-				lose_patience, store);
+	ret = sd_event_add_time(loop, &store->emit_timer, CLOCK_MONOTONIC, UINT64_MAX,
+				USEC_PER_MSEC, on_emit_timeout, store);
 	if (ret >= 0)
 		ret = sd_event_add_time(loop, &store->retry, CLOCK_MONOTONIC, UINT64_MAX, 0, retry,
 					store);
@@ -398,21 +399,21 @@ void store_flush(struct store *store)
 	store->stuck = !worker_drain(store->worker);
 	if (store->stuck)
 		log_error("The disk does not answer; the latest state is not saved.");
-	announce_up_to(store, U64_MAX);
+	emit_up_to(store, U64_MAX);
 }
 
 void store_free(struct store *store)
 {
-	/* A thread that is stuck still uses all of it. */
+	/* Leak the store if the thread is stuck, since the thread still uses it. */
 	if (store->stuck || (store->worker && !worker_drain(store->worker)))
 		return;
 	if (store->worker)
 		worker_free(store->worker);
-	sd_event_source_disable_unref(store->patience);
+	sd_event_source_disable_unref(store->emit_timer);
 	sd_event_source_disable_unref(store->retry);
 	store_file_close(&store->file);
 	vec_release(&store->queries);
 	unsaved_release(&store->unsaved);
-	events_release(&store->unannounced);
+	events_release(&store->emit_queue);
 	free(store);
 }

@@ -1,13 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * Store, then signal. Events and the records that changed with them go to the
- * database in one transaction on a thread, and are announced when it is done,
- * so that a crash loses none. A slow or failing disk delays an announcement
- * only briefly; what it did not take is tried again later, and so is a database
- * that could not be opened.
+ * Events, and the records that changed with them, are written in one transaction on a thread. The
+ * events are emitted only afterwards, so that a crash loses none. A slow or failing disk delays
+ * them only briefly. A failed write is retried later, and so is a failed open.
  */
-#ifndef GPULINK_STORE_H
-#define GPULINK_STORE_H
+#ifndef GPULINK_STORE_STORE_H
+#define GPULINK_STORE_STORE_H
 
 #include <systemd/sd-event.h>
 
@@ -16,11 +14,11 @@
 struct store;
 
 struct store_events {
-	/* Also, at the first save, for stored events that were never noted as signalled. */
-	void (*announce)(struct event *event, void *userdata);
+	/* Called for each new event, and at the first save for stored events never signalled. */
+	void (*emit)(struct event *event, void *userdata);
 	/*
 	 * A store that was read late has been merged into the node, which has another StoreId and
-	 * needs judging. Events not yet noted as signalled will be announced under new numbers.
+	 * needs judging. Events not yet noted as signalled will be emitted under new numbers.
 	 */
 	void (*merged)(void *userdata);
 };
@@ -31,7 +29,7 @@ typedef void (*store_results_fn)(const struct vec *results, void *userdata);
 int store_new(sd_event *loop, const char *directory, struct node *node,
 	      const struct store_events *events, void *userdata, struct store **ret_store);
 
-/* Saves once more and announces what is left, waiting a few seconds at most. */
+/* Saves once more and emits the remaining events, waiting a few seconds at most. */
 void store_flush(struct store *store);
 void store_free(struct store *store);
 
@@ -45,7 +43,7 @@ void store_save(struct store *store);
 int store_list_events(struct store *store, u64 after, unsigned int max, store_results_fn done,
 		      void *userdata);
 
-/* Likewise, with the struct history_record of one @link, or with "" of the whole device. */
+/* Like store_list_events(), for the struct history_record of @link, or with "" of the device. */
 int store_list_history(struct store *store, const struct device *device, const char *link,
 		       store_results_fn done, void *userdata);
 

@@ -12,7 +12,7 @@ struct table {
 	void (*load)(struct node *node, const void *record);
 };
 
-/* Of a device or link in the node, or with @board of one on the shelf. */
+/* A counter of a device or link in the node or, if @board is set, of a board that was removed. */
 struct counter_record {
 	char board[GL_TEXT_SIZE];
 	char subject[SUBJECT_SIZE];
@@ -232,7 +232,7 @@ static void load_silence(struct node *node, const void *record)
 		   memcpy(new0(struct silence_record), record, sizeof(struct silence_record)));
 }
 
-/* In the order in which they can be loaded. The history is no part of the model, and only grows. */
+/* In load order. The history is not part of the model, and is neither loaded nor cleared. */
 enum {
 	NODE,
 	DEVICES,
@@ -286,7 +286,7 @@ static void read_record(sqlite3_stmt *stmt, const struct column *column, char *r
 		if (column->is_text) {
 			gl_copy_string(value, column->size,
 				       (const char *)sqlite3_column_text(stmt, i) ?: "");
-			/* All but a silence's reason, which the bus has checked, is ASCII. */
+			/* All text is ASCII except a silence's reason, which D-Bus validated. */
 			if (!gl_streq(column->name, "reason"))
 				gl_make_printable(value);
 		} else if (column->size == sizeof(u32)) {
@@ -492,7 +492,7 @@ void tables_collect(struct node *node, bool all, struct vec *rows)
 
 	add_row(rows, &tables[NODE], &node->record);
 	vec_for_each(device, &node->devices) {
-		/* Until it has been recognised, a new address may be an old device. */
+		/* Until the machine is recognised, a new address may be a known device. */
 		if (!node->recognised && !device->remembered)
 			continue;
 		collect(rows, &tables[DEVICES], &device->record, &device->saved, all);
@@ -507,7 +507,7 @@ void tables_collect(struct node *node, bool all, struct vec *rows)
 	if (!all)
 		return;
 
-	/* Any change of these has everything rewritten. */
+	/* Absent counters and silences are saved only in a rewrite, which any change forces. */
 	vec_for_each(absent, &node->absent_counters)
 		add_counters(rows, absent->board, absent->link, &absent->counters);
 	vec_for_each(silence, &node->silences)

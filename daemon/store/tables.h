@@ -27,7 +27,7 @@ struct history_record {
 	u64 day, total;
 };
 
-/* Whose history it is: the board's if that has an identity, but a PCIe link's is the slot's. */
+/* History is kept by board, but by slot for a PCIe link or a board that has no identity. */
 const char *history_key(const struct device *device, const char *link);
 
 /* These return an SQLite result code. */
@@ -35,7 +35,7 @@ int tables_load(sqlite3 *db, struct node *node);
 int tables_clear(sqlite3 *db);
 int tables_write(sqlite3 *db, const struct vec *rows);
 
-/* Appends a row for each record that differs from its last copy, or for @all. */
+/* Appends a row for each record that has changed since it was collected, or for @all records. */
 void tables_collect(struct node *node, bool all, struct vec *rows);
 bool rows_have_history(const struct vec *rows);
 bool row_is_history(const struct row *row);

@@ -20,7 +20,7 @@ void unsaved_add_events(struct unsaved *unsaved, const struct vec *events)
 		event_unref(events_take_up_to(&unsaved->events, U64_MAX));
 }
 
-/* The row that @row makes needless: that of the same counter and day, or else one too many. */
+/* Finds the row that @row replaces: that of the same counter and day, or the oldest if full. */
 static struct row *find_replaced(const struct vec *history, const struct row *row)
 {
 	const struct history_record *new = (const void *)row->record;

@@ -1,5 +1,4 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* What the files of this fabric share. */
 #ifndef GPULINK_FABRIC_AMD_AMD_H
 #define GPULINK_FABRIC_AMD_AMD_H
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* What amdgpu logs of xGMI, of resets and of a lost GPU. It names no link, and has no codes. */
+/* Decodes amdgpu's messages on xGMI, resets and lost GPUs. They name no link and have no codes. */
 #include "fabric/amd/amd.h"
 
-/* The driver carries on after some failures, and takes many seconds over each GPU. */
+/* The driver carries on after some failures, and takes many seconds to bind each GPU. */
 #define BIND_NS (60 * NSEC_PER_SEC)
 
 const struct topic amdgpu_topic = { .name = "amdgpu",
@@ -66,7 +66,7 @@ static const struct diagnosis lost = {
 	.action = "Drain and power-cycle the node. If it recurs, have the GPU serviced.",
 };
 
-/* A message starts with its pattern, in which # is a number. The index serves as its code. */
+/* Patterns match the start of a message, and # matches a number. The index serves as the code. */
 static const struct message {
 	const char *pattern;
 	const struct diagnosis *diagnosis;
@@ -115,7 +115,7 @@ static bool take_pattern(struct gl_text *text, const char *pattern)
 	return true;
 }
 
-/* Such as "socket: 6, die: 1, ". */
+/* Skips a prefix such as "socket: 6, die: 1, ". */
 static void skip_location(struct gl_text *text)
 {
 	static const char *const fields[] = { "socket: #", "die: #", "aid: #", "fw_status: 0x" };
@@ -139,7 +139,7 @@ bool amd_decode_message(struct log_decoder *decoder, const char *driver, const c
 	take_pattern(&text, "{#}");
 	message = text.pos;
 	skip_location(&text);
-	/* A count of none is no error. */
+	/* Ignore a message that counts 0 errors. */
 	if (gl_text_take(&text, "0 "))
 		return false;
 

@@ -26,7 +26,7 @@ static const struct gap_traits gaps[] = {
 
 static const struct topic *const topics[] = { &amdgpu_topic, NULL };
 
-/* Many kernels report no rate for xGMI, and have KFD say 50 GB/s of every part. */
+/* Many kernels report no rate for xGMI, and their KFD claims 50 GB/s for every product. */
 static const struct {
 	u16 products[6];
 	bool to_cpu;

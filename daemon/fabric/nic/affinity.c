@@ -30,7 +30,7 @@ struct ports {
 	unsigned int all, known, redirecting;
 };
 
-/* Those that traffic from @from enters on its way up to the switch that it shares with @to. */
+/* Counts the ports that traffic from @from enters on its way up to the switch shared with @to. */
 static void count_ports(struct ports *ports, const struct device *from, const struct device *to)
 {
 	const struct link *link;

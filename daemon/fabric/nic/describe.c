@@ -4,8 +4,8 @@
 
 #include "fabric/nic/nic.h"
 
-static json_object *describe_way(const struct node *node, const struct device *from,
-				 const struct device *nic)
+static json_object *describe_route_to_nic(const struct node *node, const struct device *from,
+					  const struct device *nic)
 {
 	json_object *object = json_new();
 
@@ -46,7 +46,7 @@ void nic_describe_device(json_object *object, const struct node *node, const str
 		if (nic == device)
 			continue;
 		nics = nics ?: json_add_array(object, "nics");
-		json_append(nics, describe_way(node, device, nic));
+		json_append(nics, describe_route_to_nic(node, device, nic));
 	}
 }
 

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* A NIC that is not on the bus shows only by the gap that it leaves beside a GPU. */
+/* Detects a NIC that is missing from the bus by comparing the NICs beside sibling GPUs. */
 #include "fabric/nic/nic.h"
 #include "judge/expectation-witnesses.h"
 
-/* One that is accepted as dead, excluded or lent to a guest is still in its place. */
-static bool holds_a_place(const struct device *nic)
+/* A NIC that is accepted as down, excluded or passed through to a guest is not missing. */
+static bool occupies_slot(const struct device *nic)
 {
 	return !device_is_outside_fabric(nic) || nic_is_accepted_as_down(nic) ||
 	       nic->role == NIC_EXCLUDED || nic->state == GPULINK_DEVICE_STATE_PASSTHROUGH;
@@ -16,12 +16,12 @@ static unsigned int count_beside(const struct node *node, const struct device *g
 	unsigned int count = 0;
 
 	node_for_each_kind(other, node, kind)
-		count += holds_a_place(other) &&
+		count += occupies_slot(other) &&
 			 (other == gpu || devices_share_root_port(other, gpu));
 	return count;
 }
 
-/* An excluded NIC is never read, so where it sits is known only from before. */
+/* Counts the excluded and passed-through NICs whose PCIe position has never been read. */
 static unsigned int count_unplaced(const struct node *node)
 {
 	const struct device *nic;
@@ -49,8 +49,8 @@ static void doubt_number_of_nics(struct node *node, const struct vec *group, uns
 	const struct device *nic;
 
 	node_for_each_kind(nic, node, GPULINK_KIND_NIC) {
-		nics += nic->record.on_bus && holds_a_place(nic);
-		beside += holds_a_place(nic) && nic_is_beside_a_gpu(node, nic);
+		nics += nic->record.on_bus && occupies_slot(nic);
+		beside += occupies_slot(nic) && nic_is_beside_a_gpu(node, nic);
 	}
 	if (served == group->count && nics == served + 1 && is_power_of_two(nics))
 		doubt(node, DOUBT_GPUS,
@@ -60,9 +60,9 @@ static void doubt_number_of_nics(struct node *node, const struct vec *group, uns
 	if (served && served + 1 == group->count && beside == served)
 		doubt(node, DOUBT_NICS,
 		      "the number of NICs, which is one short of a NIC for each GPU");
-	else if (served ? beside < group->count && !nics_share_out(node, beside) :
-			  nics < group->count && !nics_share_out(node, nics) && nics &&
-				  nics_share_out(node, nics + 1))
+	else if (served ? beside < group->count && !nic_count_fits_gpus(node, beside) :
+			  nics < group->count && !nic_count_fits_gpus(node, nics) && nics &&
+				  nic_count_fits_gpus(node, nics + 1))
 		doubt(node, DOUBT_NICS, "the number of NICs, which the GPUs cannot share evenly");
 }
 
@@ -85,7 +85,7 @@ void nic_expect_beside_gpus(struct node *node, const struct vec *group)
 		gpu = group->items[i];
 		sharing = max(count_beside(node, gpu, GPULINK_KIND_GPU), 1U);
 		gpu->expected.has_nic = counts[i] >= min(usual, sharing);
-		/* Where a GPU that has gone away was is not always known. */
+		/* The PCIe position of a GPU that is no longer present may be unknown. */
 		if (!gpu->expected.has_nic && gpu->present && gpu->info.host_bridge[0] &&
 		    count_uplinks(gpu) >= depth) {
 			gpu->expected.nic = WITNESS_SIBLINGS;

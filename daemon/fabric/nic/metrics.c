@@ -34,7 +34,7 @@ static void put_packets(struct output *out, const struct node *node, unsigned in
 
 	family(out, name, "counter", help);
 	node_for_each_link(link, node)
-		if (link->record.expected && link_traits(link)->leaves_node)
+		if (link->record.expected && link_is_nic_port(link))
 			series(out, LABELS(LINK_LABELS(link)), link->counters.total[counter]);
 }
 

@@ -1,25 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * A rail is the NIC through which a GPU reaches the network. One that has never worked, or only
- * slowly, looks like a spare or a management NIC, until a witness says that it is a rail.
+ * A rail is a NIC through which a GPU reaches the network. A rail that has never worked, or only
+ * slowly, looks like a spare or a management NIC unless a witness vouches for it.
  */
 #include <fnmatch.h>
 
+#include "config/profile-nics.h"
 #include "fabric/nic/nic.h"
 #include "judge/expectation-witnesses.h"
-#include "config/profile-nics.h"
-
-static bool is_port(const struct link *link)
-{
-	return link_traits(link)->leaves_node;
-}
 
 static struct link *first_port(const struct device *nic)
 {
 	struct link *link;
 
 	vec_for_each(link, &nic->links)
-		if (is_port(link))
+		if (link_is_nic_port(link))
 			return link;
 	return NULL;
 }
@@ -31,7 +26,7 @@ bool nic_is_accepted_as_down(const struct device *nic)
 	return (port && link_is_accepted_as_down(port)) || nic->record.accepted;
 }
 
-/* Takes the NIC into the fabric, with the port that has worked, or else its first. */
+/* Makes @nic a fabric NIC, and expects its fastest expected port, or else its first. */
 static void vouch(struct device *nic, u32 witness, u64 bandwidth)
 {
 	struct link *link, *best = first_port(nic);
@@ -43,7 +38,7 @@ static void vouch(struct device *nic, u32 witness, u64 bandwidth)
 	nic->expected.presence |= witness;
 	vec_for_each(link, &nic->links) {
 		link_learn_use(link);
-		if (is_port(link) && link->record.expected &&
+		if (link_is_nic_port(link) && link->record.expected &&
 		    (!best->record.expected ||
 		     link->record.best_bandwidth > best->record.best_bandwidth))
 			best = link;
@@ -61,24 +56,24 @@ static void expect_site_nics(struct node *node)
 		must(calloc(node->devices.count + 1, sizeof(*facts)));
 	unsigned int count = 0, gpus = 0, missing = 0;
 	struct device *nics[GL_MAX_DEVICES], *nic;
-	const struct device *board[GL_MAX_DEVICES], *gpu;
+	const struct device *profile_gpus[GL_MAX_DEVICES], *gpu;
 	int matches[MAX_PROFILE_NICS];
 
 	vec_for_each(gpu, &node->devices)
 		if (device_in_profile(profile, gpu))
-			board[gpus++] = gpu;
+			profile_gpus[gpus++] = gpu;
 	node_for_each_kind(nic, node, GPULINK_KIND_NIC) {
 		if (nic->role == NIC_SWITCH_MANAGEMENT)
 			continue;
 		facts[count] = (struct nic_facts){ .name = nic->name,
 						   .bandwidth = device_best_port_rate(nic),
 						   .in_fabric = !device_is_outside_fabric(nic) };
-		/* The ports above a NIC that a guest has always had are not read. */
+		/* A passed-through NIC may be a rail: its ports cannot be read. */
 		facts[count].in_fabric |= nic->info.state == GPULINK_DEVICE_STATE_PASSTHROUGH;
 		for (unsigned int i = 0; i < gpus; i++)
-			facts[count].distances[i] = nic->links.count ?
-							    device_pcie_distance(nic, board[i]) :
-							    DISTANCE_UNKNOWN;
+			facts[count].distances[i] =
+				nic->links.count ? device_pcie_distance(nic, profile_gpus[i]) :
+						   DISTANCE_UNKNOWN;
 		nics[count++] = nic;
 	}
 	profile_match_nics(profile, facts, count, gpus, matches);
@@ -93,8 +88,8 @@ static void expect_site_nics(struct node *node)
 			vouch(nics[matches[i]], WITNESS_SITE, wanted->bandwidth);
 			continue;
 		}
-		name = profile_nic_text(wanted,
-					wanted->gpu < gpus ? board[wanted->gpu]->record.id : "");
+		name = profile_nic_text(
+			wanted, wanted->gpu < gpus ? profile_gpus[wanted->gpu]->record.id : "");
 		shortage_add(&node->expected.nics, missing, WITNESS_SITE,
 			     "The node lacks %s; it has %u of the %u NICs of its profile (%s)",
 			     name, profile->nics.count - missing, profile->nics.count,
@@ -102,7 +97,7 @@ static void expect_site_nics(struct node *node)
 	}
 }
 
-static bool goes_by(const struct device *nic, const char *pattern)
+static bool matches_pattern(const struct device *nic, const char *pattern)
 {
 	const struct link *link;
 
@@ -113,20 +108,19 @@ static bool goes_by(const struct device *nic, const char *pattern)
 	       (nic->name[0] && fnmatch(pattern, nic->name, 0) == 0);
 }
 
-/* Its name is not known while it is lost or has no driver, and the probe knows more of its names.
- */
-static bool may_go_by_any(const struct node *node, const struct device *nic)
+/* Whether Fabric= may name @nic by a name that only the probe knows, or that it had earlier. */
+static bool may_match_by_unknown_name(const struct node *node, const struct device *nic)
 {
 	const char *pattern;
 
 	vec_for_each(pattern, &node->config->fabric)
-		if (goes_by(nic, pattern))
+		if (matches_pattern(nic, pattern))
 			return false;
 	return nic->info.flags & (GPULINK_REPORT_FLAGS_NAMED | GPULINK_REPORT_FLAGS_EXCLUDED) ||
 	       (!nic->name[0] && !device_is_outside_fabric(nic));
 }
 
-/* A pattern may be meant for other nodes, so it is missed only if nothing else is named. */
+/* A wildcard may be meant for other nodes, so it counts as missing only if no NIC is named. */
 static void expect_named_nics(struct node *node)
 {
 	unsigned int missing = 0, unnamed = 0, named = 0;
@@ -137,13 +131,13 @@ static void expect_named_nics(struct node *node)
 		if (nic->info.flags & GPULINK_REPORT_FLAGS_NAMED)
 			vouch(nic, WITNESS_HARDWARE, 0);
 		named += !!(nic->info.flags & GPULINK_REPORT_FLAGS_NAMED);
-		unnamed += may_go_by_any(node, nic);
+		unnamed += may_match_by_unknown_name(node, nic);
 	}
 	vec_for_each(pattern, &node->config->fabric) {
 		bool found = named && strpbrk(pattern, "*?[");
 
 		node_for_each_kind(nic, node, GPULINK_KIND_NIC)
-			found |= goes_by(nic, pattern);
+			found |= matches_pattern(nic, pattern);
 		missing += !found;
 		first = first ?: found ? NULL : pattern;
 	}
@@ -163,7 +157,7 @@ static bool any_nic_is_beside_a_gpu(const struct node *node)
 	return false;
 }
 
-/* Of a device that a guest has always had, only the host bridge is known, and no port above it. */
+/* For a device that has always been passed through, only the host bridge is known. */
 static bool is_unplaced(const struct device *device)
 {
 	return device->info.state == GPULINK_DEVICE_STATE_PASSTHROUGH && !device->links.count;
@@ -186,53 +180,53 @@ static unsigned int count_gpus(const struct node *node)
 {
 	unsigned int gpus = node_count_kind(node, GPULINK_KIND_GPU);
 
-	/* A console's GPU needs no rail. */
+	/* With an odd number of GPUs, assume that one drives the console and needs no rail. */
 	return gpus - (gpus > 1 && gpus % 2);
 }
 
-bool nics_share_out(const struct node *node, unsigned int nics)
+bool nic_count_fits_gpus(const struct node *node, unsigned int nics)
 {
 	unsigned int gpus = count_gpus(node);
 
 	return is_power_of_two(nics) || (nics && gpus && (nics % gpus == 0 || gpus % nics == 0));
 }
 
-/* A rate is 0 for a NIC that has never worked, and 1 if it has and tells none. */
+/* A rate is 0 for a NIC that has never worked, and 1 for one that has but reports no rate. */
 static bool is_slower(u64 rate, u64 other)
 {
 	return other && (!rate || (rate > 1 && bandwidth_is_below(rate, other)));
 }
 
-/* How a NIC stands among all those that work better than it does. */
-struct standing {
-	unsigned int better;
-	bool only_rail; /* of a GPU that it is beside */
-	bool as_near;	/* to some GPU as any better one is */
+/* How a NIC compares with the fabric NICs that are faster than it. */
+struct rank {
+	unsigned int faster;
+	bool only_rail; /* it is beside a GPU that has no faster NIC beside it */
+	bool as_near;	/* for some GPU, no faster NIC is nearer */
 };
 
-static struct standing find_standing(const struct node *node, const struct device *nic)
+static struct rank rank_nic(const struct node *node, const struct device *nic)
 {
-	_cleanup_(vec_release) struct vec better = {};
-	struct standing standing = {};
+	_cleanup_(vec_release) struct vec faster = {};
+	struct rank rank = {};
 	struct device *gpu, *other;
 
 	node_for_each_kind(other, node, GPULINK_KIND_NIC)
 		if (!device_is_outside_fabric(other) &&
 		    is_slower(device_best_port_rate(nic), device_best_port_rate(other)))
-			vec_append(&better, other);
-	standing.better = better.count;
-	if (!better.count && !device_is_outside_fabric(nic))
-		return standing;
+			vec_append(&faster, other);
+	rank.faster = faster.count;
+	if (!faster.count && !device_is_outside_fabric(nic))
+		return rank;
 
 	node_for_each_kind(gpu, node, GPULINK_KIND_GPU) {
 		enum distance own = device_pcie_distance(nic, gpu), nearest = DISTANCE_UNKNOWN;
 
-		vec_for_each(other, &better)
+		vec_for_each(other, &faster)
 			nearest = min(nearest, device_pcie_distance(other, gpu));
-		standing.only_rail |= own <= DISTANCE_PXB && nearest > DISTANCE_PXB;
-		standing.as_near |= own <= nearest;
+		rank.only_rail |= own <= DISTANCE_PXB && nearest > DISTANCE_PXB;
+		rank.as_near |= own <= nearest;
 	}
-	return standing;
+	return rank;
 }
 
 static const char *link_layer(const struct device *nic)
@@ -242,11 +236,11 @@ static const char *link_layer(const struct device *nic)
 	return port ? port->seen.link_layer : "";
 }
 
-/* The NICs of one model in the same kind of place, as one of them sees them. */
+/* The NICs of the same model and in the same kind of slot as a given NIC, which is included. */
 struct siblings {
 	u64 usual; /* the most common rate */
 	unsigned int good, bad;
-	unsigned int worse; /* than this one, and so the first to be suspected */
+	unsigned int worse; /* slower than the given NIC, and so suspected before it */
 };
 
 static struct siblings find_siblings(const struct node *node, const struct device *nic)
@@ -282,17 +276,16 @@ static struct siblings find_siblings(const struct node *node, const struct devic
 	return siblings;
 }
 
-/* How many of the bad ones would make a set of rails of the good ones; 0 if this is none of them.
- */
-static unsigned int find_gap(const struct node *node, const struct device *nic,
-			     const struct siblings *siblings)
+/* How many bad siblings would complete a set of rails with the good; 0 if @nic is not needed. */
+static unsigned int count_missing_rails(const struct node *node, const struct device *nic,
+					const struct siblings *siblings)
 {
 	if (!is_slower(device_best_port_rate(nic), siblings->usual) ||
-	    nics_share_out(node, siblings->good))
+	    nic_count_fits_gpus(node, siblings->good))
 		return 0;
-	for (unsigned int gap = 1; gap <= siblings->bad; gap++)
-		if (nics_share_out(node, siblings->good + gap))
-			return siblings->worse < gap ? gap : 0;
+	for (unsigned int missing = 1; missing <= siblings->bad; missing++)
+		if (nic_count_fits_gpus(node, siblings->good + missing))
+			return siblings->worse < missing ? missing : 0;
 	return 0;
 }
 
@@ -301,8 +294,8 @@ static bool is_cabled(const struct device *nic)
 	const struct link *link;
 
 	vec_for_each(link, &nic->links)
-		if (is_port(link) && (link->record.witnesses & WITNESS_CABLED ||
-				      link->seen.flags & GPULINK_LINK_FLAGS_CONNECTED))
+		if (link_is_nic_port(link) && (link->record.witnesses & WITNESS_CABLED ||
+					       link->seen.flags & GPULINK_LINK_FLAGS_CONNECTED))
 			return true;
 	return false;
 }
@@ -314,44 +307,44 @@ static void doubt_rail(struct node *node, const struct device *nic)
 		      "the NIC %s, which has never worked as well as its siblings", nic->record.id);
 }
 
-/* It has no driver, or is in a guest's hands. */
-static void expect_portless(struct node *node, struct device *nic, const struct standing *standing)
+/* For a NIC that has no driver, or is passed through to a guest. */
+static void expect_portless(struct node *node, struct device *nic, const struct rank *rank)
 {
 	struct siblings siblings = find_siblings(node, nic);
-	bool whole_set = !siblings.good && siblings.bad > standing->better &&
-			 nics_share_out(node, siblings.bad);
+	bool whole_set = !siblings.good && siblings.bad > rank->faster &&
+			 nic_count_fits_gpus(node, siblings.bad);
 
 	if (nic->info.state &&
-	    (!standing->better || standing->only_rail ||
-	     (standing->as_near && (whole_set || find_gap(node, nic, &siblings)))))
+	    (!rank->faster || rank->only_rail ||
+	     (rank->as_near && (whole_set || count_missing_rails(node, nic, &siblings)))))
 		vouch(nic, WITNESS_HARDWARE, 0);
 }
 
 static void expect_rail(struct node *node, struct device *nic)
 {
-	struct standing standing = find_standing(node, nic);
+	struct rank rank = rank_nic(node, nic);
 	struct siblings siblings;
-	unsigned int gap;
+	unsigned int missing;
 
 	if (!first_port(nic) && !device_vendor_feed(nic)) {
-		expect_portless(node, nic, &standing);
+		expect_portless(node, nic, &rank);
 		return;
 	}
-	/* Each GPU has a better NIC that is nearer, or this is among the best. */
-	if (!standing.as_near)
+	/* Either each GPU has a faster NIC that is nearer, or this is a fastest fabric NIC. */
+	if (!rank.as_near)
 		return;
 	siblings = find_siblings(node, nic);
-	gap = find_gap(node, nic, &siblings);
+	missing = count_missing_rails(node, nic, &siblings);
 
 	if (nic->role == NIC_IDLE && is_cabled(nic)) {
-		if (gap || standing.only_rail || standing.better < count_gpus(node))
+		if (missing || rank.only_rail || rank.faster < count_gpus(node))
 			vouch(nic, WITNESS_CABLED, 0);
 		else if (!nic_is_beside_a_gpu(node, nic))
 			doubt_rail(node, nic);
 	}
-	if (gap && siblings.good >= clear_majority(siblings.good + gap))
+	if (missing && siblings.good >= clear_majority(siblings.good + missing))
 		vouch(nic, WITNESS_SIBLINGS, siblings.usual > 1 ? siblings.usual : 0);
-	else if (gap || (standing.only_rail && siblings.good == 1 && siblings.bad == 1))
+	else if (missing || (rank.only_rail && siblings.good == 1 && siblings.bad == 1))
 		doubt_rail(node, nic);
 }
 

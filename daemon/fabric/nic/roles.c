@@ -1,26 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * Most management NICs can do RDMA too, and their faults must not drain a node.
- * Nothing in the kernel says what a NIC is for, so it is told from the best rate
- * that the NIC has had, and from where it sits.
+ * Most management NICs can do RDMA too, and their faults must not drain a node. The kernel does not
+ * say what a NIC is for, so its role is inferred from its best rate and its PCIe position.
  */
 #include <fnmatch.h>
 
 #include "fabric/nic/nic.h"
 #include "judge/expectation-witnesses.h"
 
-/* 25 Gb/s. No GPU fabric is as slow. */
+/* 25 Gb/s. No GPU fabric is this slow. */
 #define MANAGEMENT_BANDWIDTH 3125000000ULL
 
-/* So many virtual functions of one kind in a guest are its GPUs' rails. */
+/* This many virtual functions of one model in a guest are taken for its GPUs' rails. */
 #define MIN_VIRTUAL_RAILS 4
 
 #define RAILS_PER_FASTER_NIC 4
-
-static bool is_port(const struct link *link)
-{
-	return link_traits(link)->leaves_node;
-}
 
 static bool is_infiniband(const struct device *nic)
 {
@@ -32,12 +26,12 @@ static bool is_infiniband(const struct device *nic)
 	return false;
 }
 
-bool nic_has_expected_port(const struct device *nic)
+static bool has_expected_port(const struct device *nic)
 {
 	const struct link *link;
 
 	vec_for_each(link, &nic->links)
-		if (is_port(link) && link->record.expected)
+		if (link_is_nic_port(link) && link->record.expected)
 			return true;
 	return false;
 }
@@ -59,23 +53,23 @@ static bool is_named(const struct node *node, const struct device *nic)
 	return false;
 }
 
-/* It has a driver and is not reported, because the configuration has changed. */
-static bool is_named_no_more(const struct node *node, const struct device *nic)
+/* Whether @nic was read only because Fabric= named it, and Fabric= no longer does. */
+static bool is_no_longer_named(const struct node *node, const struct device *nic)
 {
 	const struct link *link;
 
 	if (device_vendor_feed(nic) || nic->info.state != GPULINK_DEVICE_STATE_ACTIVE)
 		return false;
 	vec_for_each(link, &nic->links)
-		if (is_port(link) && !reader_traits(link->record.reader)->reads_by_name)
+		if (link_is_nic_port(link) && !reader_traits(link->record.reader)->reads_by_name)
 			return false;
-	/* Names are not stored, and after a boot the interface may be yet to come. */
+	/* Names are not stored, and after a boot the interface may not have appeared yet. */
 	return nic->name[0] ? !is_named(node, nic) : !device_in_grace(node, nic);
 }
 
 /*
- * A cloud takes a guest's ordinary virtual function away and back at will, so one counts only
- * where the guest has no NIC of its own: on InfiniBand, or as one of many alike.
+ * A cloud removes and restores a guest's ordinary virtual function at will. One counts as a rail
+ * only if the guest has no physical NIC as fast, and it is InfiniBand or one of many alike.
  */
 static bool is_virtual_rail(const struct node *node, const struct device *nic)
 {
@@ -91,13 +85,13 @@ static bool is_virtual_rail(const struct node *node, const struct device *nic)
 	return is_infiniband(nic) || alike >= MIN_VIRTUAL_RAILS;
 }
 
-/* What can be told without a look at where the NIC sits. */
-static enum nic_role own_role(const struct node *node, const struct device *nic)
+/* The role that follows from the NIC itself, without regard to its PCIe position. */
+static enum nic_role intrinsic_role(const struct node *node, const struct device *nic)
 {
 	u32 flags = nic->info.flags;
 
-	/* It is gone, or has no driver, and so stays what it was. */
-	if (!is_reported(nic) && nic_has_expected_port(nic))
+	/* A NIC that is gone or has no driver keeps its role. */
+	if (!is_reported(nic) && has_expected_port(nic))
 		return NIC_FABRIC;
 	if (!is_reported(nic))
 		return device_is_outside_fabric(nic) ? nic->role : NIC_IDLE;
@@ -112,11 +106,10 @@ static enum nic_role own_role(const struct node *node, const struct device *nic)
 	return device_best_port_rate(nic) ? NIC_FABRIC : NIC_IDLE;
 }
 
-/* InfiniBand is seldom for management, so there it takes more than half the rate. */
-static bool outclasses(const struct node *node, const struct device *other,
-		       const struct device *nic)
+/* InfiniBand is seldom used for management, so to outrank it takes over twice its rate. */
+static bool outranks(const struct node *node, const struct device *other, const struct device *nic)
 {
-	return own_role(node, other) == NIC_FABRIC &&
+	return intrinsic_role(node, other) == NIC_FABRIC &&
 	       device_best_port_rate(other) >
 		       device_best_port_rate(nic) * (is_infiniband(nic) ? 2 : 1);
 }
@@ -128,25 +121,25 @@ static bool has_better_nic(const struct node *node, const struct device *gpu,
 	const struct device *other;
 
 	node_for_each_kind(other, node, GPULINK_KIND_NIC)
-		if (device_pcie_distance(other, gpu) <= distance && outclasses(node, other, nic))
+		if (device_pcie_distance(other, gpu) <= distance && outranks(node, other, nic))
 			return true;
 	return false;
 }
 
-/* A faster NIC or two, for storage, are not the rails of GPUs that have many like this one. */
+/* Many NICs of one model are the rails, even if there are a few faster ones for storage. */
 static bool is_one_of_a_set(const struct node *node, const struct device *nic)
 {
-	unsigned int peers = 0, faster = 0, gpus = node_count_kind(node, GPULINK_KIND_GPU);
+	unsigned int alike = 0, faster = 0, gpus = node_count_kind(node, GPULINK_KIND_GPU);
 	const struct device *other;
 
 	node_for_each_kind(other, node, GPULINK_KIND_NIC) {
-		if (outclasses(node, other, nic))
+		if (outranks(node, other, nic))
 			faster++;
 		else
-			peers += devices_alike(other, nic) &&
+			alike += devices_alike(other, nic) &&
 				 device_best_port_rate(other) >= device_best_port_rate(nic);
 	}
-	return peers > faster && peers >= min(gpus, RAILS_PER_FASTER_NIC * faster);
+	return alike > faster && alike >= min(gpus, RAILS_PER_FASTER_NIC * faster);
 }
 
 static bool was_accepted_as_slow(const struct device *nic)
@@ -154,7 +147,7 @@ static bool was_accepted_as_slow(const struct device *nic)
 	const struct link *link;
 
 	vec_for_each(link, &nic->links)
-		if (is_port(link) && link->record.accepted && link->record.expected)
+		if (link_is_nic_port(link) && link->record.accepted && link->record.expected)
 			return true;
 	return false;
 }
@@ -165,7 +158,7 @@ static bool is_for_management(const struct node *node, const struct device *nic)
 	const struct device *gpu;
 	bool any_gpu = false;
 
-	/* Somebody has set up a software device, such as soft RoCE, on purpose. */
+	/* A software device such as soft RoCE was set up on purpose, so it is not ruled out. */
 	if (!is_reported(nic) || nic->info.flags & GPULINK_REPORT_FLAGS_NAMED ||
 	    !nic->record.on_bus || was_accepted_as_slow(nic))
 		return false;
@@ -179,7 +172,7 @@ static bool is_for_management(const struct node *node, const struct device *nic)
 	return any_gpu && !is_one_of_a_set(node, nic);
 }
 
-static void take_up_role(struct node *node, struct device *nic)
+static void apply_role(struct node *node, struct device *nic)
 {
 	struct link *link;
 
@@ -189,14 +182,14 @@ static void take_up_role(struct node *node, struct device *nic)
 		link_learn_use(link);
 		node->save_soon |= link->record.expected != link->saved.expected;
 	}
-	/* An exclusion has its own words for that. */
+	/* The problems of an excluded NIC are closed elsewhere, with another message. */
 	if (device_is_outside_fabric(nic) && nic->role != NIC_EXCLUDED)
 		problems_close(node, problem_involves, nic->record.id,
 			       "The NIC is no part of the fabric");
 }
 
-/* Virtual functions and software devices are made and deleted at will. */
-static struct device *find_unmissed(const struct node *node)
+/* Virtual functions and software devices are created and deleted at will, which is no loss. */
+static struct device *find_deleted_nic(const struct node *node)
 {
 	struct device *nic;
 
@@ -204,16 +197,16 @@ static struct device *find_unmissed(const struct node *node)
 		return NULL;
 	node_for_each_kind(nic, node, GPULINK_KIND_NIC)
 		if (!nic->feeds[GPULINK_READER_PCIE].exists && !device_vendor_feed(nic) &&
-		    (!nic->record.on_bus || !nic_has_expected_port(nic)))
+		    (!nic->record.on_bus || !has_expected_port(nic)))
 			return nic;
 	return NULL;
 }
 
 static enum nic_role guess_role(const struct node *node, const struct device *nic)
 {
-	enum nic_role role = own_role(node, nic);
+	enum nic_role role = intrinsic_role(node, nic);
 
-	if (role == NIC_FABRIC && (is_for_management(node, nic) || is_named_no_more(node, nic)))
+	if (role == NIC_FABRIC && (is_for_management(node, nic) || is_no_longer_named(node, nic)))
 		return NIC_MANAGEMENT;
 	return role;
 }
@@ -223,7 +216,7 @@ void nic_assign_roles(struct node *node)
 	struct device *nic;
 	struct link *link;
 
-	while ((nic = find_unmissed(node)))
+	while ((nic = find_deleted_nic(node)))
 		node_remove_device(node, nic, "The device has been deleted");
 
 	node_for_each_kind(nic, node, GPULINK_KIND_NIC) {
@@ -232,11 +225,11 @@ void nic_assign_roles(struct node *node)
 		vec_for_each(link, &nic->links) {
 			if (is_reported(nic))
 				link_clear_witnesses(link);
-			if (is_port(link))
+			if (link_is_nic_port(link))
 				link_reset_baseline(link);
 		}
 	}
 	expect_rails(node);
 	node_for_each_kind(nic, node, GPULINK_KIND_NIC)
-		take_up_role(node, nic);
+		apply_role(node, nic);
 }

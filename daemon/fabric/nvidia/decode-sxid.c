@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* An NVSwitch's errors, classed as in the Fabric Manager's guide. A link in one is a port. */
+/* Decodes NVSwitch errors, classed as in the Fabric Manager's guide. Their "Link" is a port. */
 #include "fabric/nvidia/nvidia.h"
 
 #define MAX_PORT 255
 
-/* A port fails some seconds after the GPU on it, so it may be the echo of that. */
+/* A port fails some seconds after its GPU does, so this may be a consequence of a GPU fault. */
 static const struct diagnosis port_down = {
 	.meaning = MEANS_FATAL,
 	.role = ROLE_POSSIBLE_FOLLOW_ON,
@@ -82,7 +82,7 @@ bool decode_sxid(u32 code, const char *message, struct announcement *ret)
 	struct gl_text text = text_of(message);
 	u64 port;
 
-	/* These lines only add to a headline. */
+	/* These lines only add detail to the line before them. */
 	if (gl_text_take(&text, "Severity ") || gl_text_take(&text, "Data {"))
 		return false;
 
@@ -95,7 +95,7 @@ bool decode_sxid(u32 code, const char *message, struct announcement *ret)
 	if (gl_text_take(&text, "Link ") && gl_text_number(&text, 10, &port) && port <= MAX_PORT)
 		ret->port = (int)port;
 
-	/* The table never makes light of what the driver calls fatal. */
+	/* The table must not downgrade an error that the driver calls fatal. */
 	for (size_t i = 0; i < ARRAY_SIZE(sxids); i++)
 		if (code >= sxids[i].first && code <= sxids[i].last &&
 		    (diagnosis != &port_error || sxids[i].diagnosis->meaning == MEANS_FATAL))

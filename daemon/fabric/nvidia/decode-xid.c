@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * The Xids that concern links. Their meanings and actions follow NVIDIA's Xid
- * catalogue. Each code's text has its own parser, so nothing is searched for.
+ * Decodes the Xids that concern links. Meanings and actions follow NVIDIA's Xid catalogue. Each
+ * code has its own parser, which matches the text from its start.
  */
 #include "fabric/nvidia/nvidia.h"
 
@@ -86,7 +86,7 @@ static const struct diagnosis recovered_in_place = { .meaning = MEANS_RESET_DONE
 		.summary = "that it needs recovery", .action = (advice), __VA_ARGS__         \
 	}
 
-/* By the number of the driver's recovery action; the first is for those not known. */
+/* Indexed by the driver's recovery action. Entry 0 is for unknown actions. */
 static const struct diagnosis recoveries[] = {
 	RECOVERY("Drain the node, and do what the driver asks for in the cause."),
 	RECOVERY("Drain the node and reset the GPU."),
@@ -102,7 +102,7 @@ static const struct diagnosis *find_recovery(u64 action)
 	return &recoveries[action < ARRAY_SIZE(recoveries) ? action : 0];
 }
 
-/* A parser returns NULL if the text is not of its form. */
+/* A parser returns NULL if the text does not have the expected format. */
 typedef const struct diagnosis *(*xid_parser)(struct gl_text text, int *ret_port);
 
 static bool take_link(struct gl_text *text, int *ret_port)
@@ -188,7 +188,7 @@ static const struct diagnosis *parse_137(struct gl_text text, int *ret_port)
 }
 
 /* Bits 25 to 20 of the first word say why an NVLink 5 went down. */
-static const struct diagnosis *why_down(u64 word)
+static const struct diagnosis *diagnose_link_down(u64 word)
 {
 	switch (word >> 20 & 0x3f) {
 	case 2:
@@ -233,7 +233,7 @@ static const struct diagnosis *parse_nvlink5(struct gl_text text, int *ret_port)
 		return gl_text_take(&unit, "NETIR_BER_EVENT ") ? &bit_errors : &nonfatal;
 	if ((gl_text_take(&unit, "NETIR_LINK_EVT ") || gl_text_take(&unit, "NETIR_LINK_DOWN ")) &&
 	    take_word(&text, &word))
-		return why_down(word);
+		return diagnose_link_down(word);
 	return &link_error;
 }
 
@@ -286,8 +286,8 @@ bool decode_xid(u32 code, const char *message, struct announcement *ret)
 }
 
 /*
- * A process chooses its own name, commas and all. What follows the last comma
- * that leaves a message of the right form cannot be part of the name.
+ * Skips "pid=..., name=..., ". A process chooses its own name, which may contain commas and imitate
+ * a message, so the message starts at the last comma after which the text parses.
  */
 static const char *skip_process(const struct xid *xid, struct gl_text text)
 {
@@ -315,11 +315,11 @@ bool decode_xid_line(struct gl_text text, struct announcement *ret)
 	const struct xid *xid;
 	u64 code;
 
-	/* Old drivers leave this out. */
+	/* Old drivers omit the prefix. */
 	gl_text_take(&text, "PCI:");
 	if (!decode_address(&text, false, ret->address))
 		return false;
-	/* A MIG instance may be named. */
+	/* Skip the MIG instance, if one is named. */
 	text.pos += strcspn(text.pos, ")");
 	if (!gl_text_take(&text, "): ") || !gl_text_number(&text, 10, &code) || code > U32_MAX ||
 	    !gl_text_take(&text, ", "))

@@ -7,29 +7,29 @@ const struct topic sxid_topic = { "sxid", FROM_SWITCH_DRIVER, VENDOR_NVIDIA,
 				  .link_prefix = "nvlink" };
 
 /* These messages quote the name of a file or a control group, which any user can choose. */
-static bool quotes_a_user(const char *line, const char *end)
+static bool has_user_text(const char *line, const char *end)
 {
-	static const char *const marks[] = { "segfault at ", "traps: ", "audit",
-					     "oom-kill",     "cgroup",	"comm=" };
+	static const char *const markers[] = { "segfault at ", "traps: ", "audit",
+					       "oom-kill",     "cgroup",  "comm=" };
 
-	for (size_t i = 0; i < ARRAY_SIZE(marks); i++)
-		if (memmem(line, end - line, marks[i], strlen(marks[i])))
+	for (size_t i = 0; i < ARRAY_SIZE(markers); i++)
+		if (memmem(line, end - line, markers[i], strlen(markers[i])))
 			return true;
 	return strncmp(line, " in ", 4) == 0;
 }
 
-/* NVIDIA's lines continue whatever was logged last, so they need not start the record. */
-static bool find_mark(const char *line, const char *mark, struct gl_text *ret_rest)
+/* NVIDIA's lines continue the previous log record, so the marker need not be at its start. */
+static bool find_marker(const char *line, const char *marker, struct gl_text *ret_rest)
 {
-	const char *found = strstr(line, mark);
+	const char *found = strstr(line, marker);
 
-	if (!found || quotes_a_user(line, found))
+	if (!found || has_user_text(line, found))
 		return false;
-	*ret_rest = text_of(found + strlen(mark));
+	*ret_rest = text_of(found + strlen(marker));
 	return true;
 }
 
-/* These lines name no device, so they are about all of NVIDIA's. */
+/* The driver's load and probe messages name no device, so they apply to all NVIDIA devices. */
 static bool diagnose_probe(const char *line, const struct diagnosis *diagnosis,
 			   struct announcement *ret)
 {
@@ -45,9 +45,9 @@ bool nvidia_decode_line(const char *line, struct announcement *ret)
 		return diagnose_probe(line, &driver_loaded, ret);
 	if (gl_text_take(&text, "NVRM: The NVIDIA probe routine failed for "))
 		return diagnose_probe(line, &probe_failed, ret);
-	if (find_mark(line, "NVRM: Xid (", &text))
+	if (find_marker(line, "NVRM: Xid (", &text))
 		return decode_xid_line(text, ret);
-	return find_mark(line, ": SXid (PCI:", &text) && decode_sxid_line(text, ret);
+	return find_marker(line, ": SXid (PCI:", &text) && decode_sxid_line(text, ret);
 }
 
 bool nvidia_decode_trace(const struct trace_record *record, const char *text,
@@ -55,7 +55,7 @@ bool nvidia_decode_trace(const struct trace_record *record, const char *text,
 {
 	if (record->kind != TRACE_XID)
 		return record->kind == TRACE_SXID && decode_sxid(record->code, text, ret);
-	/* The log gives an Xid's address without the function, and the two must compare equal. */
+	/* Drop the PCI function, so that the address equals that of the same Xid in the log. */
 	ret->address[strlen(ret->address) - 1] = '\0';
 	return decode_xid(record->code, text, ret);
 }

@@ -10,18 +10,18 @@
 #define FIRST_BRIDGE_VERSION 30
 
 /* On a baseboard of eight GPUs: six for V100 and A100, and four from H100 on. */
-static unsigned int switches_per_board(const struct device *nvswitch)
+static unsigned int switches_per_baseboard(const struct device *nvswitch)
 {
 	return nvswitch->record.product < 0x22a0 ? 6 : 4;
 }
 
-static unsigned int boards_for(unsigned int count, unsigned int per_board)
+static unsigned int baseboards_for(unsigned int count, unsigned int per_baseboard)
 {
-	return (count + per_board - 1) / per_board;
+	return (count + per_baseboard - 1) / per_baseboard;
 }
 
-/* A guest may be given some GPUs of a board with any of its switches, or the switches alone. */
-static bool has_whole_boards(const struct node *node, unsigned int gpus)
+/* A guest may get only some GPUs of a baseboard, with any of its switches, or only switches. */
+static bool has_whole_baseboards(const struct node *node, unsigned int gpus)
 {
 	if (node->hosting == HOSTING_BARE_METAL || gpus >= GPUS_PER_BASEBOARD)
 		return true;
@@ -43,23 +43,24 @@ static const struct vec *largest_group(const struct vec *groups, u32 kind, u32 v
 void nvidia_expect_baseboards(struct node *node, const struct vec *groups)
 {
 	const struct vec *switches = largest_group(groups, GPULINK_KIND_SWITCH, 0), *gpus;
-	unsigned int per_board, boards, wanted;
+	unsigned int per_baseboard, baseboards, wanted;
 	struct device *device;
 
 	if (!switches->count)
 		return;
 	gpus = largest_group(groups, GPULINK_KIND_GPU, group_first(switches)->record.vendor);
-	if (!has_whole_boards(node, gpus->count))
+	if (!has_whole_baseboards(node, gpus->count))
 		return;
-	per_board = switches_per_board(group_first(switches));
-	boards = node->hosting == HOSTING_GUEST ? boards_for(gpus->count, GPUS_PER_BASEBOARD) :
-						  boards_for(switches->count, per_board);
+	per_baseboard = switches_per_baseboard(group_first(switches));
+	baseboards = node->hosting == HOSTING_GUEST ?
+			     baseboards_for(gpus->count, GPUS_PER_BASEBOARD) :
+			     baseboards_for(switches->count, per_baseboard);
 
-	wanted = max(boards * GPUS_PER_BASEBOARD, gpus->count);
+	wanted = max(baseboards * GPUS_PER_BASEBOARD, gpus->count);
 	shortage_add(&node->expected.gpus, wanted - gpus->count, WITNESS_HARDWARE,
 		     "The node has %u of the %u GPUs that its NVSwitches are for", gpus->count,
 		     wanted);
-	wanted = max(boards * per_board, switches->count);
+	wanted = max(baseboards * per_baseboard, switches->count);
 	shortage_add(&node->expected.switches, wanted - switches->count, WITNESS_HARDWARE,
 		     "The node has %u of the %u NVSwitches of its board", switches->count, wanted);
 
@@ -71,7 +72,7 @@ void nvidia_expect_baseboards(struct node *node, const struct vec *groups)
 	}
 }
 
-/* 0 unless all of its links are NVLinks that come in groups, and lead to one other GPU. */
+/* Counts the NVLink ports of a GPU that may be bridged to one other GPU; 0 for any other GPU. */
 static unsigned int count_bridge_ports(const struct device *gpu)
 {
 	const struct link *link;

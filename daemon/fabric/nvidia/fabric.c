@@ -19,7 +19,7 @@ static const struct gap_traits gaps[] = {
 
 static const struct topic *const topics[] = { &xid_topic, &sxid_topic, NULL };
 
-/* A generation is told by its rate, which unlike its version outlasts a lost GPU. */
+/* The rate identifies the generation. Unlike the version, it is still known for a lost GPU. */
 static const struct {
 	u32 type;
 	struct link_rating rating;

@@ -1,15 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * An open NVML holds its GPUs, and the driver's remove() waits for every handle.
- * The driver's symlink vanishes before that wait, and the PCIe reader sees it.
- * The probe is then killed, which closes handles even in a thread that hangs,
- * and after a pause another starts for the GPUs that are left.
+ * An open NVML holds its GPUs, and the driver's remove() waits for every handle to close. The
+ * driver's symlink vanishes before that wait, which the PCIe reader sees. The probe is then killed,
+ * which closes even a hung thread's handles, and after a pause restarted for the remaining GPUs.
  */
 #include "fabric/nvidia/nvidia.h"
-#include "source/fabric-source.h"
 #include "model/reports.h"
+#include "source/fabric-source.h"
 
-/* Starting NVML opens every GPU, and remove() looks only every half second if it is free. */
+/* Starting NVML opens every GPU, and remove() checks for open handles only every half second. */
 #define UNBIND_PAUSE_NS NSEC_PER_SEC
 
 struct gpu_list {
@@ -18,8 +17,8 @@ struct gpu_list {
 };
 
 struct state {
-	bool begun;
-	struct gpu_list gpus; /* those that the running probe was started for */
+	bool started;
+	struct gpu_list gpus; /* the GPUs that the running probe was started for */
 	s64 paused_until_ns;
 };
 
@@ -66,7 +65,7 @@ static void follow_bus(struct fabric_source *source)
 	struct gpu_list gpus = {};
 
 	probe_child_copy_error(source->probe, node);
-	if (!state->begun && !bus_is_known(node))
+	if (!state->started && !bus_is_known(node))
 		return;
 
 	vec_for_each(device, &node->devices)
@@ -84,10 +83,10 @@ static void follow_bus(struct fabric_source *source)
 		state->paused_until_ns = now_ns + UNBIND_PAUSE_NS;
 	if (released || now_ns < state->paused_until_ns)
 		gpus = (struct gpu_list){};
-	if (state->begun && memcmp(&state->gpus, &gpus, sizeof(gpus)) == 0)
+	if (state->started && memcmp(&state->gpus, &gpus, sizeof(gpus)) == 0)
 		return;
 
-	state->begun = true;
+	state->started = true;
 	state->gpus = gpus;
 	probe_child_stop(source->probe);
 	node_cancel_confirmations(node, GPULINK_READER_NVML);

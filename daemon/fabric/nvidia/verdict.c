@@ -2,10 +2,9 @@
 /* A GPU's membership of a switched fabric, which can fail while all its links are up. */
 #include <gpulink/names.h>
 
-#include "judge/excuse.h"
-#include "model/fabric.h"
-#include "judge/judge.h"
 #include "fabric/nvidia/nvidia.h"
+#include "judge/excuse.h"
+#include "judge/judge.h"
 
 /* When a tray moves to another clique, its GPUs are not all read in the same instant. */
 #define ODD_CLIQUE_NS (5 * NSEC_PER_SEC)
@@ -40,7 +39,7 @@ static bool is_switched(const struct device *gpu)
 	return false;
 }
 
-/* An administrator may split a tray, but hardly so as to leave one GPU alone. */
+/* An administrator may split a tray among cliques, but is unlikely to leave one GPU alone. */
 static bool is_odd_one_out(const struct node *node, const struct device *gpu)
 {
 	const struct device *sibling, *previous = NULL;
@@ -58,8 +57,8 @@ static bool is_odd_one_out(const struct node *node, const struct device *gpu)
 	return siblings >= 2;
 }
 
-static void fail(struct node *node, const struct device *gpu, struct reason reason,
-		 const char *what)
+static void open_problem(struct node *node, const struct device *gpu, struct reason reason,
+			 const char *what)
 {
 	const struct gl_fabric_info *fabric = &gpu->info.fabric;
 	_cleanup_(freep) char *cause = format_string("fabric state %s, status %u, health mask 0x%x",
@@ -70,7 +69,7 @@ static void fail(struct node *node, const struct device *gpu, struct reason reas
 		     gpu->record.id, what);
 }
 
-static void restore(struct node *node, const struct device *gpu, enum event_kind fault)
+static void close_problem(struct node *node, const struct device *gpu, enum event_kind fault)
 {
 	problem_close(node, fault, gpu->record.id, NULL, "%s has its place in the fabric again",
 		      gpu->record.id);
@@ -90,31 +89,36 @@ static void judge_gpu(struct node *node, struct device *gpu)
 	if (fabric->state != GPULINK_FABRIC_STATE_COMPLETED) {
 		gpu->joining = is_switched(gpu);
 		if (gpu->joining && !device_in_grace(node, gpu) && !is_rejoining(node, gpu))
-			fail(node, gpu, REASON_FABRIC_NOT_JOINED, "has not joined the fabric");
+			open_problem(node, gpu, REASON_FABRIC_NOT_JOINED,
+				     "has not joined the fabric");
 		return;
 	}
 
 	membership(gpu)->joined_ns = node->time.now_ns;
 	if (fabric->status)
-		fail(node, gpu, REASON_FABRIC_REFUSED, "was refused by the fabric");
+		open_problem(node, gpu, REASON_FABRIC_REFUSED, "was refused by the fabric");
 	else if (fabric->faults & GPULINK_FABRIC_FAULTS_MISCONFIGURED)
-		fail(node, gpu, REASON_FABRIC_MISCONFIGURED, "is misconfigured in the fabric");
+		open_problem(node, gpu, REASON_FABRIC_MISCONFIGURED,
+			     "is misconfigured in the fabric");
 	else if (fabric->faults & GPULINK_FABRIC_FAULTS_UNHEALTHY)
-		fail(node, gpu, REASON_FABRIC_UNHEALTHY, "has unhealthy routes in the fabric");
+		open_problem(node, gpu, REASON_FABRIC_UNHEALTHY,
+			     "has unhealthy routes in the fabric");
 	else
-		restore(node, gpu, FAULT_FABRIC_FAILED);
+		close_problem(node, gpu, FAULT_FABRIC_FAILED);
 
 	if (problem_find(node, FAULT_FABRIC_FAILED, gpu->record.id))
 		return;
 	if (fabric->faults & GPULINK_FABRIC_FAULTS_REDUCED_BANDWIDTH)
-		fail(node, gpu, REASON_FABRIC_REDUCED, "has reduced bandwidth into the fabric");
+		open_problem(node, gpu, REASON_FABRIC_REDUCED,
+			     "has reduced bandwidth into the fabric");
 	else if (!gpu->odd_since_ns)
-		restore(node, gpu, FAULT_FABRIC_REDUCED);
+		close_problem(node, gpu, FAULT_FABRIC_REDUCED);
 	else if (node->time.now_ns - gpu->odd_since_ns >= ODD_CLIQUE_NS)
-		fail(node, gpu, REASON_FABRIC_ODD_CLIQUE, "is not in the clique of its siblings");
+		open_problem(node, gpu, REASON_FABRIC_ODD_CLIQUE,
+			     "is not in the clique of its siblings");
 }
 
-/* False unless the GPUs that have joined are all in one domain. */
+/* Returns false unless all GPUs that have joined are in one domain. */
 static bool name_domain(const struct node *node, char name[GL_TEXT_SIZE])
 {
 	const struct device *gpu, *first = NULL;
@@ -132,7 +136,7 @@ static bool name_domain(const struct node *node, char name[GL_TEXT_SIZE])
 	return first;
 }
 
-/* Only the fabric manager can move a whole node, so it is told, and opens no problem. */
+/* Only the fabric manager can move a whole node, so a move raises an event but no problem. */
 static void follow_domain(struct node *node)
 {
 	char *known = node->record.domain, name[GL_TEXT_SIZE];

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* AER and CXL errors, and what a port says of its link. AER's names are the kernel's. */
+/* Decodes AER and CXL errors, and a port's link events. The AER names are the kernel's. */
 #include "fabric/pcie/pcie.h"
 
 #define STATUS_BITS 32
@@ -77,7 +77,7 @@ static const struct aer_severity {
 	const char *logged, *logged_formerly;
 	struct diagnosis diagnosis;
 } severities[AER_SEVERITIES] = {
-	/* How many of these make a warning is for the error thresholds to say. */
+	/* The error thresholds decide how many nonfatal errors make a warning. */
 	[AER_NONFATAL] = { "nonfatal",
 			   "Uncorrectable (Non-Fatal)",
 			   "Uncorrected (Non-Fatal)",
@@ -180,7 +180,7 @@ static bool begin_native(struct log_decoder *decoder, struct gl_text text, struc
 	return false;
 }
 
-/* Firmware's errors are logged without a severity: the names and the last line give it away. */
+/* Firmware-first errors are logged without a severity. Infer it from the following lines. */
 static bool continue_firmware(struct log_decoder *decoder, struct gl_text text,
 			      struct announcement *ret)
 {

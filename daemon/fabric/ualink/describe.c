@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <gpulink/names.h>
 
-#include "output/describe.h"
-#include "base/json-util.h"
 #include "fabric/ualink/ualink.h"
 
 static void add_members(json_object *object, const char *key, const struct gl_pod_members *members)
@@ -14,7 +12,7 @@ static void add_members(json_object *object, const char *key, const struct gl_po
 			json_append(array, json_object_new_uint64(id));
 }
 
-/* Not a gap of the reader's, which would be logged as a warning on every healthy node. */
+/* Added here because a gap from the reader would be logged as a warning on every healthy node. */
 static void add_unobserved_ports(json_object *unobserved)
 {
 	json_object *object = json_append(unobserved, json_new());
@@ -39,8 +37,7 @@ void ualink_describe_device(json_object *description, const struct node *node,
 	object = json_add(description, "ualink", json_new());
 	json_add_string(object, "type", gl_ualink_type_name(ualink->type));
 	json_add_string(object, "state", gl_ualink_state_name(ualink->state));
-	if (ualink->accelerator != GL_NO_INDEX)
-		json_add_number(object, "accelerator", ualink->accelerator);
+	json_add_index(object, "accelerator", ualink->accelerator);
 	json_add_known_string(object, "ppod", ualink->ppod);
 	json_add_known_number(object, "ppod_size", ualink->ppod_size);
 	json_add_known_number(object, "vpod", ualink->vpod);

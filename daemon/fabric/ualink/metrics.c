@@ -3,7 +3,6 @@
 
 #include "fabric/ualink/ualink.h"
 #include "output/metrics-output.h"
-#include "output/metrics.h"
 
 static void put_info(struct output *out, const struct device *gpu)
 {

@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * A GPU's place in a UALink pod. Its baseline is the virtual pod in which it was
- * last active, at the largest that this has been. Members are compared by their
- * number, so that a spare may take the place of one that has failed.
+ * Judges a GPU's place in a UALink pod. The baseline is the virtual pod in which the GPU was last
+ * active, at its largest size. Members are counted, so that a spare may replace a failed one.
  */
 #include <gpulink/names.h>
 
-#include "judge/excuse.h"
 #include "fabric/ualink/ualink.h"
+#include "judge/excuse.h"
 #include "judge/judge.h"
 
 /* The driver takes a GPU out of its pod to apply a change, and GPUs are read once a second. */
@@ -23,7 +22,7 @@ REASON(REASON_POD_NOT_JOINED, FAULT_FABRIC_REDUCED, "pod-not-joined",
 _Static_assert(2 * sizeof(struct gl_pod_members) < GL_TEXT_SIZE, "the record holds them in hex");
 
 struct shortfall {
-	s64 since_ns; /* 0 while it is in a whole pod */
+	s64 since_ns; /* 0 while the GPU is in a complete pod */
 };
 
 static DEFINE_STATE(shortfall, device)
@@ -59,7 +58,7 @@ static const char *name_pod(const struct device *gpu, char name[GL_TEXT_SIZE])
 	return name;
 }
 
-static bool are_siblings(const struct device *a, const struct device *b)
+static bool share_pod(const struct device *a, const struct device *b)
 {
 	return a->record.pod[0] && gl_streq(a->record.pod, b->record.pod);
 }
@@ -81,7 +80,7 @@ static void set_baseline(struct node *node, struct device *gpu)
 	node->save_soon |= memcmp(&before, record, sizeof(before)) != 0;
 }
 
-/* What its driver says, or does not say, of UALink can be believed. */
+/* Whether the driver's UALink data, or the lack of it, can be trusted. */
 static bool is_readable(const struct node *node, const struct device *gpu)
 {
 	const struct feed *feed = &gpu->feeds[GPULINK_READER_AMDGPU];
@@ -108,8 +107,8 @@ static bool is_first_to_move(const struct node *node, const struct device *gpu)
 	return true;
 }
 
-/* Only the fabric manager can put a GPU in another pod, so a smaller one is no fault. */
-static void learn(struct node *node, struct device *gpu)
+/* Only the fabric manager can move a GPU to another pod, so a move to a smaller one is no fault. */
+static void learn_baseline(struct node *node, struct device *gpu)
 {
 	unsigned int members = gl_pod_count(&gpu->info.ualink.members);
 	unsigned int expected = count_expected(gpu);
@@ -123,7 +122,10 @@ static void learn(struct node *node, struct device *gpu)
 	set_baseline(node, gpu);
 }
 
-/* The members that the pod has lost, but for GPUs of this node, which answer for themselves. */
+/*
+ * Fills @missing with the members that the pod has lost, and returns their number less any
+ * replacements. This node's GPUs are left out, because they get problems of their own.
+ */
 static unsigned int find_missing(const struct node *node, const struct device *gpu,
 				 struct gl_pod_members *missing)
 {
@@ -133,7 +135,7 @@ static unsigned int find_missing(const struct node *node, const struct device *g
 	const struct device *other;
 
 	vec_for_each(other, &node->devices)
-		if (are_siblings(gpu, other))
+		if (share_pod(gpu, other))
 			gl_pod_add(&local, other->record.pod_accelerator);
 
 	*missing = (struct gl_pod_members){};
@@ -146,38 +148,39 @@ static unsigned int find_missing(const struct node *node, const struct device *g
 	return gl_pod_count(missing) - min(joined, gl_pod_count(missing));
 }
 
-static bool sibling_has_spoken(const struct node *node, const struct device *gpu)
+static bool sibling_has_shrunk_problem(const struct node *node, const struct device *gpu)
 {
 	const struct device *other;
 
 	vec_for_each(other, &node->devices)
-		if (other != gpu && are_siblings(gpu, other) &&
+		if (other != gpu && share_pod(gpu, other) &&
 		    problem_has_reason(node, REASON_POD_SHRUNK, other->record.id))
 			return true;
 	return false;
 }
 
-/* The time does not run while a sibling speaks, which may be the first to see the pod grow. */
-static void time_shortfall(struct node *node, struct device *gpu)
+/* The timer restarts while a sibling has the pod's problem: it may see the pod recover first. */
+static void update_shortfall_timer(struct node *node, struct device *gpu)
 {
 	struct gl_pod_members missing;
 
 	if (!gpu->record.pod[0] || !is_readable(node, gpu) ||
 	    (is_active(gpu) && !find_missing(node, gpu, &missing)))
 		shortfall(gpu)->since_ns = 0;
-	else if (!shortfall(gpu)->since_ns || (is_active(gpu) && sibling_has_spoken(node, gpu)))
+	else if (!shortfall(gpu)->since_ns ||
+		 (is_active(gpu) && sibling_has_shrunk_problem(node, gpu)))
 		shortfall(gpu)->since_ns = node->time.now_ns;
 }
 
-/* Every GPU of a pod sees it shrink, and the first speaks for all. */
-static bool speaks_for_pod(const struct node *node, const struct device *gpu)
+/* Every GPU of a pod sees it shrink, but only the first one opens a problem. */
+static bool is_first_to_see_shrink(const struct node *node, const struct device *gpu)
 {
 	const struct device *other;
 
 	vec_for_each(other, &node->devices) {
 		if (other == gpu)
 			break;
-		if (are_siblings(gpu, other) && is_active(other) && shortfall(other)->since_ns &&
+		if (share_pod(gpu, other) && is_active(other) && shortfall(other)->since_ns &&
 		    !device_in_grace(node, other))
 			return false;
 	}
@@ -233,7 +236,7 @@ static void judge_membership(struct node *node, struct device *gpu)
 		return;
 
 	if (is_active(gpu)) {
-		if (speaks_for_pod(node, gpu))
+		if (is_first_to_see_shrink(node, gpu))
 			raise_shrunk(node, gpu);
 		return;
 	}
@@ -261,9 +264,9 @@ void ualink_judge(struct node *node)
 
 	vec_for_each(device, &node->devices)
 		if (device->info.ualink.state && is_readable(node, device))
-			learn(node, device);
+			learn_baseline(node, device);
 	vec_for_each(device, &node->devices)
-		time_shortfall(node, device);
+		update_shortfall_timer(node, device);
 	vec_for_each(device, &node->devices)
 		if (is_readable(node, device))
 			judge_gpu(node, device);
@@ -281,13 +284,13 @@ void ualink_accept(struct node *node, struct device *gpu)
 {
 	struct device *other;
 
-	/* A GPU that is still joining is not given up, and nor is a pod that is still forming. */
+	/* Leave alone a GPU that is still joining, and a pod that is still forming. */
 	if (!gpu->record.pod[0] ||
 	    (gpu->joining && !problem_find(node, FAULT_FABRIC_REDUCED, gpu->record.id)))
 		return;
 
 	vec_for_each(other, &node->devices)
-		if (other != gpu && are_siblings(gpu, other) && is_active(other) &&
+		if (other != gpu && share_pod(gpu, other) && is_active(other) &&
 		    is_readable(node, other) && !device_in_grace(node, other))
 			accept_gpu(node, other);
 	if (is_readable(node, gpu))

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * The members that the programs read. libbpf finds their offsets in the running kernel.
- * Every type is one of vmlinux: to read a module's BTF takes CAP_SYS_ADMIN.
+ * The kernel structures that the programs read; libbpf relocates the offsets. All are vmlinux
+ * types, because reading a module's BTF takes CAP_SYS_ADMIN.
  */
-#ifndef GPULINK_BPF_KERNEL_H
-#define GPULINK_BPF_KERNEL_H
+#ifndef GPULINK_LISTEN_BPF_KERNEL_H
+#define GPULINK_LISTEN_BPF_KERNEL_H
 
 #define __relocated __attribute__((preserve_access_index))
 

@@ -17,7 +17,7 @@
 #define FNV_BASIS 0xcbf29ce484222325ULL
 #define FNV_PRIME 0x100000001b3ULL
 
-/* Text as it stands in a register that takes one character at a time from the right. */
+/* Strings as they appear in an integer into which characters are shifted from the right. */
 #define TEXT_FATAL 0x466174616cULL /* "Fatal", which neither "Nonfatal" nor "Non-fatal" has */
 #define TEXT_OPEN_HEX 0x283078ULL  /* "(0x" */
 #define ENDS_IN(recent, text, length) is_equal((recent) & ((1ULL << 8 * (length)) - 1), text)
@@ -68,15 +68,16 @@ static __always_inline __u64 is_equal(__u64 a, __u64 b)
 }
 
 /*
- * The unit, the severity and the link come before the registers, and the first register gives
- * the cause. The others may differ each time: of them it matters only whether all are zero.
+ * Hashes the part of an Xid's text that identifies the error: the unit, the severity, the link and
+ * the first register, which gives the cause. The other registers may differ each time, so only
+ * whether they are all zero counts.
  *
- * The loop has no branch, because the verifier would follow each one in each round.
+ * The loop has no branch, because the verifier would follow each one in each iteration.
  */
 static __always_inline void find_shape(const char *text, struct storm_key *key)
 {
 	__u64 hash = FNV_BASIS, recent = 0;
-	__u64 says_fatal = 0, in_first_register = 0, in_others = 0, others_set = 0;
+	__u64 is_fatal = 0, in_first_register = 0, in_others = 0, others_set = 0;
 
 	for (int i = 0; i < TRACE_TEXT_SIZE; i++) {
 		__u64 c = (unsigned char)text[i];
@@ -87,10 +88,10 @@ static __always_inline void find_shape(const char *text, struct storm_key *key)
 		recent = recent << 8 | c;
 		in_others |= is_equal(c, '{') | (in_first_register & is_equal(c, ' '));
 		in_first_register |= ENDS_IN(recent, TEXT_OPEN_HEX, 3);
-		says_fatal |= ENDS_IN(recent, TEXT_FATAL, 5);
+		is_fatal |= ENDS_IN(recent, TEXT_FATAL, 5);
 	}
 	key->shape = hash ^ others_set;
-	key->says_fatal = says_fatal;
+	key->is_fatal = is_fatal;
 }
 
 static __always_inline struct storm_tally *find_tally(void *map, const struct storm_key *key,
@@ -104,8 +105,8 @@ static __always_inline struct storm_tally *find_tally(void *map, const struct st
 	return bpf_map_lookup_elem(map, key);
 }
 
-/* The last quarter of the ring is kept for what is urgent. */
-static __always_inline bool pass(struct trace_record *record, bool urgent)
+/* The last quarter of the ring is reserved for urgent records. */
+static __always_inline bool deliver(struct trace_record *record, bool urgent)
 {
 	if (!urgent && bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA) > STORM_RING_SIZE / 4 * 3)
 		return false;
@@ -113,7 +114,7 @@ static __always_inline bool pass(struct trace_record *record, bool urgent)
 	return bpf_ringbuf_output(&records, record, sizeof(*record), 0) == 0;
 }
 
-/* Two processors may both take the last place in a burst, which harms nothing. */
+/* Two CPUs may race for the last place in a burst, which is harmless. */
 static __noinline int submit(struct storm_tally *new, struct storm_key *key)
 {
 	struct trace_record *record = &new->held;
@@ -130,21 +131,21 @@ static __noinline int submit(struct storm_tally *new, struct storm_key *key)
 
 	key->shape = 0;
 	family = find_tally(&families, key, new);
-	urgent = key->says_fatal || !family || !family->family_heard;
+	urgent = key->is_fatal || !family || !family->family_seen;
 	if (family)
-		family->family_heard = true;
+		family->family_seen = true;
 
 	if (!tally) {
 		/* A family's tally cannot tell one link from another, so it is the last resort. */
 		tally = family;
-		always = key->says_fatal;
+		always = key->is_fatal;
 	}
 
 	if (!tally) {
-		if (!pass(record, urgent))
+		if (!deliver(record, urgent))
 			__sync_fetch_and_add(&dropped, 1);
-	} else if ((always || tally->passed < STORM_BURST) && pass(record, urgent)) {
-		tally->passed++;
+	} else if ((always || tally->delivered < STORM_BURST) && deliver(record, urgent)) {
+		tally->delivered++;
 	} else {
 		tally->held.boottime_ns = record->boottime_ns;
 		__sync_fetch_and_add(&tally->held.count, 1);
@@ -209,7 +210,7 @@ int BPF_PROG(aer, const char *address, __u32 status, __u8 severity)
 	return is_watched(&new.held, address) ? submit(&new, &(struct storm_key){}) : 0;
 }
 
-/* These two serve the tracepoints of ports as well. */
+/* The two CXL programs are also attached to the tracepoints of CXL ports. */
 SEC("raw_tp/cxl_aer_correctable_error")
 int BPF_PROG(cxl_correctable, const struct device *dev, __u32 status)
 {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* What only a running kernel tells of a NIC: through ethtool's interfaces, and through udev. */
+/* NIC data that only a running kernel provides, through ethtool and udev. */
 #include <libudev.h>
 #include <linux/ethtool_netlink.h>
 #include <linux/sockios.h>
@@ -12,7 +12,7 @@
 #include "fabric/nic/reader/nic.h"
 
 #define PRIORITIES 8
-/* Older kernels write as many statistics as there are by then, whatever room they are given. */
+/* Older kernels ignore the caller's buffer size and write all statistics, so allow for many. */
 #define MAX_STATISTICS 65536UL
 
 struct request {
@@ -38,7 +38,8 @@ static int open_request(struct request *request)
 }
 
 /* Returns the reply, which the caller frees, or NULL. All requests' headers are attribute 1. */
-static struct nlmsghdr *ask(const struct request *request, u8 command, u32 flags, int *error)
+static struct nlmsghdr *send_request(const struct request *request, u8 command, u32 flags,
+				     int *error)
 {
 	struct nl_msg *message = request->family > 0 ? nlmsg_alloc() : NULL;
 	struct nlattr *header = NULL;
@@ -63,18 +64,18 @@ static struct nlmsghdr *ask(const struct request *request, u8 command, u32 flags
 		code = request->family > 0 ? -EIO : -EOPNOTSUPP;
 	}
 	free(reply);
-	/* What a driver lacks is no error, and nor is an interface that has just gone. */
+	/* An unsupported request is no error, nor is an interface that has just vanished. */
 	if (code != -EOPNOTSUPP && code != -ENODEV && !*error)
 		*error = code;
 	return NULL;
 }
 
-static struct nlattr *find(struct nlmsghdr *reply, int type)
+static struct nlattr *find_attribute(struct nlmsghdr *reply, int type)
 {
 	return reply ? nlmsg_find_attr(reply, GENL_HDRLEN, type) : NULL;
 }
 
-/* FEC's are arrays, with the total first and then each lane, and empty if not provided. */
+/* An FEC statistic is an array of the total and then each lane. It is empty if unsupported. */
 static void take_statistic(const struct nlattr *nest, int type, u64 *counter)
 {
 	struct nlattr *value = nest ? nla_find(nla_data(nest), nla_len(nest), type) : NULL;
@@ -86,8 +87,8 @@ static void take_statistic(const struct nlattr *nest, int type, u64 *counter)
 static void read_fec(const struct request *request, u64 *counters, int *error)
 {
 	_cleanup_(freep) struct nlmsghdr *reply =
-		ask(request, ETHTOOL_MSG_FEC_GET, ETHTOOL_FLAG_STATS, error);
-	const struct nlattr *nest = find(reply, ETHTOOL_A_FEC_STATS);
+		send_request(request, ETHTOOL_MSG_FEC_GET, ETHTOOL_FLAG_STATS, error);
+	const struct nlattr *nest = find_attribute(reply, ETHTOOL_A_FEC_STATS);
 
 	take_statistic(nest, ETHTOOL_A_FEC_STAT_CORRECTED,
 		       &counters[GL_COUNTER(FEC_CORRECTED_BLOCKS)]);
@@ -100,14 +101,14 @@ static void read_fec(const struct request *request, u64 *counters, int *error)
 static void read_pause(const struct request *request, u64 *counters, int *error)
 {
 	_cleanup_(freep) struct nlmsghdr *reply =
-		ask(request, ETHTOOL_MSG_PAUSE_GET, ETHTOOL_FLAG_STATS, error);
-	const struct nlattr *nest = find(reply, ETHTOOL_A_PAUSE_STATS);
+		send_request(request, ETHTOOL_MSG_PAUSE_GET, ETHTOOL_FLAG_STATS, error);
+	const struct nlattr *nest = find_attribute(reply, ETHTOOL_A_PAUSE_STATS);
 
 	take_statistic(nest, ETHTOOL_A_PAUSE_STAT_TX_FRAMES, &counters[GL_COUNTER(PAUSE_SENT)]);
 	take_statistic(nest, ETHTOOL_A_PAUSE_STAT_RX_FRAMES, &counters[GL_COUNTER(PAUSE_RECEIVED)]);
 }
 
-/* The counter that a driver's statistic is, or 0. */
+/* Maps the name of a driver's statistic to a PFC counter, or to 0. */
 static u32 priority_counter(const char *name)
 {
 	static const struct {
@@ -168,21 +169,21 @@ static int take_priorities(const struct request *request, struct ethtool_gstring
 }
 
 /*
- * Netlink has no driver statistics. DCB's has these counts, but mlx5 answers it from a copy that
- * only this ioctl refreshes.
+ * ethtool's netlink interface has no driver statistics. DCB's has the PFC counts, but mlx5 answers
+ * it from a cache that only this ioctl refreshes.
  */
 static void read_priorities(const struct request *request, u64 *counters, int *error)
 {
 	size_t values_size = sizeof(struct ethtool_stats) + MAX_STATISTICS * sizeof(u64);
 	size_t size =
 		values_size + sizeof(struct ethtool_gstrings) + MAX_STATISTICS * ETH_GSTRING_LEN;
-	char *room = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	char *buffer = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	int ret = -ENOMEM;
 
-	if (room != MAP_FAILED) {
-		ret = take_priorities(request, (void *)(room + values_size), (void *)room,
+	if (buffer != MAP_FAILED) {
+		ret = take_priorities(request, (void *)(buffer + values_size), (void *)buffer,
 				      counters);
-		munmap(room, size);
+		munmap(buffer, size);
 	}
 	if (ret != -EOPNOTSUPP && ret != -ENODEV && !*error)
 		*error = ret;
@@ -219,8 +220,8 @@ static int read_down_reason(const char *interface, char reason[GL_ID_SIZE])
 	_cleanup_(close_request) struct request request = { .interface = interface };
 	int error = open_request(&request);
 	_cleanup_(freep) struct nlmsghdr *reply =
-		error ? NULL : ask(&request, ETHTOOL_MSG_LINKSTATE_GET, 0, &error);
-	const struct nlattr *state = find(reply, ETHTOOL_A_LINKSTATE_EXT_STATE);
+		error ? NULL : send_request(&request, ETHTOOL_MSG_LINKSTATE_GET, 0, &error);
+	const struct nlattr *state = find_attribute(reply, ETHTOOL_A_LINKSTATE_EXT_STATE);
 
 	if (state && nla_get_u8(state) < ARRAY_SIZE(names))
 		gl_copy_string(reason, GL_ID_SIZE, names[nla_get_u8(state)]);

@@ -62,7 +62,7 @@ static int read_state(struct gl_attr *attr, struct port *port)
 	else
 		return -EBADMSG;
 
-	/* EINVAL: it has just been switched off. */
+	/* EINVAL means that the interface has just been set down. */
 	port->link.state =
 		carrier && ret != -EINVAL ? GPULINK_LINK_STATE_UP : GPULINK_LINK_STATE_DOWN;
 	return ret == -EINVAL || ret == -ENOENT ? 0 : ret;
@@ -73,7 +73,7 @@ static int read_rate(struct gl_attr *attr, struct port *port)
 	u64 megabits = 0;
 	int ret = port_read_number(attr, port, "speed", &megabits);
 
-	/* A driver that knows no speed refuses the read, or says -1, once without its sign. */
+	/* For an unknown speed, a driver fails the read or gives -1, which may be unsigned. */
 	if (ret == -EINVAL || gl_streq(attr->data, "-1\n") || megabits >= U32_MAX)
 		return -ENOENT;
 	port->link.bandwidth = ret ? 0 : megabits * (1000000 / 8);

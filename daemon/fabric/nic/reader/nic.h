@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * The readers of NICs. A scan finds the NICs without calling into their drivers,
- * nic-port.c paces the reads, and each reader says which files hold what.
+ * The readers of NICs. scan.c finds the NICs without calling into their drivers, port.c paces the
+ * reads, and each reader says which files hold what.
  */
-#ifndef GPULINK_NIC_H
-#define GPULINK_NIC_H
+#ifndef GPULINK_FABRIC_NIC_READER_NIC_H
+#define GPULINK_FABRIC_NIC_READER_NIC_H
 
 #include "base/util.h"
 #include "probe/probe.h"
@@ -16,15 +16,15 @@
 #define NIC_MAX_SOURCES 48
 #define NIC_NAME_SIZE 64
 
-/* What is not in a file, and so not in a copy of sysfs. Errors are negative errnos. */
+/* Queries that need a running kernel, and not a copy of sysfs. Errors are negative errnos. */
 struct nic_services {
-	/* Sets only those that the driver provides. */
+	/* Sets only the counters that the driver provides. */
 	int (*read_counters)(const char *interface, u64 *counters);
 	int (*read_down_reason)(const char *interface, char reason[GL_ID_SIZE]);
 	bool (*manages_switch)(const char *address);
 };
 
-/* Weak, because only the probe links the libraries that these need. */
+/* Weak, because only the probe links the libraries that the services need. */
 extern const struct nic_services live_nic_services __attribute__((weak));
 
 static inline const struct nic_services *nic_services(void)
@@ -44,14 +44,14 @@ struct nic {
 	} ports[NIC_MAX_PORTS];
 };
 
-/* When something that has failed may be tried again. */
+/* When a failed read may be tried again. */
 struct backoff {
 	u64 until_ns, delay_ns;
 	int error;
 	bool worked;
 };
 
-/* How long the last two rounds took. The shorter counts, so that one delay changes nothing. */
+/* The durations of the last two rounds. The shorter is used, to ignore a single delay. */
 struct pace {
 	u64 took_ns[2];
 };
@@ -61,7 +61,7 @@ struct port {
 	char directory[NIC_NAME_SIZE + 48];
 	struct gl_link link;
 	u64 now_ns;
-	u32 own_state; /* in the reader's terms */
+	u32 raw_state; /* as the driver's file gives it */
 	bool lid_read;
 
 	struct backoff state_backoff, detail_backoff, rate_backoff;
@@ -69,13 +69,13 @@ struct port {
 	struct backoff sources[NIC_MAX_SOURCES];
 };
 
-/* A file that may hold a counter. Of several for one counter, the first that works is kept to. */
+/* A file that may hold a counter. If several hold the same one, the first that works is kept. */
 struct counter_source {
 	const char *file; /* in the port's directory */
 	u32 counter;
-	u8 bits;	   /* if it stops at its maximum */
-	u8 scale;	   /* 0 for 1 */
-	bool of_interface; /* the file is the Ethernet interface's instead */
+	u8 bits;	       /* its width, if it saturates */
+	u8 scale;	       /* a multiplier; 0 means 1 */
+	bool in_interface_dir; /* @file is in the Ethernet interface's directory instead */
 };
 
 /* The reads return 0 or a negative errno. */
@@ -88,7 +88,7 @@ struct port_class {
 	/* Sets the directory and, if it is not known yet, the link layer. */
 	void (*locate)(struct gl_attr *attr, const struct nic *nic, struct port *port);
 	int (*read_state)(struct gl_attr *attr, struct port *port);
-	/* Optional: what there is to add about that state, which it may refine. */
+	/* Optional: reads details of the state, and may refine the state. */
 	int (*read_detail)(struct gl_attr *attr, struct port *port);
 	int (*read_rate)(struct gl_attr *attr, struct port *port);
 };
@@ -101,7 +101,7 @@ struct nic_state {
 	u64 counters_due_ns, ethtool_due_ns;
 };
 
-/* A file in the port's directory, and one that holds a number. */
+/* These read @file in the port's directory. */
 int port_read(struct gl_attr *attr, const struct port *port, const char *file);
 int port_read_number(struct gl_attr *attr, const struct port *port, const char *file,
 		     u64 *ret_value);

@@ -1,30 +1,29 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * Reads a NIC's ports, and no more of them than it must: nearly every read is a
- * command to firmware, and one that firmware refuses is a line in the kernel log.
+ * Reads a NIC's ports as sparingly as possible: nearly every read is a firmware command, and each
+ * one that the firmware rejects adds a line to the kernel log.
  */
 #include <gpulink/host.h>
 #include <gpulink/names.h>
 
 #include "base/clock.h"
 #include "fabric/nic/reader/nic.h"
-#include "probe/probe.h"
 
-/* What has worked may soon work again. What never has is probably restricted. */
-#define HICCUP_MIN_NS (1 * NSEC_PER_SEC)
-#define HICCUP_MAX_NS (5 * MINUTE_NS)
+/* A read that has worked may soon work again. One that never has is probably restricted. */
+#define TRANSIENT_MIN_NS (1 * NSEC_PER_SEC)
+#define TRANSIENT_MAX_NS (5 * MINUTE_NS)
 #define REFUSAL_MIN_NS MINUTE_NS
 #define REFUSAL_MAX_NS DAY_NS
 #define BACKOFF_FACTOR 4
-#define ABSENT_NS (10 * NSEC_PER_SEC)
+#define ABSENT_RETRY_NS (10 * NSEC_PER_SEC)
 
-/* Reads that are slow get one part in so many of the time. */
+/* Reads that take at least SLOW_NS are limited to 1/TIME_SHARE of the time. */
 #define SLOW_NS (50 * NSEC_PER_MSEC)
 #define TIME_SHARE 20
 #define MAX_STATE_PERIOD_NS (10 * NSEC_PER_SEC)
 #define MAX_COUNTER_PERIOD_NS (2 * MINUTE_NS)
 
-/* These hold the lock that all network configuration waits for. */
+/* ethtool requests hold the RTNL lock, which blocks all network configuration. */
 #define ETHTOOL_PERIOD_NS (10 * NSEC_PER_SEC)
 
 static bool may_try(const struct port *port, const struct backoff *backoff)
@@ -32,18 +31,18 @@ static bool may_try(const struct port *port, const struct backoff *backoff)
 	return port->now_ns >= backoff->until_ns;
 }
 
-/* Returns whether it worked. */
+/* Updates @backoff after a read. Returns whether the read succeeded. */
 static bool note_result(const struct port *port, struct backoff *backoff, int error)
 {
-	u64 shortest_ns = backoff->worked ? HICCUP_MIN_NS : REFUSAL_MIN_NS;
-	u64 longest_ns = backoff->worked ? HICCUP_MAX_NS : REFUSAL_MAX_NS;
+	u64 shortest_ns = backoff->worked ? TRANSIENT_MIN_NS : REFUSAL_MIN_NS;
+	u64 longest_ns = backoff->worked ? TRANSIENT_MAX_NS : REFUSAL_MAX_NS;
 
 	backoff->error = error;
 	if (!error) {
 		*backoff = (struct backoff){ .worked = true };
 	} else if (error == -ENOENT || error == -EBADMSG) {
-		/* No driver has complained of these. */
-		backoff->until_ns = backoff->worked ? 0 : port->now_ns + ABSENT_NS;
+		/* These errors add nothing to the kernel log, so retry soon. */
+		backoff->until_ns = backoff->worked ? 0 : port->now_ns + ABSENT_RETRY_NS;
 	} else {
 		backoff->delay_ns =
 			min(max(BACKOFF_FACTOR * backoff->delay_ns, shortest_ns), longest_ns);
@@ -58,7 +57,7 @@ static void note_time(struct pace *pace, u64 took_ns)
 	pace->took_ns[0] = took_ns;
 }
 
-/* 0 unless the reads are slow. */
+/* The period that keeps slow reads within their share of the time; 0 if they are not slow. */
 static u64 slowed_period(const struct pace *pace, u64 longest_ns)
 {
 	u64 took_ns = min(pace->took_ns[0], pace->took_ns[1]);
@@ -75,7 +74,7 @@ static int parse_number(const struct gl_attr *attr, u64 *ret_value)
 {
 	struct gl_text text = gl_attr_text(attr);
 
-	/* Some kernels say "N/A (no PMA)" of a counter that the port lacks. */
+	/* Some kernels print "N/A (no PMA)" for a counter that the port lacks. */
 	if (gl_text_take(&text, "N/A"))
 		return -ENOENT;
 	return gl_text_number(&text, 10, ret_value) && gl_text_take(&text, "\n") ? 0 : -EBADMSG;
@@ -92,7 +91,7 @@ static bool has_ethernet_interface(const struct port *port)
 	return port->place.interface[0] && gl_streq(port->link.link_layer, "ethernet");
 }
 
-/* Two files need not agree, so a change from one to the other would look like growth. */
+/* Two files for one counter need not agree, so switching between them would look like growth. */
 static bool has_other_source(const struct port_class *class, const struct port *port,
 			     unsigned int index)
 {
@@ -106,7 +105,7 @@ static bool has_other_source(const struct port_class *class, const struct port *
 static int read_source(struct gl_attr *attr, const struct port *port,
 		       const struct counter_source *source, u64 *ret_value)
 {
-	if (!source->of_interface)
+	if (!source->in_interface_dir)
 		return port_read_number(attr, port, source->file, ret_value);
 	if (!has_ethernet_interface(port))
 		return -ENOENT;
@@ -144,7 +143,7 @@ static void read_ethtool_counters(struct port *port)
 			    services->read_counters(port->place.interface, port->link.counters));
 }
 
-static void explain_outage(struct gl_attr *attr, struct port *port)
+static void read_down_reason(struct gl_attr *attr, struct port *port)
 {
 	const struct nic_services *services = nic_services();
 	struct gl_link *link = &port->link;
@@ -207,10 +206,10 @@ static bool read_state(struct gl_sampler *sampler, const struct port_class *clas
 		if (link->state && class->read_detail && may_try(port, &port->detail_backoff))
 			note_result(port, &port->detail_backoff, class->read_detail(attr, port));
 		if (gl_state_broken(link->state))
-			explain_outage(attr, port);
+			read_down_reason(attr, port);
 	}
 
-	/* A port that is down makes its rate up. */
+	/* The rate that a port reports while it is down is meaningless. */
 	if (!up || changed || sampler->slow_round) {
 		forget_rate(link);
 		link->flags &= ~GPULINK_LINK_FLAGS_MEMBER_DOWN;
@@ -258,7 +257,7 @@ void nic_read(struct gl_sampler *sampler, const struct port_class *class)
 		if (!port)
 			continue;
 		class->locate(&sampler->attr, &state->nic, port);
-		/* First, so that a drop that is counted by now also shows in the state. */
+		/* Read the counters first, so that any drop they count also shows in the state. */
 		if (counters_due)
 			read_counters(&sampler->attr, class, port);
 		if (ethtool_due)
@@ -268,7 +267,7 @@ void nic_read(struct gl_sampler *sampler, const struct port_class *class)
 
 		came_up = read_state(sampler, class, port);
 		state_ns += clock_ns(CLOCK_BOOTTIME) - counted_ns;
-		/* What the outage has added must not be taken for news of the working port. */
+		/* Read again, or errors from the outage would be blamed on the working port. */
 		if (came_up) {
 			read_counters(&sampler->attr, class, port);
 			read_ethtool_counters(port);
@@ -293,7 +292,7 @@ static void add_failure(struct gl_report *report, const char *source, int error)
 	gl_report_add_gap(report, &gap);
 }
 
-/* What a port lacks is no gap. */
+/* A file that the port does not have is not a gap. */
 static void add_optional_failure(struct gl_report *report, const char *source,
 				 const struct backoff *backoff)
 {

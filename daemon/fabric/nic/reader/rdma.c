@@ -31,9 +31,9 @@ enum {
 	{                                                     \
 		.file = "hw_counters/" from, GL_COUNTER(name) \
 	}
-#define INTERFACE(name, from)                                          \
-	{                                                              \
-		.file = (from), GL_COUNTER(name), .of_interface = true \
+#define INTERFACE(name, from)                                              \
+	{                                                                  \
+		.file = (from), GL_COUNTER(name), .in_interface_dir = true \
 	}
 
 static const struct counter_source sources[] = {
@@ -41,7 +41,7 @@ static const struct counter_source sources[] = {
 	INTERFACE(LINK_DOWNED, "carrier_down_count"),
 	INTERFACE(CRC_ERRORS, "statistics/rx_crc_errors"),
 
-	/* These four have 32 bits on ports without the extended set, which no file tells. */
+	/* The next four have 32 bits on ports without extended counters, which sysfs hides. */
 	STANDARD(TRANSMIT_BYTES, "port_xmit_data", .bits = 32, .scale = 4),
 	STANDARD(RECEIVE_BYTES, "port_rcv_data", .bits = 32, .scale = 4),
 	STANDARD(TRANSMIT_PACKETS, "port_xmit_packets", .bits = 32),
@@ -108,7 +108,7 @@ static void locate(struct gl_attr *attr, const struct nic *nic, struct port *por
 			      gl_streq(attr->data, "Ethernet\n") ? "ethernet" : "other");
 }
 
-/* "4: ACTIVE" */
+/* Parses a value such as "4: ACTIVE". */
 static int read_enum(struct gl_attr *attr, const struct port *port, const char *file,
 		     u64 *ret_value)
 {
@@ -129,12 +129,12 @@ static int read_state(struct gl_attr *attr, struct port *port)
 		return ret;
 	if (state < PORT_DOWN || state > PORT_ACTIVE_DEFER)
 		return -EBADMSG;
-	port->own_state = state;
+	port->raw_state = state;
 	port->link.state = state >= PORT_ACTIVE ? GPULINK_LINK_STATE_UP : GPULINK_LINK_STATE_DOWN;
 	return 0;
 }
 
-/* Only a subnet manager gives one out, and the port keeps it when its link goes down. */
+/* Only a subnet manager assigns a LID, and the port keeps it when its link goes down. */
 static bool holds_lid(struct gl_attr *attr, const struct port *port)
 {
 	int ret = port_read(attr, port, "lid");
@@ -161,17 +161,17 @@ static int read_physical_state(struct gl_attr *attr, struct port *port)
 		return ret;
 	gl_set_string(link->physical_state, names[state]);
 
-	/* Ethernet drivers make this state up: to mlx5, any port without carrier is disabled. */
+	/* Ethernet drivers fake this state: mlx5 calls any port without carrier disabled. */
 	if (gl_state_works(link->state) || !gl_streq(link->link_layer, "infiniband"))
 		return 0;
-	if (port->own_state != PORT_DOWN) {
+	if (port->raw_state != PORT_DOWN) {
 		gl_set_string(link->down_reason, "no-subnet-manager");
 	} else if (state == PHYSICAL_DISABLED) {
 		link->state = GPULINK_LINK_STATE_DISABLED;
 		gl_set_string(link->down_reason, "switched-off");
 	}
-	/* It cannot get a LID while it is down, so one look is enough. */
-	if (port->own_state != PORT_DOWN || (!port->lid_read && holds_lid(attr, port)))
+	/* A port cannot get a LID while it is down, so one read is enough. */
+	if (port->raw_state != PORT_DOWN || (!port->lid_read && holds_lid(attr, port)))
 		link->flags |= GPULINK_LINK_FLAGS_CONNECTED;
 	port->lid_read = true;
 	return 0;

@@ -9,34 +9,32 @@
 #include <strings.h>
 
 #include <gpulink/host.h>
-#include <gpulink/names.h>
 
 #include "base/clock.h"
 #include "fabric/nic/reader/nic.h"
 #include "portable/sysfs/pci.h"
-#include "probe/probe.h"
 
 #define VENDOR_MELLANOX 0x15b3
 #define CLASS_ETHERNET 0x0200
 #define CLASS_INFINIBAND 0x0207
-#define UNREAD (GPULINK_REPORT_FLAGS_EXCLUDED | GPULINK_REPORT_FLAGS_AUXILIARY)
+#define SKIP_FLAGS (GPULINK_REPORT_FLAGS_EXCLUDED | GPULINK_REPORT_FLAGS_AUXILIARY)
 
-/* A member of the class of RDMA devices or of interfaces. */
-struct member {
+/* An entry of /sys/class/infiniband or /sys/class/net. */
+struct class_entry {
 	char name[NIC_NAME_SIZE];
 	char address[GL_ID_SIZE]; /* empty for a software device */
-	bool borrowed;		  /* a host's virtual function or subfunction */
-	bool taken;		  /* it is part of a NIC that has been found */
+	bool is_virtual;	  /* a virtual function or subfunction, seen from its host */
+	bool claimed;		  /* it belongs to a NIC that has been found */
 };
 
-struct members {
+struct class_entries {
 	const char *class;
-	struct member *items;
+	struct class_entry *items;
 	unsigned int count, room;
 };
 
-#define for_each_member(member, members) \
-	for (unsigned int _m = 0; _m < (members)->count && ((member) = &(members)->items[_m]); _m++)
+#define for_each_entry(entry, entries) \
+	for (unsigned int _m = 0; _m < (entries)->count && ((entry) = &(entries)->items[_m]); _m++)
 
 /* Only one thread scans. */
 static struct gl_attr attr;
@@ -49,60 +47,61 @@ static bool matches(char *const *patterns, const char *name)
 	return false;
 }
 
-/* The PCI function is the last in the member's path, though not always its parent. */
-static void find_address(const char *class, struct member *member)
+/* The entry's PCI function is the last one in its path, which need not be its direct parent. */
+static void find_address(const char *class, struct class_entry *entry)
 {
 	char *rest = attr.data, *part;
 
-	if (gl_attr_readlink(&attr, "%s/%s", class, member->name) &&
-	    gl_attr_readlink(&attr, "%s/%s/device", class, member->name))
+	if (gl_attr_readlink(&attr, "%s/%s", class, entry->name) &&
+	    gl_attr_readlink(&attr, "%s/%s/device", class, entry->name))
 		return;
-	member->borrowed = strstr(attr.data, ".sf.");
+	entry->is_virtual = strstr(attr.data, ".sf.");
 	while ((part = strsep(&rest, "/")))
 		if (gl_pci_address_valid(part))
-			gl_set_string(member->address, part);
-	if (member->address[0] &&
-	    !gl_attr_readlink(&attr, GL_PCI_DEVICES "/%s/physfn", member->address))
-		member->borrowed = true;
+			gl_set_string(entry->address, part);
+	if (entry->address[0] &&
+	    !gl_attr_readlink(&attr, GL_PCI_DEVICES "/%s/physfn", entry->address))
+		entry->is_virtual = true;
 }
 
-static int add_member(const char *name, void *userdata)
+static int add_entry(const char *name, void *userdata)
 {
-	struct members *members = userdata;
-	struct member *items;
+	struct class_entries *entries = userdata;
+	struct class_entry *items;
 
 	/* The bonding driver has a file among the interfaces. */
 	if (strlen(name) >= NIC_NAME_SIZE || gl_streq(name, "bonding_masters"))
 		return 0;
-	items = gl_array_grow(members->items, members->count, &members->room, sizeof(*items));
+	items = gl_array_grow(entries->items, entries->count, &entries->room, sizeof(*items));
 	if (!items)
 		return -ENOMEM;
-	members->items = items;
-	gl_set_string(items[members->count].name, name);
-	find_address(members->class, &items[members->count++]);
+	entries->items = items;
+	gl_set_string(items[entries->count].name, name);
+	find_address(entries->class, &items[entries->count++]);
 	return 0;
 }
 
-static int compare_members(const void *a, const void *b)
+static int compare_entries(const void *a, const void *b)
 {
-	return strverscmp(((const struct member *)a)->name, ((const struct member *)b)->name);
+	return strverscmp(((const struct class_entry *)a)->name,
+			  ((const struct class_entry *)b)->name);
 }
 
-static int list_members(struct members *members)
+static int list_entries(struct class_entries *entries)
 {
-	int ret = sysfs_list(members->class, add_member, members);
+	int ret = sysfs_list(entries->class, add_entry, entries);
 
-	if (members->count)
-		qsort(members->items, members->count, sizeof(*members->items), compare_members);
+	if (entries->count)
+		qsort(entries->items, entries->count, sizeof(*entries->items), compare_entries);
 	return ret;
 }
 
-static bool same_function(const struct member *a, const struct member *b)
+static bool same_function(const struct class_entry *a, const struct class_entry *b)
 {
-	return a == b || (a->address[0] && gl_streq(a->address, b->address) && !b->borrowed);
+	return a == b || (a->address[0] && gl_streq(a->address, b->address) && !b->is_virtual);
 }
 
-static void apply_lists(struct nic *nic, const char *name)
+static void match_options(struct nic *nic, const char *name)
 {
 	if (matches(probe_options.excluded, name))
 		nic->flags |= GPULINK_REPORT_FLAGS_EXCLUDED;
@@ -110,36 +109,38 @@ static void apply_lists(struct nic *nic, const char *name)
 		nic->flags |= GPULINK_REPORT_FLAGS_NAMED;
 }
 
-static bool is_named(const struct member *interface)
+static bool is_named(const struct class_entry *interface)
 {
 	return matches(probe_options.fabric, interface->name) ||
 	       matches(probe_options.fabric, interface->address);
 }
 
-static void take_members(struct nic *nic, const struct member *first, struct members *members)
+static void claim_entries(struct nic *nic, const struct class_entry *first,
+			  struct class_entries *entries)
 {
-	struct member *member;
+	struct class_entry *entry;
 
-	for_each_member(member, members) {
-		if (same_function(first, member)) {
-			member->taken = true;
-			apply_lists(nic, member->name);
+	for_each_entry(entry, entries)
+	{
+		if (same_function(first, entry)) {
+			entry->claimed = true;
+			match_options(nic, entry->name);
 		}
 	}
 }
 
-static void begin_nic(struct nic *nic, const struct member *member)
+static void begin_nic(struct nic *nic, const struct class_entry *entry)
 {
 	*nic = (struct nic){};
-	gl_set_string(nic->name, member->name);
-	gl_set_string(nic->id, member->address[0] ? member->address : member->name);
-	for (char *c = nic->id; *c && !member->address[0]; c++)
+	gl_set_string(nic->name, entry->name);
+	gl_set_string(nic->id, entry->address[0] ? entry->address : entry->name);
+	for (char *c = nic->id; *c && !entry->address[0]; c++)
 		*c = (char)(isalnum((unsigned char)*c) ? tolower((unsigned char)*c) : '_');
-	apply_lists(nic, member->address);
+	match_options(nic, entry->address);
 }
 
-/* Several interfaces on one function are its ports, which count from 0. */
-static u32 port_number(const struct member *interface)
+/* Interfaces on one function are its ports. dev_port counts from 0, and port numbers from 1. */
+static u32 port_number(const struct class_entry *interface)
 {
 	int ret = gl_attr_read(&attr, NET_CLASS "/%s/dev_port", interface->name);
 	struct gl_text text = gl_attr_text(&attr);
@@ -169,15 +170,15 @@ static void read_interface_name(struct nic_port *port, int error)
 		gl_set_string(port->interface, attr.data);
 }
 
-static void find_rdma_ports(struct nic *nic, const struct member *device,
-			    struct members *interfaces)
+static void find_rdma_ports(struct nic *nic, const struct class_entry *device,
+			    struct class_entries *interfaces)
 {
 	char path[sizeof(attr.path)];
-	struct member *interface;
+	struct class_entry *interface;
 
 	snprintf(path, sizeof(path), RDMA_CLASS "/%s/ports", nic->name);
 	sysfs_list(path, count_port, &nic->n_ports);
-	/* An embedded switch has a port for each virtual function, after that with the cable. */
+	/* An embedded switch lists the physical port first, then one per virtual function. */
 	if (nic->n_ports > NIC_MAX_PORTS)
 		nic->n_ports = 1;
 
@@ -191,22 +192,24 @@ static void find_rdma_ports(struct nic *nic, const struct member *device,
 		if (!port->interface[0])
 			read_interface_name(
 				port, gl_attr_read(&attr, "%s/%u/gid_attrs/ndevs/0", path, i + 1));
-		for_each_member(interface, interfaces) {
+		for_each_entry(interface, interfaces)
+		{
 			if (!port->interface[0] && same_function(device, interface) &&
 			    port_number(interface) == port->number)
 				gl_set_string(port->interface, interface->name);
-			interface->taken |= gl_streq(interface->name, port->interface);
+			interface->claimed |= gl_streq(interface->name, port->interface);
 		}
-		apply_lists(nic, port->interface);
+		match_options(nic, port->interface);
 	}
 }
 
-static void find_ethernet_ports(struct nic *nic, const struct member *first,
-				const struct members *interfaces)
+static void find_ethernet_ports(struct nic *nic, const struct class_entry *first,
+				const struct class_entries *interfaces)
 {
-	const struct member *interface;
+	const struct class_entry *interface;
 
-	for_each_member(interface, interfaces) {
+	for_each_entry(interface, interfaces)
+	{
 		u32 number;
 
 		if (!same_function(first, interface) || nic->n_ports == NIC_MAX_PORTS ||
@@ -221,7 +224,7 @@ static void find_ethernet_ports(struct nic *nic, const struct member *first,
 	}
 }
 
-/* Those that mlx4 and mlx5 take for virtual functions. A guest has no other way to tell. */
+/* The ids that mlx4 and mlx5 treat as virtual functions. A guest has no other way to tell. */
 static bool is_virtual_function(u64 vendor, u64 product)
 {
 	static const u16 products[] = { 0x1002, 0x1004, 0x1012, 0x1014, 0x1016,
@@ -233,8 +236,8 @@ static bool is_virtual_function(u64 vendor, u64 product)
 	return false;
 }
 
-/* Returns the flags that it had, or -ENOENT if it is new. */
-static s64 flags_so_far(const struct nic *nic)
+/* Returns the NIC's flags from the previous scan, or -ENOENT if it is new. */
+static s64 previous_flags(const struct nic *nic)
 {
 	const struct gl_sampler *sampler;
 	s64 flags = -ENOENT;
@@ -248,13 +251,13 @@ static s64 flags_so_far(const struct nic *nic)
 }
 
 /*
- * The NVSwitches of an HGX B200 or B300 are managed through a ConnectX-7 that only its vital
- * product data tells from others. That is slow to read and only root may, so udev passes it on.
+ * The NVSwitches of an HGX B200 or B300 are managed through a ConnectX-7 that differs from others
+ * only in its VPD. Reading VPD is slow and needs root, so a udev rule passes on the result.
  */
 static bool manages_switch(const struct nic *nic)
 {
 	static const char mark[] = "SW_MNG";
-	s64 flags = flags_so_far(nic);
+	s64 flags = previous_flags(nic);
 
 	if (nic_services() && nic_services()->manages_switch(nic->id))
 		return true;
@@ -264,12 +267,12 @@ static bool manages_switch(const struct nic *nic)
 	       memmem(attr.data, attr.len, mark, strlen(mark));
 }
 
-/* Returns its kind: an accelerator may have ports of its own. */
+/* Sets the NIC's flags and returns its kind, since an accelerator may have network ports too. */
 static u32 identify(struct nic *nic)
 {
 	u64 vendor = 0, product = 0, class_code = 0;
 
-	if (!gl_pci_address_valid(nic->id) || nic->flags & UNREAD)
+	if (!gl_pci_address_valid(nic->id) || nic->flags & SKIP_FLAGS)
 		return GPULINK_KIND_NIC;
 	gl_attr_number(&attr, nic->id, "vendor", 16, &vendor);
 	gl_attr_number(&attr, nic->id, "device", 16, &product);
@@ -282,81 +285,82 @@ static u32 identify(struct nic *nic)
 	return scan_kind(nic->id, (char[GL_ID_SIZE]){}) ?: GPULINK_KIND_NIC;
 }
 
-static int enlist(const struct gl_reader *reader, struct nic *nic, u32 kind)
+static int add_to_roster(const struct gl_reader *reader, struct nic *nic, u32 kind)
 {
 	u64 now_ns = clock_ns(CLOCK_BOOTTIME);
 	struct gl_sampler *sampler;
 	int ret;
 
-	if (nic->flags & UNREAD)
+	if (nic->flags & SKIP_FLAGS)
 		nic->n_ports = 0;
 	pthread_mutex_lock(&roster_lock);
 	ret = gl_roster_add(&roster, reader, nic->id, kind, now_ns, &sampler);
 	if (!ret && reader != &gl_pcie_reader)
 		((struct nic_state *)sampler->state)->found = *nic;
 	if (!ret && kind == GPULINK_KIND_NIC && gl_pci_address_valid(nic->id) &&
-	    !(nic->flags & UNREAD))
+	    !(nic->flags & SKIP_FLAGS))
 		ret = gl_roster_add(&roster, &gl_pcie_reader, nic->id, kind, now_ns, &sampler);
 	pthread_mutex_unlock(&roster_lock);
 	return ret == -E2BIG ? 0 : ret;
 }
 
-static int find_nics(struct members *devices, struct members *interfaces)
+static int find_nics(struct class_entries *devices, struct class_entries *interfaces)
 {
-	struct member *member;
+	struct class_entry *entry;
 	struct nic nic;
 	int ret = 0;
 	u32 kind;
 
-	for_each_member(member, devices) {
-		if (ret || member->taken || member->borrowed)
+	for_each_entry(entry, devices)
+	{
+		if (ret || entry->claimed || entry->is_virtual)
 			continue;
-		begin_nic(&nic, member);
-		take_members(&nic, member, devices);
-		take_members(&nic, member, interfaces);
+		begin_nic(&nic, entry);
+		claim_entries(&nic, entry, devices);
+		claim_entries(&nic, entry, interfaces);
 		kind = identify(&nic);
-		if (!(nic.flags & UNREAD))
-			find_rdma_ports(&nic, member, interfaces);
-		ret = enlist(&gl_rdma_reader, &nic, kind);
+		if (!(nic.flags & SKIP_FLAGS))
+			find_rdma_ports(&nic, entry, interfaces);
+		ret = add_to_roster(&gl_rdma_reader, &nic, kind);
 	}
-	for_each_member(member, interfaces) {
-		if (ret || member->taken || member->borrowed || !is_named(member))
+	for_each_entry(entry, interfaces)
+	{
+		if (ret || entry->claimed || entry->is_virtual || !is_named(entry))
 			continue;
-		begin_nic(&nic, member);
-		take_members(&nic, member, interfaces);
+		begin_nic(&nic, entry);
+		claim_entries(&nic, entry, interfaces);
 		kind = identify(&nic);
-		if (!(nic.flags & UNREAD))
-			find_ethernet_ports(&nic, member, interfaces);
-		ret = enlist(&gl_ethernet_reader, &nic, kind);
+		if (!(nic.flags & SKIP_FLAGS))
+			find_ethernet_ports(&nic, entry, interfaces);
+		ret = add_to_roster(&gl_ethernet_reader, &nic, kind);
 	}
 	return ret;
 }
 
-static bool has_member_at(const struct members *members, const char *address)
+static bool has_entry_at(const struct class_entries *entries, const char *address)
 {
-	const struct member *member;
+	const struct class_entry *entry;
 
-	for_each_member(member, members)
-		if (member->taken && gl_streq(member->address, address))
-			return true;
+	for_each_entry(entry, entries) if (entry->claimed &&
+					   gl_streq(entry->address, address)) return true;
 	return false;
 }
 
-/* A NIC whose driver has let go of it is still on the bus, and not lost. */
-static int keep_nic(const char *address, const struct members *devices,
-		    const struct members *interfaces)
+/* Keeps reading the PCIe side of a NIC that has no driver, so that it is not taken for lost. */
+static int keep_nic(const char *address, const struct class_entries *devices,
+		    const struct class_entries *interfaces)
 {
 	struct nic nic = {};
 
 	gl_set_string(nic.id, address);
-	if (has_member_at(devices, address) || has_member_at(interfaces, address) ||
+	if (has_entry_at(devices, address) || has_entry_at(interfaces, address) ||
 	    matches(probe_options.excluded, address) ||
 	    gl_attr_read_device(&attr, address, "vendor") == -ENOENT)
 		return 0;
-	return enlist(&gl_pcie_reader, &nic, GPULINK_KIND_NIC);
+	return add_to_roster(&gl_pcie_reader, &nic, GPULINK_KIND_NIC);
 }
 
-static int keep_nics(const struct members *devices, const struct members *interfaces)
+static int keep_nics(const struct class_entries *devices, const struct class_entries *interfaces)
 {
 	static char addresses[GL_MAX_SAMPLERS][GL_ID_SIZE];
 	const struct gl_sampler *sampler;
@@ -377,31 +381,31 @@ static int keep_nics(const struct members *devices, const struct members *interf
 }
 
 struct found {
-	const struct members *devices, *interfaces;
+	const struct class_entries *devices, *interfaces;
 };
 
-static bool has_rdma_twin(const struct members *devices, u64 vendor, u64 product)
+static bool model_has_rdma(const struct class_entries *devices, u64 vendor, u64 product)
 {
-	const struct member *member;
+	const struct class_entry *entry;
 	u64 other_vendor, other_product;
 
-	for_each_member(member, devices)
-		if (member->address[0] && !matches(probe_options.excluded, member->name) &&
-		    !gl_attr_number(&attr, member->address, "vendor", 16, &other_vendor) &&
-		    !gl_attr_number(&attr, member->address, "device", 16, &other_product) &&
-		    other_vendor == vendor && other_product == product)
-			return true;
+	for_each_entry(
+		entry,
+		devices) if (entry->address[0] && !matches(probe_options.excluded, entry->name) &&
+			     !gl_attr_number(&attr, entry->address, "vendor", 16, &other_vendor) &&
+			     !gl_attr_number(&attr, entry->address, "device", 16, &other_product) &&
+			     other_vendor == vendor && other_product == product) return true;
 	return false;
 }
 
-/* A function that would have an RDMA device, if its driver had loaded and no guest had it. */
+/* Keeps a function that would have an RDMA device, were it not driverless or passed through. */
 static int keep_if_rdma_is_missing(const char *address, void *userdata)
 {
 	u64 vendor = 0, product = 0, class_code = 0;
 	const struct found *found = userdata;
 	char driver[GL_ID_SIZE];
 
-	if (!gl_pci_address_valid(address) || has_member_at(found->devices, address) ||
+	if (!gl_pci_address_valid(address) || has_entry_at(found->devices, address) ||
 	    gl_attr_number(&attr, address, "class", 16, &class_code) ||
 	    (class_code >> 8 != CLASS_INFINIBAND && class_code >> 8 != CLASS_ETHERNET) ||
 	    !gl_attr_readlink(&attr, GL_PCI_DEVICES "/%s/physfn", address))
@@ -410,44 +414,44 @@ static int keep_if_rdma_is_missing(const char *address, void *userdata)
 	gl_attr_number(&attr, address, "vendor", 16, &vendor);
 	gl_attr_number(&attr, address, "device", 16, &product);
 
-	/* An Ethernet NIC that has its driver may do without RDMA. */
+	/* An Ethernet NIC that is bound to its driver need not have RDMA. */
 	if (class_code >> 8 == CLASS_ETHERNET &&
 	    ((driver[0] && !gl_pci_is_passthrough_driver(driver)) ||
-	     (vendor != VENDOR_MELLANOX && !has_rdma_twin(found->devices, vendor, product))))
+	     (vendor != VENDOR_MELLANOX && !model_has_rdma(found->devices, vendor, product))))
 		return 0;
 	if (nic_services() && nic_services()->manages_switch(address))
 		return 0;
 	return keep_nic(address, found->devices, found->interfaces);
 }
 
-static bool names_member(const char *pattern, const struct members *members)
+static bool matches_any_entry(const char *pattern, const struct class_entries *entries)
 {
-	const struct member *member;
+	const struct class_entry *entry;
 
-	for_each_member(member, members)
-		if (fnmatch(pattern, member->name, 0) == 0)
-			return true;
+	for_each_entry(entry, entries) if (fnmatch(pattern, entry->name, 0) == 0) return true;
 	return false;
 }
 
-static void warn_of_misses(const char *setting, char *const *patterns,
-			   const struct members *devices, const struct members *interfaces)
+static void warn_of_unmatched(const char *setting, char *const *patterns,
+			      const struct class_entries *devices,
+			      const struct class_entries *interfaces)
 {
 	for (; patterns && *patterns; patterns++)
 		if (!gl_pci_address_valid(*patterns) && strncasecmp(*patterns, "GPU-", 4) != 0 &&
-		    !names_member(*patterns, devices) && !names_member(*patterns, interfaces))
+		    !matches_any_entry(*patterns, devices) &&
+		    !matches_any_entry(*patterns, interfaces))
 			warnx("%s=%s names no interface and no RDMA device yet.", setting,
 			      *patterns);
 }
 
 int nic_scan(void)
 {
-	struct members devices = { .class = RDMA_CLASS }, interfaces = { .class = NET_CLASS };
-	int ret = list_members(&devices) ?: list_members(&interfaces);
+	struct class_entries devices = { .class = RDMA_CLASS }, interfaces = { .class = NET_CLASS };
+	int ret = list_entries(&devices) ?: list_entries(&interfaces);
 
 	if (!ret && !roster.scanned) {
-		warn_of_misses("Exclude", probe_options.excluded, &devices, &interfaces);
-		warn_of_misses("Fabric", probe_options.fabric, &devices, &interfaces);
+		warn_of_unmatched("Exclude", probe_options.excluded, &devices, &interfaces);
+		warn_of_unmatched("Fabric", probe_options.fabric, &devices, &interfaces);
 	}
 	ret = ret ?: find_nics(&devices, &interfaces);
 	ret = ret ?: keep_nics(&devices, &interfaces);

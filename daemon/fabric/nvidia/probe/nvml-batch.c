@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Field values, many to a call: NVML merges those that one request to the driver serves. */
+/* Reads many field values in one call, so that NVML can merge its requests to the driver. */
 #include "fabric/nvidia/probe/nvml-reader.h"
 
 void nvml_batch_add(struct nvml_gpu *gpu, u32 id, u32 scope)
@@ -12,7 +12,7 @@ void nvml_batch_add(struct nvml_gpu *gpu, u32 id, u32 scope)
 		batch->taken = 0;
 		batch->full = false;
 	}
-	/* After one is left out, a later one would be taken in its place. */
+	/* Results are matched by position, so after one field is dropped, drop the rest too. */
 	if (batch->full)
 		return;
 	fields = gl_array_grow(batch->fields, batch->count, &batch->room, sizeof(*fields));
@@ -25,7 +25,7 @@ void nvml_batch_add(struct nvml_gpu *gpu, u32 id, u32 scope)
 		(struct nv_field){ .id = id, .scope = scope, .result = NV_ERROR_NOT_SUPPORTED };
 }
 
-static u32 ask(struct nvml_gpu *gpu, struct nv_field *fields, unsigned int count)
+static u32 query_fields(struct nvml_gpu *gpu, struct nv_field *fields, unsigned int count)
 {
 	u32 result = nvml_call(DeviceGetFieldValues, gpu->handle, (int)count, fields);
 
@@ -40,10 +40,11 @@ void nvml_batch_run(struct nvml_gpu *gpu)
 
 	if (batch->taken || !batch->count)
 		return;
-	/* One field that the library does not know must not cost the others. */
-	if (ask(gpu, batch->fields, batch->count) == NV_ERROR_INVALID_ARGUMENT && batch->count > 1)
+	/* One unknown field can fail the whole call, so retry the fields one by one. */
+	if (query_fields(gpu, batch->fields, batch->count) == NV_ERROR_INVALID_ARGUMENT &&
+	    batch->count > 1)
 		for (unsigned int i = 0; i < batch->count; i++)
-			ask(gpu, &batch->fields[i], 1);
+			query_fields(gpu, &batch->fields[i], 1);
 }
 
 static u64 decode(const struct nv_field *field)

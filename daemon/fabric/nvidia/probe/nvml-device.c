@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* What NVML says of a GPU as a whole: who it is, its modes, and its place in a fabric. */
+/* Reads what concerns a whole GPU: its identity, its modes and its place in a fabric. */
 #include <gpulink/names.h>
 
 #include "fabric/nvidia/probe/nvml-reader.h"
@@ -15,7 +15,7 @@ static bool all_zero(const u8 *bytes, size_t size)
 	return !size;
 }
 
-/* Returns false if it is worth asking again. */
+/* Returns false if the read should be retried. */
 static bool read_text(struct nvml_gpu *gpu, u32 (*get)(struct nv_device *, char *, u32),
 		      char to[GL_TEXT_SIZE])
 {
@@ -26,10 +26,10 @@ static bool read_text(struct nvml_gpu *gpu, u32 (*get)(struct nv_device *, char 
 		gl_copy_string(to, GL_TEXT_SIZE, text);
 		gl_make_printable(to);
 	}
-	return nvml_settled(gpu, "identity", result);
+	return nvml_check_final(gpu, "identity", result);
 }
 
-static bool read_place(struct nvml_gpu *gpu)
+static bool read_tray_and_slot(struct nvml_gpu *gpu)
 {
 	struct nv_platform_info info = { .version = NV_PLATFORM_INFO_V2 };
 	u32 result = nvml_call(DeviceGetPlatformInfo, gpu->handle, &info);
@@ -39,12 +39,12 @@ static bool read_place(struct nvml_gpu *gpu)
 		result = nvml_call(DeviceGetPlatformInfo, gpu->handle, &info);
 	}
 
-	/* A board outside a rack answers too, but has no chassis to have a slot in. */
+	/* The call also succeeds outside a rack, where the tray and slot mean nothing. */
 	if (!result && !all_zero(info.chassis_serial, sizeof(info.chassis_serial))) {
 		gpu->fabric.tray = info.tray;
 		gpu->fabric.slot = info.slot;
 	}
-	return nvml_settled(gpu, "tray and slot", result);
+	return nvml_check_final(gpu, "tray and slot", result);
 }
 
 void nvml_read_identity(struct nvml_gpu *gpu, struct gl_attr *attr, const char *address)
@@ -60,10 +60,10 @@ void nvml_read_identity(struct nvml_gpu *gpu, struct gl_attr *attr, const char *
 	gpu->identified = read_text(gpu, nvml.DeviceGetName, gpu->model);
 	gpu->identified &= read_text(gpu, nvml.DeviceGetSerial, gpu->serial);
 	gpu->identified &= read_text(gpu, nvml.DeviceGetUUID, gpu->uuid);
-	gpu->identified &= read_place(gpu);
+	gpu->identified &= read_tray_and_slot(gpu);
 }
 
-/* The modes' numbers are the kernel driver's, where 0 is full; NVML documents none. */
+/* NVML does not document the mode numbers. They are the kernel driver's, where 0 is full. */
 static void read_bandwidth_mode(struct nvml_gpu *gpu)
 {
 	struct nv_bandwidth_mode own = { .version = NV_BANDWIDTH_MODE_V1 };
@@ -71,7 +71,7 @@ static void read_bandwidth_mode(struct nvml_gpu *gpu)
 	u32 mode = own.mode;
 
 	/* Hopper has one mode for the whole node, which only root may ask for. */
-	if (nvml_lacks(result) && gpu->architecture == NV_DEVICE_ARCH_HOPPER) {
+	if (nvml_unsupported(result) && gpu->architecture == NV_DEVICE_ARCH_HOPPER) {
 		result = nvml_call(SystemGetNvlinkBwMode, &mode);
 		if (result == NV_ERROR_NO_PERMISSION)
 			return;
@@ -84,7 +84,7 @@ static void read_bandwidth_mode(struct nvml_gpu *gpu)
 	gpu->reduced_bandwidth = mode && !own.is_best;
 }
 
-/* A failed read leaves a mode as it was, or the links that it excuses would seem to fail. */
+/* A failed read keeps the last known mode, or the links that it excuses would seem to fail. */
 void nvml_read_modes(struct nvml_gpu *gpu)
 {
 	u32 current = 0, pending = 0;
@@ -114,13 +114,13 @@ void nvml_read_recovery(struct nvml_gpu *gpu)
 	if (!nvml_check(gpu, "recovery action",
 			nvml_read_field(gpu, NV_FI_DEV_GET_GPU_RECOVERY_ACTION, 0, &action)))
 		return;
-	/* These two end without a reset, and do not tell whether one is needed as well. */
+	/* These two actions need no reset, but hide whether one is pending as well. */
 	if (action != NV_GPU_RECOVERY_ACTION_DRAIN_P2P &&
 	    action != NV_GPU_RECOVERY_ACTION_RECOVER_IMEX_DOMAIN)
 		gpu->needs_reset = action != NV_GPU_RECOVERY_ACTION_NONE;
 }
 
-static u32 ask_for_fabric(struct nvml_gpu *gpu, struct nv_fabric_info *info)
+static u32 query_fabric(struct nvml_gpu *gpu, struct nv_fabric_info *info)
 {
 	struct nv_fabric_info_v1 old = {};
 	u32 result;
@@ -181,20 +181,20 @@ static void format_uuid(const u8 bytes[16], char text[GL_TEXT_SIZE])
 				bytes[i]);
 }
 
-/* A failed read leaves the last answer, or an open fault would seem to have ended. */
+/* A failed read keeps the last result, or an open problem would seem to have been repaired. */
 void nvml_read_fabric(struct nvml_gpu *gpu)
 {
 	struct gl_fabric_info *fabric = &gpu->fabric;
 	struct nv_fabric_info info;
 
-	if (!nvml_check(gpu, "fabric", ask_for_fabric(gpu, &info)))
+	if (!nvml_check(gpu, "fabric", query_fabric(gpu, &info)))
 		return;
 	fabric->state = fabric_state(info.state);
 	if (!fabric->state && info.state != NV_GPU_FABRIC_STATE_NOT_SUPPORTED)
 		gl_gap_explain(&gpu->gap, "nvml", GPULINK_GAP_CAUSE_UNSUPPORTED,
 			       "fabric: the state %u is unknown", info.state);
 
-	/* Nothing else holds until the GPU has registered. */
+	/* The other fields are not valid until the GPU has registered. */
 	if (fabric->state != GPULINK_FABRIC_STATE_COMPLETED)
 		info = (struct nv_fabric_info){ .clique = GL_NO_INDEX };
 	fabric->status = info.status;

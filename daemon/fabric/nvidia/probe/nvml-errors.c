@@ -42,8 +42,8 @@ void nvml_explain(struct gl_gap *gap, const char *what, u32 result)
 	gl_gap_explain(gap, "nvml", cause, "%s: %s (NVML error %u)", what, text, result);
 }
 
-/* An older GPU may call a newer field an invalid argument. */
-bool nvml_lacks(u32 result)
+/* An older GPU may reject a newer field as an invalid argument. */
+bool nvml_unsupported(u32 result)
 {
 	return result == NV_ERROR_NOT_SUPPORTED || result == NV_ERROR_INVALID_ARGUMENT ||
 	       result == NV_ERROR_FUNCTION_NOT_FOUND || result == NV_ERROR_DEPRECATED ||
@@ -52,7 +52,7 @@ bool nvml_lacks(u32 result)
 
 bool nvml_check(struct nvml_gpu *gpu, const char *what, u32 result)
 {
-	if (result == NV_SUCCESS || nvml_lacks(result))
+	if (result == NV_SUCCESS || nvml_unsupported(result))
 		return result == NV_SUCCESS;
 
 	gpu->lost |= result == NV_ERROR_GPU_IS_LOST;
@@ -63,7 +63,7 @@ bool nvml_check(struct nvml_gpu *gpu, const char *what, u32 result)
 	return false;
 }
 
-bool nvml_settled(struct nvml_gpu *gpu, const char *what, u32 result)
+bool nvml_check_final(struct nvml_gpu *gpu, const char *what, u32 result)
 {
-	return nvml_check(gpu, what, result) || nvml_lacks(result);
+	return nvml_check(gpu, what, result) || nvml_unsupported(result);
 }

@@ -23,7 +23,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static void *library;
 static unsigned int users;
 
-/* All GPUs share one try, since each mismatch adds to the kernel's log. */
+/* All GPUs share one backoff, since each version mismatch adds a line to the kernel log. */
 static struct nvml_backoff retry;
 static struct gl_gap failure;
 static u32 last_result;
@@ -67,7 +67,7 @@ static u32 load(struct gl_gap *gap)
 	NV_FUNCTIONS(RESOLVE)
 #undef RESOLVE
 
-	/* Not with the flag NO_ATTACH: the library then finds no GPU at all. */
+	/* Do not pass NO_ATTACH: with that flag the library finds no GPU at all. */
 	result = nvml_call(InitWithFlags, 0);
 	if (result) {
 		nvml_explain(gap, "cannot start NVML", result);

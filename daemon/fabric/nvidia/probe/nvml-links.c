@@ -7,7 +7,7 @@
 static void blank_link(struct nvml_link *link)
 {
 	link->state = GPULINK_LINK_STATE_UNKNOWN;
-	link->withheld = false;
+	link->state_unsupported = false;
 	memset(link->values, 0xff, sizeof(link->values));
 }
 
@@ -17,7 +17,7 @@ void nvml_blank_links(struct nvml_links *links)
 		blank_link(&links->items[i]);
 }
 
-/* Never shrinks: a link that the driver stops counting must not vanish unnoticed. */
+/* The list never shrinks: a link that the driver stops counting must not vanish unnoticed. */
 static void grow(struct nvml_gpu *gpu, struct nvml_links *links, u64 count, u64 limit)
 {
 	if (count > limit)
@@ -47,7 +47,7 @@ static u32 find_last_nvlink(struct nvml_gpu *gpu)
 
 		if (result == NV_SUCCESS)
 			grow(gpu, &gpu->nvlinks, number + 1, NVML_MAX_NVLINKS);
-		else if (!nvml_lacks(result))
+		else if (!nvml_unsupported(result))
 			return result;
 	}
 	return NV_SUCCESS;
@@ -72,7 +72,7 @@ void nvml_count_links(struct nvml_gpu *gpu)
 	gpu->counted = nvlinks != GL_ABSENT || nvml_check(gpu, "link count", result);
 }
 
-/* C2C's status and the old call's answer share the first two of these values. */
+/* Also decodes the C2C status and the result of DeviceGetNvLinkState, which have no sleep state. */
 static u32 decode_state(u64 value, bool may_sleep)
 {
 	if (value == NV_NVLINK_STATE_INACTIVE)
@@ -95,8 +95,8 @@ static u32 take_state(struct nvml_gpu *gpu, u32 type, u32 number, u32 *ret_state
 	u64 value;
 	u32 result = nvml_batch_take(gpu, &value);
 
-	/* Not after a mere failure: this call might take a sleeping link for a dead one. */
-	if (nvml_lacks(result) && type == GPULINK_LINK_TYPE_NVLINK) {
+	/* Fall back only if the field is unsupported: the old call may report sleep as down. */
+	if (nvml_unsupported(result) && type == GPULINK_LINK_TYPE_NVLINK) {
 		result = nvml_call(DeviceGetNvLinkState, gpu->handle, number, &active);
 		value = active;
 		may_sleep = false;
@@ -120,7 +120,7 @@ static bool take_states(struct nvml_gpu *gpu, struct nvml_links *links)
 		struct nvml_link *link = &links->items[number];
 		u32 state, result = take_state(gpu, links->type, number, &state);
 
-		link->withheld = nvml_lacks(result);
+		link->state_unsupported = nvml_unsupported(result);
 		link->came_up = gl_state_works(state) && !gl_state_works(link->state);
 		link->seen_up |= link->came_up;
 		link->peer_read &= !link->came_up;

@@ -3,25 +3,25 @@
 #include "base/clock.h"
 #include "fabric/nvidia/probe/nvml-reader.h"
 
-#define SHARE_OF_CORE 100 /* one in so many */
+#define SHARE_OF_CORE 100 /* the reciprocal of 1% */
 #define MSEC_PER_SEC 1000
 
-/* Loading the library and opening the GPU happen once, and do not count. */
+/* Loading the library and opening the GPU happen once, so they are not measured. */
 void nvml_pace_begin(struct nvml_gpu *gpu)
 {
 	gpu->began_cpu_ns = gpu->handle ? clock_ns(CLOCK_THREAD_CPUTIME_ID) : 0;
 }
 
-/* A round stays on one thread from its read to its report. */
+/* Thread CPU time is valid here, because a round is read and reported on the same thread. */
 static void measure(struct nvml_gpu *gpu, bool slow_round)
 {
 	if (!gpu->began_cpu_ns)
 		return;
-	gpu->spent_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - gpu->began_cpu_ns;
+	gpu->used_cpu_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - gpu->began_cpu_ns;
 	if (!slow_round)
 		return;
-	gpu->sweep_cost_ns = (gpu->sweep_cost_ns + gpu->spent_ns) / 2;
-	gpu->spent_ns = 0;
+	gpu->sweep_cost_ns = (gpu->sweep_cost_ns + gpu->used_cpu_ns) / 2;
+	gpu->used_cpu_ns = 0;
 }
 
 static u64 node_cost_ns(const struct gl_roster *roster)
@@ -50,7 +50,7 @@ void nvml_pace(struct gl_sampler *sampler, struct gl_report *report)
 
 	measure(sampler->state, sampler->slow_round);
 
-	/* Speeding up needs a margin, or a cost near a step would change the pace each round. */
+	/* Speed up only with a margin, or a cost near a threshold would keep changing the pace. */
 	cost_ns = node_cost_ns(sampler->roster);
 	sampler->min_interval_ms = min(sampler->min_interval_ms, interval_for(cost_ns * 5 / 4));
 	sampler->min_interval_ms = max(sampler->min_interval_ms, interval_for(cost_ns));

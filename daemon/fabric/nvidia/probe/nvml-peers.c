@@ -10,7 +10,7 @@
 #define CLASS_DISPLAY 0x03
 #define CLASS_BRIDGE 0x06
 
-/* The first branch whose header is known to give the versions' numbers. */
+/* The first driver branch whose header is known to define the NVLink version codes. */
 #define NUMBERED_BRANCH 570
 
 static u32 generation_of(u32 architecture)
@@ -25,7 +25,7 @@ static u32 generation_of(u32 architecture)
 	return architecture < ARRAY_SIZE(generations) ? generations[architecture] : 0;
 }
 
-static u32 tenths(u32 code)
+static u32 version_in_tenths(u32 code)
 {
 	static const u8 versions[] = {
 		[NV_NVLINK_VERSION_1_0] = 10, [NV_NVLINK_VERSION_2_0] = 20,
@@ -38,14 +38,14 @@ static u32 tenths(u32 code)
 }
 
 /*
- * From 2.2 on the kernel driver's codes are one higher than NVML's, and a library
- * may pass them on. The architecture decides; where it cannot, the version is unknown.
+ * From NVLink 2.2 on, the kernel driver's codes are one higher than NVML's, and the library may
+ * return either. The GPU's architecture decides which; where it cannot, the version is unknown.
  */
 static u32 decode_version(u32 code, u32 architecture)
 {
 	u32 generation = generation_of(architecture);
-	u32 as_nvml = tenths(code);
-	u32 as_kernel = code > NV_NVLINK_VERSION_2_2 ? tenths(code - 1) : as_nvml;
+	u32 as_nvml = version_in_tenths(code);
+	u32 as_kernel = code > NV_NVLINK_VERSION_2_2 ? version_in_tenths(code - 1) : as_nvml;
 
 	if (as_nvml == as_kernel)
 		return !generation || as_nvml / 10 == generation ? as_nvml : 0;
@@ -58,7 +58,7 @@ static u32 decode_version(u32 code, u32 architecture)
 	return nvml_driver_branch >= NUMBERED_BRANCH ? as_nvml : 0;
 }
 
-/* As sysfs spells it. Empty for the placeholder of all ones, and where nothing was filled in. */
+/* Formats the address as sysfs does. Empty if NVML gave none, or its all-ones placeholder. */
 static void format_address(const struct nv_pci_info *pci, char address[GL_ID_SIZE])
 {
 	memset(address, 0, GL_ID_SIZE);
@@ -114,7 +114,7 @@ static bool read_peer(struct nvml_gpu *gpu, struct gl_attr *attr, u32 number)
 	kind = nvml_check(gpu, "link peer", result) ? kind_of_type(type) : 0;
 
 	result = nvml_call(DeviceGetNvLinkRemotePciInfo_v2, gpu->handle, number, &pci);
-	if (!nvml_settled(gpu, "link peer", result))
+	if (!nvml_check_final(gpu, "link peer", result))
 		return false;
 	if (!result)
 		format_address(&pci, address);
@@ -138,13 +138,13 @@ static bool read_far_port(struct nvml_gpu *gpu, u32 number)
 	u32 result;
 	u64 port;
 
-	/* Behind the placeholder every far port is given as 0. */
+	/* A peer without a real PCI address has every port number given as 0. */
 	if (!gl_pci_address_valid(link->peer_device))
 		return true;
 	result = nvml_read_field(gpu, NV_FI_DEV_NVLINK_REMOTE_NVLINK_ID, number, &port);
 	if (port < U16_MAX)
 		link->peer_port = port;
-	return nvml_settled(gpu, "far port", result);
+	return nvml_check_final(gpu, "far port", result);
 }
 
 static bool read_version(struct nvml_gpu *gpu, u32 number)
@@ -153,7 +153,7 @@ static bool read_version(struct nvml_gpu *gpu, u32 number)
 
 	if (!result)
 		gpu->nvlinks.items[number].version = decode_version(code, gpu->architecture);
-	return nvml_settled(gpu, "link version", result);
+	return nvml_check_final(gpu, "link version", result);
 }
 
 void nvml_read_peers(struct nvml_gpu *gpu, struct gl_attr *attr)

@@ -51,7 +51,7 @@ static void attach(struct nvml_gpu *gpu, const char *address, u64 now_ns)
 		}
 	}
 	gpu->lost = result == NV_ERROR_GPU_IS_LOST;
-	/* A node may do without NVML. With it, not seeing is a fault. */
+	/* NVML is optional, but if it is installed, failing to open a GPU is a fault. */
 	gpu->blind = result && result != NV_ERROR_LIBRARY_NOT_FOUND && !gpu->lost;
 }
 
@@ -64,8 +64,8 @@ static bool any_came_up(const struct nvml_links *links)
 }
 
 /*
- * The modes come after the states and the fabric, and with any change of state,
- * so that what a mode has done is never reported without its excuse.
+ * The modes are read after the states and the fabric, and on any change of state, so that the
+ * effect of a mode is never reported without the mode that excuses it.
  */
 static void sweep(struct gl_sampler *sampler, struct nvml_gpu *gpu, bool full)
 {
@@ -100,8 +100,8 @@ static void sweep(struct gl_sampler *sampler, struct nvml_gpu *gpu, bool full)
 }
 
 /*
- * Each call keeps a GPU awake, so one without links is left alone between full
- * rounds, unless it is busy: that reading must not outlast the load.
+ * Each call keeps a GPU awake, so one without links is read only in full rounds. A busy GPU is
+ * still polled, so that it is not reported as busy after its load has ended.
  */
 static bool needs_polling(const struct nvml_gpu *gpu)
 {
@@ -109,8 +109,8 @@ static bool needs_polling(const struct nvml_gpu *gpu)
 	       (gpu->busy_percent != GL_NO_INDEX && gpu->busy_percent >= GL_BUSY_PERCENT);
 }
 
-/* An unbind may come between the PCIe reader's look and ours, and is no loss. */
-static void doubt_loss(struct gl_sampler *sampler, struct nvml_gpu *gpu)
+/* A GPU that was unbound since the PCIe reader's last sample looks lost to NVML, but is not. */
+static void clear_lost_if_unbound(struct gl_sampler *sampler, struct nvml_gpu *gpu)
 {
 	char driver[GL_ID_SIZE];
 
@@ -132,7 +132,7 @@ static void nvml_read(struct gl_sampler *sampler)
 		attach(gpu, sampler->device, now_ns);
 	if (gpu->suspended || !gpu->handle) {
 		blank_readings(gpu);
-		doubt_loss(sampler, gpu);
+		clear_lost_if_unbound(sampler, gpu);
 		return;
 	}
 
@@ -140,7 +140,7 @@ static void nvml_read(struct gl_sampler *sampler)
 		sweep(sampler, gpu, full);
 	if (gpu->lost || gpu->session_ended)
 		blank_readings(gpu);
-	doubt_loss(sampler, gpu);
+	clear_lost_if_unbound(sampler, gpu);
 	if (gpu->session_ended) {
 		gpu->blind = true;
 		nvml_back_off(&gpu->backoff, now_ns);

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* What the files of the NVML reader share. */
-#ifndef GPULINK_NVML_READER_H
-#define GPULINK_NVML_READER_H
+#ifndef GPULINK_FABRIC_NVIDIA_PROBE_NVML_READER_H
+#define GPULINK_FABRIC_NVIDIA_PROBE_NVML_READER_H
 
 #include "fabric/nvidia/probe/nvml-abi.h"
 #include "portable/sampler/sampler.h"
@@ -12,7 +11,7 @@
 /* Stands for all the switches that the host cannot see or tell apart. */
 #define NVML_HIDDEN_FABRIC "nvfabric"
 
-/* A link's values are its counters, by their own numbers, and then these. */
+/* A link's values are indexed by its counters' numbers, followed by these. */
 enum {
 	NVML_RAW_BER = GL_COUNTERS,
 	NVML_EFFECTIVE_BER,
@@ -23,10 +22,10 @@ enum {
 
 struct nvml_link {
 	u32 state;
-	bool withheld;	/* the driver calls its state unsupported */
-	bool seen_up;	/* or asleep */
-	bool came_up;	/* in this round */
-	bool peer_read; /* since it last came up */
+	bool state_unsupported; /* the driver says that reading the state is unsupported */
+	bool seen_up;		/* it has been up or asleep */
+	bool came_up;		/* in this round */
+	bool peer_read;		/* since it last came up */
 	u32 version;
 	u32 peer_kind;
 	u32 peer_port; /* or GL_NO_INDEX */
@@ -39,7 +38,7 @@ struct nvml_links {
 	u32 type;
 	unsigned int count, room;
 	struct nvml_link *items;
-	u64 answered, refused; /* bits for the type's sources of values */
+	u64 answered, refused; /* a bit for each struct source of this type of link */
 };
 
 /* Fields that are asked for in one call, and then taken in the same order. */
@@ -54,12 +53,12 @@ struct nvml_backoff {
 };
 
 struct nvml_gpu {
-	struct nv_device *handle; /* with it goes a use of the library */
+	struct nv_device *handle; /* holds a reference to the library */
 	struct nvml_backoff backoff;
 	struct nvml_batch batch;
 	struct gl_gap gap;
 	bool suspended, lost, blind;
-	bool session_ended; /* a call said that the library must be started again */
+	bool session_ended; /* a call failed because the library needs restarting */
 	bool identified, counted;
 
 	u32 architecture;
@@ -72,11 +71,11 @@ struct nvml_gpu {
 	u64 counters[GL_COUNTERS];
 	struct nvml_links nvlinks, c2c_links;
 
-	/* Under the lock */
-	u64 began_cpu_ns, spent_ns, sweep_cost_ns;
+	/* Protected by roster_lock */
+	u64 began_cpu_ns, used_cpu_ns, sweep_cost_ns;
 };
 
-/* nvml-library.c. The two variables hold between nvml_library_get() and nvml_library_put(). */
+/* nvml-library.c. The two variables are valid between nvml_library_get() and _put(). */
 extern struct nv_functions nvml;
 extern unsigned int nvml_driver_branch; /* such as 580; 0 if not known */
 
@@ -90,14 +89,14 @@ void nvml_back_off(struct nvml_backoff *backoff, u64 now_ns);
 /* nvml-errors.c */
 void nvml_explain(struct gl_gap *gap, const char *what, u32 result);
 
-/* Whether @result means that this part or this driver has no such thing. */
-bool nvml_lacks(u32 result);
+/* Whether @result means that the GPU or the driver does not support the query. */
+bool nvml_unsupported(u32 result);
 
-/* Returns whether a call succeeded. Any failure but a lack is noted in @gpu. */
+/* Returns whether a call succeeded. Notes a failure in @gpu, unless nvml_unsupported(). */
 bool nvml_check(struct nvml_gpu *gpu, const char *what, u32 result);
 
-/* The same, but returns whether asking again would be of no use. */
-bool nvml_settled(struct nvml_gpu *gpu, const char *what, u32 result);
+/* Like nvml_check(), but also returns true for an unsupported query, which needs no retry. */
+bool nvml_check_final(struct nvml_gpu *gpu, const char *what, u32 result);
 
 /* nvml-batch.c */
 void nvml_batch_add(struct nvml_gpu *gpu, u32 id, u32 scope);
@@ -123,10 +122,10 @@ void nvml_read_load(struct nvml_gpu *gpu);
 void nvml_read_recovery(struct nvml_gpu *gpu);
 void nvml_read_fabric(struct nvml_gpu *gpu);
 
-/* nvml-pace.c: at the start of each read. */
+/* nvml-pace.c. Call at the start of each read. */
 void nvml_pace_begin(struct nvml_gpu *gpu);
 
-/* These need the lock: nvml-report.c, nvml-pace.c and nvml-switches.c. */
+/* nvml-report.c, nvml-pace.c and nvml-switches.c. Call these with roster_lock held. */
 void nvml_report(struct gl_sampler *sampler, struct gl_report *report);
 void nvml_pace(struct gl_sampler *sampler, struct gl_report *report);
 void nvml_send_switches(const struct gl_sampler *sampler, bool changed);

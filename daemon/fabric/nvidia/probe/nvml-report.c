@@ -52,7 +52,7 @@ static bool is_switched_off(const struct gl_sampler *sampler, const struct nvml_
 
 	if (link->state == GPULINK_LINK_STATE_SLEEP)
 		return gpu->reduced_bandwidth;
-	return (link->state == GPULINK_LINK_STATE_DOWN || link->withheld) &&
+	return (link->state == GPULINK_LINK_STATE_DOWN || link->state_unsupported) &&
 	       (gpu->mig || leads_to_mig(sampler->roster, link));
 }
 
@@ -72,7 +72,7 @@ static void report_links(const struct gl_sampler *sampler, const struct nvml_lin
 		if (link->type == GPULINK_LINK_TYPE_NVLINK && is_switched_off(sampler, from)) {
 			link->state = GPULINK_LINK_STATE_DISABLED;
 			link->flags |= GPULINK_LINK_FLAGS_EXCUSED;
-		} else if (from->withheld && from->seen_up) {
+		} else if (from->state_unsupported && from->seen_up) {
 			gl_gap_explain(gap, "nvml", GPULINK_GAP_CAUSE_FAILED,
 				       "link state: the driver no longer gives it");
 		}
@@ -109,7 +109,7 @@ void nvml_report(struct gl_sampler *sampler, struct gl_report *report)
 	report_links(sampler, &gpu->nvlinks, report, &gap);
 	report_links(sampler, &gpu->c2c_links, report, &gap);
 
-	/* After either, links train and the GPU registers with the fabric again. */
+	/* After a mode change, the links train and the GPU registers with the fabric again. */
 	if (gpu->left_mig || gpu->changed_bandwidth)
 		sampler->restarted_ns = report->sampled_ns;
 	gpu->left_mig = false;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* NVML knows no switches, so their reports are the GPUs' links turned round. */
+/* NVML does not list switches, so their reports are built by reversing the GPUs' links. */
 #include "fabric/nvidia/probe/nvml-reader.h"
 #include "probe/probe.h"
 
@@ -7,7 +7,7 @@ struct nvswitch {
 	char id[GL_ID_SIZE];
 	u64 instance;
 	u64 sampled_ns;
-	u64 turn; /* the last in which it was considered */
+	u64 turn; /* the last call of nvml_send_switches() that visited it */
 };
 
 static struct nvswitch switches[GL_MAX_DEVICES];
@@ -86,7 +86,7 @@ void nvml_send_switches(const struct gl_sampler *sampler, bool changed)
 			continue;
 		nvswitch->turn = turn;
 
-		/* Without news, the first GPU of each second is enough to keep it fresh. */
+		/* If nothing has changed, one report a second keeps the switch from going stale. */
 		if (!changed &&
 		    report->sampled_ns / NSEC_PER_SEC <= nvswitch->sampled_ns / NSEC_PER_SEC)
 			continue;

@@ -12,7 +12,7 @@
 struct source {
 	u32 value;  /* its index in a link's values */
 	u32 id;	    /* of the field, or of the error counter */
-	u32 unit;   /* 0 for 1 */
+	u32 unit;   /* a multiplier; 0 means 1 */
 	u32 branch; /* the first driver in which @id has this meaning */
 	bool whole_gpu;
 	bool own_call;
@@ -94,18 +94,18 @@ struct sweep {
 	u64 wanted;
 };
 
-static bool has(u64 set, unsigned int index)
+static bool has_bit(u64 set, unsigned int index)
 {
 	return set >> index & 1;
 }
 
-/* Whether another source has become the one for this source's value. */
+/* Whether another source already provides this source's value. */
 static bool superseded(const struct sweep *sweep, unsigned int index)
 {
-	if (has(sweep->links->answered, index))
+	if (has_bit(sweep->links->answered, index))
 		return false;
 	for (unsigned int other = 0; other < sweep->n_sources; other++)
-		if (has(sweep->links->answered, other) &&
+		if (has_bit(sweep->links->answered, other) &&
 		    sweep->sources[other].value == sweep->sources[index].value)
 			return true;
 	return false;
@@ -126,7 +126,7 @@ static void plan(struct nvml_gpu *gpu, struct sweep *sweep, bool ask_for_all)
 	if (ask_for_all)
 		links->refused = 0;
 	for (unsigned int i = 0; i < sweep->n_sources; i++) {
-		if (has(links->refused, i) || superseded(sweep, i) ||
+		if (has_bit(links->refused, i) || superseded(sweep, i) ||
 		    nvml_driver_branch < sweep->sources[i].branch)
 			continue;
 		sweep->wanted |= 1ULL << i;
@@ -154,34 +154,34 @@ static void take_source(struct nvml_gpu *gpu, const struct sweep *sweep, unsigne
 {
 	const struct source *source = &sweep->sources[index];
 	struct nvml_links *links = sweep->links;
-	bool spare = superseded(sweep, index);
-	bool lacking = true;
+	bool redundant = superseded(sweep, index);
+	bool unsupported = true;
 
 	for (u32 number = 0; number < links->count; number++) {
 		struct nvml_link *link = &links->items[number];
 		u64 value = GL_ABSENT;
 		u32 result;
 
-		if (!link->seen_up || (spare && source->own_call))
+		if (!link->seen_up || (redundant && source->own_call))
 			continue;
 		result = fetch(gpu, source, number, &value);
-		if (spare)
+		if (redundant)
 			continue;
 		link->values[source->value] = value;
-		lacking &= nvml_lacks(result);
+		unsupported &= nvml_unsupported(result);
 		if (!result)
 			links->answered |= 1ULL << index;
 		else if (link->state == GPULINK_LINK_STATE_UP)
 			nvml_check(gpu, "link counters", result);
 	}
-	if (lacking && !has(links->answered, index))
+	if (unsupported && !has_bit(links->answered, index))
 		links->refused |= 1ULL << index;
 }
 
 static void take(struct nvml_gpu *gpu, const struct sweep *sweep)
 {
 	for (unsigned int i = 0; i < sweep->n_sources; i++)
-		if (has(sweep->wanted, i))
+		if (has_bit(sweep->wanted, i))
 			take_source(gpu, sweep, i);
 }
 
