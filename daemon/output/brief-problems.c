@@ -4,7 +4,7 @@
 
 /* Long enough for a few scrapes at the longest interval that the shipped alert rules support. */
 #define REPAIRED_KEPT_USEC (300 * USEC_PER_SEC)
-/* Older problems are not kept: the alert rules may have forgotten them, as during a repair. */
+/* A problem open for longer is not kept: the alert rules forget it while a node is in repair. */
 #define BRIEF_USEC HOUR_USEC
 
 static struct event *find_open(const struct brief_problems *brief, u64 sequence)

@@ -68,7 +68,7 @@ static void expect_site_nics(struct node *node)
 		facts[count] = (struct nic_facts){ .name = nic->name,
 						   .bandwidth = device_best_port_rate(nic),
 						   .in_fabric = !device_is_outside_fabric(nic) };
-		/* A passed-through NIC may be a rail: its ports cannot be read. */
+		/* Let a passed-through NIC match, although its PCIe position may be unknown. */
 		facts[count].in_fabric |= nic->info.state == GPULINK_DEVICE_STATE_PASSTHROUGH;
 		for (unsigned int i = 0; i < gpus; i++)
 			facts[count].distances[i] =

@@ -106,7 +106,7 @@ static enum nic_role intrinsic_role(const struct node *node, const struct device
 	return device_best_port_rate(nic) ? NIC_FABRIC : NIC_IDLE;
 }
 
-/* InfiniBand is seldom used for management, so to outrank it takes over twice its rate. */
+/* InfiniBand is seldom used for management, so only a NIC over twice as fast outranks it. */
 static bool outranks(const struct node *node, const struct device *other, const struct device *nic)
 {
 	return intrinsic_role(node, other) == NIC_FABRIC &&
@@ -158,7 +158,7 @@ static bool is_for_management(const struct node *node, const struct device *nic)
 	const struct device *gpu;
 	bool any_gpu = false;
 
-	/* A software device such as soft RoCE was set up on purpose, so it is not ruled out. */
+	/* A software device such as soft RoCE was set up on purpose, as a rail. */
 	if (!is_reported(nic) || nic->info.flags & GPULINK_REPORT_FLAGS_NAMED ||
 	    !nic->record.on_bus || was_accepted_as_slow(nic))
 		return false;
