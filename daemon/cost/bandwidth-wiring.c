@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * Reduces the judge's findings to what the figures depend on. A link counts at
- * its baseline rate unless the judge has found it below that, so an idle link
- * that slows down, or a driver that rounds differently, costs nothing.
+ * Extracts the inputs of the bandwidth figures from the judge's results. A link counts at its
+ * baseline rate unless the judge has found it below that, so an idle link that slows down, or a
+ * driver that rounds differently, costs nothing.
  */
-#include "judge/judge.h"
-#include "portable/sysfs/pci.h"
-#include "model/fabric.h"
 #include "cost/bandwidth.h"
+#include "judge/judge.h"
+#include "model/fabric.h"
+#include "portable/sysfs/pci.h"
 
 /* Far above any link, and low enough for sums over a node not to overflow. */
 #define MAX_LINK_BYTES (1ULL << 44)
@@ -19,7 +19,7 @@ static bool leads_to_cpu(const struct link *link)
 		link->record.peer_kind == GPULINK_KIND_CPU);
 }
 
-/* A link that is off on purpose, as under MIG, or cannot be seen is in no figure meanwhile. */
+/* Leaves out links that are switched off on purpose, as by MIG, or that cannot be seen. */
 static bool is_counted(const struct link *link)
 {
 	if (device_links_are_unknown(link->device) ||
@@ -62,7 +62,7 @@ static void add_links(struct trunk *trunk, enum when when, u32 count, u64 each,
 	bytes[RATE_PAYLOAD] += count * scale(each, 2 * rating.payload, rating.signalling);
 }
 
-/* 0 unless the link is below its baseline. */
+/* The link's present bandwidth if it is below its baseline, or else 0. */
 static u64 reduced_rate(const struct link *link)
 {
 	return link && link->below_baseline_since_ns ? link->seen.bandwidth : 0;
@@ -81,7 +81,7 @@ static void add_link(struct trunk *trunk, const struct link *link, bool usable,
 		add_links(trunk, NOW, 1, rate, rating);
 }
 
-/* @type is for a GPU that lists no such link. */
+/* @type is the fallback for a GPU that lists no such link. */
 static struct link_rating rating_of(const struct device *gpu, bool to_cpu, u32 type)
 {
 	const struct fabric_ops *fabric;
@@ -101,7 +101,7 @@ static struct link_rating rating_of(const struct device *gpu, bool to_cpu, u32 t
 	return rating;
 }
 
-/* The speed that the problem names, since the present one may only be that of an idle link. */
+/* Uses the speed in the open problem, since the link may be idle and slower now. */
 static u32 loaded_speed(const struct node *node, const struct link *link)
 {
 	const struct event *problem = problem_find(node, FAULT_LINK_DEGRADED, link->owner->id);
@@ -128,7 +128,7 @@ static bool is_above(const struct link *uplink, const struct device *device)
 	return false;
 }
 
-/* The narrowest PCIe link on the way to @peer, or without one to the root port. */
+/* The narrowest PCIe link on the way to @peer, or to the root port if @peer is NULL. */
 static struct figure pcie_figure(const struct node *node, const struct device *gpu,
 				 const struct device *peer)
 {
@@ -156,7 +156,7 @@ static bool clique_is_trusted(const struct device *gpu, enum when when)
 	return fabric_is_joined(&gpu->info.fabric) && (when == NOW || !gpu->odd_since_ns);
 }
 
-/* A GPU that names no clique, or at baseline an odd one, belongs with the first that does. */
+/* A GPU with no clique, or at baseline with an odd one, joins the first trusted clique. */
 static u32 clique_number(const struct vec *gpus, const struct device *gpu, enum when when)
 {
 	for (unsigned int i = 0; i < gpus->count; i++)
@@ -182,7 +182,7 @@ static struct gpu_wiring wire_gpu(const struct node *node, const struct vec *gpu
 		bool switched = link->record.peer_kind == GPULINK_KIND_SWITCH;
 		bool usable = carries_traffic(link) && (joined || !switched);
 
-		/* KFD lists a GPU's one xGMI link to the CPU for each NUMA node. */
+		/* A topology lists a GPU's single link to the CPU once per NUMA node. */
 		if (is_counted(link) && leads_to_cpu(link) &&
 		    (!reader_traits(link->record.reader)->lists_cpu_routes ||
 		     !wiring.host.links[AT_BASELINE]))
@@ -201,7 +201,7 @@ static struct gpu_wiring wire_gpu(const struct node *node, const struct vec *gpu
 	return wiring;
 }
 
-/* amdgpu, which alone counts links that it does not list, has one rate for a whole GPU. */
+/* Stands in for unlisted links: a driver that only counts them has one rate per GPU. */
 static u64 mean_port_rate(const struct device *gpu, enum when when)
 {
 	const struct trunk *ports = &gpu_bandwidth(gpu)->wiring.ports;

@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Solves the wiring for each pair's capacity, the domains, and their bounds. */
-#include "model/node.h"
+/* Computes each pair's capacity, the domains and their bandwidth bounds from the wiring. */
 #include "cost/bandwidth.h"
 
-/* 6435 cuts. No hardware has more GPUs than this that are cabled to each other. */
+/* 16 GPUs have 6435 bisections. No known hardware cables more GPUs directly to each other. */
 #define MAX_EXHAUSTIVE_GPUS 16
 
 struct graph {
@@ -12,7 +11,7 @@ struct graph {
 	struct path **paths; /* count * count */
 };
 
-/* Some of the graph's GPUs, by number. */
+/* A subset of the graph's GPUs, by index. */
 struct group {
 	unsigned int count;
 	u8 members[GL_MAX_DEVICES];
@@ -47,7 +46,7 @@ static bool switched(const struct graph *graph, unsigned int a, unsigned int b, 
 	       up->clique[when] == down->clique[when];
 }
 
-/* The driver's count of the links to each peer, unless the GPU lists as many ports. */
+/* Sums the links to each peer and to the switches, unless the GPU lists more ports than that. */
 static struct trunk fabric_trunk(const struct graph *graph, unsigned int gpu)
 {
 	const struct gpu_wiring *wiring = wiring_of(graph, gpu);
@@ -138,7 +137,7 @@ static void solve_pairs(const struct graph *graph, const struct vec *paths)
 			path_bandwidth(path)->capacity = path_bandwidth(path)->wiring.outside;
 }
 
-/* Takes out of @pool its first GPU and all that the fabric joins to it. */
+/* Removes from @pool its first GPU and all GPUs connected to it, and returns them. */
 static struct group take_joined(const struct graph *graph, struct group *pool, enum when when)
 {
 	struct group joined = { 1, { pool->members[0] } };
@@ -173,7 +172,7 @@ static struct group largest_part(const struct graph *graph, struct group pool)
 	return largest;
 }
 
-/* What can cross, in the given unit, between the group's first half and the rest. */
+/* The bandwidth between the first half of @group and the rest. */
 static u64 cut_in_order(const struct graph *graph, const struct group *group, enum when when,
 			enum rate rate)
 {
@@ -195,7 +194,7 @@ static u64 fabric_bytes(const struct graph *graph, unsigned int gpu, enum when w
 	return gpu_bandwidth(graph->gpus[gpu])->fabric.capacity.bytes[when][rate];
 }
 
-/* Behind switches the weakest half is the narrowest cut; of any other graph it is one cut. */
+/* Cuts off the weakest half: the narrowest cut behind switches, an upper bound otherwise. */
 static u64 cut_off_weakest(const struct graph *graph, struct group group, enum when when,
 			   enum rate rate)
 {
@@ -327,9 +326,8 @@ bool bandwidth_update(struct node *node)
 	_cleanup_(vec_release) struct vec gpus = {};
 	struct device *device;
 
-	vec_for_each(device, &node->devices)
-		if (device->record.kind == GPULINK_KIND_GPU)
-			vec_append(&gpus, device);
+	node_for_each_kind(device, node, GPULINK_KIND_GPU)
+		vec_append(&gpus, device);
 	if (!gpus.count || !wiring_update(node, &gpus))
 		return false;
 	solve(node, &gpus);

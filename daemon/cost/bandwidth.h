@@ -1,10 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/*
- * What the GPUs' links can carry, now and at baseline: bounds from the
- * topology, by the method in docs/bandwidth.md.
- */
-#ifndef GPULINK_BANDWIDTH_H
-#define GPULINK_BANDWIDTH_H
+/* Upper bounds on GPU bandwidth, now and at baseline. docs/bandwidth.md gives the method. */
+#ifndef GPULINK_COST_BANDWIDTH_H
+#define GPULINK_COST_BANDWIDTH_H
 
 #include "model/node.h"
 
@@ -20,7 +17,7 @@ enum rate {
 	RATE_KINDS
 };
 
-/* Bytes a second. A rate that is 0 at baseline is not known. */
+/* Bytes per second. A rate that is 0 at baseline is not known. */
 struct figure {
 	u64 bytes[WHENS][RATE_KINDS];
 };
@@ -31,7 +28,7 @@ struct trunk {
 	struct figure capacity;
 };
 
-/* GPUs that the fabric joins at baseline. "Now" is the largest part that is still joined. */
+/* GPUs that the fabric connects at baseline. NOW is the largest part still connected. */
 struct domain {
 	u32 type;
 	u32 gpus[WHENS];
@@ -39,21 +36,21 @@ struct domain {
 	u64 allreduce[WHENS];
 };
 
-/* All that the figures take from one GPU. It is compared as memory, so it has no padding. */
+/* One GPU's inputs to the figures. Compared with memcmp(), so it must have no padding. */
 struct gpu_wiring {
-	u32 number, gpus; /* its place among the node's, so that a departure is a change */
+	u32 number, gpus; /* its index and the GPU count, so that a removal is a change */
 	u32 lost;
 	u32 type;
-	u32 clique[WHENS];     /* GPUs with the same number meet in the switches */
-	struct trunk ports;    /* all that it lists into the fabric */
-	struct trunk switches; /* those of them that end at a switch */
+	u32 clique[WHENS];     /* GPUs with the same number reach each other by switches */
+	struct trunk ports;    /* all its listed fabric links */
+	struct trunk switches; /* the fabric links that end at a switch */
 	struct trunk host;
 };
 
 struct gpu_bandwidth {
 	struct gpu_wiring wiring;
 	struct trunk fabric;
-	char domain_id[GL_ID_SIZE]; /* that of its first GPU; empty if it is in none */
+	char domain_id[GL_ID_SIZE]; /* the id of the domain's first GPU; empty if none */
 	struct domain domain;
 	bool in_largest_part;
 };
@@ -72,18 +69,18 @@ struct path_bandwidth {
 struct gpu_bandwidth *gpu_bandwidth(const struct device *gpu);
 struct path_bandwidth *path_bandwidth(const struct path *path);
 
-/* Run it after the judge. It solves only if the wiring has changed, and returns whether. */
+/* Call after judge(). Recomputes the figures and returns true if the wiring has changed. */
 bool bandwidth_update(struct node *node);
 
 const char *rate_name(enum rate rate);
 /* "signalling_one_way", "baseline_payload_both_ways" and so on. */
 const char *figure_key(enum when when, enum rate rate);
 
-/* Each domain has one GPU that speaks for it. */
+/* The first GPU of a domain represents it. */
 bool device_heads_domain(const struct device *device);
 bool device_in_domain(const struct device *device, const struct device *head, enum when when);
 
-/* A member that knows the domain's cluster and clique; NULL if it ends within the node. */
+/* A member that knows the domain's cluster and clique; NULL if the domain is node-local. */
 const struct device *domain_cluster_member(const struct node *node, const struct device *head);
 
 #define for_each_when(when) for (enum when when = NOW; (when) < WHENS; (when)++)
@@ -94,9 +91,7 @@ static inline bool figure_has(const struct figure *figure, enum rate rate)
 	return figure->bytes[AT_BASELINE][rate];
 }
 
-/* Between the bandwidth*.c files */
-
-/* Fills in the wiring of the GPUs and their paths. Returns whether any has changed. */
+/* For bandwidth.c: updates the wiring of the GPUs and paths. Returns whether any has changed. */
 bool wiring_update(struct node *node, const struct vec *gpus);
 
 #endif

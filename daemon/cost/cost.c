@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include "cost/bandwidth.h"
 #include "cost/cost.h"
 #include "judge/judge.h"
-#include "cost/bandwidth.h"
 
 #define NOTHING_KNOWN "No bandwidth is known to be lost"
 
@@ -53,7 +53,7 @@ static void append_domain(struct cost *cost, const struct device *gpu)
 		       gigabytes(domain->allreduce[AT_BASELINE]));
 }
 
-/* @links is how the sentence names them. */
+/* @links names the far side in the summary: "fabric" or "host". */
 static void append_trunk(struct cost *cost, const struct device *gpu, const struct trunk *trunk,
 			 const char *links)
 {
@@ -113,7 +113,7 @@ static void cost_of_path(struct cost *cost, const struct path *path)
 	append_domain(cost, path->ends[0]);
 }
 
-/* A switch has no figures of its own: the GPU that has lost most stands for it. */
+/* A switch has no figures of its own, so use the attached GPU with the fewest links left. */
 static const struct device *worst_gpu_at(const struct node *node, const struct device *other)
 {
 	const struct device *worst = NULL;
@@ -130,7 +130,7 @@ static const struct device *worst_gpu_at(const struct node *node, const struct d
 	return worst;
 }
 
-/* A NIC's or a CXL device's link, which is in none of the GPUs' figures. */
+/* For links that are in no GPU's figures, such as those of a NIC or a CXL device. */
 static void cost_of_other_link(struct cost *cost, const struct link *link)
 {
 	bool is_down = link->health == LINK_FAILED ||
@@ -186,7 +186,7 @@ static void cost_of_device(struct cost *cost, const struct node *node, const str
 		cost_of_other_device(cost, device);
 }
 
-/* Only a profile says that there should be more. */
+/* The problem is about a part that is expected but has never been seen, so it has no rate. */
 static bool is_never_seen(const struct device *device, const struct event *problem)
 {
 	if (problem->kind == FAULT_LINK_DEGRADED)

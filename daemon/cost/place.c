@@ -1,23 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * Every criterion is a penalty that can only grow as a set does, so a search
- * in the order of the addresses may drop each set that is already no better
- * than the best.
+ * Branch and bound. Every criterion is a penalty that can only grow with the set, so a search in
+ * address order may prune each set that is already no better than the best.
  */
-#include "model/fabric.h"
-#include "cost/place.h"
 #include "cost/bandwidth.h"
+#include "cost/place.h"
 
-/* In pairs looked at. Choosing 11 of 20 with nothing dropped takes 11 * C(21, 11) at most. */
+/* In pairs examined. Choosing 11 of 20 without pruning takes at most 11 * C(21, 11). */
 #define WORK_LIMIT 4000000
 
-/* The weightiest first */
+/* In order of priority. */
 enum criterion {
 	CRITICAL_GPUS,
 	PAIRS_OFF_FABRIC,
 	FAULTS,
 	HOPS,
-	WORST_SHORTFALL, /* of a pair's capacity, from MOST_BYTES */
+	WORST_SHORTFALL, /* MAX_BYTES less the capacity of the slowest pair */
 	SHORTFALL,
 	PCIE_DISTANCE,
 	CRITERIA
@@ -71,7 +69,7 @@ static int score_compare(const struct score *a, const struct score *b)
 	return 0;
 }
 
-/* Their count if it is none of them. */
+/* Returns candidates->count if @device is not a candidate. */
 static unsigned int candidate_index(const struct vec *candidates, const struct device *device)
 {
 	unsigned int number = 0;
@@ -158,7 +156,7 @@ static void score_candidates(const struct search *search, const struct node *nod
 	}
 }
 
-/* From @first, adds the GPU that costs least until there are enough. */
+/* Starts from @first, and adds the GPU with the least penalty until there are enough. */
 static struct choice grow_greedily(const struct search *search, unsigned int first)
 {
 	struct score joining[GL_MAX_DEVICES];
@@ -187,7 +185,7 @@ static struct choice grow_greedily(const struct search *search, unsigned int fir
 	return choice;
 }
 
-/* What the search has to beat, and the answer if it runs out of work first. */
+/* Gives the exhaustive search its first bound, and a result in case it hits WORK_LIMIT. */
 static void search_greedily(struct search *search)
 {
 	for (unsigned int first = 0; first < search->candidates; first++) {
@@ -203,7 +201,7 @@ static void search_exhaustively(struct search *search)
 	struct score scores[GL_MAX_DEVICES + 1] = {};
 	unsigned int size = 0, next = 0;
 	u8 members[GL_MAX_DEVICES];
-	/* A tie with the guess still wins, since it has the lower addresses. */
+	/* The first tie with the greedy result replaces it, to prefer lower addresses. */
 	int worst_kept = 0;
 
 	for (unsigned int work = 0; work < WORK_LIMIT;) {

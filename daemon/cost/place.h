@@ -1,16 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Chooses the best-connected GPUs, by the objective in docs/bandwidth.md. */
-#ifndef GPULINK_PLACE_H
-#define GPULINK_PLACE_H
+#ifndef GPULINK_COST_PLACE_H
+#define GPULINK_COST_PLACE_H
 
 #include "model/node.h"
 
-/* It is a GPU on which a job could start now. */
+/* Whether the device is a GPU on which a job could start now. */
 bool device_is_placeable(const struct device *device);
 
 /*
- * Appends @count of @candidates to @chosen, in their order; there must be as many. The choice is
- * exact among up to 20, and otherwise the best that a fixed amount of work has found.
+ * Appends @count of @candidates, which must have that many, to @chosen in their order. The choice
+ * is optimal for up to 20 candidates, and otherwise the best found within a work limit.
  */
 void place(const struct node *node, const struct vec *candidates, unsigned int count,
 	   struct vec *chosen);

@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* An administrator's word that a fault may stay. It lasts until the part is mended or replaced. */
-#include "model/fabric.h"
+/* Accepting a fault. The acceptance lasts until the part is repaired or replaced. */
 #include "judge/excuse.h"
-#include "model/fabric.h"
 #include "judge/judge.h"
 #include "judge/operations.h"
+#include "model/fabric.h"
 
 static const u32 counted_kinds[] = { GPULINK_KIND_GPU, GPULINK_KIND_SWITCH, GPULINK_KIND_NIC };
 
@@ -20,7 +19,7 @@ bool cables_are_accepted(const struct node *node)
 {
 	const struct path *path;
 
-	/* The cables that such a pair has lost are not known, so they count as never seen. */
+	/* An accepted pair with no former baseline lacks an unknown number of cables. */
 	vec_for_each(path, &node->paths)
 		if (path->record.accepted && !path->record.former_hops)
 			return true;
@@ -33,13 +32,13 @@ static void close_accepted(struct node *node, enum event_kind fault, const char 
 		      "%s has been accepted as it is", subject[0] ? subject : "The node");
 }
 
-/* It cannot be given up, so nor can its cables: they should work when it answers again. */
+/* On the bus but not answering. Its cables cannot be accepted: they should work when it does. */
 static bool is_unresponsive(const struct device *device)
 {
 	return device && !device->present && device->feeds[GPULINK_READER_PCIE].exists;
 }
 
-/* Only what has been found wanting: a link that is still training is not given up. */
+/* Only a failed or degraded link is accepted, not one that is still training. */
 static void accept_link(struct node *node, struct link *link)
 {
 	struct link_record *record = &link->record;
@@ -55,7 +54,7 @@ static void accept_link(struct node *node, struct link *link)
 		record->former_bandwidth = max(record->former_bandwidth, link->baseline.bandwidth);
 		record->best_width = link->seen.width;
 		record->best_speed = link->baseline.speed;
-		/* The speed of an idle PCIe link is no fault, and so is not what is accepted. */
+		/* An idle PCIe link is slow on purpose, so do not accept that speed. */
 		if (record->type != GPULINK_LINK_TYPE_PCIE || record->slow_under_load ||
 		    link->seen.max_speed < link->baseline.speed) {
 			record->best_speed = link->seen.speed;
@@ -103,7 +102,7 @@ static void accept_path(struct node *node, struct path *path)
 	close_accepted(node, FAULT_LINK_DEGRADED, path->id);
 }
 
-/* The path has suffered from the subject: it is a link's own, or shares an incident with it. */
+/* Whether the path runs over the subject link, or is in an incident that the subject began. */
 static bool path_is_affected_by(const struct node *node, const struct path *path,
 				const char *subject)
 {
@@ -166,7 +165,7 @@ static void forget_removed_devices(struct node *node, const char *subject)
 			    devices_share_root_port(device, gpu))
 				gpu->record.accepted |= ACCEPTED_NO_NIC;
 	}
-	/* One that has never been seen is the node's problem, and is accepted only with that. */
+	/* A device that was never seen is the node's problem: only accepting the node covers it. */
 	for (size_t i = 0; i < ARRAY_SIZE(counted_kinds); i++)
 		if (node_shortage(node, counted_kinds[i])->missing &&
 		    !shortage_is_accepted(node, counted_kinds[i]))
@@ -270,7 +269,7 @@ void acceptances_expire(struct node *node)
 	for (size_t i = 0; i < ARRAY_SIZE(counted_kinds); i++) {
 		u32 *count = accepted_count(&node->record, counted_kinds[i]);
 
-		/* A device has come back, so whatever is still missing is news. */
+		/* The count has risen since the acceptance, so report any shortage that remains. */
 		if (node_count_kind(node, counted_kinds[i]) >= *count)
 			*count = 0;
 	}

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * While any reader is making sure of a drop, the picture is half old and half
- * new: the first link of a GPU that is losing them all would get its own event.
- * So the judge waits, unless announcements account for all that is in doubt.
+ * While a reader is confirming a drop, the model is only partly up to date: the first link of a GPU
+ * that is losing them all would get its own event. The judge therefore waits, unless announcements
+ * explain every suspected drop.
  *
- * A lost switch shows only on the bus, which another process reads than the
- * links to it. So the judge also waits for a sample of a dropped link's switch.
+ * A lost switch shows only on the bus, and the bus and the links are read by different processes.
+ * The judge therefore also waits for a sample of the switch at the end of a dropped link.
  */
 #include "judge/judge.h"
 
@@ -32,11 +32,11 @@ static bool explains_drop(const struct announcement_entry *entry, struct target 
 		return true;
 	if (!target.device || (target.device != link->device && target.device != link->peer))
 		return false;
-	/* Without the far end's word it may be the peer that is lost, or another port. */
+	/* Unless the far end has dropped too, the message may be about another port. */
 	return meaning_of(entry) == MEANS_LOST || !far || is_suspect(far);
 }
 
-/* With no @link, whether the device's own silence is. */
+/* Whether @link's drop, or with NULL the loss of @device, has been announced. */
 static bool is_announced(const struct node *node, const struct device *device,
 			 const struct link *link)
 {
@@ -68,7 +68,7 @@ static bool suspected_faults_are_announced(const struct node *node, const struct
 	return any || is_announced(node, device, NULL);
 }
 
-/* 0 unless the link has a drop that is yet to be judged. */
+/* The time of the link's drop if it has not been judged yet, or else 0. */
 static s64 new_drop_ns(const struct node *node, const struct link *link)
 {
 	s64 down_ns = (s64)link->seen.last_down_ns;

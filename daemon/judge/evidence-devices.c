@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Whether each device is there and in use, and whether its links can be seen. */
+/* Whether each device is present and in use, and whether its links can be read. */
 #include <gpulink/names.h>
 
-#include "judge/excuse.h"
-#include "model/coverage.h"
-#include "judge/judge.h"
 #include "config/profile.h"
+#include "judge/excuse.h"
+#include "judge/judge.h"
+#include "model/coverage.h"
 
 /* A GPU does not answer on the bus during part of its reset, which takes about 5 s in all. */
 #define RESET_TIMEOUT_NS (10 * NSEC_PER_SEC)
@@ -44,7 +44,7 @@ static bool may_be_resetting(struct node *node, struct device *device)
 {
 	if (!device->silent_since_ns)
 		device->silent_since_ns = node->time.now_ns;
-	/* A release is for a reset, which NVML would not announce. */
+	/* A GPU is released in order to reset it, and no reader reports that reset. */
 	return (device->info.flags & GPULINK_REPORT_FLAGS_RESETTING ||
 		(device_is_released(node, device) && device->feeds[GPULINK_READER_PCIE].exists)) &&
 	       node->time.now_ns - device->silent_since_ns < RESET_TIMEOUT_NS &&
@@ -64,7 +64,7 @@ static bool may_yet_be_found(const struct node *node, const struct device *devic
 	       !problem_find(node, FAULT_DEVICE_LOST, device->record.id);
 }
 
-/* The PCIe reader's word, unless the driver that is bound to the device has given it up. */
+/* The state from the PCIe reader, unless the device's driver reports it as lost. */
 static u32 reported_state(const struct node *node, const struct device *device)
 {
 	const struct feed *bus = &device->feeds[GPULINK_READER_PCIE];
@@ -73,7 +73,7 @@ static u32 reported_state(const struct node *node, const struct device *device)
 		return GPULINK_DEVICE_STATE_LOST;
 	if (!bus->exists && may_yet_be_found(node, device))
 		return GPULINK_DEVICE_STATE_UNKNOWN;
-	/* Another reader has found it, and its PCIe side is not to be read. */
+	/* Another reader lists this device, and no PCIe report is available for it. */
 	if (!bus->exists && kind_finder(device->record.kind) != GPULINK_READER_PCIE &&
 	    device_vendor_feed(device))
 		return GPULINK_DEVICE_STATE_ACTIVE;
@@ -138,7 +138,7 @@ static const struct gl_gap *find_gap(const struct gl_report *report, u32 aspects
 	return NULL;
 }
 
-/* What keeps a report from showing which links a GPU has. A gap in its counters does not. */
+/* The gap that hides which links a GPU has, or NULL. Gaps in its counters are ignored. */
 static const struct gl_gap *gap_in_links(const struct gl_report *report)
 {
 	const struct gl_route *route;
@@ -234,11 +234,11 @@ static enum evidence not_read(struct device *device, const char *what, const str
 		       not_seen(device, "%s", what);
 }
 
-bool device_unbound_too_long(const struct node *node, const struct device *device)
+static bool unbound_too_long(const struct node *node, const struct device *device)
 {
 	s64 bound_ns = device->record.bound_ns;
 
-	/* It lost its driver while nobody watched, which may have been a moment ago. */
+	/* The driver went while the daemon was stopped, so count from when that was found. */
 	if (bound_ns && bound_ns == node->last_run_ns)
 		bound_ns = unbinding(device)->found_unbound_ns;
 	return (bound_ns ? node->time.now_ns - bound_ns : node->time.uptime_ns) >=
@@ -249,7 +249,7 @@ static enum evidence unbound_evidence(const struct node *node, struct device *de
 {
 	if (device->record.accepted & ACCEPTED_NO_DRIVER)
 		return NOT_REPORTED;
-	if (device_unbound_too_long(node, device))
+	if (unbound_too_long(node, device))
 		return SEEN_BROKEN;
 	device->training = true;
 	return not_seen(device, "it has no driver yet");
@@ -262,7 +262,7 @@ static enum evidence feeds_evidence(const struct node *node, struct device *devi
 		const struct gl_report *report = &feed->report;
 		const char *source_error = node->source_errors[reader];
 
-		/* A switch's other reports only repeat what its GPUs say. */
+		/* A switch's other reports are derived from those of its GPUs. */
 		if (!feed->exists ||
 		    (device_traits(device)->passive && reader != GPULINK_READER_PCIE))
 			continue;
@@ -292,7 +292,7 @@ static bool lacks_pcie_width(const struct device *device)
 	return false;
 }
 
-/* The expectation has found something missing, which may yet come. */
+/* The device lacks expected links, which may still come up. */
 static bool is_incomplete(const struct device *device)
 {
 	return !(device->record.accepted & ACCEPTED_LINKS) && device->links_readable &&

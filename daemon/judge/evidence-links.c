@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Where each link leads, and what its end says of it. */
+/* Finds each link's peer, state and evidence. */
 #include "judge/excuse.h"
 #include "judge/judge.h"
 
@@ -15,7 +15,7 @@ static void find_far_end(const struct node *node, struct link *link)
 	link->far = far != link ? far : NULL;
 }
 
-/* An end that could not tell its peer learns it from the other. */
+/* An end whose driver names no peer learns it from the other end. */
 static void complete_cable(struct link *link)
 {
 	struct link *far = link->far;
@@ -93,7 +93,7 @@ static void find_state(const struct node *node, struct link *link)
 	if (gl_state_broken(link->state) && link_excuse(link) && link->device->judged)
 		link->state = GPULINK_LINK_STATE_DISABLED;
 
-	/* The links above a silent device still say where the break is. */
+	/* The PCIe links above a lost device still show where the break is. */
 	if (link_traits(link)->uplink && link->reported && link->seen.state &&
 	    link->device->state == GPULINK_DEVICE_STATE_LOST)
 		link->state = link->seen.state;
@@ -117,7 +117,7 @@ static enum evidence link_evidence(const struct node *node, const struct link *l
 		return SEEN_WORKING;
 	if (!feed_is_fresh(node, feed))
 		return NOT_SEEN;
-	/* An older driver lists fewer links, which is no fault of theirs. */
+	/* An older driver lists fewer links, so an unlisted link is not a fault. */
 	if (link->reported ? link->seen.flags & GPULINK_LINK_FLAGS_STATELESS :
 			     !gap_hides_state(&feed->report))
 		return NOT_REPORTED;

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * A driver may name no peer for a link that is down. Such a loose end is charged to a GPU that is
- * away, cut off or in MIG mode only if the counts allow no other reading: every sibling has lost
- * its share of the cables to that GPU, and no more than that share is charged.
+ * A driver may name no peer for a link that is down. Such a link is attributed to a GPU that is
+ * unavailable, isolated or in MIG mode only if the counts leave no other explanation. Each sibling
+ * has a known number of cables to that GPU, and no more of its links than that are attributed.
  */
 #include "judge/excuse.h"
 #include "judge/judge.h"
@@ -24,7 +24,7 @@ static bool is_in_use(const struct device *gpu)
 	return gpu->judged && !device_in_mig_mode(gpu);
 }
 
-/* Whether all of its own links are known to be down. */
+/* Also true for a GPU that is lost or in MIG mode. */
 static bool all_links_are_down(const struct device *gpu)
 {
 	const struct link *link;
@@ -39,11 +39,11 @@ static bool all_links_are_down(const struct device *gpu)
 			return false;
 		any = true;
 	}
-	/* amdgpu lists no port of a GPU that has joined no hive. */
+	/* A driver may list no ports at all for a GPU that has joined no hive. */
 	return any || (gpu->links_readable && !device_has_working_link(gpu));
 }
 
-/* With all its siblings away or in MIG mode, a healthy GPU of a mesh is dark too. */
+/* If all its siblings are unavailable or in MIG mode, a healthy GPU in a mesh has no link up. */
 static bool is_only_one_in_use(const struct node *node, const struct device *gpu)
 {
 	const struct device *other;
@@ -61,8 +61,7 @@ static bool may_attribute(const struct node *node, const struct device *gpu,
 	       (!all_links_are_down(gpu) || is_only_one_in_use(node, gpu));
 }
 
-/* Its cables to @peer that no link accounts for. If none was ever known, they are spread evenly.
- */
+/* The cables from @gpu to @peer that match no link. If none is known, assumes an even mesh. */
 static unsigned int unaccounted_cables(const struct node *node, const struct device *gpu,
 				       const struct device *peer)
 {
@@ -114,7 +113,7 @@ static void attribute_links_to(struct node *node, struct device *peer)
 	if (!all_links_are_down(peer)) {
 		if (peer->judged || device_has_working_link(peer))
 			return;
-		/* It cannot be read, so only its siblings can tell. */
+		/* @peer cannot be read, so require that every sibling has lost its cables to it. */
 		vec_for_each(gpu, &node->devices)
 			if (may_attribute(node, gpu, peer) &&
 			    count_unattributed(node, gpu) < unaccounted_cables(node, gpu, peer))
@@ -132,7 +131,7 @@ static void attribute_links_to(struct node *node, struct device *peer)
 	}
 }
 
-/* A charge lasts until the link works, since a GPU's links do not all come back at once. */
+/* An attribution lasts until the link works, since a GPU's links do not all return at once. */
 void find_likely_peers(struct node *node)
 {
 	struct device *gpu;
@@ -154,7 +153,7 @@ void find_likely_peers(struct node *node)
 			attribute_links_to(node, gpu);
 }
 
-/* Another link of its GPU was charged in the same instant, and the two may have been mixed up. */
+/* Another link of the GPU dropped at the same time and was attributed, perhaps wrongly. */
 static bool attribution_is_ambiguous(const struct link *link)
 {
 	const struct link *other;

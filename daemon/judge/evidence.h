@@ -1,34 +1,32 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* What was really seen of each device and link. The evidence opens no problem. */
-#ifndef GPULINK_EVIDENCE_H
-#define GPULINK_EVIDENCE_H
+/* What was seen of each device and link. This stage opens no problem. */
+#ifndef GPULINK_JUDGE_EVIDENCE_H
+#define GPULINK_JUDGE_EVIDENCE_H
 
 #include "model/node.h"
 
-/* Steps of the judge. These two come before the expectation, which asks what is in view. */
+/* Steps of the judge that run before expect_parts(), which needs to know what is readable. */
 void observe_devices(struct node *node);
 void observe_cables(struct node *node);
 
-/* These say, of what is expected, whether it works, is broken, or is not seen and why. */
+/* Steps that find whether each expected part works, is broken, or is not seen and why. */
 void find_link_evidence(struct node *node);
 void find_device_evidence(struct node *node);
 
-/* The second read of a drop failed; or it hangs, and the judge has given up waiting for it. */
+/* The read that should confirm a drop has failed, or has hung for MAX_SETTLING_NS. */
 bool link_is_unconfirmed(const struct node *node, const struct link *link);
 
-bool device_unbound_too_long(const struct node *node, const struct device *device);
-
-/* Any of its links to other GPUs or switches works, or without ports any of its routes. */
+/* Whether any fabric link works or, if the driver gives no link states, any route exists. */
 bool device_has_working_link(const struct device *gpu);
 
-/* Nothing is known of what its links can carry now. */
+/* Whether the GPU's links cannot be seen now, so that their capacity is not known. */
 bool device_links_are_unknown(const struct device *gpu);
 
-/* Between the evidence*.c files */
+/* Private to the evidence*.c files. */
 
 void find_likely_peers(struct node *node);
 
-/* Two loose ends, and no more, are one cable. Returns whether it has joined any. */
+/* If exactly two dead links have no peer, makes them one cable and returns true. */
 bool pair_peerless_links(struct node *node);
 
 #endif

@@ -43,7 +43,7 @@ bool device_in_grace(const struct node *node, const struct device *device)
 	return grace_left_ns(node, device) > 0;
 }
 
-/* By its vendor, since its driver may be unloaded meanwhile. */
+/* Decided by vendor, since the driver may be unloaded during the release. */
 bool device_is_released(const struct node *node, const struct device *device)
 {
 	return node_is_released(node) && device->record.kind == GPULINK_KIND_GPU &&
@@ -163,7 +163,7 @@ static void add_device_excuses(const struct node *node, struct vec *excuses,
 	if (device->state == GPULINK_DEVICE_STATE_RELEASED)
 		add_excuse(node, excuses, EXCUSE_RELEASE, id, true)->until_usec =
 			node_wall_usec(node, node->record.released_until_ns);
-	/* A switch forwards whoever drives it, and is seen from its GPUs. */
+	/* A switch works with any driver and is seen from its GPUs, so this hides nothing. */
 	if (device->state == GPULINK_DEVICE_STATE_PASSTHROUGH)
 		add_excuse(node, excuses, EXCUSE_PASSTHROUGH, id, !device_traits(device)->passive);
 	if (device->state == GPULINK_DEVICE_STATE_SUSPENDED)

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * Where a single fault would look just like a design, no witness can say which it is. That opens
- * no problem, but nor is the node vouched for, until a site profile or an administrator does.
+ * If a single fault would look like the node's design, no witness can tell which it is. Such a
+ * doubt opens no problem, but the node is unverified until a site profile or an acceptance settles
+ * it.
  */
-#include "judge/expectation-witnesses.h"
 #include <ctype.h>
+
+#include "judge/expectation-witnesses.h"
 
 static bool site_vouches(const struct node *node, enum doubt topic)
 {
@@ -32,12 +34,7 @@ void doubt(struct node *node, enum doubt topic, const char *format, ...)
 	FORMAT_ARGUMENTS(node->expected.doubt, format);
 }
 
-static bool is_in_profile(const struct node *node, const struct device *gpu)
-{
-	return node->profile && device_in_profile(node->profile, gpu);
-}
-
-/* The type of the links with which it could join other GPUs; 0 if it shows no sign of any. */
+/* The type of the GPU's fabric links; 0 if there is no sign that it has any. */
 static u32 fabric_type(const struct device *gpu, const struct vec *group)
 {
 	const struct feed *feed = device_vendor_feed(gpu);
@@ -46,8 +43,7 @@ static u32 fabric_type(const struct device *gpu, const struct vec *group)
 	vec_for_each(link, &gpu->links)
 		if (link_is_fabric(link))
 			return link->record.type;
-	/* amdgpu shows no port of a GPU that is in no hive. Those that drive no display have some.
-	 */
+	/* A driver may hide the ports of a GPU in no hive. Assume that non-VGA GPUs have some. */
 	if (feed && group->count > 1 &&
 	    (gpu->expected.cables || !(gpu->info.flags & GPULINK_REPORT_FLAGS_VGA)))
 		return reader_traits(feed->report.info.reader)->hidden_link_type;
@@ -80,7 +76,7 @@ static void doubt_links(struct node *node, const struct device *gpu, const struc
 	if (!type || gpu->record.accepted & ACCEPTED_LINKS || gpu->expected.in_short_pair)
 		return;
 	links = count_links(gpu, type);
-	/* One module of a board has nobody to be linked to. */
+	/* A single module of a known baseboard has no peer to link to. */
 	if (!links && !gpu->expected.fabric && !(group->count == 1 && is_in_catalogue(node, gpu)))
 		doubt(node, DOUBT_LINKS, "the links of %s, of which none has ever been up", id);
 	if (!links || profile_counts_links(node, gpu, type))
@@ -135,7 +131,7 @@ static void doubt_gpu(struct node *node, const struct device *gpu, const struct 
 {
 	u32 flags = gpu->info.flags;
 
-	/* Neither a console nor an FPGA is worth a word. */
+	/* A display card or an FPGA without a driver raises no doubt. */
 	if (gpu->state == GPULINK_DEVICE_STATE_UNBOUND && !gpu->expected.driver &&
 	    (group->count > 1 ||
 	     !(flags & (GPULINK_REPORT_FLAGS_VGA | GPULINK_REPORT_FLAGS_ACCELERATOR))))
@@ -162,7 +158,8 @@ void find_doubts(struct node *node, const struct vec *group)
 			group->count > 1 && !site_vouches(node, DOUBT_LINKS) &&
 			vendor_reader_traits(gpu->record.vendor)->lists_dead_ports;
 	}
-	if (group->count > 1 && group->count % 2 && !is_in_profile(node, group_first(group)))
+	if (group->count > 1 && group->count % 2 &&
+	    !(node->profile && device_in_profile(node->profile, group_first(group))))
 		doubt(node, DOUBT_GPUS, "the number of GPUs, which is odd (%u)", group->count);
 	if (group->count == 1 && any_is_switched(group) && node->hosting != HOSTING_GUEST)
 		doubt(node, DOUBT_GPUS, "the number of GPUs: one is no whole board");

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* What the hardware that is there says of the hardware that should be. It needs no GPU's id. */
+/* The hardware witness: what the installed hardware implies, for any GPU model. */
 #include "judge/expectation-witnesses.h"
 
 bool any_is_switched(const struct vec *group)
@@ -16,7 +16,7 @@ static unsigned int missing_to_power_of_two(unsigned int count)
 {
 	unsigned int size = count;
 
-	/* No known machine joins more, so nothing says what a whole one is. */
+	/* No known machine connects more GPUs, so the full size cannot be inferred. */
 	if (count > 2 * GPUS_PER_BASEBOARD)
 		return 0;
 	while (!is_power_of_two(size))
@@ -35,7 +35,7 @@ unsigned int count_missing_gpus(const struct vec *group)
 	return missing;
 }
 
-/* Boards and bridges join GPUs in powers of two. One that is joined to none may fill a vacancy. */
+/* Baseboards and bridges connect GPUs in powers of two. An unlinked GPU may be a missing one. */
 void expect_whole_domains(struct node *node, const struct vec *group)
 {
 	unsigned int missing = count_missing_gpus(group);
@@ -45,11 +45,11 @@ void expect_whole_domains(struct node *node, const struct vec *group)
 		return;
 	vec_for_each(gpu, group)
 		missing -= missing && gpu->expected.domain_size == 1;
-	/* GPUs that are made for switches come on one board, whether their links work or not. */
+	/* GPUs that are made for switches share a baseboard, whether their links work or not. */
 	if (any_is_switched(group))
 		missing = missing_to_power_of_two(group->count);
 
-	/* A guest may be given any number, but hardly all of a board but one. */
+	/* A guest may have any number, but is unlikely to get all but one GPU of a baseboard. */
 	if (node->hosting != HOSTING_GUEST ||
 	    (missing == 1 && group->count >= GPUS_PER_BASEBOARD - 1))
 		shortage_add(
@@ -82,7 +82,7 @@ static bool any_gpu_is_driven(const struct node *node, u32 vendor)
 	return false;
 }
 
-/* FPGAs share their class with GPUs, and one GPU beside others may be only for the console. */
+/* FPGAs share their PCI class with GPUs, and one GPU beside others may be a display card. */
 static bool hardware_implies_driver(const struct node *node, const struct vec *group)
 {
 	const struct device *device = group_first(group);
@@ -106,7 +106,7 @@ void expect_drivers(struct node *node, const struct vec *group)
 		learn_driver(node, device);
 		driven += device->record.driven == DRIVEN_HERE;
 	}
-	/* A switch's driver is a part of its GPUs', and matters only while they are in use here. */
+	/* A switch's driver comes with its GPUs' driver, and matters only if they are used here. */
 	if (head->record.kind == GPULINK_KIND_SWITCH ?
 		    !any_gpu_is_driven(node, head->record.vendor) :
 		    !device_traits(head)->needs_driver)

@@ -78,7 +78,7 @@ bool group_is_complete(const struct node *node, const struct vec *group)
 	return baseboard_is_complete(node);
 }
 
-/* The same port of another GPU, if most of those that can be seen have used theirs. */
+/* The same port on a sibling, if most of the readable siblings have used that port. */
 static const struct link *port_of_most_siblings(const struct vec *group, const struct link *link)
 {
 	const struct link *example = NULL;
@@ -97,7 +97,7 @@ static const struct link *port_of_most_siblings(const struct vec *group, const s
 	return votes > 0 ? example : NULL;
 }
 
-/* With a GPU or a switch missing, the cables to it are not faults of their own. */
+/* Returns how many links are still missing. Cables to a missing GPU or switch are not faults. */
 static unsigned int expect_ports_of(struct device *gpu, const struct vec *group,
 				    const struct link_claim *claim, bool may_expect_cables)
 {
@@ -138,8 +138,7 @@ void expect_ports(const struct node *node, const struct vec *group, const struct
 
 		if (!gpu_links_are_countable(gpu))
 			continue;
-		/* If every GPU has as many, evidence-peers.c can tell which lead to one that is
-		 * away. */
+		/* With an exact count, find_likely_peers() can attribute the dead links. */
 		short_by =
 			expect_ports_of(gpu, group, claim,
 					complete || (claim->exact && baseboard_is_complete(node)));

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* What the site's profile or the catalogue says of the GPUs and their links. */
+/* The profile witness: the GPUs and links that a site profile or the catalogue lists. */
 #include "judge/expectation-witnesses.h"
 
 bool device_in_profile(const struct profile *profile, const struct device *device)
@@ -19,7 +19,7 @@ static unsigned int count_gpus(const struct node *node, const struct profile *pr
 	return count;
 }
 
-/* The smallest board that has room for so many; 0 if none has. */
+/* The GPU count of the smallest baseboard that holds @count GPUs; 0 if there is none. */
 static unsigned int baseboard_size(const struct profile *profile, unsigned int count)
 {
 	unsigned int size = 0;
@@ -31,9 +31,9 @@ static unsigned int baseboard_size(const struct profile *profile, unsigned int c
 }
 
 /*
- * A guest may be given any part of a board, with links or without, but eight GPUs are a whole one.
- * Where it is not known whether this is a guest, a share that hypervisors hand out is taken for
- * that. A single module may sit on an adapter card.
+ * A guest may get any part of a baseboard, with or without links, but eight GPUs are a whole one.
+ * If it is not known whether this is a guest, a power of two is taken for a guest's share. A single
+ * module may sit on an adapter card.
  */
 static bool profile_applies(const struct node *node, const struct profile *profile)
 {
@@ -59,7 +59,7 @@ void expect_profile(struct node *node)
 		if (!node->profile && profile_applies(node, profile))
 			node->profile = profile;
 
-	/* What was accepted against one site profile says nothing about the next. */
+	/* Acceptances made under one site profile do not carry over to another. */
 	profile = node->profile;
 	if (profile && profile->from_site &&
 	    !gl_streq(node->record.site_profile, profile->digest)) {
@@ -141,7 +141,7 @@ static void expect_weights(struct node *node)
 	}
 }
 
-/* For a board whose GPUs differ in their number of links, where only the sum is known. */
+/* For a baseboard whose GPUs differ in their number of links, so only the total is known. */
 static void expect_cables(struct node *node, const struct vec *gpus)
 {
 	const struct profile *profile = node->profile;

@@ -28,13 +28,13 @@ void link_raise_baseline(struct link *link, struct link_rate rate, u32 witness)
 		raise_rate(&link->firm_baseline, rate);
 }
 
-/* A hypervisor makes up what its ports can do, or hides them. */
-bool link_maximum_is_trusted(const struct node *node, const struct link *link)
+/* A hypervisor invents the capabilities of its ports, or hides the ports. */
+static bool link_maximum_is_trusted(const struct node *node, const struct link *link)
 {
 	return node->hosting != HOSTING_GUEST && link->seen.peer_device[0];
 }
 
-/* The best width, speed and bandwidth that @needed of these have each shown. */
+/* The highest width, speed and bandwidth that at least @needed of the @rates reach. */
 static struct link_rate rate_reached_by(const struct link_rate *rates, unsigned int count,
 					unsigned int needed)
 {
@@ -53,7 +53,7 @@ static struct link_rate rate_reached_by(const struct link_rate *rates, unsigned 
 	return reached;
 }
 
-/* The links of one board are all alike. One GPU's word is not taken against all the others'. */
+/* A baseboard's links all have one rate. With more than two GPUs, two must have reached it. */
 static struct link_rate baseboard_rate(const struct node *node)
 {
 	const struct profile *profile = node->profile;
@@ -95,7 +95,7 @@ static void expect_profile_rates(const struct node *node)
 	}
 }
 
-/* A PCIe link is like those at the same depth, and any other like all of its type. */
+/* PCIe links are compared with those at the same depth, and other links with all of their type. */
 static bool links_alike(const struct link *a, const struct link *b)
 {
 	return a->record.type == b->record.type &&
@@ -184,7 +184,7 @@ static void expect_siblings_rates(struct node *node, const struct vec *group)
 	}
 }
 
-/* A mode may slow every link, so none is expected to be faster than the fastest is now. */
+/* A bandwidth mode may slow every link, so expect no more than the fastest has now. */
 static void allow_for_bandwidth_mode(const struct node *node)
 {
 	struct link *link;
@@ -201,7 +201,7 @@ static void allow_for_bandwidth_mode(const struct node *node)
 	}
 }
 
-/* It is held to what was accepted, and the rest is noted as what would mend it. */
+/* Expects the accepted rate, and keeps the full baseline to recognise a repair. */
 static void allow_for_acceptance(struct link *link)
 {
 	struct link_record *record = &link->record;
@@ -218,7 +218,7 @@ void expect_rates(struct node *node, const struct vec *groups)
 	struct link *link;
 
 	node_for_each_link(link, node) {
-		/* A NIC's port has been given its own, with its role. */
+		/* The baseline of a NIC's port is set by its fabric's code. */
 		if (!link_traits(link)->leaves_node ||
 		    link->device->record.kind != GPULINK_KIND_NIC)
 			link_reset_baseline(link);

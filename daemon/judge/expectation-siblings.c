@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Like GPUs look alike: one that falls below a clear majority is expected to match it. */
+/* The siblings witness: a GPU that has less than a clear majority is expected to match it. */
 #include "judge/expectation-witnesses.h"
 
 static bool is_unlinked(const struct device *gpu)
@@ -7,7 +7,7 @@ static bool is_unlinked(const struct device *gpu)
 	return gpu_links_are_countable(gpu) && !gpu->expected.cables && !gpu->expected.switched;
 }
 
-/* A GPU without a link is cut off only if there is a place for it, which a third card lacks. */
+/* A GPU without links is isolated only if the fabric has room for it, unlike a third card. */
 static void expect_fabric(const struct node *node, const struct vec *group)
 {
 	unsigned int unlinked = 0, linked = 0, paired = 0;
@@ -38,7 +38,7 @@ static bool is_in_mesh(const struct path *path, const struct vec *group)
 	       devices_alike(a, group_first(group)) && !a->expected.switched;
 }
 
-/* One dead cable leaves two GPUs short, which in a mesh of four is no minority. Their pair is. */
+/* Compares pairs: one dead cable affects two GPUs, which is no minority in a mesh of four. */
 static bool expect_pairs(const struct node *node, const struct vec *group)
 {
 	_cleanup_(freep) u64 *cables = must(calloc(node->paths.count + 1, sizeof(*cables)));
@@ -59,7 +59,7 @@ static bool expect_pairs(const struct node *node, const struct vec *group)
 	return count && cables[count - 1] < usual;
 }
 
-/* A GPU that has no link at all has no vote, and is expect_fabric()'s. */
+/* GPUs without any link are left out here; expect_fabric() deals with them. */
 static unsigned int usual_links(const struct vec *group, u32 type)
 {
 	bool joins_gpus = gl_link_traits(type)->joins_gpus;
@@ -88,7 +88,7 @@ static void expect_links(const struct node *node, const struct vec *group, u32 t
 		expect_ports(node, &members, &claim);
 }
 
-/* Where GPUs are cabled to each other, one that is missing or cut off leaves the others short. */
+/* Among directly cabled GPUs, one that is missing or isolated lowers the others' counts. */
 static bool counts_can_be_compared(const struct node *node, const struct vec *group)
 {
 	const struct device *gpu;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Hears the witnesses in turn, and holds what they share. */
+/* Runs the witnesses in turn, and holds their common helpers. */
 #include "judge/expectation-witnesses.h"
 #include "model/fabric.h"
 
@@ -74,7 +74,7 @@ void link_vouch(struct link *link, u32 witness)
 	link->record.expected = true;
 }
 
-/* All but those that are kept. A link that is given up keeps them all, for when that ends. */
+/* Clears all but KEPT_WITNESSES. A link accepted as down keeps all until the acceptance ends. */
 void link_clear_witnesses(struct link *link)
 {
 	if (link_is_accepted_as_down(link))
@@ -149,7 +149,7 @@ static bool leads_to(const struct device *gpu, u32 kind)
 	return false;
 }
 
-/* Starts the round from what has ever been known of the wiring. */
+/* Starts the round from the wiring that is known from history. */
 static void reset_expectations(struct node *node)
 {
 	struct device *device;
@@ -184,7 +184,7 @@ static void reset_expectations(struct node *node)
 	}
 }
 
-/* A list of lists: the devices that are judged, each with its like. */
+/* Fills @groups with one list of siblings for each model of device. */
 static void find_groups(const struct node *node, struct vec *groups)
 {
 	struct device *device;

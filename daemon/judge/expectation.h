@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * What this machine should have, and who vouches for each part. History and a port's word that it
- * is cabled are kept. The other witnesses are heard afresh in each round of the judge, so that
- * nothing stays expected for a reason that no longer holds. The expectation opens no problem.
+ * What the node should have, and which witnesses vouch for each part. Only WITNESS_HISTORY and
+ * WITNESS_CABLED persist. The others are evaluated again in each round of the judge, so that
+ * nothing stays expected for a reason that no longer holds. This stage opens no problem.
  */
-#ifndef GPULINK_EXPECTATION_H
-#define GPULINK_EXPECTATION_H
+#ifndef GPULINK_JUDGE_EXPECTATION_H
+#define GPULINK_JUDGE_EXPECTATION_H
 
 #include "model/node.h"
 
@@ -15,19 +15,19 @@ void expect_parts(struct node *node);
 
 const struct shortage *node_shortage(const struct node *node, u32 kind);
 
-/* Their names, ending with NULL. */
+/* Fills @names with the names of the @witnesses, NULL-terminated, and returns it. */
 #define WITNESS_NAMES_SIZE 6
 const char *const *witness_names(u32 witnesses, const char *names[WITNESS_NAMES_SIZE]);
 
 u32 profile_witness(const struct profile *profile);
 
-/* It is one of the GPUs that the profile describes. */
+/* Whether the device is one of the GPUs that the profile describes. */
 bool device_in_profile(const struct profile *profile, const struct device *device);
 
-/* Of the type that the profile counts. An xGMI link to a CPU is not. */
+/* Whether the link has the type that the profile counts, and is not just a route to a CPU. */
 bool link_in_profile(const struct profile *profile, const struct link *link);
 
-/* It should have links, and not one is known that could be named. */
+/* The GPU should have fabric links, but none has ever been known. */
 bool device_lacks_all_links(const struct device *gpu);
 
 bool devices_alike(const struct device *a, const struct device *b);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * Time alone joins no two faults: they must share a device or a cause, unless
- * the later one is of a kind that follows from a fault anywhere in the fabric.
+ * Two faults are not one incident just because they are close in time. They must share a device or
+ * a cause, unless the later one is of a kind that can result from a fault anywhere in the fabric.
  */
 #include "judge/incident.h"
 
@@ -56,7 +56,7 @@ static bool concerns_device(const struct announcement_entry *entry, struct targe
 	return false;
 }
 
-/* The gravest; then a root before its echo; then the first. */
+/* Prefers the more severe, then a root cause over a follow-on. A tie keeps @best. */
 static bool explains_better(const struct announcement_entry *entry,
 			    const struct announcement_entry *best)
 {
@@ -110,7 +110,7 @@ static enum relation find_relation(const struct node *node, enum event_kind faul
 
 	if (cause && cause->incident == problem->incident)
 		return RELATION_CAUSE;
-	/* A path has its cable's incident, or that of the round. */
+	/* A path joins the incident of the latest fault in this round of the judge. */
 	if (fault == FAULT_PATH_LOST || fault == FAULT_PATH_WEIGHT_INCREASED)
 		return problem->incident == node->incident ? RELATION_CAUSE : RELATION_NONE;
 	if (problem->usec + INCIDENT_NS / NSEC_PER_USEC < node->time.wall_usec)

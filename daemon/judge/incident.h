@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* Why a new problem has come about: the announcement behind it, and the incident that it is in. */
-#ifndef GPULINK_INCIDENT_H
-#define GPULINK_INCIDENT_H
+/* Finds a new problem's cause and the incident that it belongs to. */
+#ifndef GPULINK_JUDGE_INCIDENT_H
+#define GPULINK_JUDGE_INCIDENT_H
 
 #include "model/node.h"
 
@@ -9,10 +9,7 @@
 struct announcement_entry *incident_find_cause(const struct node *node, enum event_kind fault,
 					       const char *subject);
 
-/*
- * The open problem whose incident a new one joins, or NULL if it is a root itself.
- * @cause may be NULL.
- */
+/* The open problem whose incident a new fault joins, or NULL for none. @cause may be NULL. */
 const struct event *incident_find_root(const struct node *node, enum event_kind fault,
 				       const char *subject, const struct announcement_entry *cause);
 

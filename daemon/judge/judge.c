@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "judge/excuse.h"
-#include "model/identity.h"
 #include "judge/judge.h"
-#include "model/silence.h"
 #include "model/fabric.h"
+#include "model/identity.h"
+#include "model/silence.h"
 
 static struct device *find_superseded(const struct node *node)
 {

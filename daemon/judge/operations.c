@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <strings.h>
 
-#include <gpulink/names.h>
-
 #include "judge/judge.h"
 #include "judge/operations.h"
 

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include "model/fabric.h"
+#include "judge/expectation.h"
 #include "judge/incident.h"
 #include "judge/raise.h"
+#include "model/fabric.h"
 #include "model/silence.h"
-#include "judge/expectation.h"
 
 bool problem_has_reason(const struct node *node, struct reason reason, const char *subject)
 {
@@ -22,7 +22,7 @@ struct detail witness_detail(u32 witnesses, char text[GL_TEXT_SIZE])
 	return known_detail("vouched_by", text);
 }
 
-/* A path has no cause of its own, and shows that of its root. */
+/* An event without a cause of its own, such as a path's, takes that of the incident's root. */
 static void add_incident_and_cause(const struct node *node, struct event *event,
 				   struct announcement_entry *cause)
 {

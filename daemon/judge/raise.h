@@ -10,7 +10,7 @@ bool problem_has_reason(const struct node *node, struct reason reason, const cha
 /* Does nothing if that fault is already open. @details may be NULL. */
 __printf(5, 6) void problem_open(struct node *node, struct reason reason, const char *subject,
 				 const struct detail *details, const char *format, ...);
-/* A driver-error. @kind may be EVENT_DRIVER_NOTE, which opens no problem. */
+/* Raises a driver-error. @kind may be EVENT_DRIVER_NOTE, which opens no problem. */
 void problem_announce(struct node *node, enum event_kind kind, const struct diagnosis *diagnosis,
 		      struct announcement_entry *entry, const char *subject,
 		      const struct detail *details, const char *message);

@@ -1,16 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * One fault is one event, however many ways it shows. An announcement that names
- * a link first waits for the sample that it has caused: if that finds the link
- * down, it is the cause of the link-down. What no other event tells becomes a
- * driver-error, so that a fault is reported even if nothing can be read.
+ * One fault raises one event, however many ways it shows. An announcement that names a link first
+ * waits for the sample that it triggers. If that finds the link down, the announcement is the cause
+ * of the link-down. Any announcement that no other event covers becomes a driver-error, so that a
+ * fault is reported even if nothing can be read.
  */
-#include "judge/excuse.h"
 #include "judge/incident.h"
 #include "judge/judge.h"
 
 #define PROBE_MARGIN_NS (2 * NSEC_PER_SEC)
-/* A message has the GPU's wish for a reset read again, which is otherwise seldom done. */
+/* A reset request is seldom read, so it may still be reported this long after the reset. */
 #define RESET_REQUEST_SETTLES_NS (2 * NSEC_PER_SEC)
 
 static const struct diagnosis stale_fatal_error = {
@@ -31,17 +30,17 @@ static bool applies_to(const struct node *node, const struct announcement_entry 
 	       (origin && origin->record.hive && origin->record.hive == device->record.hive);
 }
 
-/* When the device was last reset, or recovered @in_place, as far as anyone has seen; 0 if not. */
+/* When the device was last seen to be reset or, if @in_place, to recover at all; 0 if never. */
 static s64 last_recovery_ns(const struct node *node, const struct device *device, bool in_place)
 {
 	const struct announcement_entry *entry;
 	s64 reset_ns = 0;
 
-	/* Losing its driver is no reset. Getting one again is. */
+	/* Unbinding does not count as a reset, but binding again does. */
 	if (device->info.flags & (GPULINK_REPORT_FLAGS_SETTLING | GPULINK_REPORT_FLAGS_RESETTING) ||
 	    device->info.state == GPULINK_DEVICE_STATE_UNBOUND)
 		return 0;
-	/* A reader that holds the driver is not there for a reset. Its restarts are of modes. */
+	/* A reader that holds the driver sees no resets: its restarts are mode changes. */
 	for (unsigned int reader = 0; reader <= GL_READER_MAX; reader++)
 		if (!reader_traits(reader)->holds_driver)
 			reset_ns = max(reset_ns, (s64)device->feeds[reader].report.restarted_ns);
@@ -131,13 +130,13 @@ static bool any_gpu_is_unjudged(const struct node *node)
 {
 	const struct device *device;
 
-	vec_for_each(device, &node->devices)
-		if (device->record.kind == GPULINK_KIND_GPU && !device->judged && device->present)
+	node_for_each_kind(device, node, GPULINK_KIND_GPU)
+		if (!device->judged && device->present)
 			return true;
 	return false;
 }
 
-/* A GPU that is reset, unbound or in a guest's hands upsets its port and its switch. */
+/* Resetting, unbinding or passing through a GPU causes errors at its port and its switch. */
 static bool is_side_effect(const struct node *node, const struct announcement_entry *entry,
 			   struct target target)
 {
@@ -149,7 +148,7 @@ static bool is_side_effect(const struct node *node, const struct announcement_en
 	return !target.device->judged || target.device->info.flags & GPULINK_REPORT_FLAGS_RESETTING;
 }
 
-/* A reset that left no trace may have cured it, or have been its cause. */
+/* An unseen reset may have caused or fixed an error that was logged long ago. */
 static bool log_record_is_stale(const struct node *node, const struct announcement_entry *entry)
 {
 	return entry->old && !entry->decoded.diagnosis->gave_up &&
@@ -190,7 +189,7 @@ static bool must_defer(const struct node *node, const struct announcement_entry 
 	return has_time && target.link && awaits_sample(node, entry, target.link);
 }
 
-/* The open problem that already says what is wrong with the link. */
+/* The open problem that already covers the link's fault, or NULL. */
 static const struct event *find_link_problem(const struct node *node, const struct link *link)
 {
 	const struct event *problem;
@@ -208,7 +207,7 @@ static const struct event *find_link_problem(const struct node *node, const stru
 	return problem_find(node, FAULT_LINK_DOWN, link->owner->id);
 }
 
-/* Another link of a fatal error is news. A mild one is told once for the device. */
+/* A fatal error is reported once per link, and a lesser one once per device. */
 static bool was_reported(const struct node *node, const struct announcement_entry *entry)
 {
 	const struct announcement_entry *other;
@@ -250,7 +249,7 @@ static void record_error_time(struct node *node, struct device_record *record,
 	if (fault == FAULT_DRIVER_FATAL)
 		since_ns = entry->decoded.diagnosis->in_place ? &record->recovering_ns :
 								&record->failed_ns;
-	/* The open problem would go on asking for less than is needed now. */
+	/* A reset is needed now, but the open problem only asks for a lesser recovery. */
 	if (since_ns == &record->failed_ns && !record->failed_ns && record->recovering_ns)
 		problem_close(node, fault, record->id, CLOSED_BECAUSE("withdrawn"),
 			      "%s needs more than the recovery that it asked for", record->id);
@@ -340,8 +339,8 @@ void judge_announced_roots(struct node *node)
 }
 
 /*
- * NVML shows no reset, but the driver asks for one until it has had it. Returns the
- * earliest time at which one can have been, or 0.
+ * Infers a reset that no reader reports: the driver asks for one until it has happened. Returns the
+ * earliest time at which the reset can have happened, or 0.
  */
 static s64 track_reset_request(struct node *node, struct device *device)
 {
@@ -359,7 +358,7 @@ static s64 track_reset_request(struct node *node, struct device *device)
 	return wanted ? 0 : before_ns;
 }
 
-/* The message that asked for it may have left the log, or never have been written to it. */
+/* The message that asked for the reset may have been overwritten, or never logged. */
 static void raise_unannounced_reset_request(struct node *node, struct device *device)
 {
 	static const struct diagnosis reset_request = {
@@ -418,7 +417,7 @@ void judge_announcements(struct node *node)
 	vec_for_each(device, &node->devices)
 		judge_recovery(node, device);
 
-	/* It is stored with the events, so a restart neither repeats nor loses one. */
+	/* The position is stored with the events, so a restart neither repeats nor loses one. */
 	node->record.log_sequence = node->announcements.log_position;
 	vec_for_each(entry, &node->announcements.recent)
 		if (entry->pending)

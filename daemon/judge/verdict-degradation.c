@@ -7,7 +7,7 @@
 #define SUSTAINED_NS (2 * NSEC_PER_SEC)
 
 #define BUSY_BYTES 100000000ULL
-/* Load is sampled once a second. */
+/* How long a GPU counts as busy after load was seen. Load is sampled once a second. */
 #define BUSY_TIMEOUT_NS (2500 * NSEC_PER_MSEC)
 
 enum rate_status {
@@ -19,14 +19,14 @@ enum rate_status {
 
 struct gpu_load {
 	s64 busy_ns;	      /* when it was last seen under load */
-	bool all_links_below; /* all are below their baseline, which is one fault */
+	bool all_links_below; /* all its links are degraded, which is one fault */
 };
 
 static DEFINE_STATE(gpu_load, device)
 
 struct slow_time {
 	s64 slow_under_load_ns; /* how long it has carried load below its speed */
-	s64 slow_counted_ns;	/* up to when that has been counted */
+	s64 slow_counted_ns;	/* up to when that time has been counted */
 };
 
 static DEFINE_STATE(slow_time, link)
@@ -50,10 +50,10 @@ static void note_load(struct node *node, struct device *device)
 		link->owner->busy_ns = max(link->owner->busy_ns, gpu_load(device)->busy_ns);
 }
 
-/* The links above a device's own may have others below them that do. */
+/* A link above the device's own pcie0 may be shared with a device that slows when idle. */
 static bool slows_when_idle(const struct link *link)
 {
-	/* Its ends cannot do what the site's profile asks for, so idleness is not the reason. */
+	/* The link cannot reach the speed in the site profile, so idling is not the reason. */
 	if (link->seen.max_speed && link->seen.max_speed < link->baseline.speed &&
 	    link->record.best_speed < link->baseline.speed)
 		return false;
@@ -118,8 +118,8 @@ static bool is_slow_pcie(const struct node *node, const struct link *link)
 }
 
 /*
- * Counts from one sign of load to the next, since a link slows as soon as its job has ended.
- * A pause in the load only stops the count. It starts again when the link reaches its speed.
+ * Adds up the time between signs of load, since a link slows as soon as its job ends. A pause in
+ * the load only pauses the count, which is reset when the link reaches its baseline speed.
  */
 static void track_slow_under_load(const struct node *node, struct link *link)
 {
@@ -188,7 +188,7 @@ static void raise_degraded(struct node *node, const char *subject, const char *w
 	} else {
 		struct reason reason = is_port ? REASON_PORT_SLOW : REASON_SLOW;
 
-		/* Networks are sold by the bit. */
+		/* Network rates are given in bits. */
 		problem_open(node, unlike ? REASON_LINK_UNLIKE : reason, subject,
 			     DETAILS(peer, NUMBER_DETAIL("bandwidth", link->seen.bandwidth),
 				     NUMBER_DETAIL("expected_bandwidth", expected->bandwidth)),
@@ -198,14 +198,14 @@ static void raise_degraded(struct node *node, const char *subject, const char *w
 	}
 }
 
-/* Its open problem is one of rates, which can no longer be read. */
+/* Whether the GPU's open problem is about width or speed, so that closing it needs a reading. */
 static bool has_rate_problem(const struct node *node, const struct device *gpu)
 {
 	return problem_has_reason(node, REASON_NARROW, gpu->record.id) ||
 	       problem_has_reason(node, REASON_SLOW, gpu->record.id);
 }
 
-/* amdgpu has one width and speed for the whole GPU, and all its links at once are one fault. */
+/* Some drivers give one rate per GPU, so a degradation of all its links is a single fault. */
 static void judge_gpu(struct node *node, struct device *gpu)
 {
 	struct link *link, *example = NULL;
@@ -256,7 +256,7 @@ static void judge_link(struct node *node, struct link *link)
 	}
 }
 
-/* Without live state, the driver's count of a pair's links is all that there is to go by. */
+/* Without live link state, only the driver's count of a pair's links shows a missing one. */
 static void judge_bundle(struct node *node, const struct path *path)
 {
 	const struct path_record *record = &path->record;
@@ -309,9 +309,8 @@ void judge_degradation(struct node *node)
 	node_for_each_link(link, node)
 		track_degradation(node, link);
 
-	vec_for_each(device, &node->devices)
-		if (device->record.kind == GPULINK_KIND_GPU)
-			judge_gpu(node, device);
+	node_for_each_kind(device, node, GPULINK_KIND_GPU)
+		judge_gpu(node, device);
 	node_for_each_link(link, node)
 		if (link->owner == link)
 			judge_link(node, link);

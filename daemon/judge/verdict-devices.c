@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Whether each device is there, in use, and joined to the fabric. */
+/* Whether each device is present, has a driver, and is connected to the fabric. */
 #include <gpulink/names.h>
 
-#include "judge/excuse.h"
 #include "judge/judge.h"
 
-/* The links of a GPU that comes back are not all seen to in the same instant. */
+/* The links of a GPU that rejoins the fabric do not all come up at once. */
 #define RESTORED_SETTLE_NS (1 * NSEC_PER_SEC)
 
 struct recovery {
@@ -127,7 +126,7 @@ void judge_drivers(struct node *node)
 			judge_driver(node, device);
 }
 
-/* A GPU's ways into the fabric. Those to a device that is away say nothing about it. */
+/* A GPU's links or routes into the fabric, except those to a device that is not judged. */
 struct connections {
 	unsigned int all, working, failed;
 	bool several_peers;
@@ -139,7 +138,7 @@ static void count_connection(struct connections *count, const struct device *pee
 {
 	if (peer && !peer->judged)
 		return;
-	/* Hidden switches show as one. */
+	/* Switches that are not on the bus appear as one device, but may be several. */
 	count->several_peers |= count->all && (!peer || peer != count->first_peer ||
 					       peer->record.kind == GPULINK_KIND_SWITCH);
 	count->first_peer = peer;
@@ -161,7 +160,7 @@ static struct connections count_connections(const struct node *node, const struc
 	if (count.all)
 		return count;
 
-	/* Where the driver lists no ports, its routes tell who the neighbours are. */
+	/* If the driver lists no ports, count the direct routes instead. */
 	vec_for_each(path, &node->paths)
 		if (gl_link_traits(path->record.type)->forwards && path->record.hops == 1 &&
 		    (path->ends[0] == device || path->ends[1] == device))

@@ -27,7 +27,7 @@ static void apply_warnings(const struct node *node, struct link *link)
 		link->health = LINK_DEGRADED;
 }
 
-/* It is gone, cut off or without its driver, which says all that there is to say of its links. */
+/* A device that is lost, isolated or without its driver explains the state of its links. */
 static bool device_is_at_fault(const struct device *device)
 {
 	return device && (device->isolated || device->evidence == SEEN_BROKEN);
@@ -151,7 +151,7 @@ void judge_health(struct node *node)
 		note_unknown(node, "", why);
 	vec_for_each(device, &node->devices)
 		judge_device(node, device);
-	/* Later, so that the reason given is the device that cannot be seen, not its neighbour. */
+	/* Links come second, so that the reason names an unreadable device, not its peer. */
 	vec_for_each(device, &node->devices)
 		judge_by_links(node, device);
 	vec_for_each(problem, &node->problems)

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * A cable has a link at each end, is down when either end says so, and is one
- * problem, on the GPU end with the lower address.
+ * A cable has a link at each end, and is down if either end reads down. It has one problem, on the
+ * GPU end with the lower address.
  *
- * After a boot, bind or reset a cable that is down is training, until it has
- * been up or the grace has run out. The deadline is fixed when it is first seen
- * down, so that further resets do not extend it.
+ * After a boot, bind or reset, a cable that is down counts as training until it has been up or the
+ * grace period ends. The deadline is fixed when the cable is first seen down, so that further
+ * resets do not extend it.
  */
 #include <gpulink/names.h>
 
@@ -58,7 +58,7 @@ static struct link *copy_of_uplink(const struct device *device, const struct lin
 	return NULL;
 }
 
-/* Of the devices in use below a PCIe port, the first of the highest rank speaks for the link. */
+/* A shared PCIe link is owned by the first judged device of the highest rank below it. */
 static struct link *uplink_owner(const struct node *node, struct link *link)
 {
 	u32 min_rank = max(device_traits(link->device)->uplink_rank, 1U);
@@ -94,13 +94,13 @@ static void find_owner(struct node *node, struct link *link)
 	else
 		link->owner = owns_cable(link) ? link : link->far;
 
-	/* The new owner opens again whatever still holds. */
+	/* The new owner reopens any problem that still applies. */
 	if (link->owner != link)
 		problems_close(node, is_about_cable, link->id,
 			       "The link is now judged at its other end");
 }
 
-/* A cable seen from the end that owns it. With no far end known, both ends are that one. */
+/* A cable, seen from the end that owns it. @far is @near unless it is a known GPU's link. */
 struct cable {
 	struct link *near, *far;
 	struct device *peer;
@@ -166,7 +166,7 @@ static enum link_health cable_health(struct node *node, const struct cable *cabl
 	struct link *link = cable->near;
 	const struct device *device = link->device;
 
-	/* Their problems are withdrawn in every round, and a count of flaps would reopen one. */
+	/* Clear the flaps too, or they would reopen the withdrawn problem in every round. */
 	if (link->device->excluded || cable->peer->excluded ||
 	    device_is_outside_fabric(link->device)) {
 		link->record.flaps = cable->far->record.flaps = 0;
@@ -191,7 +191,7 @@ static enum link_health cable_health(struct node *node, const struct cable *cabl
 	if (device->judged && cable->evidence <= NOT_REPORTED)
 		return LINK_OK;
 
-	/* Neither grace nor a failed read closes a problem. */
+	/* Neither the grace period nor a failed read closes a problem. */
 	if (problem_find(node, FAULT_LINK_DOWN, link->id))
 		return LINK_FAILED;
 	if (!device->judged)
@@ -222,7 +222,7 @@ static void judge_cable(struct node *node, struct link *link)
 {
 	struct cable cable;
 
-	/* After MIG a link trains again. One that a bandwidth mode has put to sleep has trained. */
+	/* A link retrains after MIG mode, but stays trained while asleep in a bandwidth mode. */
 	if (link_excuse(link) == EXCUSE_MIG)
 		link->record.excused_ns = node->time.now_ns;
 	else if (link_excuse(link) == EXCUSE_BANDWIDTH_MODE)

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* The verdict on what is expected and has never been seen, so that it has no state to be read. */
+/* Judges parts that are expected but have never been seen, and so have no state to read. */
 #include <strings.h>
 
+#include "config/profile.h"
 #include "judge/excuse.h"
 #include "judge/judge.h"
-#include "config/profile.h"
 
 static const struct {
 	u32 kind;
@@ -20,7 +20,7 @@ static bool is_short_of(const struct node *node, u32 kind)
 	return node_shortage(node, kind)->missing && !shortage_is_accepted(node, kind);
 }
 
-/* Until then neither its name nor its role is known. */
+/* A NIC's name and role are not known until it has been read. */
 static bool any_nic_is_unread(const struct node *node)
 {
 	const struct device *nic;
@@ -32,7 +32,7 @@ static bool any_nic_is_unread(const struct node *node)
 	return false;
 }
 
-/* A NIC shows only once its driver has loaded. */
+/* A NIC appears only once its driver has loaded. */
 static bool nics_may_still_appear(const struct node *node)
 {
 	return device_in_grace(node, NULL) || node->awaited_readers & ~node->listed_readers ||
@@ -51,7 +51,7 @@ const char *shortage_why_unjudged(const struct node *node)
 	return NULL;
 }
 
-/* The node has one such problem at a time, of the first kind that it lacks. */
+/* The node has one device-lost problem at a time, for the first kind of device that it lacks. */
 void judge_device_shortages(struct node *node)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(shortages); i++)
@@ -157,7 +157,7 @@ static bool anything_is_excused(const struct node *node)
 	return false;
 }
 
-/* What only the whole board shows. It comes last, since any other problem is more exact. */
+/* Checks the baseboard as a whole. Runs last, since any other problem is more specific. */
 void judge_baseboard(struct node *node)
 {
 	const struct profile *profile = node->record.accepted ? NULL : node->profile;

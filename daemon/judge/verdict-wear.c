@@ -1,18 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * Early warnings: links that flap, and errors that grow. They are latched, since
- * a marginal link is quiet when idle: only an acknowledgement, a new board or a
- * long quiet closes them.
+ * Early warnings: flapping links and growing error counts. They are latched, since a marginal link
+ * shows nothing while idle. Only an acknowledgement, a new board or the Quiet time closes them.
  */
 #include <gpulink/names.h>
 
 #include "base/clock.h"
 #include "judge/judge.h"
 
-/* A flapping link is down once it has been down for so much longer than it has been up. */
+/* A flapping link counts as down once its downtime exceeds its uptime by this much. */
 #define FLAP_OUTAGE_NS (5 * NSEC_PER_SEC)
 
-#define LEVEL_PER_ERROR 1000ULL /* of a bucket's level, to one error */
+#define LEVEL_PER_ERROR 1000ULL
 #define MAX_ERRORS 1000000000000ULL
 #define MIN_SIBLINGS 3
 
@@ -63,7 +62,7 @@ bool link_is_mostly_down(const struct node *node, const struct link *link)
 	       problem_find(node, FAULT_LINK_FLAPPING, link->id);
 }
 
-/* The time since the last round is taken to have been as that round found it. */
+/* Assumes that the link has stayed as the last round found it. */
 static void count_downtime(const struct node *node, struct link *link)
 {
 	s64 passed_ns = node->time.now_ns - wear(link)->downtime_counted_ns;
@@ -105,7 +104,7 @@ void judge_flapping(struct node *node, struct link *link, bool drops_count)
 	if (link->health == LINK_FAILED && !problem_find(node, FAULT_LINK_DOWN, link->id) &&
 	    drop_is_recent(node, link) && wear(link)->downtime_ns < FLAP_OUTAGE_NS)
 		link_set_health(link, LINK_FLAPPING);
-	/* Its moments of being up do not mend it. */
+	/* Brief periods of being up do not close a mostly-down problem. */
 	if (link->health == LINK_OK && wear(link)->downtime_ns &&
 	    problem_has_reason(node, REASON_LINK_MOSTLY_DOWN, link->id))
 		link_set_health(link, LINK_FAILED);
@@ -121,7 +120,7 @@ static u64 level_after_leak(const struct node *node, const struct error_rates *r
 	return leak < (double)level ? level - (u64)leak : 0;
 }
 
-/* What grew while nobody was reading is spread over that time. */
+/* Errors counted while the daemon was not reading are spread evenly over that time. */
 static u64 share_of_window(const struct device *device, u64 errors, u64 window_usec)
 {
 	double unwatched_usec = (double)device->unwatched_ns / NSEC_PER_USEC;
@@ -165,7 +164,7 @@ static void fill_buckets(const struct node *node, const struct device *device,
 		u64 hourly = level_after_leak(node, rates, rates->hourly[grade], grade, HOUR_USEC);
 		u64 daily = level_after_leak(node, rates, rates->daily[grade], grade, DAY_USEC);
 
-		/* Capped, so that one burst is forgotten by the time that the warning is. */
+		/* The cap lets a burst drain away by the time that its warning closes. */
 		rates->hourly[grade] = min(
 			hourly + share_of_window(device, errors[grade], HOUR_USEC), 2 * threshold);
 		rates->daily[grade] = min(daily + share_of_window(device, errors[grade], DAY_USEC),
@@ -175,7 +174,7 @@ static void fill_buckets(const struct node *node, const struct device *device,
 	counters->unsaved = true;
 }
 
-/* A link, or without one a device. */
+/* The owner of some error counters: a link, or a device if @link is NULL. */
 struct error_source {
 	const char *id;
 	struct counters *counters;
@@ -201,9 +200,8 @@ static bool is_outlier(const struct node *node, const struct error_source *sourc
 	node_for_each_link(link, node)
 		if (source->link && is_sibling_link(source->link, link))
 			vec_append(&siblings, &link->counters.rates);
-	vec_for_each(device, &node->devices)
-		if (!source->link && device->record.kind == GPULINK_KIND_GPU &&
-		    &device->counters != source->counters)
+	node_for_each_kind(device, node, GPULINK_KIND_GPU)
+		if (!source->link && &device->counters != source->counters)
 			vec_append(&siblings, &device->counters.rates);
 
 	vec_for_each(rates, &siblings)
@@ -224,7 +222,7 @@ static void raise_errors(struct node *node, const struct error_source *source, u
 	const struct link *link = source->link;
 
 	source->counters->rates.exceeded_usec = node->time.wall_usec;
-	/* Both ends of a bad cable count errors. */
+	/* Both ends of a bad cable count errors, but it gets only one problem. */
 	if (link && link->far && problem_find(node, FAULT_LINK_ERRORS, link->far->id)) {
 		link->far->counters.rates.exceeded_usec = node->time.wall_usec;
 		link->far->counters.unsaved = true;
@@ -260,12 +258,12 @@ static void judge_rates(struct node *node, const struct error_source *source)
 			      source->id, NULL, "The errors of %s have stopped", source->id);
 }
 
-/* A link that is training or down counts errors as a matter of course. */
+/* Errors are normal on a link that is training or down. */
 static bool errors_matter(const struct link *link)
 {
 	if (link_traits(link)->uplink && link->owner != link)
 		return false;
-	/* A port's counters are read seldom, so they still hold the errors of its outage. */
+	/* A NIC's counters are seldom read, so they may still hold the errors of an outage. */
 	if (link_traits(link)->leaves_node &&
 	    (wear(link)->was_down || link->counters.recent[GL_COUNTER(DOWN_EVENTS)]))
 		return false;
@@ -286,7 +284,7 @@ void judge_errors(struct node *node)
 		wear(link)->was_down = gl_state_broken(link->state);
 	}
 
-	/* All are filled first, so that siblings are compared over the same time. */
+	/* Fill all buckets first, so that siblings are compared over the same period. */
 	vec_for_each(device, &node->devices)
 		fill_buckets(node, device, &device->counters);
 	node_for_each_link(link, node)

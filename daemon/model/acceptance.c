@@ -39,7 +39,7 @@ void path_end_acceptance(struct node *node, struct path *path)
 	node->save_soon = true;
 }
 
-/* What leads to a GPU that is itself accepted as cut off stays accepted with that GPU. */
+/* A link or path to another GPU that is accepted as isolated stays accepted with that GPU. */
 static bool ends_with_board(const struct device *device, const struct device *near,
 			    const struct device *far)
 {

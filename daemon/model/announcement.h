@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* Something that the kernel or a driver has said of its own accord, decoded. */
-#ifndef GPULINK_ANNOUNCEMENT_H
-#define GPULINK_ANNOUNCEMENT_H
+/* A decoded message from the kernel log or a tracepoint. */
+#ifndef GPULINK_MODEL_ANNOUNCEMENT_H
+#define GPULINK_MODEL_ANNOUNCEMENT_H
 
 #include <gpulink/report.h>
 
@@ -16,7 +16,7 @@ enum announcer {
 
 enum origin {
 	FROM_PCI_CORE,
-	FROM_GPU_DRIVER,    /* about its own GPU */
+	FROM_GPU_DRIVER,    /* about the GPU that the driver is bound to */
 	FROM_SWITCH_DRIVER, /* about a port of the switch, and so about the GPU on that port */
 	FROM_PCIE_PORT,	    /* about the link of which the address is one end */
 	FROM_PCIE_DEVICE,   /* about all PCIe links above the device */
@@ -27,20 +27,20 @@ struct topic {
 	const char *name;
 	enum origin origin;
 	u32 vendor, kind;	 /* of the devices that it can be about; 0 for any on the bus */
-	const char *link_prefix; /* with the number of a port, the name of a link */
+	const char *link_prefix; /* followed by a port number, it gives a link's name */
 };
 
-/* A driver's attempt to take a device */
+/* Messages about a driver's attempt to bind to a device. */
 extern const struct topic probe_topic;
 
-/* From the least to the most grave. */
+/* In order of increasing severity. */
 enum meaning {
 	MEANS_RESET_BEGUN,
 	MEANS_RESET_DONE,
-	MEANS_CHANGED,	 /* a link has another speed or width, as a healthy one often has */
-	MEANS_CORRECTED, /* can explain a growing count, and nothing worse */
-	MEANS_HINT,	 /* can explain whatever a reader finds */
-	MEANS_NOTE,	 /* likewise, and is worth an event that opens no problem */
+	MEANS_CHANGED,	 /* a link changed its speed or width, as healthy links often do */
+	MEANS_CORRECTED, /* can be the cause of error counts or flapping only */
+	MEANS_HINT,	 /* can be the cause of any fault that a reader finds */
+	MEANS_NOTE,	 /* a hint that also raises an event, but opens no problem */
 	MEANS_WARNING,
 	MEANS_FATAL,
 	MEANS_LOST,
@@ -48,8 +48,8 @@ enum meaning {
 
 enum role {
 	ROLE_ROOT,
-	ROLE_POSSIBLE_FOLLOW_ON, /* may follow from a fault of any other device */
-	ROLE_FOLLOW_ON,		 /* usually does, so it waits for that fault to be told first */
+	ROLE_POSSIBLE_FOLLOW_ON, /* may result from a fault of any other device */
+	ROLE_FOLLOW_ON,		 /* usually results from another fault, so it is held back */
 };
 
 /* What one kind of message means. */
@@ -59,11 +59,11 @@ struct diagnosis {
 	const char *reason; /* the stable code of its event */
 	const char *summary;
 	const char *action;
-	bool whole_switch; /* the port in it is only where the trouble showed */
-	bool in_place;	   /* the recovery that is asked for, or done, is no reset */
+	bool whole_switch; /* the whole switch is at fault, not the port that is named */
+	bool in_place;	   /* the requested or completed recovery needs no reset */
 	bool gave_up;	   /* the driver has refused the device, and will not try again */
 	bool loaded;	   /* the driver has just started, so links are training */
-	s64 tail_ns;	   /* how long the reset or bind that logs it may go on, and is no remedy */
+	s64 tail_ns;	   /* a reset or bind that ends this soon after it is no recovery */
 };
 
 struct announcement {

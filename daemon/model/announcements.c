@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "model/node.h"
 
-/* Above all the links of a large node failing at once. */
+/* Enough for all the links of a large node to fail at once. */
 #define MAX_RECENT 512
 
 /* The BPF programs hand over the count of a storm up to 3 s late. */
@@ -57,7 +57,7 @@ static void remove_entry(struct announcements *announcements, struct announcemen
 	free(entry);
 }
 
-/* What has been judged goes first, then the least grave, then the oldest. */
+/* Evicts judged entries before pending ones, then the least severe, then the oldest. */
 static void evict_entry(struct announcements *announcements)
 {
 	struct announcement_entry *victim = announcements->recent.items[0], *entry;
@@ -88,7 +88,7 @@ static struct announcement_entry *get_entry(struct announcements *announcements,
 	return entry;
 }
 
-/* Both sources may see each one, and either may miss some. So the higher count is the true one. */
+/* Both sources may report an occurrence, and either may miss one, so use the higher count. */
 static u64 count_new(struct announcement_entry *entry, const struct arrival *arrival, s64 now_ns)
 {
 	u64 *burst = entry->burst, before;
@@ -97,7 +97,7 @@ static u64 count_new(struct announcement_entry *entry, const struct arrival *arr
 		memset(entry->burst, 0, sizeof(entry->burst));
 	entry->received_ns = now_ns;
 	entry->announcers |= BIT(arrival->announcer);
-	/* No tracepoint was attached then. */
+	/* No tracepoint can have duplicated a message from before the daemon started. */
 	if (arrival->age_ns)
 		return arrival->count;
 
@@ -114,7 +114,7 @@ void announcements_take(struct node *node, const struct announcement *decoded,
 	s64 now_ns = node->time.now_ns;
 	u64 count;
 
-	/* After a quiet time it is news again. */
+	/* After a quiet period, a repeat counts as a new announcement. */
 	if (entry->retired || now_ns - entry->received_ns > INCIDENT_NS) {
 		entry->incident = 0;
 		entry->sampled_ns = 0;
@@ -196,7 +196,7 @@ static struct target pcie_target(const struct node *node, const char *address)
 	return (struct target){};
 }
 
-/* The GPUs' records hold the map, which so outlasts a GPU that is lost. */
+/* Searches the GPUs' records, so that the mapping is still known when a GPU is lost. */
 static struct link *link_on_switch_port(const struct node *node, const char *address,
 					const char *port)
 {

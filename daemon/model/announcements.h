@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* What has lately been announced, with repeats folded together, and how well it can be heard. */
-#ifndef GPULINK_ANNOUNCEMENTS_H
-#define GPULINK_ANNOUNCEMENTS_H
+/* Recent announcements, with repeats merged, and the status of their sources. */
+#ifndef GPULINK_MODEL_ANNOUNCEMENTS_H
+#define GPULINK_MODEL_ANNOUNCEMENTS_H
 
+#include "base/util.h"
 #include "model/announcement.h"
 #include "model/trace-record.h"
-#include "base/util.h"
 
 /* How long after a fault its consequences may appear. A switch's port takes 12 s. */
 #define INCIDENT_NS (60 * NSEC_PER_SEC)
@@ -18,35 +18,35 @@
 
 struct node;
 
-/* When and how an announcement came. */
+/* How and when an announcement arrived. */
 struct arrival {
 	enum announcer announcer;
 	u64 count;
-	s64 age_ns;   /* not 0 only for what was logged before the daemon started */
+	s64 age_ns;   /* 0 unless it was logged before the daemon started */
 	u64 sequence; /* in the log */
 };
 
 struct announcement_entry {
 	struct announcement decoded;
 	u64 count, tallied;
-	u64 burst[ANNOUNCERS];	 /* what each source has counted of the present run */
-	unsigned int announcers; /* bits */
+	u64 burst[ANNOUNCERS];	 /* each source's count in the current burst */
+	unsigned int announcers; /* bit mask of the sources that have reported it */
 
-	/* Of the latest */
+	/* The latest occurrence */
 	s64 received_ns;
-	s64 logged_ns; /* no two are equal, so it gives their order */
+	s64 logged_ns; /* unique, so it also orders the entries */
 	u64 usec;
 	bool backlog; /* it was logged before the daemon started */
-	bool old;     /* and so long before that the readers know better how things stand */
+	bool old;     /* logged so long ago that the readers' samples take precedence */
 
-	/* Until it is judged */
+	/* Used until the entry has been judged */
 	bool pending;
 	bool unsampled;
 	s64 pending_since_ns, sampled_ns;
 	u64 sequence; /* of its first record in the log, or U64_MAX */
 
-	u64 incident; /* in which an event has told of it */
-	bool retired; /* that is over, so it explains nothing more */
+	u64 incident; /* of the event that reported it, or 0 */
+	bool retired; /* its incident is over, so it cannot be a cause any more */
 };
 
 struct tally {
@@ -61,8 +61,8 @@ struct channel {
 };
 
 struct announcements {
-	struct vec recent;  /* of struct heard, oldest first */
-	struct vec tallies; /* since the daemon started */
+	struct vec recent;  /* of struct announcement_entry, oldest first */
+	struct vec tallies; /* of struct tally, since the daemon started */
 	s64 last_logged_ns;
 	bool first_run;	  /* the store was new */
 	u64 log_position; /* the sequence number of the log's next record */
@@ -72,7 +72,7 @@ struct announcements {
 
 /* What an announcement is about. For a switch's port it is the GPU on that port. */
 struct target {
-	struct device *device; /* NULL if it is none of ours */
+	struct device *device; /* NULL if the device is not watched */
 	struct link *link;
 };
 
@@ -87,20 +87,17 @@ static inline enum meaning meaning_of(const struct announcement_entry *entry)
 
 void announcements_take(struct node *node, const struct announcement *decoded,
 			const struct arrival *arrival);
-/* The time by which a pending announcement is judged, even without the sample that it waits for. */
-s64 announcement_deadline_ns(const struct announcement_entry *entry);
 struct tally *announcements_find_tally(const struct announcements *announcements,
 				       const char *device, const struct topic *topic);
 bool announcements_pending(const struct announcements *announcements);
-
-/* Forgets those that concern no device of ours, and counts the others. */
+/* Drops announcements about unwatched or excluded devices, and tallies the rest. */
 void announcements_count_and_prune(struct node *node);
+void announcements_release(struct announcements *announcements);
 
+/* When a pending announcement is judged even if its sample has not arrived. */
+s64 announcement_deadline_ns(const struct announcement_entry *entry);
 struct target announcement_target(const struct node *node, const struct announcement *decoded);
-
 /* Whether @address is an end of a PCIe link. */
 bool link_has_port(const struct link *link, const char *address);
-
-void announcements_release(struct announcements *announcements);
 
 #endif

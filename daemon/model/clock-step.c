@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include "model/clock-step.h"
 #include "base/clock.h"
+#include "model/clock-step.h"
 
-/* Slewing moves both clocks, so less than this is only the time between reading them. */
+/* Slewing moves both clocks, so a smaller step is only the delay between reading them. */
 #define MIN_STEP_USEC ((s64)USEC_PER_SEC)
 
 struct step {
 	s64 usec, now_usec;
 };
 
-/* A time from an earlier boot may have been right all along, and must not end in the future. */
+/* A timestamp from an earlier boot may have been correct, so never shift it into the future. */
 static void shift_timestamp(u64 *usec, struct step step)
 {
 	if (*usec)
@@ -39,8 +39,7 @@ void node_follow_clock_step(struct node *node, s64 boottime_ns, s64 realtime_ns)
 		shift_rates(&link->counters, step);
 		shift_timestamp(&link->record.flapped_usec, step);
 	}
-	/* One from an earlier boot is not put off: a clock that is set right would add its error.
-	 */
+	/* Never extend a silence from an earlier boot: the step may only correct the clock. */
 	vec_for_each(silence, &node->silences)
 		if (silence->until_ns || step.usec < 0)
 			silence->until_usec = max((s64)silence->until_usec + step.usec, 0LL);

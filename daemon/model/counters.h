@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* Folds raw counters, which restart at their owner's whim, into totals that never fall. */
-#ifndef GPULINK_COUNTERS_H
-#define GPULINK_COUNTERS_H
+/* Folds raw counters, which may restart at any time, into totals that never decrease. */
+#ifndef GPULINK_MODEL_COUNTERS_H
+#define GPULINK_MODEL_COUNTERS_H
 
 #include <gpulink/report.h>
 
@@ -16,7 +16,7 @@ struct error_rates {
 struct counters {
 	u64 total[GL_COUNTERS];	 /* GL_ABSENT if it has never been provided */
 	u64 raw[GL_COUNTERS];	 /* the reading that the total includes; GL_ABSENT after a boot */
-	u64 recent[GL_COUNTERS]; /* growth that the judge has not seen, less first readings */
+	u64 recent[GL_COUNTERS]; /* growth not judged yet, excluding first readings */
 	bool grown[GL_COUNTERS]; /* since it was last saved */
 	struct error_rates rates;
 	bool unsaved;
@@ -26,7 +26,7 @@ struct counters {
 enum fold {
 	FOLD_CONTINUE, /* the same counter as last time; a lower value is a restart */
 	FOLD_RESTART,  /* it has started from zero since */
-	FOLD_REBASE,   /* another counter, whose past is already in the total or not ours */
+	FOLD_REBASE,   /* a different counter: do not add its present value to the total */
 };
 
 void counters_init(struct counters *counters);

@@ -2,7 +2,6 @@
 #include <gpulink/names.h>
 
 #include "model/coverage.h"
-#include "model/coverage.h"
 
 const char *aspect_name(enum aspect aspect)
 {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* What can and cannot be seen of a device. */
-#ifndef GPULINK_COVERAGE_H
-#define GPULINK_COVERAGE_H
+#ifndef GPULINK_MODEL_COVERAGE_H
+#define GPULINK_MODEL_COVERAGE_H
 
 #include "model/node.h"
 
@@ -25,7 +25,7 @@ bool device_has_aspect(const struct device *device, enum aspect aspect);
 struct coverage coverage_of(const struct node *node, const struct device *device,
 			    enum aspect aspect);
 
-/* "read failed: Input/output error". The caller frees it. */
+/* Returns a text such as "read failed: Input/output error". The caller frees it. */
 char *gap_text(const struct gl_gap *gap);
 
 #endif

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Simple questions about a device, a link or a path. */
+/* Accessors for devices, links and paths. */
 #include <gpulink/names.h>
 
 #include "model/node.h"
@@ -14,7 +14,7 @@ const char *device_state_name(const struct device *device)
 	return device->excluded ? "excluded" : gl_device_state_name(device->state);
 }
 
-/* Where the driver gives no name, the PCI ids still tell what it is. */
+/* Falls back to the PCI ids if the driver gives no name. */
 const char *device_model(const struct device *device, char buffer[GL_TEXT_SIZE])
 {
 	if (device->record.model[0] || !device->record.vendor)

@@ -12,7 +12,7 @@
 
 struct node;
 
-/* What a NIC is to the GPUs. Only those of the fabric are judged; see nic-roles.c. */
+/* Only fabric NICs are judged. Devices of other kinds keep the default, NIC_FABRIC. */
 enum nic_role {
 	NIC_FABRIC,
 	NIC_IDLE,
@@ -22,18 +22,18 @@ enum nic_role {
 	NIC_EXCLUDED,
 };
 
-/* One reader's word on one device. */
+/* One reader's latest report on one device. */
 struct feed {
 	bool exists;
-	bool in_listing;	 /* in the listing that is under way */
+	bool in_listing;	 /* reported since node_begin_listing() */
 	bool awaited;		 /* the sampler has not finished its first read */
-	s64 applied_ns;		 /* when the report was sampled that the totals last took in */
-	struct gl_report report; /* blank until then, or its predecessor's */
+	s64 applied_ns;		 /* sample time of the last report added to the totals */
+	struct gl_report report; /* while @awaited: blank, or from the previous sampler */
 };
 
-/* What has been accepted of a device. These and the next two are stored. */
+/* A device's accepted faults. The values of this enum and the next two are stored. */
 enum accepted {
-	ACCEPTED_LINKS = 1, /* it has fewer than it should, or none */
+	ACCEPTED_LINKS = 1, /* too few links, or none */
 	ACCEPTED_NO_DRIVER = 2,
 	ACCEPTED_NO_NIC = 4,
 };
@@ -54,7 +54,7 @@ enum exclusion {
 struct device_record {
 	char id[GL_ID_SIZE];
 	u32 kind;
-	u32 on_bus; /* not so a CPU, or a switch that is known only from the GPUs' side */
+	u32 on_bus; /* false for a CPU, or a switch known only from the GPUs' links */
 	u32 vendor, product;
 	char model[GL_TEXT_SIZE], serial[GL_TEXT_SIZE], uuid[GL_TEXT_SIZE];
 	u32 accepted;
@@ -62,16 +62,16 @@ struct device_record {
 	u32 replacements; /* of the board in this slot */
 	char previous_board[GL_TEXT_SIZE];
 	u64 hive;
-	/* The UALink pod that it is expected in; empty if none. See judge-pod.c. */
+	/* The UALink pod that it is expected in; empty if none. */
 	char pod[GL_TEXT_SIZE], pod_members[GL_TEXT_SIZE];
 	u64 pod_accelerator;
 	s64 bound_ns;	  /* when it last had a driver; 0 if not in this boot */
-	s64 restarted_ns; /* when its cables last had cause to retrain */
+	s64 restarted_ns; /* the last bind, reset or other reason for its links to retrain */
 
-	/* When its driver last announced each of these; 0 if not since a reset */
+	/* When its driver last announced a warning, a fatal error or its loss; 0 after a reset */
 	s64 warned_ns, failed_ns, lost_ns;
-	s64 recovering_ns;   /* likewise, that it needs a recovery that is no reset */
-	s64 reset_wanted_ns; /* when it was last read to need one; 0 if it does not */
+	s64 recovering_ns;   /* when its driver last asked for a recovery without a reset */
+	s64 reset_wanted_ns; /* the last sample in which it asked for a reset, or 0 */
 };
 
 struct device {
@@ -80,7 +80,7 @@ struct device {
 	struct gl_device_info info; /* merged from the feeds */
 	struct counters counters;
 	struct vec links; /* by name */
-	/* Where it is, or was before it went away */
+	/* Its location, which is kept while the device is lost */
 	char host_bridge[GL_ID_SIZE];
 	u32 numa_node;
 	char name[GL_ID_SIZE];
@@ -90,22 +90,22 @@ struct device {
 	enum health health;
 	unsigned int gpu_index;
 	bool judged;	 /* its cables are expected to work */
-	bool remembered; /* from the store */
+	bool remembered; /* loaded from the store */
 	bool superseded; /* its board has turned up at a new address */
 	bool present;	 /* on the bus and answering, whether it is judged or not */
 	bool excluded;
 	bool isolated;
-	bool drops_announced; /* so they need no confirming read */
-	/* The judge waits for a sample from after this time, and one has been asked for. */
+	bool drops_announced; /* announcements confirm its drops, so no second read is needed */
+	/* The judge needs a sample newer than the first; the second is when one was requested. */
 	s64 sample_wanted_ns, sample_asked_ns;
 	struct device_expectation expected;
-	bool links_readable; /* its driver's reader would have seen a link that is missing */
+	bool links_readable; /* its reader would notice a missing link */
 	enum evidence evidence;
 	char why_unseen[SENTENCE_SIZE];
-	bool training; /* it is not seen working yet, within the grace */
-	bool joining;  /* the fabric has not finished taking it in */
+	bool training; /* not seen working yet, but within the grace period */
+	bool joining;  /* it is still joining the fabric */
 	s64 odd_since_ns;
-	s64 unwatched_ns; /* the time over which its counters' recent growth came about */
+	s64 unwatched_ns; /* the period that counters.recent covers */
 	s64 silent_since_ns;
 	struct state_block *states;
 };
@@ -115,38 +115,40 @@ static inline const struct kind_traits *device_traits(const struct device *devic
 	return kind_traits(device->record.kind);
 }
 
-/* It is shown, but nothing is expected of it. */
+/* A NIC that carries no GPU traffic. It is shown, but not judged. */
 static inline bool device_is_outside_fabric(const struct device *device)
 {
 	return device->role != NIC_FABRIC;
 }
 
-/* What names the board wherever it is plugged in: its UUID, or else its serial. May be empty. */
+/* The board's UUID, or else its serial number. May be empty. */
 const char *device_board(const struct device *device);
 const char *device_state_name(const struct device *device);
 const char *device_model(const struct device *device, char buffer[GL_TEXT_SIZE]);
 /* Wall-clock time of the oldest of its readers' latest samples; 0 if there is none. */
 u64 device_sampled_usec(const struct node *node, const struct device *device);
-/* That of its driver's reader, or NULL. */
-const struct feed *device_vendor_feed(const struct device *device);
-/* Of the NIC's best port. 0 if none has been up, and 1 if those that have been give no rate. */
+/* The best bandwidth of any of a NIC's ports: 0 if none has been up, 1 if it is not known. */
 u64 device_best_port_rate(const struct device *device);
+
 bool devices_share_clique(const struct device *a, const struct device *b);
 bool fabric_is_joined(const struct gl_fabric_info *fabric);
-/* Nothing was in the reader's way, so what its report lacks is not there. */
+
+/* The feed of the reader for the device's driver, or NULL. */
+const struct feed *device_vendor_feed(const struct device *device);
+/* No gap hides anything, so what the report lacks is really absent. */
 bool feed_is_complete(const struct feed *feed);
-/* The feed has a report that is recent enough to go by. */
+/* The feed has a report that is not stale. */
 bool feed_is_fresh(const struct node *node, const struct feed *feed);
 
-/* A device that has gone away stays where it was. */
+/* A lost device keeps its last known position. */
 enum distance device_pcie_distance(const struct device *a, const struct device *b);
-/* The two are below one root port, so their traffic need not leave a PCIe switch. */
+/* Whether @nic, even if it is lost, is one of the fabric NICs nearest to @gpu. */
+bool nic_serves(const struct node *node, const struct device *nic, const struct device *gpu);
+
+/* Traffic between devices below one root port need not leave their PCIe switch. */
 static inline bool devices_share_root_port(const struct device *a, const struct device *b)
 {
 	return device_pcie_distance(a, b) <= DISTANCE_PXB;
 }
-
-/* No NIC of the fabric is nearer to the GPU than this one, which may be lost. */
-bool nic_serves(const struct node *node, const struct device *nic, const struct device *gpu);
 
 #endif

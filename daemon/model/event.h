@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* An event never changes once it is numbered, so the store's thread may read it. */
-#ifndef GPULINK_EVENT_H
-#define GPULINK_EVENT_H
+#ifndef GPULINK_MODEL_EVENT_H
+#define GPULINK_MODEL_EVENT_H
 
 #include <gpulink/report.h>
 
@@ -10,7 +10,7 @@
 /* A link's id, or a path's: two parts and a separator. */
 #define SUBJECT_SIZE (2 * (size_t)GL_ID_SIZE)
 
-/* The health of a device or the node, from best to worst; an event's severity too. */
+/* The health of a device or the node, from best to worst. Also an event's severity. */
 enum health {
 	HEALTH_OK,
 	HEALTH_UNKNOWN,
@@ -19,7 +19,7 @@ enum health {
 };
 
 enum {
-	/* The problem outlasts its cause, until it is acknowledged or has long been quiet. */
+	/* The problem stays open until it is acknowledged or the Quiet time has passed. */
 	FAULT_IS_LATCHED = BIT(0),
 	/* Faults of the device's links and neighbours may follow from it. */
 	FAULT_SPREADS = BIT(1),
@@ -93,13 +93,13 @@ struct detail {
 #define WEIGHT_DETAIL(key, value) ((struct detail){ key, DETAIL_U32, value, NULL })
 #define FLAG_DETAIL(key, value) ((struct detail){ key, DETAIL_FLAG, !!(value), NULL })
 
-/* It is left out if @text is NULL. */
+/* The detail is omitted if @text is NULL. */
 static inline struct detail text_detail(const char *key, const char *text)
 {
 	return (struct detail){ key, text ? DETAIL_TEXT : DETAIL_ABSENT, 0, text };
 }
 
-/* It is left out if @text is empty. */
+/* The detail is omitted if @text is empty. */
 static inline struct detail known_detail(const char *key, const char *text)
 {
 	return text_detail(key, text[0] ? text : NULL);
@@ -114,7 +114,7 @@ struct event {
 	char *message;
 	struct vec details;
 
-	/* The details of these names, or 0 or empty */
+	/* Copied from the details with the same keys; 0 or empty if absent */
 	const char *reason, *cause;
 	u64 incident, closes;
 	bool silenced;

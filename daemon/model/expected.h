@@ -10,7 +10,7 @@ struct device;
 /* Sets of these are stored, so their values never change. */
 enum witness {
 	WITNESS_HISTORY = 1,
-	WITNESS_CABLED = 2, /* the hardware's word, from a port map or a LID */
+	WITNESS_CABLED = 2, /* the hardware shows a cable, by a port map or a LID */
 	WITNESS_SITE = 4,
 	WITNESS_CATALOGUE = 8,
 	WITNESS_HARDWARE = 16,
@@ -20,13 +20,13 @@ enum witness {
 #define KEPT_WITNESSES (WITNESS_HISTORY | WITNESS_CABLED)
 #define SENTENCE_SIZE (3 * (size_t)GL_TEXT_SIZE)
 
-/* 0 is not known. */
+/* A member is 0 if it is not known. */
 struct link_rate {
 	u32 width, speed;
 	u64 bandwidth;
 };
 
-/* Devices of one kind. One that is lost still counts, since it has its own problem. */
+/* Missing devices of one kind. A lost device is not counted here: it has its own problem. */
 struct shortage {
 	unsigned int missing;
 	u32 witnesses;
@@ -39,35 +39,35 @@ struct node_expectation {
 	char doubt[SENTENCE_SIZE]; /* the first thing that no witness can vouch for */
 };
 
-/* Each u32 is the set of witnesses for that claim. */
+/* Each u32 is the set of witnesses that vouch for that expectation. */
 struct device_expectation {
 	u32 presence;
 	u32 driver;
 	u32 fabric;		  /* it has links to other GPUs or to switches */
-	u32 nic;		  /* a NIC is missing beside it */
+	u32 nic;		  /* it should have a NIC next to it, and has none */
 	u32 links;		  /* for @links_short */
-	unsigned int links_short; /* with no port to pin them on */
+	unsigned int links_short; /* missing links that match no particular port */
 
-	unsigned int cables;	    /* to other GPUs, as far as they have ever been known */
-	struct device *domain_head; /* stands for all the like GPUs that the fabric joins to it */
-	unsigned int domain_size;   /* 1 if it is joined to none */
+	unsigned int cables;	    /* to other GPUs, counting all that were ever known */
+	struct device *domain_head; /* represents the sibling GPUs in its domain */
+	unsigned int domain_size;   /* 1 if it is linked to no other GPU */
 	bool switched, meshed;	    /* it has had a link to a switch, or to a GPU */
 	bool in_short_pair;
 	bool has_spare_ports; /* by design, so a port that was never up is no doubt */
-	bool may_have_links;  /* which its reader would list, if it could see the GPU */
-	bool has_nic;	      /* beside it, as many as its siblings have */
+	bool may_have_links;  /* its reader might list links if it could read the GPU */
+	bool has_nic;	      /* it has as many NICs next to it as its siblings */
 };
 
 struct path_expectation {
-	unsigned int cables; /* direct ones, as far as they have ever been known */
-	unsigned int wanted; /* 0 unless there should be more */
+	unsigned int cables; /* direct cables, counting all that were ever known */
+	unsigned int wanted; /* the expected number if that exceeds @cables, or else 0 */
 	u32 witnesses;
 };
 
 /* From best to worst. */
 enum evidence {
 	SEEN_WORKING,
-	NOT_REPORTED, /* the hardware has no way to tell */
+	NOT_REPORTED, /* the hardware cannot report it */
 	NOT_SEEN,
 	SEEN_BROKEN,
 };

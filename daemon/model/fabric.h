@@ -22,17 +22,17 @@ struct fabric_ops {
 	/* Runs the fabric's own probe, for readers that the module does not have. */
 	const struct fabric_source_ops *source;
 
-	/* Decoders return false for what they do not know. @ret starts blank. */
+	/* Decoders return false for messages that they do not know. @ret starts zeroed. */
 	const struct topic *const *topics;
 	bool (*decode_line)(const char *line, struct announcement *ret);
-	/* The text that dev_printk() put after "DRIVER ADDRESS: ". @ret has that address. */
+	/* @message is what dev_printk() put after "DRIVER ADDRESS: ". @ret has that address. */
 	bool (*decode_message)(struct log_decoder *decoder, const char *driver, const char *message,
 			       struct announcement *ret);
-	/* @text is the record's, terminated. @ret has the device's address. */
+	/* @text is the record's text, NUL-terminated. @ret has the device's address. */
 	bool (*decode_trace)(const struct trace_record *record, const char *text,
 			     struct announcement *ret);
 
-	/* Steps of the judge, in order. The first may forget devices. */
+	/* Steps of the judge, in order. assign_roles() may remove devices. */
 	void (*assign_roles)(struct node *node);
 	/* @groups is a list of lists of siblings. */
 	void (*expect_devices)(struct node *node, const struct vec *groups);
@@ -55,7 +55,7 @@ struct fabric_ops {
 	void (*put_link_metrics)(struct output *out, const struct node *node);
 };
 
-/* Made from fabric/list.h. It ends with NULL. */
+/* Built from fabric/list.h, and NULL-terminated. */
 extern const struct fabric_ops *const fabrics[];
 
 /* Visits the fabrics that have @member. */

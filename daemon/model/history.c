@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* The first witness: what a link has been seen to do on this machine. */
+/* The history witness: what a link has been seen to do on this node. */
 #include "model/node.h"
 
-/* One wild reading must not become the baseline, which never falls by itself. */
+/* One false reading must not raise the baseline, which never falls by itself. */
 #define RISE_CONFIRM_NS (3 * NSEC_PER_SEC)
 
 static u32 witnesses_in_report(const struct link *link)
@@ -13,7 +13,7 @@ static u32 witnesses_in_report(const struct link *link)
 	bool works = gl_state_works(seen->state) ||
 		     (connected && seen->flags & GPULINK_LINK_FLAGS_STATELESS);
 
-	/* Once a failure has been accepted, only the link's working again undoes that. */
+	/* An accepted failure ends only when the link works again. */
 	if (link_is_accepted_as_down(link) && !works)
 		return 0;
 	if (works || seen->last_up_ns || (connected && !cabled))
@@ -42,7 +42,7 @@ static bool rate_is_impossible(const struct link *link)
 				     link->seen.bandwidth > traits->max_bandwidth);
 }
 
-/* A first reading is believed, and so is one that the link's own ceiling allows. */
+/* A first reading is trusted at once, and so is one within the link's reported maximum. */
 static bool rise_needs_confirmation(const struct link *link)
 {
 	const struct link_record *record = &link->record;

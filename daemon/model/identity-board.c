@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* History follows a board. One that leaves is put on a shelf, in case it returns. */
-#include "model/identity.h"
+/* Counters follow a board. Those of a removed board are kept in case it returns. */
 #include "model/acceptance.h"
+#include "model/identity.h"
 #include "model/problems.h"
 #include "model/silence.h"
 
-/* A few dozen boards */
+/* Enough for a few dozen boards. */
 #define MAX_ABSENT_COUNTERS 512
 
 bool board_matches(const struct device_record *record, const struct gl_device_info *info)
@@ -150,7 +150,7 @@ void check_board_in_slot(struct node *node, struct device *device)
 	}
 
 	if (had_board) {
-		/* After a renumbering by order alone, this only corrects a guess. */
+		/* After a renumbering, a different board only means a wrong guess of the slot. */
 		if (!node->renumbered)
 			note_replacement(node, device, board);
 		board_remove_counters(node, device);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Matches the remembered slots with the devices that are on the bus now. */
-#include "model/identity.h"
 #include "model/acceptance.h"
+#include "model/identity.h"
 #include "model/problems.h"
 #include "model/reports.h"
 
@@ -10,8 +10,8 @@
 struct matching {
 	struct device **devices;
 	int count;
-	int slot_at[GL_MAX_DEVICES];  /* for a device that is present: its remembered slot */
-	bool matched[GL_MAX_DEVICES]; /* for a remembered one: it has been found */
+	int slot_at[GL_MAX_DEVICES];  /* by present device: its remembered slot */
+	bool matched[GL_MAX_DEVICES]; /* by remembered slot: a device matches it */
 };
 
 static bool is_present(const struct device *device)
@@ -58,7 +58,7 @@ static bool is_another_machine(const struct node *node)
 		return true;
 	if (node->machine_uuid[0] && node->record.machine_uuid[0])
 		return !gl_streq(node->machine_uuid, node->record.machine_uuid);
-	/* One GPU of another model may be only the display card of a node that has lost its own. */
+	/* A single GPU of another model may be the display card of a node that lost its GPUs. */
 	if (present_gpus > 1 && !known_model)
 		return true;
 	return has_stored_boards && unknown_boards >= 2;
@@ -91,7 +91,7 @@ static bool by_board(const struct matching *m, int slot, int at)
 	return board_matches(&m->devices[slot]->record, &m->devices[at]->info);
 }
 
-/* If the known boards of a model are all where they were, a new one elsewhere is no moved slot. */
+/* If a model's known boards have kept their addresses, a new address is not a moved slot. */
 static bool model_kept_addresses(const struct matching *m, int slot)
 {
 	unsigned int stayed = 0;
@@ -117,7 +117,7 @@ static bool by_moved_model(const struct matching *m, int slot, int at)
 	return by_model(m, slot, at) && !model_kept_addresses(m, slot);
 }
 
-/* Firmware that moves addresses keeps their order, so where no device is missing that tells. */
+/* Firmware keeps the order when it renumbers, so match by order if no device is missing. */
 static bool by_order(const struct matching *m, int slot, int at)
 {
 	int balance = 0;
@@ -146,7 +146,7 @@ static void match(struct matching *m, bool (*matches)(const struct matching *m, 
 	}
 }
 
-/* Boards that only changed places are no renumbering: the slots are where they were. */
+/* Boards that only swapped slots leave the set of addresses unchanged. */
 static bool addresses_changed(const struct node *node)
 {
 	bool gone = false, new = false;
@@ -159,7 +159,7 @@ static bool addresses_changed(const struct node *node)
 	return gone && new;
 }
 
-/* Virtual functions that are no part of the fabric come and go, which is no change of addresses. */
+/* Virtual functions outside the fabric come and go, which is not a renumbering. */
 static bool is_transient(const struct device *slot, const struct device *present)
 {
 	const struct link *link;
@@ -190,7 +190,7 @@ static unsigned int plan_moves(const struct node *node, char (*new_ids)[GL_ID_SI
 			moved += m.slot_at[i] != i &&
 				 !is_transient(m.devices[m.slot_at[i]], m.devices[i]);
 		}
-		/* What is not found stays expected; under a plain name, if its address is taken. */
+		/* An unmatched slot stays expected, and is renamed if its address is taken. */
 		if (m.devices[i]->remembered && !m.matched[i] && m.slot_at[i] != NO_MATCH)
 			snprintf(new_ids[i], GL_ID_SIZE, "missing%d", i);
 		else if (m.devices[i]->remembered && !m.matched[i])
@@ -206,7 +206,7 @@ static void renumber(struct node *node)
 
 	if (!moved)
 		return;
-	/* Those that still hold open again, under the new names. */
+	/* Problems that still apply will open again under the new addresses. */
 	problems_close(node, NULL, NULL, "The PCI addresses have changed");
 	event_note(node, EVENT_BASELINE_CHANGED, "", "addresses-changed", NULL,
 		   "%u devices have new PCI addresses, and keep their baseline and history", moved);

@@ -3,28 +3,27 @@
  * Expectations belong to a slot, and counters to the board in it. A slot is known
  * by its PCI address, which firmware may change, and a board by its UUID or serial.
  */
-#ifndef GPULINK_IDENTITY_H
-#define GPULINK_IDENTITY_H
+#ifndef GPULINK_MODEL_IDENTITY_H
+#define GPULINK_MODEL_IDENTITY_H
 
 #include "model/node.h"
 
-/* Once a run, after the first sweep: is this the remembered machine, at the same addresses? */
+/* Call once per run, after the first samples, to match the stored slots with the hardware. */
 void recognise_machine(struct node *node);
 
-/* Before a report is absorbed: is the remembered board in the slot? */
+/* Call before a report is applied, to detect a replaced or moved board. */
 void check_board_in_slot(struct node *node, struct device *device);
 
-/* Whether the identities that both know are the same. False if they have none in common. */
+/* Compares the UUIDs, or else the serial numbers. False if neither is known to both. */
 bool board_matches(const struct device_record *record, const struct gl_device_info *info);
 
-/* The counters on the shelf for a board's link, or (with "") for the board. Creates them. */
+/* Finds or creates the counters of an absent board's link, or with "" of the board itself. */
 struct counters *absent_counters_get(struct node *node, const char *board, const char *link);
 
-/* Puts the board's counters on the shelf, and leaves the slot without a board. */
+/* Moves the board's counters to node->absent_counters, and marks the slot as empty. */
 void board_remove_counters(struct node *node, struct device *device);
 
-/* Closes its problems, and drops it from the baseline. Every pointer to an object becomes invalid.
- */
+/* Closes the device's problems and forgets it. Invalidates all device, link and path pointers. */
 void node_remove_device(struct node *node, struct device *device, const char *why);
 
 #endif

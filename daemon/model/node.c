@@ -130,8 +130,8 @@ const char *node_baseline_name(const struct node *node)
 		return "accepted";
 	if (node->profile)
 		return "profile";
-	vec_for_each(device, &node->devices)
-		if (device->record.kind == GPULINK_KIND_GPU && has_only_unused_ports(device))
+	node_for_each_kind(device, node, GPULINK_KIND_GPU)
+		if (has_only_unused_ports(device))
 			return "unverified";
 	return node->devices.count ? "learned" : "unverified";
 }

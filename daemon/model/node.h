@@ -17,7 +17,7 @@ struct node_record {
 	char machine_uuid[GL_TEXT_SIZE];
 	char site_profile[GL_NAME_SIZE]; /* a digest of the one that was last applied */
 	u32 accepted;
-	/* One more than their number when a shortage of them was accepted; 0 if none was */
+	/* The device count plus one when a shortage was accepted; 0 if none was */
 	u32 accepted_gpus, accepted_switches, accepted_nics;
 	u32 baseline_lost;
 	char domain[GL_TEXT_SIZE]; /* the cluster and the clique that its GPUs were last in */
@@ -28,10 +28,10 @@ struct node_record {
 	u64 log_sequence; /* of the kernel's next record that has not been judged */
 };
 
-/* The judge's sense of time. */
+/* The current time, as the judge sees it. */
 struct node_time {
 	s64 now_ns;
-	s64 uptime_ns; /* the same, except under a sysroot */
+	s64 uptime_ns; /* equal to @now_ns, except under a sysroot */
 	u64 wall_usec;
 };
 
@@ -47,7 +47,7 @@ struct silence_record {
 	char subject[SUBJECT_SIZE];
 	char reason[SILENCE_REASON_SIZE];
 	u64 until_usec;
-	s64 until_ns; /* what counts, unless it is 0 because it was set in an earlier boot */
+	s64 until_ns; /* takes precedence; 0 if the silence is from an earlier boot */
 };
 
 enum hosting {
@@ -73,14 +73,14 @@ struct node {
 	enum hosting hosting;
 	char machine_uuid[GL_TEXT_SIZE]; /* of the hardware that is running */
 	bool shutting_down;
-	bool recognised; /* the records have been matched with that hardware */
+	bool recognised; /* the stored records have been matched with the hardware */
 	bool renumbered;
 
-	/* A bit for each reader: its source has told which devices there are, or is about to */
+	/* Masks of the readers that have listed their devices, and that are expected to */
 	unsigned long listed_readers, awaited_readers;
-	bool bus_listed; /* that is so for the bus */
+	bool bus_listed; /* the PCIe reader has listed its devices */
 	bool changed;	 /* a report has changed since the judge last ran */
-	bool save_soon;	 /* a record has changed that a crash must not take back */
+	bool save_soon;	 /* a change must be saved soon, to survive a crash */
 	bool rewrite;	 /* records have been removed or renamed */
 	s64 last_run_ns; /* when the previous run of this boot was last watching */
 	s64 settling_since_ns;
@@ -105,46 +105,40 @@ void node_init(struct node *node, const struct config *config);
 void node_release(struct node *node);
 void node_free_objects(struct node *node);
 
-/* Moves the time on; the uptime keeps its distance from it. */
+/* Sets node->time. The uptime advances by as much as the boot time. */
 void node_set_clocks(struct node *node, s64 boottime_ns, s64 realtime_ns);
 u64 node_wall_usec(const struct node *node, s64 boottime_ns);
-
-/* Drops all that was valid for one boot only, if @boot_id is another. */
+/* If @boot_id is new, drops everything that is valid for one boot only. */
 void node_set_boot(struct node *node, const char *boot_id);
 void node_forget_times(struct node *node);
 
-/* An administrator has asked for NVML to be closed. */
+/* Whether a release is in force, during which readers must not hold a driver open. */
 bool node_is_released(const struct node *node);
-
-/* Where the baseline came from; "unverified" while some GPU's fabric has nothing to be compared
- * with. */
+/* The baseline's origin, or "unverified" if there is nothing to compare the node with. */
 const char *node_baseline_name(const struct node *node);
-
-bool subject_involves(const char *subject, const char *device_id);
 
 struct device *node_find_device(const struct node *node, const char *id);
 struct link *node_find_link(const struct node *node, const char *id);
 struct path *node_find_path(const struct node *node, const char *id);
 struct path *node_find_pair(const struct node *node, const char *a, const char *b);
 struct link *device_find_link(const struct device *device, const char *name);
+/* The NIC that @subject is, or is a link of; NULL if none. */
+const struct device *find_nic(const struct node *node, const char *subject);
+bool subject_involves(const char *subject, const char *device_id);
 
-/* These find or create. A GPU comes with its paths. NULL at the limits. */
+/* These find or create, and return NULL at the limits. A new GPU gets its paths. */
 struct device *node_get_device(struct node *node, const char *id, u32 kind);
 struct link *device_get_link(struct device *device, const char *name);
 
 /*
- * Moves what is known of each device to the id that @new_ids gives it, by index; an empty one
- * forgets it. Feeds stay at their addresses. Every pointer to an object becomes void.
+ * Renames device i to @new_ids[i], or forgets it if that is empty. Feeds stay at their addresses.
+ * Invalidates all device, link and path pointers.
  */
 void node_rebuild(struct node *node, char (*new_ids)[GL_ID_SIZE]);
 void node_forget_device(struct node *node, const struct device *device);
 
-/* The NIC that @subject is, or is a link of; NULL if none. */
-const struct device *find_nic(const struct node *node, const char *subject);
-
 unsigned int node_count_kind(const struct node *node, u32 kind);
-
-/* Direct xGMI cables, by the drivers' counts; 0 if there is a pair whose they do not count. */
+/* The direct cables between GPUs, as the drivers count them; 0 if any pair has no count. */
 unsigned int node_count_cables(const struct node *node);
 
 #endif

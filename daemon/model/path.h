@@ -11,9 +11,9 @@ struct path_record {
 	char device[GL_ID_SIZE], peer[GL_ID_SIZE];
 	/* The best that has been seen */
 	u32 type, hops, links, driver_weight;
-	u32 accepted; /* so it improves only by what is seen working */
-	u32 former_hops, former_links, former_weight; /* before that; no hops if not known */
-	/* What the driver last said, which holds while it says nothing */
+	u32 accepted; /* while set, only what is seen working raises the baseline */
+	u32 former_hops, former_links, former_weight; /* before the acceptance; 0 hops if unknown */
+	/* The route that the driver last reported, kept while it reports none */
 	u32 route_type, route_weight, route_hops, route_links;
 	u64 route_bandwidth;
 };
@@ -25,7 +25,7 @@ struct path {
 
 	struct path_expectation expected;
 	struct gl_path current;
-	struct gl_path judged; /* with only the failures taken out */
+	struct gl_path judged; /* the expected links, less only the failed ones */
 	bool route_reported;
 	struct state_block *states;
 };

@@ -2,7 +2,7 @@
 /* How far apart two devices are on PCIe, from the ports above each. */
 #include "model/node.h"
 
-/* The ports nearest to the device and to the root. Empty where a hypervisor hides them. */
+/* The port directly above the device, and its root port. Empty if a hypervisor hides them. */
 struct ancestry {
 	const char *nearest, *root;
 };

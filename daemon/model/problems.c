@@ -34,7 +34,7 @@ struct event *problem_find(const struct node *node, enum event_kind fault, const
 	return NULL;
 }
 
-/* Once an incident is over, its announcements explain no later problem. */
+/* Once an incident is over, its announcements must not be the cause of a later problem. */
 static void retire_announcements(struct node *node, const struct event *problem)
 {
 	const struct event *other;

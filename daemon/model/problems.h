@@ -8,7 +8,7 @@
 
 #define MESSAGE_SIZE 512
 
-/* The details of a recovery that is no repair. */
+/* The details of a recovery event that was not caused by a repair. */
 #define CLOSED_BECAUSE(reason) DETAILS(text_detail("reason", reason))
 
 /* Numbers a new event. The caller adds its details. */
@@ -23,7 +23,7 @@ struct event *problem_find(const struct node *node, enum event_kind fault, const
 /* Does nothing if there is no such problem. @details may be NULL. */
 __printf(5, 6) void problem_close(struct node *node, enum event_kind fault, const char *subject,
 				  const struct detail *details, const char *format, ...);
-/* Withdraws the problems that @matches, or with NULL all of them. */
+/* Withdraws the problems for which @matches is true, or all of them if it is NULL. */
 void problems_close(struct node *node,
 		    bool (*matches)(const struct event *problem, const void *arg), const void *arg,
 		    const char *message);

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Renaming and forgetting devices: the model is built anew from the old one. */
-#include "model/node.h"
+/* Renames and forgets devices by building a new model from the old one. */
 #include "model/reports.h"
 
 struct move {
@@ -9,7 +8,7 @@ struct move {
 	char (*new_ids)[GL_ID_SIZE];
 };
 
-/* An id that is no device's, such as a PCIe port's, stays. */
+/* An id that names no device, such as that of a PCIe port, is unchanged. */
 static const char *new_id(const struct move *move, const char *id)
 {
 	for (unsigned int i = 0; i < move->old.devices.count; i++)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Takes reports into the model: what they show to work joins the baseline. */
+/* Applies reports to the model. Whatever they show to be working joins the baseline. */
 #include <gpulink/names.h>
 
 #include "model/identity.h"
@@ -56,20 +56,19 @@ static void learn_link(struct node *node, struct link *link, u32 reader)
 	}
 	node->save_soon |= memcmp(&before, record, sizeof(before)) != 0;
 
-	/* That it has trained must survive a restart of the daemon; the exact time need not. */
+	/* That the link has trained must survive a daemon restart; the exact time need not. */
 	node->save_soon |= record->last_up_ns <= link->device->record.restarted_ns &&
 			   (s64)seen->last_up_ns > link->device->record.restarted_ns;
 	record->last_up_ns = max(record->last_up_ns, (s64)seen->last_up_ns);
 
-	/* A CPU, or a switch that a guest cannot see, exists by being a link's far end. */
+	/* A CPU, or a switch that a guest cannot see, is known only as a link's far end. */
 	if (kind_traits(seen->peer_kind)->far_end && seen->peer_device[0])
 		node_get_device(node, seen->peer_device, seen->peer_kind);
 }
 
 /*
- * Drops are counted from zero by each sampler. When one takes over from another
- * they may both have seen the same drop, so only those count that are later than
- * the last that the daemon knows it was watching.
+ * Each sampler counts drops from zero. When one takes over from another, both may have seen the
+ * same drop, so count only drops after the daemon was last known to be watching.
  */
 static enum fold how_to_fold_drops(const struct node *node, const struct link *link, u64 instance)
 {
@@ -90,7 +89,7 @@ static void note_drop(struct node *node, struct link *link, bool outage)
 	node->save_soon = true;
 }
 
-/* The hardware has gone on counting while the daemon was stopped. It does not tell when. */
+/* The hardware counts drops while the daemon is stopped, but does not record their time. */
 static bool has_dropped_unwatched(const struct link *link)
 {
 	u64 downed = link->seen.counters[GL_COUNTER(LINK_DOWNED)];
@@ -104,7 +103,7 @@ static void fold_link(struct node *node, struct link *link, const struct gl_devi
 {
 	struct link_record *record = &link->record;
 	enum fold drops = how_to_fold_drops(node, link, info->instance);
-	/* Under another slot order the port's counters are other counters. */
+	/* If the slot order has changed, the raw counters belong to a different port. */
 	bool reordered =
 		info->slot_order && record->slot_order && info->slot_order != record->slot_order;
 
@@ -177,7 +176,7 @@ void node_apply_feeds(struct node *node)
 	struct vec devices = {};
 	struct device *device;
 
-	/* A link's far end may add a device to the node's own list. */
+	/* Iterate over a copy, since a link's far end may add a device to node->devices. */
 	vec_for_each(device, &node->devices)
 		vec_append(&devices, device);
 	vec_for_each(device, &devices) {
@@ -244,7 +243,7 @@ void node_cancel_confirmations(struct node *node, u32 reader)
 	vec_for_each(device, &node->devices) {
 		struct gl_report *report = &device->feeds[reader].report;
 
-		/* A rebuild takes the links from the report again. */
+		/* Clear the report too, since node_rebuild() copies the links from it again. */
 		for (unsigned int i = 0; i < report->n_links; i++)
 			report->links[i].flags &= ~GPULINK_LINK_FLAGS_SUSPECT;
 		report->info.flags &= ~GPULINK_REPORT_FLAGS_SETTLING;

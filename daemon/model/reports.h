@@ -6,22 +6,22 @@
 #include "model/node.h"
 
 /*
- * Takes a report in, and leaves @report with memory to reuse. Between
- * node_begin_listing() and node_end_listing() a source sends all that it has;
- * what it leaves out, of the readers in @reader_mask, is gone.
+ * Takes over the contents of @report, and leaves it with memory to reuse. Between
+ * node_begin_listing() and node_end_listing() a source sends all its reports. Any other report of
+ * the readers in @reader_mask is then dropped.
  */
 void node_take_report(struct node *node, struct gl_report *report);
-/* Takes in again what the feeds hold, which waits for the hardware to be recognised. */
+/* Applies the reports in the feeds, which are held back until the hardware is recognised. */
 void node_apply_feeds(struct node *node);
 void node_drop_report(struct node *node, const char *device, u32 reader);
-/* The reader was stopped on purpose, so its second reads are not to be taken for hanging. */
+/* Call when a reader is stopped on purpose, so that its pending second reads do not time out. */
 void node_cancel_confirmations(struct node *node, u32 reader);
 void node_begin_listing(struct node *node, unsigned long reader_mask);
 void node_end_listing(struct node *node, unsigned long reader_mask);
-/* A device's PCIe side belongs with the reader that finds devices of its kind. */
+/* A device's PCIe report is listed by the reader that finds devices of its kind. */
 bool listing_covers(unsigned long reader_mask, u32 kind, u32 reader);
 
-/* Every reader that has been announced has reported, and none is making sure of a drop. */
+/* Every expected reader has reported, and none is still confirming a drop. */
 bool node_is_fully_sampled(const struct node *node);
 
 #endif

@@ -65,7 +65,7 @@ static bool silence_names(const struct silence_record *silence, const char *subj
 	       subject_involves(subject, silence->subject);
 }
 
-/* A PCIe link that several devices share is silenced by its name, or with all of them. */
+/* A shared PCIe link is silenced by its own id, or when all devices below it are silenced. */
 static bool covers_uplink(const struct node *node, const struct silence_record *silence,
 			  const struct link *uplink)
 {
@@ -104,7 +104,7 @@ bool silence_covers(const struct node *node, const struct silence_record *silenc
 {
 	const struct event *root;
 
-	/* Only paths: a GPU that is lost soon after one of its links is in that incident too. */
+	/* Only paths inherit it: a GPU that is lost just after its link shares the incident too. */
 	vec_for_each(root, &node->problems)
 		if (root->sequence == incident && node_find_path(node, subject) &&
 		    covers(node, silence, root->subject))

@@ -9,7 +9,7 @@ struct state_block {
 
 void *state_get(struct state_block *const *list, const void *key, size_t size)
 {
-	/* Making a blank state changes nothing that a reader of the object could see. */
+	/* Casting away const is safe: adding a zeroed state changes nothing that callers see. */
 	struct state_block **place = (struct state_block **)list;
 
 	while (*place && (*place)->key != key)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* What the BPF programs hand to the daemon. */
-#ifndef GPULINK_TRACE_RECORD_H
-#define GPULINK_TRACE_RECORD_H
+#ifndef GPULINK_MODEL_TRACE_RECORD_H
+#define GPULINK_MODEL_TRACE_RECORD_H
 
 #include <linux/types.h>
 
@@ -9,13 +9,13 @@
 #define TRACE_TEXT_SIZE 192
 
 enum trace_kind {
-	TRACE_XID,		 /* code, and the driver's bare text */
-	TRACE_SXID,		 /* likewise */
+	TRACE_XID,		 /* code is the Xid; text has no prefix */
+	TRACE_SXID,		 /* code is the SXid; text has no prefix */
 	TRACE_AER,		 /* code is the status bits; severity as in linux/aer.h */
 	TRACE_CXL_CORRECTABLE,	 /* code is the RAS status bits */
-	TRACE_CXL_UNCORRECTABLE, /* likewise */
+	TRACE_CXL_UNCORRECTABLE, /* code is the RAS status bits */
 	TRACE_PCIE_LINK,	 /* device is a port; text says what has changed */
-	TRACE_HOTPLUG,		 /* likewise, and code is an enum trace_hotplug */
+	TRACE_HOTPLUG,		 /* device is a port; code is an enum trace_hotplug */
 	TRACE_KINDS,
 };
 
@@ -28,8 +28,8 @@ enum trace_hotplug {
 };
 
 struct trace_record {
-	__u64 boottime_ns; /* of the last that it stands for */
-	__u64 count;	   /* how many alike it stands for: more than 1 in a storm */
+	__u64 boottime_ns; /* of the last occurrence */
+	__u64 count;	   /* occurrences merged into it: more than 1 in a storm */
 	__u32 kind;
 	__u32 code;
 	__u32 severity;
