@@ -40,7 +40,7 @@ static bool has_joined_fabric(const struct node *node, const struct device *gpu)
 	return !gpu->joining && !problem_find(node, FAULT_FABRIC_FAILED, gpu->record.id);
 }
 
-static bool carries_traffic(const struct link *link)
+static bool is_usable(const struct link *link)
 {
 	return link->health != LINK_FAILED && !link_reads_broken(link) &&
 	       !is_out_of_service(link->device) && !is_out_of_service(link->peer);
@@ -109,7 +109,7 @@ static u32 loaded_speed(const struct node *node, const struct link *link)
 	return event_number(problem, "speed") ?: link->baseline.speed;
 }
 
-static void limit_to_pcie_rate(u64 bytes[RATE_KINDS], u32 width, u32 speed)
+static void cap_rate(u64 bytes[RATE_KINDS], u32 width, u32 speed)
 {
 	u64 raw = min((u64)width * speed * (1000000 / 8), MAX_LINK_BYTES);
 
@@ -138,13 +138,11 @@ static struct figure pcie_figure(const struct node *node, const struct device *g
 	vec_for_each(link, &gpu->links) {
 		if (link->record.type != GPULINK_LINK_TYPE_PCIE || (peer && is_above(link, peer)))
 			continue;
-		limit_to_pcie_rate(figure.bytes[AT_BASELINE], link->baseline.width,
-				   link->baseline.speed);
-		limit_to_pcie_rate(figure.bytes[NOW],
-				   link->below_baseline_since_ns ? link->seen.width :
-								   link->baseline.width,
-				   link->owner->record.slow_under_load ? loaded_speed(node, link) :
-									 link->baseline.speed);
+		cap_rate(figure.bytes[AT_BASELINE], link->baseline.width, link->baseline.speed);
+		cap_rate(figure.bytes[NOW],
+			 link->below_baseline_since_ns ? link->seen.width : link->baseline.width,
+			 link->owner->record.slow_under_load ? loaded_speed(node, link) :
+							       link->baseline.speed);
 	}
 	if (is_out_of_service(gpu))
 		memset(figure.bytes[NOW], 0, sizeof(figure.bytes[NOW]));
@@ -180,7 +178,7 @@ static struct gpu_wiring wire_gpu(const struct node *node, const struct vec *gpu
 
 	vec_for_each(link, &gpu->links) {
 		bool switched = link->record.peer_kind == GPULINK_KIND_SWITCH;
-		bool usable = carries_traffic(link) && (joined || !switched);
+		bool usable = is_usable(link) && (joined || !switched);
 
 		/* A topology lists a GPU's single link to the CPU once per NUMA node. */
 		if (is_counted(link) && leads_to_cpu(link) &&
@@ -202,7 +200,7 @@ static struct gpu_wiring wire_gpu(const struct node *node, const struct vec *gpu
 }
 
 /* Stands in for unlisted links: a driver that only counts them has one rate per GPU. */
-static u64 mean_port_rate(const struct device *gpu, enum when when)
+static u64 port_rate(const struct device *gpu, enum when when)
 {
 	const struct trunk *ports = &gpu_bandwidth(gpu)->wiring.ports;
 
@@ -219,12 +217,12 @@ static struct trunk counted_trunk(const struct path *path, u32 baseline_links,
 
 	if (path->current.hops == 1)
 		links[NOW] = min(path->current.links, links[AT_BASELINE]);
-	for_each_when(when)
-		add_links(
-			&trunk, when, links[when],
-			lesser_known(mean_port_rate(path->ends[0], when), mean_port_rate(path->ends[1], when)) ?:
-				rate,
-			rating);
+	for_each_when(when) {
+		u64 each = lesser_known(port_rate(path->ends[0], when),
+					port_rate(path->ends[1], when));
+
+		add_links(&trunk, when, links[when], each ?: rate, rating);
+	}
 	return trunk;
 }
 
@@ -244,8 +242,7 @@ static struct trunk direct_trunk(const struct path *path)
 			continue;
 		ports += link->record.expected;
 		if (is_counted(link))
-			add_link(&trunk, link, carries_traffic(link) && !link->owner->missing,
-				 rating);
+			add_link(&trunk, link, is_usable(link) && !link->owner->missing, rating);
 	}
 	return ports >= links ? trunk : counted_trunk(path, links, rating);
 }

@@ -8,7 +8,7 @@
 struct graph {
 	unsigned int count;
 	struct device **gpus;
-	struct path **paths; /* count * count */
+	struct path **paths; /* a count by count matrix */
 };
 
 /* A subset of the graph's GPUs, by index. */

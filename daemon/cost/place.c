@@ -70,7 +70,7 @@ static int score_compare(const struct score *a, const struct score *b)
 }
 
 /* Returns candidates->count if @device is not a candidate. */
-static unsigned int candidate_index(const struct vec *candidates, const struct device *device)
+static unsigned int index_of(const struct vec *candidates, const struct device *device)
 {
 	unsigned int number = 0;
 
@@ -82,8 +82,7 @@ static unsigned int candidate_index(const struct vec *candidates, const struct d
 static struct score *penalty_of(const struct search *search, const struct vec *candidates,
 				const struct device *a, const struct device *b)
 {
-	unsigned int first = candidate_index(candidates, a),
-		     second = candidate_index(candidates, b);
+	unsigned int first = index_of(candidates, a), second = index_of(candidates, b);
 
 	return max(first, second) < candidates->count ? penalty(search, first, second) : NULL;
 }

@@ -103,8 +103,7 @@ static void accept_path(struct node *node, struct path *path)
 }
 
 /* Whether the path runs over the subject link, or is in an incident that the subject began. */
-static bool path_is_affected_by(const struct node *node, const struct path *path,
-				const char *subject)
+static bool is_affected_by(const struct node *node, const struct path *path, const char *subject)
 {
 	const struct link *link = node_find_link(node, subject);
 	const struct event *problem, *root;
@@ -191,9 +190,9 @@ void operation_accept(struct node *node, const char *subject)
 		   "%s has been accepted as the baseline",
 		   subject[0] ? subject : "The node as it is");
 
-	/* The paths first, while the problems that tie them to the subject are open. */
+	/* Accept the paths first, while the problems that tie them to the subject are open. */
 	vec_for_each(path, &node->paths)
-		if (subject_within(path->id, subject) || path_is_affected_by(node, path, subject))
+		if (subject_within(path->id, subject) || is_affected_by(node, path, subject))
 			accept_path(node, path);
 	node_for_each_link(link, node)
 		if (link_within(link, subject))

@@ -91,7 +91,7 @@ static bool is_in_use(const struct device *device)
 {
 	if (device->excluded || device_is_outside_fabric(device))
 		return false;
-	/* A switch forwards whether its driver is here, in a service guest or nowhere. */
+	/* A switch works whether its driver runs here, in a service VM or not at all. */
 	if (device_traits(device)->passive)
 		return device->state != GPULINK_DEVICE_STATE_LOST;
 	if (device->state == GPULINK_DEVICE_STATE_UNBOUND)
@@ -260,7 +260,7 @@ static enum evidence feeds_evidence(const struct node *node, struct device *devi
 	for (unsigned int reader = 0; reader <= GL_READER_MAX; reader++) {
 		const struct feed *feed = &device->feeds[reader];
 		const struct gl_report *report = &feed->report;
-		const char *source_error = node->source_errors[reader];
+		const char *error = node->source_errors[reader];
 
 		/* A switch's other reports are derived from those of its GPUs. */
 		if (!feed->exists ||
@@ -271,8 +271,7 @@ static enum evidence feeds_evidence(const struct node *node, struct device *devi
 					gl_reader_name(reader));
 		if (!feed_is_fresh(node, feed))
 			return not_seen(device, "its data is stale: %s",
-					source_error[0] ? source_error :
-							  "its reader has not reported");
+					error[0] ? error : "its reader has not reported");
 		if (report->info.flags & GPULINK_REPORT_FLAGS_BLIND)
 			return not_read(device, "it cannot be read",
 					gap_in_links(report)   ?:

@@ -7,7 +7,7 @@
 #include "judge/excuse.h"
 #include "judge/judge.h"
 
-static bool is_down_without_peer(const struct link *link)
+static bool is_peerless(const struct link *link)
 {
 	return link_is_fabric(link) && link->record.expected && !link->record.peer_kind &&
 	       gl_state_broken(link->seen.state);
@@ -15,7 +15,7 @@ static bool is_down_without_peer(const struct link *link)
 
 static bool is_unattributed(const struct node *node, const struct link *link)
 {
-	return is_down_without_peer(link) && !link->likely_peer &&
+	return is_peerless(link) && !link->likely_peer &&
 	       !problem_find(node, FAULT_LINK_DOWN, link->id);
 }
 
@@ -25,7 +25,7 @@ static bool is_in_use(const struct device *gpu)
 }
 
 /* Also true for a GPU that is lost or in MIG mode. */
-static bool all_links_are_down(const struct device *gpu)
+static bool has_no_link_up(const struct device *gpu)
 {
 	const struct link *link;
 	bool any = false;
@@ -58,7 +58,7 @@ static bool may_attribute(const struct node *node, const struct device *gpu,
 			  const struct device *peer)
 {
 	return gpu != peer && devices_alike(gpu, peer) && gpu->links_readable &&
-	       (!all_links_are_down(gpu) || is_only_one_in_use(node, gpu));
+	       (!has_no_link_up(gpu) || is_only_one_in_use(node, gpu));
 }
 
 /* The cables from @gpu to @peer that match no link. If none is known, assumes an even mesh. */
@@ -110,7 +110,7 @@ static void attribute_links_to(struct node *node, struct device *peer)
 	struct device *gpu;
 	struct link *link;
 
-	if (!all_links_are_down(peer)) {
+	if (!has_no_link_up(peer)) {
 		if (peer->judged || device_has_working_link(peer))
 			return;
 		/* @peer cannot be read, so require that every sibling has lost its cables to it. */
@@ -177,8 +177,7 @@ bool pair_peerless_links(struct node *node)
 	unsigned int count = 0;
 
 	node_for_each_link(link, node) {
-		if (!is_down_without_peer(link) || link->likely_peer ||
-		    all_links_are_down(link->device))
+		if (!is_peerless(link) || link->likely_peer || has_no_link_up(link->device))
 			continue;
 		if (count == 2 || device_in_grace(node, link->device) ||
 		    attribution_is_ambiguous(link) || link->device->expected.switched)

@@ -102,7 +102,7 @@ static unsigned int expect_ports_of(struct device *gpu, const struct vec *group,
 				    const struct link_claim *claim, bool may_expect_cables)
 {
 	unsigned int short_by = claim->count - min(claim->count, count_links(gpu, claim->type));
-	/* With ports to spare, a count does not tell which of them should be up. */
+	/* If the GPU has spare ports, the count does not show which of them should be up. */
 	bool needs_all = claim->exact && count_idle_ports(gpu, claim->type) <= short_by;
 	struct link *link;
 

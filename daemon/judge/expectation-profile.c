@@ -126,7 +126,7 @@ static void expect_weights(struct node *node)
 		if (record->accepted || !device_in_profile(node->profile, path->ends[0]) ||
 		    !device_in_profile(node->profile, path->ends[1]))
 			continue;
-		/* A first route counts at once, so that a detour joins its link's incident. */
+		/* Learn a first route at once, so that a detour joins its link's incident. */
 		if (record->type < record->route_type && record->route_hops &&
 		    record->route_type == node->profile->link_type) {
 			record->type = record->route_type;

@@ -44,7 +44,7 @@ const char *node_why_unjudged(const struct node *node);
 const char *link_why_unjudged(const struct node *node, const struct link *link);
 const char *shortage_why_unjudged(const struct node *node);
 
-/* These return whether something is missing that has never been seen. */
+/* These raise problems for parts that were never seen, and return whether any is missing. */
 bool judge_gpu_shortage(struct node *node, const struct device *gpu);
 bool judge_pair_shortage(struct node *node, const struct path *path);
 bool fingerprint_differs(const struct node *node);

@@ -23,8 +23,8 @@ struct detail witness_detail(u32 witnesses, char text[GL_TEXT_SIZE])
 }
 
 /* An event without a cause of its own, such as a path's, takes that of the incident's root. */
-static void add_incident_and_cause(const struct node *node, struct event *event,
-				   struct announcement_entry *cause)
+static void add_incident(const struct node *node, struct event *event,
+			 struct announcement_entry *cause)
 {
 	enum event_kind fault = event_is_fault(event) ? event->kind : FAULT_DRIVER_WARNING;
 	const struct event *root = incident_find_root(node, fault, event->subject, cause);
@@ -52,7 +52,7 @@ static void raise_event(struct node *node, struct reason reason, const char *sub
 		fabrics_call(annotate, node, event);
 	event_add_details(event, DETAILS(text_detail("reason", reason.code),
 					 text_detail("action", reason.action)));
-	add_incident_and_cause(node, event, cause);
+	add_incident(node, event, cause);
 	if (!event_is_fault(event))
 		return;
 	node->incident = event->incident;

@@ -256,8 +256,7 @@ static void record_error_time(struct node *node, struct device_record *record,
 	*since_ns = max(*since_ns, operation_end_ns(entry));
 }
 
-static void judge_announcement(struct node *node, struct announcement_entry *entry,
-			       struct target target)
+static void judge_entry(struct node *node, struct announcement_entry *entry, struct target target)
 {
 	const struct diagnosis *diagnosis =
 		log_record_is_stale(node, entry) ? &stale_fatal_error : entry->decoded.diagnosis;
@@ -311,7 +310,7 @@ static void judge_pending(struct node *node, bool (*is_due)(const struct announc
 			if (!find_link_problem(node, target.link) &&
 			    must_defer(node, entry, target))
 				continue;
-			judge_announcement(node, entry, target);
+			judge_entry(node, entry, target);
 		}
 		entry->pending = false;
 		entry->retired |= entry->old;

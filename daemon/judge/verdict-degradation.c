@@ -61,8 +61,8 @@ static bool slows_when_idle(const struct link *link)
 	       !gl_streq(link->record.name, "pcie0");
 }
 
-static enum rate_status compare_pcie_rate(const struct node *node, const struct link *link,
-					  const struct link_rate *expected)
+static enum rate_status pcie_status(const struct node *node, const struct link *link,
+				    const struct link_rate *expected)
 {
 	const struct gl_link *seen = &link->seen;
 	bool busy = link->busy_ns && node->time.now_ns - link->busy_ns < BUSY_TIMEOUT_NS;
@@ -79,8 +79,7 @@ static enum rate_status compare_pcie_rate(const struct node *node, const struct 
 	return link->record.slow_under_load ? STATUS_UNKNOWN : STATUS_OK;
 }
 
-static enum rate_status compare_fabric_rate(const struct link *link,
-					    const struct link_rate *expected)
+static enum rate_status fabric_status(const struct link *link, const struct link_rate *expected)
 {
 	const struct gl_link *seen = &link->seen;
 
@@ -95,21 +94,20 @@ static enum rate_status compare_fabric_rate(const struct link *link,
 	return bandwidth_is_below(seen->bandwidth, expected->bandwidth) ? STATUS_SLOW : STATUS_OK;
 }
 
-static enum rate_status compare_rate(const struct node *node, const struct link *link,
-				     const struct link_rate *expected)
+static enum rate_status status_against(const struct node *node, const struct link *link,
+				       const struct link_rate *expected)
 {
 	if (link->health != LINK_OK || device_traits(link->device)->passive)
 		return STATUS_UNKNOWN;
 	if (link_traits(link)->uplink)
-		return device_has_pcie_judged(link->device) ?
-			       compare_pcie_rate(node, link, expected) :
-			       STATUS_UNKNOWN;
-	return link->device->judged ? compare_fabric_rate(link, expected) : STATUS_UNKNOWN;
+		return device_has_pcie_judged(link->device) ? pcie_status(node, link, expected) :
+							      STATUS_UNKNOWN;
+	return link->device->judged ? fabric_status(link, expected) : STATUS_UNKNOWN;
 }
 
 static enum rate_status link_status(const struct node *node, const struct link *link)
 {
-	return compare_rate(node, link, &link->baseline);
+	return status_against(node, link, &link->baseline);
 }
 
 static bool is_slow_pcie(const struct node *node, const struct link *link)
@@ -158,7 +156,7 @@ static void raise_degraded(struct node *node, const char *subject, const char *w
 			   struct link *link)
 {
 	const struct link_rate *expected = &link->baseline;
-	bool unlike = compare_rate(node, link, &link->firm_baseline) < STATUS_NARROW;
+	bool unlike = status_against(node, link, &link->firm_baseline) < STATUS_NARROW;
 	bool is_port = link_traits(link)->leaves_node;
 	double unit = is_port ? 1e9 / 8 : 1e9;
 	const char *other_end = gl_streq(subject, link->id) ? link->peer_id : link->id;

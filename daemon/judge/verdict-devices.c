@@ -133,8 +133,8 @@ struct connections {
 	const struct device *first_peer;
 };
 
-static void count_connection(struct connections *count, const struct device *peer, bool working,
-			     bool failed)
+static void add_connection(struct connections *count, const struct device *peer, bool working,
+			   bool failed)
 {
 	if (peer && !peer->judged)
 		return;
@@ -155,8 +155,8 @@ static struct connections count_connections(const struct node *node, const struc
 
 	vec_for_each(link, &device->links)
 		if (link_is_fabric(link) && link->health != LINK_UNUSED)
-			count_connection(&count, link->peer, link->health == LINK_OK,
-					 link->health == LINK_FAILED);
+			add_connection(&count, link->peer, link->health == LINK_OK,
+				       link->health == LINK_FAILED);
 	if (count.all)
 		return count;
 
@@ -164,9 +164,8 @@ static struct connections count_connections(const struct node *node, const struc
 	vec_for_each(path, &node->paths)
 		if (gl_link_traits(path->record.type)->forwards && path->record.hops == 1 &&
 		    (path->ends[0] == device || path->ends[1] == device))
-			count_connection(&count, path->ends[path->ends[0] == device],
-					 path->record.route_hops == 1,
-					 path->record.route_hops != 1);
+			add_connection(&count, path->ends[path->ends[0] == device],
+				       path->record.route_hops == 1, path->record.route_hops != 1);
 	return count;
 }
 

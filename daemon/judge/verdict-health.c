@@ -3,8 +3,7 @@
 #include "judge/judge.h"
 #include "model/silence.h"
 
-static bool cable_has_problem(const struct node *node, enum event_kind fault,
-			      const struct link *link)
+static bool has_problem(const struct node *node, enum event_kind fault, const struct link *link)
 {
 	return problem_find(node, fault, link->id) || problem_find(node, fault, link->owner->id) ||
 	       (link->far && problem_find(node, fault, link->far->id));
@@ -16,10 +15,10 @@ static void apply_warnings(const struct node *node, struct link *link)
 
 	if (link->health != LINK_OK)
 		return;
-	if (cable_has_problem(node, FAULT_LINK_FLAPPING, link))
+	if (has_problem(node, FAULT_LINK_FLAPPING, link))
 		link->health = LINK_FLAPPING;
-	else if (cable_has_problem(node, FAULT_LINK_DEGRADED, link) ||
-		 cable_has_problem(node, FAULT_LINK_ERRORS, link) ||
+	else if (has_problem(node, FAULT_LINK_DEGRADED, link) ||
+		 has_problem(node, FAULT_LINK_ERRORS, link) ||
 		 (link->below_baseline_since_ns && link_is_fabric(link) &&
 		  problem_find(node, FAULT_LINK_DEGRADED, link->record.device)) ||
 		 (far->below_baseline_since_ns && link_is_fabric(link) &&
@@ -85,7 +84,7 @@ const char *link_why_unjudged(const struct node *node, const struct link *link)
 		return link->health == LINK_TRAINING ? "it is training" :
 						       "its state cannot be read";
 	if (health == HEALTH_CRITICAL && !device_is_at_fault(link->device) &&
-	    !cable_has_problem(node, FAULT_LINK_DOWN, link))
+	    !has_problem(node, FAULT_LINK_DOWN, link))
 		return "it is down, and not judged yet";
 	return NULL;
 }

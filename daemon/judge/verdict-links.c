@@ -174,7 +174,7 @@ static enum link_health cable_health(struct node *node, const struct cable *cabl
 		return LINK_UNUSED;
 	}
 
-	/* The other end of an accepted failure may never have noticed it. */
+	/* If one end's failure is accepted, the other end may still read as up. */
 	if (link_is_accepted_as_down(link) || link_is_accepted_as_down(cable->far))
 		return LINK_UNUSED;
 	if (!link->record.expected && !cable->far->record.expected) {

@@ -291,15 +291,13 @@ void judge_errors(struct node *node)
 		fill_buckets(node, link->device, &link->counters);
 
 	vec_for_each(device, &node->devices) {
-		judge_rates(node, &(struct error_source){ .id = device->record.id,
-							  .counters = &device->counters });
+		judge_rates(node,
+			    &(struct error_source){ device->record.id, &device->counters, NULL });
 		counters_forget_recent(&device->counters);
 		device->unwatched_ns = 0;
 	}
 	node_for_each_link(link, node) {
-		judge_rates(node, &(struct error_source){ .id = link->id,
-							  .counters = &link->counters,
-							  .link = link });
+		judge_rates(node, &(struct error_source){ link->id, &link->counters, link });
 		counters_forget_recent(&link->counters);
 	}
 }

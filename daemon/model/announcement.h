@@ -70,7 +70,7 @@ struct announcement {
 	const struct diagnosis *diagnosis;
 	const struct topic *topic;
 	u32 code;
-	char address[GL_ID_SIZE]; /* it may lack the function, or be empty */
+	char address[GL_ID_SIZE]; /* a PCI address; may lack the function, or be empty */
 	u32 vendor;		  /* with no address: it is about all of this vendor's devices */
 	int port;		  /* as the device numbers its links, or NO_PORT */
 	char cause[CAUSE_SIZE];

@@ -125,18 +125,18 @@ struct coverage coverage_of(const struct node *node, const struct device *device
 {
 	const struct feed *feed = aspect < ASPECT_TOPOLOGY ? &device->feeds[GPULINK_READER_PCIE] :
 							     device_vendor_feed(device);
-	bool unavailable = device->state > GPULINK_DEVICE_STATE_ACTIVE;
+	bool inactive = device->state > GPULINK_DEVICE_STATE_ACTIVE;
 	const struct gl_gap *gap;
 	bool shown;
 
 	if (aspect == ASPECT_PRESENCE && !feed->exists)
 		return (struct coverage){ .status = "observed" };
 	if (!feed || !feed->exists)
-		return unavailable ? coverage_format("stale", "the device is %s",
-						     device_state_name(device)) :
-				     coverage_format("unsupported",
-						     "there is no reader for the driver %s",
-						     device->info.driver);
+		return inactive ? coverage_format("stale", "the device is %s",
+						  device_state_name(device)) :
+				  coverage_format("unsupported",
+						  "there is no reader for the driver %s",
+						  device->info.driver);
 	if (!feed_is_fresh(node, feed))
 		return coverage_format("stale",
 				       feed->report.info.flags & GPULINK_REPORT_FLAGS_STALLED ?
@@ -149,8 +149,7 @@ struct coverage coverage_of(const struct node *node, const struct device *device
 		return from_gap(gap);
 	if (shown)
 		return (struct coverage){ .status = "observed" };
-	return unavailable ?
-		       coverage_format("stale", "the device is %s", device_state_name(device)) :
-		       coverage_format("unsupported",
-				       "the hardware or its driver does not provide it");
+	return inactive ? coverage_format("stale", "the device is %s", device_state_name(device)) :
+			  coverage_format("unsupported",
+					  "the hardware or its driver does not provide it");
 }

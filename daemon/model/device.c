@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Accessors for devices, links and paths. */
 #include <gpulink/names.h>
 
 #include "model/node.h"

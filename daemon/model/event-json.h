@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* Events as text, for the store and the outputs. */
+/* Converts events to and from the JSON of the store and the outputs. */
 #ifndef GPULINK_MODEL_EVENT_JSON_H
 #define GPULINK_MODEL_EVENT_JSON_H
 

@@ -45,7 +45,7 @@ struct device_expectation {
 	u32 driver;
 	u32 fabric;		  /* it has links to other GPUs or to switches */
 	u32 nic;		  /* it should have a NIC next to it, and has none */
-	u32 links;		  /* for @links_short */
+	u32 links;		  /* the witnesses of @links_short */
 	unsigned int links_short; /* missing links that match no particular port */
 
 	unsigned int cables;	    /* to other GPUs, counting all that were ever known */

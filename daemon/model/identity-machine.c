@@ -86,6 +86,11 @@ static bool both_unmatched(const struct matching *m, int slot, int at)
 	       m->slot_at[at] == NO_MATCH;
 }
 
+static bool by_model(const struct matching *m, int slot, int at)
+{
+	return same_model(m->devices[slot], m->devices[at]);
+}
+
 static bool by_board(const struct matching *m, int slot, int at)
 {
 	return board_matches(&m->devices[slot]->record, &m->devices[at]->info);
@@ -97,7 +102,7 @@ static bool model_kept_addresses(const struct matching *m, int slot)
 	unsigned int stayed = 0;
 
 	for (int at = 0; at < m->count; at++) {
-		if (m->slot_at[at] == NO_MATCH || !same_model(m->devices[slot], m->devices[at]) ||
+		if (m->slot_at[at] == NO_MATCH || !by_model(m, slot, at) ||
 		    !by_board(m, m->slot_at[at], at))
 			continue;
 		if (m->slot_at[at] != at)
@@ -105,11 +110,6 @@ static bool model_kept_addresses(const struct matching *m, int slot)
 		stayed++;
 	}
 	return stayed > 1;
-}
-
-static bool by_model(const struct matching *m, int slot, int at)
-{
-	return same_model(m->devices[slot], m->devices[at]);
 }
 
 static bool by_moved_model(const struct matching *m, int slot, int at)

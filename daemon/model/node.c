@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* The model's objects: creating, finding and freeing them. */
 #include <gpulink/names.h>
 
 #include "model/clock-step.h"
