@@ -228,12 +228,12 @@ static int list_coverage(sd_bus_message *call, void *bus, sd_bus_error *error)
 static int export_profile(sd_bus_message *call, void *bus, sd_bus_error *error)
 {
 	const struct node *node = node_of(bus);
-	const char *refusal = operation_why_no_profile(node);
+	const char *refusal = profile_export_refusal(node);
 	_cleanup_(freep) char *profile = NULL;
 
 	if (refusal)
 		return sd_bus_error_set(error, SD_BUS_ERROR_FAILED, refusal);
-	profile = operation_export_profile(node);
+	profile = profile_export(node);
 	return sd_bus_reply_method_return(call, "s", profile);
 }
 

@@ -18,10 +18,4 @@ void operation_acknowledge(struct node *node, const char *subject);
 /* Makes the subject's present condition its baseline. */
 void operation_accept(struct node *node, const char *subject);
 
-/* The node as a site profile. The caller frees it. */
-char *operation_export_profile(const struct node *node);
-
-/* Why the node cannot be exported as a profile, or NULL if it can. */
-const char *operation_why_no_profile(const struct node *node);
-
 #endif

@@ -25,4 +25,10 @@ json_object *describe_cost(const struct node *node, const struct event *problem)
 
 void describe_announcements(const struct node *node, json_object *description);
 
+/* The node as a site profile. The caller frees it. */
+char *profile_export(const struct node *node);
+
+/* Why the node cannot be exported as a profile, or NULL if it can. */
+const char *profile_export_refusal(const struct node *node);
+
 #endif

@@ -6,6 +6,7 @@
 #include "judge/excuse.h"
 #include "judge/judge.h"
 #include "judge/operations.h"
+#include "output/describe.h"
 
 /* A profile takes the minimum over the devices, so that the node itself passes. */
 static void keep_minimum(u32 *least, u64 value, bool first)
@@ -146,7 +147,7 @@ static bool belongs_in(const struct node *node, const struct profile *profile,
 	return false;
 }
 
-const char *operation_why_no_profile(const struct node *node)
+const char *profile_export_refusal(const struct node *node)
 {
 	const struct device *gpu;
 
@@ -160,7 +161,7 @@ const char *operation_why_no_profile(const struct node *node)
 	return NULL;
 }
 
-char *operation_export_profile(const struct node *node)
+char *profile_export(const struct node *node)
 {
 	struct profile profile = { .cables = node_count_cables(node), .weight = GL_HOP_WEIGHT };
 	char buffer[GL_TEXT_SIZE], *text = NULL;

@@ -163,9 +163,9 @@ static bool wait_for_event(void)
 	return asked || fds[1].revents;
 }
 
-static s64 rescan(int sysfs_fd)
+static s64 rescan(void)
 {
-	int ret = scan_bus(sysfs_fd);
+	int ret = scan_bus();
 
 	/* A partial scan would make devices look lost. The daemon will start another probe. */
 	if (ret < 0)
@@ -176,16 +176,16 @@ static s64 rescan(int sysfs_fd)
 int main(int argc, char **argv)
 {
 	s64 rescan_due_ns;
-	int sysfs_fd, ret;
+	int ret;
 
 	parse_arguments(argc, argv);
 	drop_capabilities();
 	/* The threads seldom allocate, and an arena each would only cost memory. */
 	mallopt(M_ARENA_MAX, 1);
 
-	sysfs_fd = sysfs_open(sysroot);
-	if (sysfs_fd < 0)
-		fail(sysfs_fd, "cannot open sysfs");
+	ret = sysfs_open(sysroot);
+	if (ret < 0)
+		fail(ret, "cannot open sysfs");
 	rescan_fd = eventfd(0, EFD_CLOEXEC);
 	if (rescan_fd < 0 || getrandom(&roster.next_instance, sizeof(u64), GRND_INSECURE) < 0)
 		fail(-errno, "cannot start");
@@ -194,12 +194,12 @@ int main(int argc, char **argv)
 	if (ret < 0)
 		fail(ret, "cannot start");
 
-	rescan_due_ns = rescan(sysfs_fd);
+	rescan_due_ns = rescan();
 	pthread_mutex_lock(&roster_lock);
 	send_done();
 	pthread_mutex_unlock(&roster_lock);
 
 	for (;;)
 		if (wait_for_event() || clock_ns(CLOCK_MONOTONIC) >= rescan_due_ns)
-			rescan_due_ns = rescan(sysfs_fd);
+			rescan_due_ns = rescan();
 }

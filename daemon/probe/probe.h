@@ -54,7 +54,7 @@ void readers_note_sent(const struct gl_sampler *sampler, bool changed);
 u32 scan_kind(const char *address, char driver[GL_ID_SIZE]);
 
 /* Updates the roster from the PCI bus and from the readers' own scans. Takes roster_lock. */
-int scan_bus(int sysfs_fd);
+int scan_bus(void);
 
 /* Call these with roster_lock held. They exit if the daemon is gone. */
 void send_report(const struct gl_report *report, u8 command);

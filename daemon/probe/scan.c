@@ -71,7 +71,7 @@ static bool is_first_with_its_scan(const struct gl_reader *const *reader)
 	return other == reader;
 }
 
-int scan_bus(int sysfs_fd)
+int scan_bus(void)
 {
 	for (const struct gl_reader *const *reader = roster.readers; *reader; reader++) {
 		int ret;

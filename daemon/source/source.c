@@ -23,16 +23,6 @@ struct source {
 	sd_event_source *monitor_source;
 };
 
-unsigned long module_readers(void)
-{
-	unsigned long mask = BIT(GL_READER_MAX + 1) - BIT(1);
-	const struct fabric_ops *fabric;
-
-	for_each_fabric(fabric, source)
-		mask &= ~fabric->source->readers;
-	return mask;
-}
-
 enum source_kind source_current(const struct source *source)
 {
 	return source->current;
@@ -42,14 +32,14 @@ static void begin_listing(void *userdata)
 {
 	struct source *source = userdata;
 
-	node_begin_listing(source->node, module_readers());
+	node_begin_listing(source->node, GL_PORTABLE_READER_MASK);
 }
 
 static void end_listing(void *userdata)
 {
 	struct source *source = userdata;
 
-	node_end_listing(source->node, module_readers());
+	node_end_listing(source->node, GL_PORTABLE_READER_MASK);
 }
 
 void source_take_report(struct node *node, struct gl_report *report, bool deleted)
@@ -192,7 +182,7 @@ static void take_module_report(void *userdata, struct gl_report *report, bool de
 	struct source *source = userdata;
 
 	if (source->current != SOURCE_KERNEL ||
-	    !(BIT(min(report->info.reader, 31U)) & module_readers()))
+	    !(BIT(min(report->info.reader, 31U)) & GL_PORTABLE_READER_MASK))
 		return;
 	if (source->node->config->source == SOURCE_AUTO && is_denied(report))
 		use_probe(source, "The module's reads are denied");
@@ -303,7 +293,7 @@ int source_new(sd_event *loop, struct node *node, void (*changed)(void *userdata
 
 	*source = (struct source){ .node = node, .changed = changed, .userdata = userdata };
 	source->probe =
-		probe_child_new(loop, node->config, module_readers(), &probe_events, source);
+		probe_child_new(loop, node->config, GL_PORTABLE_READER_MASK, &probe_events, source);
 	for_each_fabric(fabric, source)
 		add_fabric(source, loop, fabric->source);
 	/* Start the fabrics' probes first, so that the node waits for their devices. */

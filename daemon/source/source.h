@@ -7,11 +7,9 @@
 #define GPULINK_SOURCE_SOURCE_H
 
 #include <systemd/sd-event.h>
+#include <gpulink/readers.h>
 
 #include "model/node.h"
-
-/* A bit for each reader that the module has, and that a probe runs in its place. */
-unsigned long module_readers(void);
 
 /* Callbacks from a probe or the module's client. */
 struct source_events {

@@ -48,7 +48,6 @@ static struct listener *listener;
 static struct machine machine;
 static json_object *events;
 static struct node node;
-static int sysfs_fd;
 static sqlite3 *db;
 static bool ready;
 static s64 port_read_ns;
@@ -184,7 +183,7 @@ static const struct listener_events listener_events = { sample_announced, judge_
 
 static void scan(void)
 {
-	if (scan_bus(sysfs_fd) < 0)
+	if (scan_bus() < 0)
 		errx(EXIT_FAILURE, "cannot scan the bus");
 }
 
@@ -242,7 +241,7 @@ static void obey(const char *verb, const char *argument, json_object *reply)
 							      SOURCE_DIRECT, "ok",
 							      &(struct brief_problems){} }));
 		json_add_string(reply, "profile",
-				operation_why_no_profile(&node) ?: operation_export_profile(&node));
+				profile_export_refusal(&node) ?: profile_export(&node));
 	} else if (gl_streq(verb, "check")) {
 		json_add_string(reply, "line", check());
 	} else if (gl_streq(verb, "release")) {
@@ -311,12 +310,12 @@ int main(int argc, char **argv)
 	/* The loop never runs: the kernel log is read at each tick. */
 	if (sd_event_new(&loop) < 0 || listener_new(loop, &node, &listener_events, NULL, &listener))
 		errx(EXIT_FAILURE, "cannot listen");
-	sysfs_fd = sysfs_open(argv[1]);
+	sysfs_open(argv[1]);
 	probe_options.excluded = list_of(&config.excluded);
 	probe_options.fabric = list_of(&config.fabric);
 	probe_options.known = known_nics();
 	scan();
-	node_end_listing(&node, module_readers() | nic_source.readers);
+	node_end_listing(&node, GL_PORTABLE_READER_MASK | nic_source.readers);
 
 	while (fgets(line, sizeof(line), stdin)) {
 		_cleanup_(json_putp) json_object *reply = json_new();

@@ -115,13 +115,12 @@ static char **list_of(const struct vec *strings)
 	return (char **)list.items;
 }
 
-static int scan(const struct config *config, int sysfs_fd)
+static int scan(const struct config *config)
 {
 	roster.readers = linked_readers();
 	probe_options.excluded = list_of(&config->excluded);
 	probe_options.fabric = list_of(&config->fabric);
-	return sysfs_list(GL_PCI_DEVICES, restrict_if_needed, probe_options.excluded) ?:
-		       scan_bus(sysfs_fd);
+	return sysfs_list(GL_PCI_DEVICES, restrict_if_needed, probe_options.excluded) ?: scan_bus();
 }
 
 static void add_once(json_object *array, const char *string)
