@@ -297,7 +297,7 @@ static int run(char **operands)
 	json_add_bool(manifest, "masked", mask);
 	for (size_t i = 0; i < MACHINE_FILES; i++)
 		record(machine_files[i]);
-	ret = scan(&config, ret);
+	ret = scan(&config);
 	if (ret < 0)
 		return fail("Cannot scan the PCI bus: %s", strerror(-ret));
 	survey(manifest);
