@@ -217,7 +217,7 @@ static int list_coverage(sd_bus_message *call, void *bus, sd_bus_error *error)
 		}
 	}
 	for (unsigned int i = 0; i < CHANNELS; i++) {
-		const struct channel *channel = &node->announcements.channels[i];
+		const struct coverage *channel = &node->announcements.channels[i];
 
 		if (channel->status)
 			list_add(&list, "", channel_name(i), channel->status, channel->detail);

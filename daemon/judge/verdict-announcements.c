@@ -12,12 +12,9 @@
 /* A reset request is seldom read, so it may still be reported this long after the reset. */
 #define RESET_REQUEST_SETTLES_NS (2 * NSEC_PER_SEC)
 
-static const struct diagnosis stale_fatal_error = {
-	.meaning = MEANS_WARNING,
-	.reason = "logged-earlier",
-	.summary = "a fatal error from when gpulinkd was not running",
-	.action = "If the device has been reset since, acknowledge this. If not, reset it.",
-};
+DIAGNOSIS(stale_fatal_error, WARNING, "logged-earlier",
+	  "a fatal error from when gpulinkd was not running",
+	  "If the device has been reset since, acknowledge this. If not, reset it.");
 
 static bool applies_to(const struct node *node, const struct announcement_entry *reset,
 		       const struct device *device)

@@ -145,15 +145,9 @@ static int on_timer(sd_event_source *source, uint64_t usec, void *userdata)
 	return 0;
 }
 
-static void set_channel(struct channel *channel, const struct coverage *coverage)
-{
-	channel->status = coverage->status;
-	gl_set_string(channel->detail, coverage->detail);
-}
-
 static void note_log_coverage(struct listener *listener)
 {
-	struct channel *channel = &listener->node->announcements.channels[0];
+	struct coverage *channel = &listener->node->announcements.channels[0];
 	struct coverage coverage = { .status = "observed" };
 	int error = kmsg_error(listener->kmsg);
 
@@ -168,7 +162,7 @@ static void note_log_coverage(struct listener *listener)
 	    !gl_streq(coverage.detail, channel->detail))
 		log_warning("Cannot read the kernel log, so faults may lack their cause: %s.",
 			    coverage.detail);
-	set_channel(channel, &coverage);
+	*channel = coverage;
 }
 
 static void add_address(struct vec *addresses, char *address)
@@ -210,7 +204,7 @@ static void note_trace_coverage(struct listener *listener)
 	for (enum trace_kind kind = 0; kind < TRACE_KINDS; kind++) {
 		if (listener->tracepoints)
 			coverage = tracepoints_coverage(listener->tracepoints, kind);
-		set_channel(&announcements->channels[1 + kind], &coverage);
+		announcements->channels[1 + kind] = coverage;
 	}
 }
 

@@ -36,11 +36,8 @@ _Static_assert(ARRAY_SIZE(hooks) == TRACE_HOOKS, "TRACE_HOOKS is out of date");
 void trace_programs_disable(struct trace_programs *programs, const char *status, const char *format,
 			    ...)
 {
-	va_list args;
-
-	va_start(args, format);
-	programs->failure = coverage_vformat(status, format, args);
-	va_end(args);
+	programs->failure.status = status;
+	FORMAT_ARGUMENTS(programs->failure.detail, format);
 	log_info("Running without tracepoints: %s.", programs->failure.detail);
 	trace_programs_release(programs);
 }

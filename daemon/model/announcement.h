@@ -55,16 +55,20 @@ enum role {
 /* What one kind of message means. */
 struct diagnosis {
 	enum meaning meaning;
-	enum role role;
 	const char *reason; /* the stable code of its event */
 	const char *summary;
 	const char *action;
+	enum role role;
 	bool whole_switch; /* the whole switch is at fault, not the port that is named */
 	bool in_place;	   /* the requested or completed recovery needs no reset */
 	bool gave_up;	   /* the driver has refused the device, and will not try again */
 	bool loaded;	   /* the driver has just started, so links are training */
 	s64 tail_ns;	   /* a reset or bind that ends this soon after it is no recovery */
 };
+
+/* The arguments go on with the reason, the summary, the action, and any further members by name. */
+#define DIAGNOSIS(name, means, ...) \
+	static const struct diagnosis name = { .meaning = MEANS_##means, .reason = __VA_ARGS__ }
 
 struct announcement {
 	const struct diagnosis *diagnosis;

@@ -6,6 +6,7 @@
 #include "base/util.h"
 #include "model/announcement.h"
 #include "model/trace-record.h"
+#include "model/coverage.h"
 
 /* How long after a fault its consequences may appear. A switch's port takes 12 s. */
 #define INCIDENT_NS (60 * NSEC_PER_SEC)
@@ -55,11 +56,6 @@ struct tally {
 	u64 count;
 };
 
-struct channel {
-	const char *status; /* as in struct coverage */
-	char detail[2 * GL_TEXT_SIZE];
-};
-
 struct announcements {
 	struct vec recent;  /* of struct announcement_entry, oldest first */
 	struct vec tallies; /* of struct tally, since the daemon started */
@@ -67,7 +63,7 @@ struct announcements {
 	bool first_run;	  /* the store was new */
 	u64 log_position; /* the sequence number of the log's next record */
 	u64 dropped[ANNOUNCERS];
-	struct channel channels[CHANNELS];
+	struct coverage channels[CHANNELS];
 };
 
 /* What an announcement is about. For a switch's port it is the GPU on that port. */

@@ -2,6 +2,7 @@
 #include <gpulink/names.h>
 
 #include "model/coverage.h"
+#include "model/node.h"
 
 const char *aspect_name(enum aspect aspect)
 {
@@ -86,29 +87,18 @@ static const struct gl_gap *find_gap(const struct gl_report *report, enum aspect
 	return NULL;
 }
 
-struct coverage coverage_vformat(const char *status, const char *format, va_list args)
-{
-	struct coverage coverage = { .status = status };
-
-	vsnprintf(coverage.detail, sizeof(coverage.detail), format, args);
-	return coverage;
-}
-
-struct coverage coverage_format(const char *status, const char *format, ...)
-{
-	struct coverage coverage;
-	va_list args;
-
-	va_start(args, format);
-	coverage = coverage_vformat(status, format, args);
-	va_end(args);
-	return coverage;
-}
-
 char *gap_text(const struct gl_gap *gap)
 {
 	return format_string("%s%s%s", gap->detail, gap->error ? ": " : "",
 			     gap->error ? strerror((int)gap->error) : "");
+}
+
+struct coverage coverage_format(const char *status, const char *format, ...)
+{
+	struct coverage coverage = { .status = status };
+
+	FORMAT_ARGUMENTS(coverage.detail, format);
+	return coverage;
 }
 
 static struct coverage from_gap(const struct gl_gap *gap)

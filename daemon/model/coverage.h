@@ -3,7 +3,7 @@
 #ifndef GPULINK_MODEL_COVERAGE_H
 #define GPULINK_MODEL_COVERAGE_H
 
-#include "model/node.h"
+#include "model/device.h"
 
 struct coverage {
 	const char *status; /* observed, unsupported, denied or stale */
@@ -11,8 +11,6 @@ struct coverage {
 };
 
 __printf(2, 3) struct coverage coverage_format(const char *status, const char *format, ...);
-__printf(2, 0) struct coverage
-	coverage_vformat(const char *status, const char *format, va_list args);
 
 const char *aspect_name(enum aspect aspect);
 

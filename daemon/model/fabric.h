@@ -6,7 +6,7 @@
 #include "base/json-util.h"
 #include "model/node.h"
 
-struct fabric_source_ops;
+struct probe_ops;
 struct log_decoder;
 struct output;
 
@@ -20,7 +20,7 @@ struct fabric_ops {
 	const struct reader_traits *readers[GL_READER_MAX + 1];
 	const struct gap_traits *gaps;
 	/* Runs the fabric's own probe, for readers that the module does not have. */
-	const struct fabric_source_ops *source;
+	const struct probe_ops *source;
 
 	/* Decoders return false for messages that they do not know. @ret starts zeroed. */
 	const struct topic *const *topics;

@@ -61,3 +61,10 @@ char *output_close(struct output *out)
 {
 	return must(fclose(out->stream) == 0 ? out->text : NULL);
 }
+
+const char *index_text(u32 value, char buffer[GL_NAME_SIZE])
+{
+	if (value != GL_NO_INDEX)
+		snprintf(buffer, GL_NAME_SIZE, "%u", value);
+	return buffer;
+}

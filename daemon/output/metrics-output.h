@@ -18,6 +18,24 @@ struct output {
 #define LINK_LABELS(l) "device", (l)->record.device, "link", (l)->record.name
 #define PATH_LABELS(p) "device", (p)->record.device, "peer", (p)->record.peer
 
+/*
+ * A family with one series for each device, link or path for which @wanted holds. These use the
+ * caller's `out`, `node`, and `device`, `link` or `path`. Further labels may follow the value.
+ */
+#define FAMILY_OF(loop, labels, name, type, help, wanted, value, ...)               \
+	do {                                                                        \
+		family(out, name, type, help);                                      \
+		loop if (wanted) series(out, LABELS(labels, ##__VA_ARGS__), value); \
+	} while (0)
+#define DEVICE_FAMILY(...) \
+	FAMILY_OF(vec_for_each(device, &node->devices), DEVICE_LABELS(device), __VA_ARGS__)
+#define LINK_FAMILY(...) FAMILY_OF(node_for_each_link(link, node), LINK_LABELS(link), __VA_ARGS__)
+#define PATH_FAMILY(...) FAMILY_OF(vec_for_each(path, &node->paths), PATH_LABELS(path), __VA_ARGS__)
+
+/* The label for a number that may be GL_NO_INDEX. */
+#define INDEX_TEXT(value) index_text(value, (char[GL_NAME_SIZE]){})
+const char *index_text(u32 value, char buffer[GL_NAME_SIZE]);
+
 void output_open(struct output *out);
 /* Returns the text, which the caller frees. */
 char *output_close(struct output *out);

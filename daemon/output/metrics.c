@@ -78,17 +78,11 @@ static void put_devices(struct output *out, const struct node *node)
 	const struct device *device;
 	char model[GL_TEXT_SIZE];
 
-	family(out, "device_info", "gauge", "What each device is.");
-	vec_for_each(device, &node->devices)
-		series(out,
-		       LABELS(DEVICE_LABELS(device), "kind", gl_kind_name(device->record.kind),
-			      "model", device_model(device, model), "serial", device->record.serial,
-			      "uuid", device->record.uuid),
-		       1);
-
-	family(out, "device_present", "gauge", "0 if the device is gone or does not answer.");
-	vec_for_each(device, &node->devices)
-		series(out, LABELS(DEVICE_LABELS(device)), device->present);
+	DEVICE_FAMILY("device_info", "gauge", "What each device is.", true, 1, "kind",
+		      gl_kind_name(device->record.kind), "model", device_model(device, model),
+		      "serial", device->record.serial, "uuid", device->record.uuid);
+	DEVICE_FAMILY("device_present", "gauge", "0 if the device is gone or does not answer.",
+		      true, device->present);
 
 	family(out, "last_sample_timestamp_seconds", "gauge",
 	       "When the slowest reader of the device last sampled it.");
@@ -114,17 +108,6 @@ static void put_devices(struct output *out, const struct node *node)
 		for_each_counter(counter, &device->counters)
 			series(out, LABELS(DEVICE_LABELS(device), "kind", gl_counter_name(counter)),
 			       device->counters.total[counter]);
-}
-
-static void put_link_counter(struct output *out, const struct node *node, unsigned int counter,
-			     const char *name, const char *help)
-{
-	const struct link *link;
-
-	family(out, name, "counter", help);
-	node_for_each_link(link, node)
-		if (link->record.expected)
-			series(out, LABELS(LINK_LABELS(link)), link->counters.total[counter]);
 }
 
 /* Counters of NVLink 5 and InfiniBand that would add a thousand zero series to a node. */
@@ -171,25 +154,15 @@ static void put_links(struct output *out, const struct node *node)
 {
 	const struct link *link;
 
-	family(out, "link_info", "gauge", "What each expected link is, and where it leads.");
-	node_for_each_link(link, node)
-		if (link->record.expected)
-			series(out,
-			       LABELS(LINK_LABELS(link), "type",
-				      gl_link_type_name(link->record.type), "peer", link->peer_id),
-			       1);
-
-	family(out, "link_up", "gauge",
-	       "1 if an expected link is up or asleep; absent if unknown.");
-	node_for_each_link(link, node)
-		if (link->health != LINK_UNUSED && link->state != GPULINK_LINK_STATE_UNKNOWN)
-			series(out, LABELS(LINK_LABELS(link)), gl_state_works(link->state));
-
-	family(out, "link_bandwidth_bytes_per_second", "gauge",
-	       "What the link can carry now, in one direction.");
-	node_for_each_link(link, node)
-		if (link->record.expected && link->seen.bandwidth)
-			series(out, LABELS(LINK_LABELS(link)), link->seen.bandwidth);
+	LINK_FAMILY("link_info", "gauge", "What each expected link is, and where it leads.",
+		    link->record.expected, 1, "type", gl_link_type_name(link->record.type), "peer",
+		    link->peer_id);
+	LINK_FAMILY("link_up", "gauge", "1 if an expected link is up or asleep; absent if unknown.",
+		    link->health != LINK_UNUSED && link->state != GPULINK_LINK_STATE_UNKNOWN,
+		    gl_state_works(link->state));
+	LINK_FAMILY("link_bandwidth_bytes_per_second", "gauge",
+		    "What the link can carry now, in one direction.",
+		    link->record.expected && link->seen.bandwidth, link->seen.bandwidth);
 
 	family(out, "link_bit_error_ratio", "gauge",
 	       "Bit errors that error correction let through, per bit.");
@@ -201,12 +174,13 @@ static void put_links(struct output *out, const struct node *node)
 			ber_text(link->seen.effective_ber, (char[BER_TEXT_SIZE]){}));
 	}
 
-	put_link_counter(out, node, GL_COUNTER(DOWN_EVENTS), "link_down_events_total",
-			 "Times that the link went down, however briefly.");
-	put_link_counter(out, node, GL_COUNTER(TRANSMIT_BYTES), "link_transmit_bytes_total",
-			 "Bytes sent over the link.");
-	put_link_counter(out, node, GL_COUNTER(RECEIVE_BYTES), "link_receive_bytes_total",
-			 "Bytes received over the link.");
+	LINK_FAMILY("link_down_events_total", "counter",
+		    "Times that the link went down, however briefly.", link->record.expected,
+		    link->counters.total[GL_COUNTER(DOWN_EVENTS)]);
+	LINK_FAMILY("link_transmit_bytes_total", "counter", "Bytes sent over the link.",
+		    link->record.expected, link->counters.total[GL_COUNTER(TRANSMIT_BYTES)]);
+	LINK_FAMILY("link_receive_bytes_total", "counter", "Bytes received over the link.",
+		    link->record.expected, link->counters.total[GL_COUNTER(RECEIVE_BYTES)]);
 
 	family(out, "link_errors_total", "counter", "Errors on the link, by kind.");
 	node_for_each_link(link, node)
@@ -217,46 +191,29 @@ static void put_links(struct output *out, const struct node *node)
 				       link->counters.total[counter]);
 
 	/* Always exported, since increase() misses the initial value of a series that appears. */
-	family(out, "link_minor_errors_total", "counter",
-	       "The sum of the kinds of link_errors_total that are left out while they are 0.");
-	node_for_each_link(link, node)
-		if (link->record.expected)
-			series(out, LABELS(LINK_LABELS(link)), sum_minor_errors(link));
+	LINK_FAMILY("link_minor_errors_total", "counter",
+		    "The sum of the kinds of link_errors_total that are left out while they are 0.",
+		    link->record.expected, sum_minor_errors(link));
 }
 
 static void put_paths(struct output *out, const struct node *node)
 {
 	const struct path *path;
 
-	family(out, "path_info", "gauge", "What joins each pair of GPUs.");
-	vec_for_each(path, &node->paths)
-		series(out,
-		       LABELS(PATH_LABELS(path), "type", gl_link_type_name(path->current.type),
-			      "distance", path_pcie_distance(path)),
-		       1);
-
-	family(out, "path_weight", "gauge",
-	       "The path's weight; absent if unknown or without a route.");
-	vec_for_each(path, &node->paths)
-		series(out, LABELS(PATH_LABELS(path)), path->current.weight ?: GL_ABSENT);
-
-	family(out, "path_links", "gauge",
-	       "Usable fabric links that join the pair, directly or through switches.");
-	vec_for_each(path, &node->paths)
-		if (path->record.links)
-			series(out, LABELS(PATH_LABELS(path)), path->current.links);
-
-	family(out, "path_bandwidth_bytes_per_second", "gauge",
-	       "What those links can carry, in one direction.");
-	vec_for_each(path, &node->paths)
-		if (path->current.bandwidth)
-			series(out, LABELS(PATH_LABELS(path)), path->current.bandwidth);
-
-	family(out, "path_baseline_weight", "gauge",
-	       "The weight that the path is expected to have.");
-	vec_for_each(path, &node->paths)
-		series(out, LABELS(PATH_LABELS(path)),
-		       (u64)path_baseline_weight(path) ?: GL_ABSENT);
+	PATH_FAMILY("path_info", "gauge", "What joins each pair of GPUs.", true, 1, "type",
+		    gl_link_type_name(path->current.type), "distance", path_pcie_distance(path));
+	PATH_FAMILY("path_weight", "gauge",
+		    "The path's weight; absent if unknown or without a route.", true,
+		    path->current.weight ?: GL_ABSENT);
+	PATH_FAMILY("path_links", "gauge",
+		    "Usable fabric links that join the pair, directly or through switches.",
+		    path->record.links, path->current.links);
+	PATH_FAMILY("path_bandwidth_bytes_per_second", "gauge",
+		    "What those links can carry, in one direction.", path->current.bandwidth,
+		    path->current.bandwidth);
+	PATH_FAMILY("path_baseline_weight", "gauge",
+		    "The weight that the path is expected to have.", true,
+		    (u64)path_baseline_weight(path) ?: GL_ABSENT);
 }
 
 char *metrics_render(const struct node *node, const struct daemon_status *status)

@@ -20,23 +20,6 @@
 #define MIN_BACKOFF_USEC (250 * USEC_PER_MSEC)
 #define MAX_BACKOFF_USEC (60 * USEC_PER_SEC)
 #define MESSAGES_PER_BATCH 256
-struct probe_child {
-	sd_event *loop;
-	const struct config *config;
-	unsigned long reader_mask;
-	const struct source_events *events;
-	void *userdata;
-
-	bool wanted, killed;
-	pid_t pid;
-	int fd;
-	sd_event_source *io, *exit, *retry;
-	s64 started_ns;
-	u64 backoff_usec;
-	struct gl_report report;
-	char error[SENTENCE_SIZE]; /* the last failure; cleared by a valid message */
-};
-
 static void close_socket(struct probe_child *probe)
 {
 	probe->io = sd_event_source_disable_unref(probe->io);
@@ -52,8 +35,10 @@ static const char *take_message(struct probe_child *probe, struct nlmsghdr *head
 	const char *why;
 
 	if (len >= NLMSG_HDRLEN && header->nlmsg_type == NLMSG_DONE) {
-		if (probe->events->end_listing)
-			probe->events->end_listing(probe->userdata);
+		if (probe->ops->lists_devices)
+			node_end_listing(probe->node, probe->ops->readers);
+		if (probe->ops->listed)
+			probe->ops->listed(probe);
 		return NULL;
 	}
 	if (len < PROBE_HEADER_SIZE)
@@ -62,7 +47,8 @@ static const char *take_message(struct probe_child *probe, struct nlmsghdr *head
 			     len - PROBE_HEADER_SIZE, &why))
 		return why;
 	if (probe->report.info.reader > GL_READER_MAX ||
-	    !listing_covers(probe->reader_mask, probe->report.info.kind, probe->report.info.reader))
+	    !listing_covers(probe->ops->readers, probe->report.info.kind,
+			    probe->report.info.reader))
 		return "not from one of its readers";
 
 	probe->events->report(probe->userdata, &probe->report,
@@ -105,14 +91,14 @@ static int take_messages(sd_event_source *source, int fd, uint32_t revents, void
 	return 0;
 }
 
-static void make_arguments(const struct probe_child *probe, struct vec *argv)
+static void make_arguments(struct probe_child *probe, struct vec *argv)
 {
-	const struct config *config = probe->config;
+	const struct config *config = probe->node->config;
 	s64 interval_ns = config->interval_ns;
 
 	vec_append(argv, find_resource("gpulink-probe", "../libexec/gpulink"));
 	for (u32 reader = 1; reader <= GL_READER_MAX; reader++) {
-		if (!(probe->reader_mask & BIT(reader)))
+		if (!(probe->ops->readers & BIT(reader)))
 			continue;
 		vec_append(argv, format_string("--reader=%s", gl_reader_name(reader)));
 		interval_ns = max(interval_ns, reader_traits(reader)->min_interval_ns);
@@ -121,8 +107,8 @@ static void make_arguments(const struct probe_child *probe, struct vec *argv)
 	vec_append(argv, format_string("--slot-order=%u", config->slot_order));
 	if (config->sysroot)
 		vec_append(argv, format_string("--sysroot=%s", config->sysroot));
-	if (probe->events->add_arguments)
-		probe->events->add_arguments(probe->userdata, argv);
+	if (probe->ops->add_arguments)
+		probe->ops->add_arguments(probe, argv);
 	vec_append(argv, NULL);
 }
 
@@ -220,8 +206,8 @@ static void launch(struct probe_child *probe)
 				      probe);
 	if (ret < 0)
 		sd_event_exit(probe->loop, log_error_errno(ret, "Cannot watch gpulink-probe: %m"));
-	if (probe->events->begin_listing)
-		probe->events->begin_listing(probe->userdata);
+	if (probe->ops->lists_devices)
+		node_begin_listing(probe->node, probe->ops->readers);
 }
 
 void probe_child_start(struct probe_child *probe)
@@ -240,11 +226,11 @@ void probe_child_stop(struct probe_child *probe)
 	}
 }
 
-void probe_child_copy_error(const struct probe_child *probe, struct node *node)
+void probe_child_copy_error(const struct probe_child *probe)
 {
 	for (u32 reader = 1; reader <= GL_READER_MAX; reader++)
-		if (probe->reader_mask & BIT(reader))
-			gl_set_string(node->source_errors[reader],
+		if (probe->ops->readers & BIT(reader))
+			gl_set_string(probe->node->source_errors[reader],
 				      probe->wanted ? probe->error : "");
 }
 
@@ -272,23 +258,6 @@ void probe_child_sample(struct probe_child *probe, const char *device)
 	send_request(probe, PROBE_SAMPLE, device);
 }
 
-struct probe_child *probe_child_new(sd_event *loop, const struct config *config,
-				    unsigned long reader_mask, const struct source_events *events,
-				    void *userdata)
-{
-	struct probe_child *probe = new0(struct probe_child);
-
-	*probe = (struct probe_child){
-		.loop = loop,
-		.config = config,
-		.reader_mask = reader_mask,
-		.events = events,
-		.userdata = userdata,
-		.fd = -1,
-	};
-	return probe;
-}
-
 static int reap_orphan(sd_event_source *source, const siginfo_t *info, void *userdata)
 {
 	return 0;
@@ -296,8 +265,6 @@ static int reap_orphan(sd_event_source *source, const siginfo_t *info, void *use
 
 void probe_child_free(struct probe_child *probe)
 {
-	if (!probe)
-		return;
 	probe_child_stop(probe);
 	sd_event_source_disable_unref(probe->exit);
 	if (probe->pid)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* Runs one gpulink-probe, and restarts it when it dies. */
+/* Runs one gpulink-probe, takes its reports into the model, and restarts it when it dies. */
 #ifndef GPULINK_SOURCE_PROBE_CHILD_H
 #define GPULINK_SOURCE_PROBE_CHILD_H
 
@@ -7,10 +7,42 @@
 
 struct probe_child;
 
-/* SIGCHLD must be blocked. */
-struct probe_child *probe_child_new(sd_event *loop, const struct config *config,
-				    unsigned long reader_mask, const struct source_events *events,
-				    void *userdata);
+/* What a probe runs, and when. The hooks are optional. */
+struct probe_ops {
+	unsigned long readers; /* a bit for each */
+	bool lists_devices;    /* a device that the probe does not report is gone */
+	size_t state_size;
+	const char *const *subsystems; /* udev subsystems that trigger a rescan; ends with NULL */
+
+	/* These three start and stop the probe. The first is called at once, then every second. */
+	void (*poll)(struct probe_child *probe);
+	void (*reports_changed)(struct probe_child *probe); /* by any source */
+	void (*listed)(struct probe_child *probe);
+	/* Appends allocated strings to the probe's command line. */
+	void (*add_arguments)(struct probe_child *probe, struct vec *argv);
+};
+
+/* The owner sets the first five members and @fd, to -1, and zeroes the rest. SIGCHLD must be
+ * blocked. */
+struct probe_child {
+	const struct probe_ops *ops;
+	sd_event *loop;
+	struct node *node;
+	const struct source_events *events; /* only report() and idle() are called */
+	void *userdata;
+
+	bool wanted, killed;
+	pid_t pid;
+	int fd;
+	sd_event_source *io, *exit, *retry;
+	s64 started_ns;
+	u64 backoff_usec;
+	struct gl_report report;
+	char error[SENTENCE_SIZE]; /* the last failure; cleared by a valid message */
+
+	u64 state[]; /* for the ops */
+};
+
 void probe_child_free(struct probe_child *probe);
 
 void probe_child_start(struct probe_child *probe);
@@ -23,7 +55,7 @@ bool probe_child_exists(const struct probe_child *probe);
 void probe_child_rescan(struct probe_child *probe, const char *rebound);
 void probe_child_sample(struct probe_child *probe, const char *device);
 
-/* Copies the probe's last failure, or "", to the source errors of its readers in @node. */
-void probe_child_copy_error(const struct probe_child *probe, struct node *node);
+/* Copies the probe's last failure, or "", to the source errors of its readers. */
+void probe_child_copy_error(const struct probe_child *probe);
 
 #endif

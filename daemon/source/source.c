@@ -5,8 +5,8 @@
 #include "base/log.h"
 #include "model/fabric.h"
 #include "model/reports.h"
-#include "source/fabric-source.h"
 #include "source/module-client.h"
+#include "source/probe-child.h"
 
 struct source {
 	struct node *node;
@@ -16,8 +16,8 @@ struct source {
 	enum source_kind current;
 	bool module_missing; /* and the configuration allows no fallback */
 	struct module_client *module;
-	struct probe_child *probe;
-	struct vec fabrics; /* of struct fabric_source */
+	struct vec probes;
+	struct probe_child *fallback; /* the one of those that takes the place of the module */
 
 	struct udev_monitor *monitor;
 	sd_event_source *monitor_source;
@@ -26,20 +26,6 @@ struct source {
 enum source_kind source_current(const struct source *source)
 {
 	return source->current;
-}
-
-static void begin_listing(void *userdata)
-{
-	struct source *source = userdata;
-
-	node_begin_listing(source->node, GL_PORTABLE_READER_MASK);
-}
-
-static void end_listing(void *userdata)
-{
-	struct source *source = userdata;
-
-	node_end_listing(source->node, GL_PORTABLE_READER_MASK);
 }
 
 void source_take_report(struct node *node, struct gl_report *report, bool deleted)
@@ -51,100 +37,46 @@ void source_take_report(struct node *node, struct gl_report *report, bool delete
 		node_take_report(node, report);
 }
 
-static void take_report(void *userdata, struct gl_report *report, bool deleted)
+static void take_probe_report(void *userdata, struct gl_report *report, bool deleted)
 {
 	struct source *source = userdata;
 
+	if (!(BIT(report->info.reader) & GL_PORTABLE_READER_MASK))
+		module_client_mirror(source->module, report, deleted);
 	source_take_report(source->node, report, deleted);
 }
 
 static void notify_changed(void *userdata)
 {
 	struct source *source = userdata;
-	struct fabric_source *fabric;
+	struct probe_child *probe;
 
-	vec_for_each(fabric, &source->fabrics)
-		if (fabric->ops->reports_changed)
-			fabric->ops->reports_changed(fabric);
+	vec_for_each(probe, &source->probes)
+		if (probe->ops->reports_changed)
+			probe->ops->reports_changed(probe);
 	source->changed(source->userdata);
 }
 
-static const struct source_events probe_events = {
-	.begin_listing = begin_listing,
-	.end_listing = end_listing,
-	.report = take_report,
-	.idle = notify_changed,
-};
-
-static void add_fabric_arguments(void *userdata, struct vec *argv)
+static struct probe_child *add_probe(struct source *source, sd_event *loop,
+				     const struct probe_ops *ops)
 {
-	struct fabric_source *fabric = userdata;
+	static const struct source_events events = { .report = take_probe_report,
+						     .idle = notify_changed };
+	struct probe_child *probe = must(calloc(1, sizeof(*probe) + ops->state_size));
 
-	if (fabric->ops->add_arguments)
-		fabric->ops->add_arguments(fabric, argv);
+	*probe = (struct probe_child){ ops, loop, source->node, &events, source, .fd = -1 };
+	vec_append(&source->probes, probe);
+	return probe;
 }
 
-static void begin_fabric_listing(void *userdata)
+static void poll_probes(struct source *source)
 {
-	struct fabric_source *fabric = userdata;
+	struct probe_child *probe;
 
-	if (fabric->ops->listed)
-		node_begin_listing(fabric->node, fabric->ops->readers);
-}
-
-static void end_fabric_listing(void *userdata)
-{
-	struct fabric_source *fabric = userdata;
-
-	if (!fabric->ops->listed)
-		return;
-	node_end_listing(fabric->node, fabric->ops->readers);
-	fabric->ops->listed(fabric);
-}
-
-static void take_fabric_report(void *userdata, struct gl_report *report, bool deleted)
-{
-	struct fabric_source *fabric = userdata;
-
-	/* The probe may also run the PCIe reader, which the module has itself. */
-	if (BIT(report->info.reader) & fabric->ops->readers)
-		module_client_mirror(fabric->owner->module, report, deleted);
-	source_take_report(fabric->node, report, deleted);
-}
-
-void fabric_source_drop_report(struct fabric_source *source, struct gl_report *report)
-{
-	take_fabric_report(source, report, true);
-}
-
-static void notify_fabric_changed(void *fabric)
-{
-	notify_changed(((struct fabric_source *)fabric)->owner);
-}
-
-static void add_fabric(struct source *source, sd_event *loop, const struct fabric_source_ops *ops)
-{
-	static const struct source_events events = {
-		.add_arguments = add_fabric_arguments,
-		.begin_listing = begin_fabric_listing,
-		.end_listing = end_fabric_listing,
-		.report = take_fabric_report,
-		.idle = notify_fabric_changed,
-	};
-	struct fabric_source *fabric = must(calloc(1, sizeof(*fabric) + ops->state_size));
-
-	*fabric = (struct fabric_source){ ops, source, source->node, .state = fabric + 1 };
-	fabric->probe = probe_child_new(loop, source->node->config, ops->readers, &events, fabric);
-	vec_append(&source->fabrics, fabric);
-}
-
-static void poll_fabrics(struct source *source)
-{
-	struct fabric_source *fabric;
-
-	vec_for_each(fabric, &source->fabrics) {
-		probe_child_copy_error(fabric->probe, source->node);
-		fabric->ops->poll(fabric);
+	vec_for_each(probe, &source->probes) {
+		probe_child_copy_error(probe);
+		if (probe->ops->poll)
+			probe->ops->poll(probe);
 	}
 }
 
@@ -154,19 +86,23 @@ static void use_probe(struct source *source, const char *why)
 		return;
 	source->current = SOURCE_DIRECT;
 	log_info("%s; reading the drivers directly.", why);
-	probe_child_start(source->probe);
+	probe_child_start(source->fallback);
 }
 
 static void begin_module_listing(void *userdata)
 {
-	if (source_current(userdata) == SOURCE_KERNEL)
-		begin_listing(userdata);
+	struct source *source = userdata;
+
+	if (source->current == SOURCE_KERNEL)
+		node_begin_listing(source->node, GL_PORTABLE_READER_MASK);
 }
 
 static void end_module_listing(void *userdata)
 {
-	if (source_current(userdata) == SOURCE_KERNEL)
-		end_listing(userdata);
+	struct source *source = userdata;
+
+	if (source->current == SOURCE_KERNEL)
+		node_end_listing(source->node, GL_PORTABLE_READER_MASK);
 }
 
 static bool is_denied(const struct gl_report *report)
@@ -187,7 +123,7 @@ static void take_module_report(void *userdata, struct gl_report *report, bool de
 	if (source->node->config->source == SOURCE_AUTO && is_denied(report))
 		use_probe(source, "The module's reads are denied");
 	else
-		take_report(source, report, deleted);
+		source_take_report(source->node, report, deleted);
 }
 
 static void follow_module(void *userdata, bool present)
@@ -198,7 +134,7 @@ static void follow_module(void *userdata, bool present)
 	if (present) {
 		log_info("Reading from the kernel module.");
 		source->current = SOURCE_KERNEL;
-		probe_child_stop(source->probe);
+		probe_child_stop(source->fallback);
 	} else if (source->node->config->source == SOURCE_AUTO) {
 		use_probe(source, "The gpulink module is not loaded");
 	} else {
@@ -224,13 +160,14 @@ static int take_uevent(sd_event_source *event_source, int fd, uint32_t revents, 
 	const char *action = device ? udev_device_get_action(device) : NULL;
 	const char *subsystem = device ? udev_device_get_subsystem(device) : NULL;
 	bool rebound = action && (gl_streq(action, "bind") || gl_streq(action, "unbind"));
-	struct fabric_source *fabric;
+	struct probe_child *probe;
 
 	if (!subsystem || gl_streq(subsystem, "pci"))
-		probe_child_rescan(source->probe, rebound ? udev_device_get_sysname(device) : NULL);
-	vec_for_each(fabric, &source->fabrics)
-		if (fabric->ops->listed)
-			probe_child_rescan(fabric->probe, NULL);
+		probe_child_rescan(source->fallback,
+				   rebound ? udev_device_get_sysname(device) : NULL);
+	vec_for_each(probe, &source->probes)
+		if (probe->ops->subsystems)
+			probe_child_rescan(probe, NULL);
 	udev_device_unref(device);
 	return 0;
 }
@@ -238,7 +175,7 @@ static int take_uevent(sd_event_source *event_source, int fd, uint32_t revents, 
 static int watch_udev(struct source *source, sd_event *loop)
 {
 	struct udev *udev = must(udev_new());
-	const struct fabric_source *fabric;
+	const struct probe_child *probe;
 	int ret;
 
 	source->monitor = udev_monitor_new_from_netlink(udev, "udev");
@@ -247,8 +184,8 @@ static int watch_udev(struct source *source, sd_event *loop)
 
 	if (ret >= 0)
 		ret = udev_monitor_filter_add_match_subsystem_devtype(source->monitor, "pci", NULL);
-	vec_for_each(fabric, &source->fabrics)
-		for (const char *const *name = fabric->ops->subsystems; name && *name && ret >= 0;
+	vec_for_each(probe, &source->probes)
+		for (const char *const *name = probe->ops->subsystems; name && *name && ret >= 0;
 		     name++)
 			ret = udev_monitor_filter_add_match_subsystem_devtype(source->monitor,
 									      *name, NULL);
@@ -287,23 +224,24 @@ static int start(struct source *source, sd_event *loop)
 int source_new(sd_event *loop, struct node *node, void (*changed)(void *userdata), void *userdata,
 	       struct source **ret_source)
 {
+	static const struct probe_ops fallback_ops = { GL_PORTABLE_READER_MASK,
+						       .lists_devices = true };
 	struct source *source = new0(struct source);
 	const struct fabric_ops *fabric;
 	int ret;
 
 	*source = (struct source){ .node = node, .changed = changed, .userdata = userdata };
-	source->probe =
-		probe_child_new(loop, node->config, GL_PORTABLE_READER_MASK, &probe_events, source);
+	source->fallback = add_probe(source, loop, &fallback_ops);
 	for_each_fabric(fabric, source)
-		add_fabric(source, loop, fabric->source);
+		add_probe(source, loop, fabric->source);
 	/* Start the fabrics' probes first, so that the node waits for their devices. */
-	poll_fabrics(source);
+	poll_probes(source);
 	ret = start(source, loop);
 	if (ret < 0) {
 		source_free(source);
 		return ret;
 	}
-	poll_fabrics(source);
+	poll_probes(source);
 	*ret_source = source;
 	return 0;
 }
@@ -312,49 +250,44 @@ void source_poll(struct source *source)
 {
 	if (source->current == SOURCE_KERNEL)
 		module_client_poll(source->module);
-	probe_child_copy_error(source->probe, source->node);
+	poll_probes(source);
 	if (source->module_missing)
 		gl_set_string(source->node->source_errors[GPULINK_READER_PCIE],
 			      "the module is not loaded, and the source is set to kernel");
-	poll_fabrics(source);
 }
 
 void source_sample(struct source *source, const char *device)
 {
-	struct fabric_source *fabric;
+	struct probe_child *probe;
 
 	if (source->current == SOURCE_KERNEL)
 		module_client_sample(source->module, device);
-	else
-		probe_child_sample(source->probe, device);
-	vec_for_each(fabric, &source->fabrics)
-		probe_child_sample(fabric->probe, device);
+	vec_for_each(probe, &source->probes)
+		probe_child_sample(probe, device);
 }
 
 bool source_holds_drivers(const struct source *source)
 {
-	const struct fabric_source *fabric;
+	const struct probe_child *probe;
 
-	vec_for_each(fabric, &source->fabrics)
+	vec_for_each(probe, &source->probes)
 		for (u32 reader = 1; reader <= GL_READER_MAX; reader++)
-			if (fabric->ops->readers & BIT(reader) &&
-			    reader_traits(reader)->holds_driver &&
-			    probe_child_exists(fabric->probe))
+			if (probe->ops->readers & BIT(reader) &&
+			    reader_traits(reader)->holds_driver && probe_child_exists(probe))
 				return true;
 	return false;
 }
 
 void source_free(struct source *source)
 {
-	struct fabric_source *fabric;
+	struct probe_child *probe;
 
 	if (!source)
 		return;
-	vec_for_each(fabric, &source->fabrics)
-		probe_child_free(fabric->probe);
-	vec_free_items(&source->fabrics);
+	vec_for_each(probe, &source->probes)
+		probe_child_free(probe);
+	vec_release(&source->probes);
 	module_client_free(source->module);
-	probe_child_free(source->probe);
 	sd_event_source_disable_unref(source->monitor_source);
 	udev_monitor_unref(source->monitor);
 	free(source);

@@ -7,14 +7,13 @@
 #define GPULINK_SOURCE_SOURCE_H
 
 #include <systemd/sd-event.h>
+
 #include <gpulink/readers.h>
 
 #include "model/node.h"
 
 /* Callbacks from a probe or the module's client. */
 struct source_events {
-	/* A probe's owner may omit these three. add_arguments() appends allocated strings. */
-	void (*add_arguments)(void *userdata, struct vec *argv);
 	void (*begin_listing)(void *userdata);
 	void (*end_listing)(void *userdata);
 	/* May swap @report's contents with those of another report. */

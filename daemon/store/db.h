@@ -12,12 +12,6 @@
 /* A result code besides SQLite's own: the database is from a newer gpulink. */
 #define DB_TOO_NEW (-1)
 
-/*
- * Loads @node as store_file_open() does, but with no lock and no retry. If the database cannot be
- * written, returns NULL and sets *@ret_durable to false.
- */
-sqlite3 *db_open(const char *directory, struct node *node, bool *ret_durable);
-
 /* What one transaction writes: copies, which the store's thread may use. */
 struct db_batch {
 	bool rewrite; /* delete the existing rows first */

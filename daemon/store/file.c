@@ -304,14 +304,3 @@ void store_file_close(struct store_file *file)
 	free(file->directory);
 	free(file->error);
 }
-
-sqlite3 *db_open(const char *directory, struct node *node, bool *ret_durable)
-{
-	_cleanup_(freep) char *path = format_string("%s/" DB_NAME, directory);
-	char id[GL_TEXT_SIZE];
-	sqlite3 *db;
-
-	store_id_generate(id);
-	*ret_durable = open_file(path, id, node, &db) == SQLITE_OK;
-	return db;
-}

@@ -30,8 +30,8 @@
 #include "fabric/nvidia/probe/nvml-reader.h"
 #include "probe/probe.h"
 #include "model/silence.h"
-#include "source/fabric-source.h"
-#include "store/db.h"
+#include "source/probe-child.h"
+#include "store/file.h"
 #include "portable/amdgpu/amdgpu.h"
 #include "portable/sysfs/pci.h"
 #include "model/event-json.h"
@@ -287,7 +287,8 @@ int main(int argc, char **argv)
 	struct config config;
 	sd_event *loop;
 	char line[256];
-	bool durable;
+	struct store_file file = { .lock_fd = -1 };
+	char store_id[GL_TEXT_SIZE];
 
 	if (argc != 6)
 		errx(EXIT_FAILURE, "wrong arguments");
@@ -302,7 +303,10 @@ int main(int argc, char **argv)
 	roster.interval_ms = config.interval_ns / NSEC_PER_MSEC;
 
 	node_init(&node, &config);
-	db = db_open(argv[2], &node, &durable);
+	file.directory = argv[2];
+	store_id_generate(store_id);
+	store_file_open(&file, store_id, &node);
+	db = file.db;
 	/* The process may crash here, but the machine does not. */
 	sqlite3_exec(db, "PRAGMA synchronous = OFF", NULL, NULL, NULL);
 	node_set_clocks(&node, now_ns, now_ns + wall_offset_ns);

@@ -14,30 +14,15 @@ static const struct diagnosis reset_done = { .meaning = MEANS_RESET_DONE };
 static const struct diagnosis corrected = { .meaning = MEANS_CORRECTED };
 static const struct diagnosis hint = { .meaning = MEANS_HINT };
 
-static const struct diagnosis uncorrectable = {
-	.meaning = MEANS_FATAL,
-	.reason = "xgmi-error",
-	.summary = "an uncorrectable xGMI error",
-	.action =
-		"The driver should reset the hive. Restart the jobs; if it recurs, have it serviced.",
-};
+DIAGNOSIS(uncorrectable, FATAL, "xgmi-error", "an uncorrectable xGMI error",
+	  "The driver should reset the hive. Restart the jobs; if it recurs, have it serviced.");
 
 /* Whichever GPU of the hive takes the interrupt first logs it. */
-static const struct diagnosis fatal_interrupt = {
-	.meaning = MEANS_FATAL,
-	.role = ROLE_FOLLOW_ON,
-	.reason = "fatal-interrupt",
-	.summary = "a fatal hardware error in its hive",
-	.action = "The driver should reset the hive. If it does not, reboot the node.",
-};
-
-static const struct diagnosis not_trained = {
-	.meaning = MEANS_FATAL,
-	.reason = "training-failed",
-	.summary = "that a link has failed to train",
-	.tail_ns = BIND_NS,
-	.action = "Drain and power-cycle the node. If it recurs, have it serviced.",
-};
+DIAGNOSIS(fatal_interrupt, FATAL, "fatal-interrupt", "a fatal hardware error in its hive",
+	  "The driver should reset the hive. If it does not, reboot the node.",
+	  .role = ROLE_FOLLOW_ON);
+DIAGNOSIS(not_trained, FATAL, "training-failed", "that a link has failed to train",
+	  "Drain and power-cycle the node. If it recurs, have it serviced.", .tail_ns = BIND_NS);
 
 #define INIT_FAILED(what, ...)                                                               \
 	{                                                                                    \
@@ -50,21 +35,11 @@ static const struct diagnosis not_trained = {
 static const struct diagnosis not_started = INIT_FAILED("start", .gave_up = true);
 static const struct diagnosis not_joined = INIT_FAILED("join its hive", .tail_ns = BIND_NS);
 
-static const struct diagnosis reset_failed = {
-	.meaning = MEANS_FATAL,
-	.role = ROLE_POSSIBLE_FOLLOW_ON,
-	.reason = "reset-failed",
-	.summary = "that its reset has failed",
-	.action = "Drain and power-cycle the node.",
-	.tail_ns = 2 * NSEC_PER_SEC,
-};
-
-static const struct diagnosis lost = {
-	.meaning = MEANS_LOST,
-	.reason = "fell-off-bus",
-	.summary = "that it is lost from the bus",
-	.action = "Drain and power-cycle the node. If it recurs, have the GPU serviced.",
-};
+DIAGNOSIS(reset_failed, FATAL, "reset-failed", "that its reset has failed",
+	  "Drain and power-cycle the node.", .role = ROLE_POSSIBLE_FOLLOW_ON,
+	  .tail_ns = 2 * NSEC_PER_SEC);
+DIAGNOSIS(lost, LOST, "fell-off-bus", "that it is lost from the bus",
+	  "Drain and power-cycle the node. If it recurs, have the GPU serviced.");
 
 /* Patterns match the start of a message, and # matches a number. The index serves as the code. */
 static const struct message {

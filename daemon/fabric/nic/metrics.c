@@ -27,26 +27,17 @@ static void put_affinity(struct output *out, const struct node *node)
 				       1);
 }
 
-static void put_packets(struct output *out, const struct node *node, unsigned int counter,
-			const char *name, const char *help)
-{
-	const struct link *link;
-
-	family(out, name, "counter", help);
-	node_for_each_link(link, node)
-		if (link->record.expected && link_is_nic_port(link))
-			series(out, LABELS(LINK_LABELS(link)), link->counters.total[counter]);
-}
-
 void nic_put_metrics(struct output *out, const struct node *node)
 {
 	const struct link *link;
 
 	put_affinity(out, node);
-	put_packets(out, node, GL_COUNTER(TRANSMIT_PACKETS), "port_transmit_packets_total",
-		    "Packets sent by a NIC's port.");
-	put_packets(out, node, GL_COUNTER(RECEIVE_PACKETS), "port_receive_packets_total",
-		    "Packets received by a NIC's port.");
+	LINK_FAMILY("port_transmit_packets_total", "counter", "Packets sent by a NIC's port.",
+		    link->record.expected && link_is_nic_port(link),
+		    link->counters.total[GL_COUNTER(TRANSMIT_PACKETS)]);
+	LINK_FAMILY("port_receive_packets_total", "counter", "Packets received by a NIC's port.",
+		    link->record.expected && link_is_nic_port(link),
+		    link->counters.total[GL_COUNTER(RECEIVE_PACKETS)]);
 
 	family(out, "link_congestion_total", "counter",
 	       "Signs of congestion on the link, by kind.");

@@ -4,7 +4,7 @@
 
 #include "model/fabric.h"
 
-extern const struct fabric_source_ops nic_source;
+extern const struct probe_ops nic_source;
 
 static inline bool link_is_nic_port(const struct link *link)
 {

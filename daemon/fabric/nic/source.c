@@ -6,15 +6,15 @@
 #include <dirent.h>
 
 #include "fabric/nic/nic.h"
-#include "source/fabric-source.h"
+#include "source/probe-child.h"
 
 struct state {
 	bool scanned, running;
 };
 
-static void add_arguments(struct fabric_source *source, struct vec *argv)
+static void add_arguments(struct probe_child *probe, struct vec *argv)
 {
-	const struct config *config = source->node->config;
+	const struct config *config = probe->node->config;
 	const struct device *nic;
 	const char *word;
 
@@ -22,7 +22,7 @@ static void add_arguments(struct fabric_source *source, struct vec *argv)
 		vec_append(argv, format_string("--exclude=%s", word));
 	vec_for_each(word, &config->fabric)
 		vec_append(argv, format_string("--fabric=%s", word));
-	node_for_each_kind(nic, source->node, GPULINK_KIND_NIC)
+	node_for_each_kind(nic, probe->node, GPULINK_KIND_NIC)
 		if (nic->record.on_bus)
 			vec_append(argv, format_string("--known=%s", nic->record.id));
 }
@@ -53,28 +53,29 @@ static bool is_needed(const struct node *node)
 }
 
 /* Only a scan of the bus finds a NIC that has no driver, so the probe always runs once. */
-static void start_if_needed(struct fabric_source *source)
+static void start_if_needed(struct probe_child *probe)
 {
-	struct state *state = source->state;
+	struct state *state = (struct state *)probe->state;
 
-	if (state->running || (state->scanned && !is_needed(source->node)))
+	if (state->running || (state->scanned && !is_needed(probe->node)))
 		return;
 	state->running = true;
-	source->node->awaited_readers |= source->ops->readers;
-	probe_child_start(source->probe);
+	probe->node->awaited_readers |= probe->ops->readers;
+	probe_child_start(probe);
 }
 
-static void stop_if_unneeded(struct fabric_source *source)
+static void stop_if_unneeded(struct probe_child *probe)
 {
-	struct state *state = source->state;
+	struct state *state = (struct state *)probe->state;
 
-	*state = (struct state){ .scanned = true, .running = is_needed(source->node) };
+	*state = (struct state){ .scanned = true, .running = is_needed(probe->node) };
 	if (!state->running)
-		probe_child_stop(source->probe);
+		probe_child_stop(probe);
 }
 
-const struct fabric_source_ops nic_source = {
+const struct probe_ops nic_source = {
 	.readers = BIT(GPULINK_READER_RDMA) | BIT(GPULINK_READER_ETHERNET),
+	.lists_devices = true,
 	.state_size = sizeof(struct state),
 	.poll = start_if_needed,
 	.add_arguments = add_arguments,

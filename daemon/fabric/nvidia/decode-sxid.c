@@ -5,61 +5,23 @@
 #define MAX_PORT 255
 
 /* A port fails some seconds after its GPU does, so this may be a consequence of a GPU fault. */
-static const struct diagnosis port_down = {
-	.meaning = MEANS_FATAL,
-	.role = ROLE_POSSIBLE_FOLLOW_ON,
-	.reason = "switch-port-down",
-	.summary = "that a switch port has gone down",
-	.action = "Drain the node and reset its GPUs and switches. If it recurs, have it serviced.",
-};
-
-static const struct diagnosis port_error = {
-	.meaning = MEANS_FATAL,
-	.role = ROLE_POSSIBLE_FOLLOW_ON,
-	.reason = "switch-error",
-	.summary = "a fatal error at a switch port",
-	.action = "Drain the node and reset the GPU on that port. If it recurs, have it serviced.",
-};
-
-static const struct diagnosis fabric_error = {
-	.meaning = MEANS_FATAL,
-	.reason = "switch-failed",
-	.summary = "an error that is fatal to the whole fabric",
-	.action = "Drain the node and reboot it.",
-	.whole_switch = true,
-};
-
-static const struct diagnosis traffic_stalls = {
-	.meaning = MEANS_WARNING,
-	.role = ROLE_FOLLOW_ON,
-	.reason = "switch-stalls",
-	.summary = "that traffic stalls at a switch port",
-	.action = "Check the jobs that run. If one hangs, end it and reset the GPU on that port.",
-};
-
-static const struct diagnosis poor_connection = {
-	.meaning = MEANS_WARNING,
-	.reason = "switch-error",
-	.summary = "a poor connection at a switch port",
-	.action =
-		"The link may fail soon. Have it serviced after the node's job, then acknowledge.",
-};
-
-static const struct diagnosis too_hot = {
-	.meaning = MEANS_WARNING,
-	.reason = "switch-hot",
-	.summary = "that it is too hot",
-	.action = "Check the node's cooling: a hot switch slows its links.",
-	.whole_switch = true,
-};
-
-static const struct diagnosis nonfatal = {
-	.meaning = MEANS_NOTE,
-	.role = ROLE_FOLLOW_ON,
-	.reason = "switch-error",
-	.summary = "a nonfatal switch error",
-	.action = "None, unless it recurs.",
-};
+DIAGNOSIS(port_down, FATAL, "switch-port-down", "that a switch port has gone down",
+	  "Drain the node and reset its GPUs and switches. If it recurs, have it serviced.",
+	  .role = ROLE_POSSIBLE_FOLLOW_ON);
+DIAGNOSIS(port_error, FATAL, "switch-error", "a fatal error at a switch port",
+	  "Drain the node and reset the GPU on that port. If it recurs, have it serviced.",
+	  .role = ROLE_POSSIBLE_FOLLOW_ON);
+DIAGNOSIS(fabric_error, FATAL, "switch-failed", "an error that is fatal to the whole fabric",
+	  "Drain the node and reboot it.", .whole_switch = true);
+DIAGNOSIS(traffic_stalls, WARNING, "switch-stalls", "that traffic stalls at a switch port",
+	  "Check the jobs that run. If one hangs, end it and reset the GPU on that port.",
+	  .role = ROLE_FOLLOW_ON);
+DIAGNOSIS(poor_connection, WARNING, "switch-error", "a poor connection at a switch port",
+	  "The link may fail soon. Have it serviced after the node's job, then acknowledge.");
+DIAGNOSIS(too_hot, WARNING, "switch-hot", "that it is too hot",
+	  "Check the node's cooling: a hot switch slows its links.", .whole_switch = true);
+DIAGNOSIS(nonfatal, NOTE, "switch-error", "a nonfatal switch error", "None, unless it recurs.",
+	  .role = ROLE_FOLLOW_ON);
 
 static const struct diagnosis harmless = { .meaning = MEANS_CORRECTED };
 

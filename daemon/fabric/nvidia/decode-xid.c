@@ -24,56 +24,21 @@ static const struct diagnosis switched_off =
 static const struct diagnosis peer_failed = LINK_ERROR(
 	"The cause is at the link's far end; look there.", .role = ROLE_POSSIBLE_FOLLOW_ON);
 
-static const struct diagnosis not_trained = {
-	.meaning = MEANS_FATAL,
-	.reason = "training-failed",
-	.summary = "that an NVLink has failed to train",
-	.action = RESET "If it recurs, have the link's signal quality examined.",
-};
-
-static const struct diagnosis c2c_error = {
-	.meaning = MEANS_FATAL,
-	.reason = "c2c-error",
-	.summary = "a fatal error of its link to the CPU",
-	.action = "Drain the node and reboot it. If it recurs, contact the vendor.",
-};
-
-static const struct diagnosis fell_off = {
-	.meaning = MEANS_LOST,
-	.reason = "fell-off-bus",
-	.summary = "that it has fallen off the bus",
-	.action = "Drain and power-cycle the node. If it recurs, have the GPU serviced.",
-};
-
-static const struct diagnosis firmware_stuck = {
-	.meaning = MEANS_FATAL,
-	.reason = "firmware-stuck",
-	.summary = "that its firmware does not answer",
-	.action = RESET "Until then the state of its links is not known.",
-};
-
-static const struct diagnosis link_warning = {
-	.meaning = MEANS_WARNING,
-	.reason = "nvlink-error",
-	.summary = "an NVLink error that needs no reset",
-	.action = "Watch the link. If it recurs, have it serviced after the node's job.",
-};
-
-static const struct diagnosis bit_errors = {
-	.meaning = MEANS_WARNING,
-	.reason = "bit-errors",
-	.summary = "a high bit error rate",
-	.action =
-		"The link may fail soon. Have it serviced after the node's job, then acknowledge.",
-};
-
-static const struct diagnosis nonfatal = {
-	.meaning = MEANS_NOTE,
-	.role = ROLE_FOLLOW_ON,
-	.reason = "nvlink-error",
-	.summary = "a nonfatal NVLink error",
-	.action = "None here. Look for a fatal error on another GPU of the NVLink domain.",
-};
+DIAGNOSIS(not_trained, FATAL, "training-failed", "that an NVLink has failed to train",
+	  RESET "If it recurs, have the link's signal quality examined.");
+DIAGNOSIS(c2c_error, FATAL, "c2c-error", "a fatal error of its link to the CPU",
+	  "Drain the node and reboot it. If it recurs, contact the vendor.");
+DIAGNOSIS(fell_off, LOST, "fell-off-bus", "that it has fallen off the bus",
+	  "Drain and power-cycle the node. If it recurs, have the GPU serviced.");
+DIAGNOSIS(firmware_stuck, FATAL, "firmware-stuck", "that its firmware does not answer",
+	  RESET "Until then the state of its links is not known.");
+DIAGNOSIS(link_warning, WARNING, "nvlink-error", "an NVLink error that needs no reset",
+	  "Watch the link. If it recurs, have it serviced after the node's job.");
+DIAGNOSIS(bit_errors, WARNING, "bit-errors", "a high bit error rate",
+	  "The link may fail soon. Have it serviced after the node's job, then acknowledge.");
+DIAGNOSIS(nonfatal, NOTE, "nvlink-error", "a nonfatal NVLink error",
+	  "None here. Look for a fatal error on another GPU of the NVLink domain.",
+	  .role = ROLE_FOLLOW_ON);
 
 static const struct diagnosis harmless = { .meaning = MEANS_CORRECTED };
 static const struct diagnosis recovered = { .meaning = MEANS_RESET_DONE };

@@ -7,7 +7,7 @@
 
 #define VENDOR_NVIDIA 0x10de
 
-extern const struct fabric_source_ops nvidia_source;
+extern const struct probe_ops nvidia_source;
 extern const struct topic xid_topic, sxid_topic;
 
 bool decode_xid_line(struct gl_text text, struct announcement *ret);

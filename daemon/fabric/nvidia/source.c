@@ -6,7 +6,7 @@
  */
 #include "fabric/nvidia/nvidia.h"
 #include "model/reports.h"
-#include "source/fabric-source.h"
+#include "source/probe-child.h"
 
 /* Starting NVML opens every GPU, and remove() checks for open handles only every half second. */
 #define UNBIND_PAUSE_NS NSEC_PER_SEC
@@ -27,7 +27,7 @@ static bool is_bound(const struct device *device)
 	return gl_streq(device->feeds[GPULINK_READER_PCIE].report.info.driver, "nvidia");
 }
 
-static void set_feed(struct fabric_source *source, const struct device *device, bool exists)
+static void set_feed(struct probe_child *probe, const struct device *device, bool exists)
 {
 	struct gl_report report = {};
 
@@ -36,9 +36,9 @@ static void set_feed(struct fabric_source *source, const struct device *device, 
 	report.info.kind = device->record.kind;
 	report.info.reader = GPULINK_READER_NVML;
 	if (exists)
-		source_take_report(source->node, &report, false);
+		source_take_report(probe->node, &report, false);
 	else
-		fabric_source_drop_report(source, &report);
+		probe->events->report(probe->userdata, &report, true);
 }
 
 static bool bus_is_known(const struct node *node)
@@ -55,16 +55,16 @@ static bool bus_is_known(const struct node *node)
 }
 
 /* Starts, stops or restarts the probe, so that it has just the GPUs that are bound. */
-static void follow_bus(struct fabric_source *source)
+static void follow_bus(struct probe_child *probe)
 {
-	struct state *state = source->state;
-	struct node *node = source->node;
+	struct state *state = (struct state *)probe->state;
+	struct node *node = probe->node;
 	bool released = node_is_released(node);
 	s64 now_ns = node->time.now_ns;
 	const struct device *device;
 	struct gpu_list gpus = {};
 
-	probe_child_copy_error(source->probe, node);
+	probe_child_copy_error(probe);
 	if (!state->started && !bus_is_known(node))
 		return;
 
@@ -76,7 +76,7 @@ static void follow_bus(struct fabric_source *source)
 			device->record.kind == GPULINK_KIND_GPU ? is_bound(device) : gpus.count;
 
 		if (device->feeds[GPULINK_READER_NVML].exists && !wanted)
-			set_feed(source, device, false);
+			set_feed(probe, device, false);
 	}
 
 	if (!released && gpus.count < state->gpus.count)
@@ -88,17 +88,17 @@ static void follow_bus(struct fabric_source *source)
 
 	state->started = true;
 	state->gpus = gpus;
-	probe_child_stop(source->probe);
+	probe_child_stop(probe);
 	node_cancel_confirmations(node, GPULINK_READER_NVML);
 	if (!gpus.count)
 		return;
 	vec_for_each(device, &node->devices)
 		if (is_bound(device))
-			set_feed(source, device, true);
-	probe_child_start(source->probe);
+			set_feed(probe, device, true);
+	probe_child_start(probe);
 }
 
-const struct fabric_source_ops nvidia_source = {
+const struct probe_ops nvidia_source = {
 	.readers = BIT(GPULINK_READER_NVML),
 	.state_size = sizeof(struct state),
 	.poll = follow_bus,

@@ -99,12 +99,8 @@ static const struct aer_severity {
 			      { .meaning = MEANS_CORRECTED } },
 };
 
-static const struct diagnosis cxl_uncorrectable = {
-	.meaning = MEANS_FATAL,
-	.reason = "cxl-error",
-	.summary = "an uncorrectable CXL protocol error",
-	.action = "Drain and power-cycle the node: the device's memory may be corrupt.",
-};
+DIAGNOSIS(cxl_uncorrectable, FATAL, "cxl-error", "an uncorrectable CXL protocol error",
+	  "Drain and power-cycle the node: the device's memory may be corrupt.");
 
 static bool diagnose_status(struct announcement *ret, const struct topic *topic, u32 status,
 			    const struct diagnosis *diagnosis, const char *severity,

@@ -9,6 +9,7 @@ void ualink_judge(struct node *node);
 void ualink_accept(struct node *node, struct device *gpu);
 /* The members of the GPU's baseline; none if it is not expected in a pod. */
 struct gl_pod_members pod_expected(const struct device *gpu);
+unsigned int pod_count_expected(const struct device *gpu);
 
 void ualink_describe_device(json_object *description, const struct node *node,
 			    const struct device *device);

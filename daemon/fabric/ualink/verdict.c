@@ -37,7 +37,7 @@ struct gl_pod_members pod_expected(const struct device *gpu)
 	return members;
 }
 
-static unsigned int count_expected(const struct device *gpu)
+unsigned int pod_count_expected(const struct device *gpu)
 {
 	struct gl_pod_members members = pod_expected(gpu);
 
@@ -111,7 +111,7 @@ static bool is_first_to_move(const struct node *node, const struct device *gpu)
 static void learn_baseline(struct node *node, struct device *gpu)
 {
 	unsigned int members = gl_pod_count(&gpu->info.ualink.members);
-	unsigned int expected = count_expected(gpu);
+	unsigned int expected = pod_count_expected(gpu);
 
 	if (!is_active(gpu) || (members < expected && !has_moved(gpu)))
 		return;
@@ -209,10 +209,10 @@ static void raise_shrunk(struct node *node, const struct device *gpu)
 	gl_pod_format(&missing, ids);
 	problem_open(node, REASON_POD_SHRUNK, gpu->record.id,
 		     DETAILS(NUMBER_DETAIL("members", members),
-			     NUMBER_DETAIL("expected_members", count_expected(gpu)),
+			     NUMBER_DETAIL("expected_members", pod_count_expected(gpu)),
 			     text_detail("missing", ids)),
 		     "UALink pod %u of %s has %u members instead of %u; it lacks %s",
-		     gpu->info.ualink.vpod, gpu->record.id, members, count_expected(gpu), ids);
+		     gpu->info.ualink.vpod, gpu->record.id, members, pod_count_expected(gpu), ids);
 }
 
 static void judge_membership(struct node *node, struct device *gpu)
