@@ -57,6 +57,29 @@ struct vec {
 	for (unsigned int _i_##item = 0; \
 	     _i_##item < (vec)->count && ((item) = (vec)->items[_i_##item], true); _i_##item++)
 
+/* The first item for which @condition holds, or NULL. */
+#define vec_find(item, vec, condition)           \
+	({                                       \
+		typeof(item) _found = NULL;      \
+                                                 \
+		vec_for_each(item, vec) {        \
+			if (condition) {         \
+				_found = (item); \
+				break;           \
+			}                        \
+		}                                \
+		_found;                          \
+	})
+
+#define vec_count(item, vec, condition)          \
+	({                                       \
+		unsigned int _count = 0;         \
+                                                 \
+		vec_for_each(item, vec)          \
+			_count += !!(condition); \
+		_count;                          \
+	})
+
 void vec_insert(struct vec *vec, unsigned int index, void *item);
 void vec_append(struct vec *vec, void *item);
 void vec_remove(struct vec *vec, const void *item);

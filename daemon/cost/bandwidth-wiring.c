@@ -122,10 +122,7 @@ static bool is_above(const struct link *uplink, const struct device *device)
 {
 	const struct link *link;
 
-	vec_for_each(link, &device->links)
-		if (link->owner == uplink->owner)
-			return true;
-	return false;
+	return vec_find(link, &device->links, link->owner == uplink->owner);
 }
 
 /* The narrowest PCIe link on the way to @peer, or to the root port if @peer is NULL. */

@@ -364,8 +364,6 @@ const struct device *domain_cluster_member(const struct node *node, const struct
 {
 	const struct device *device;
 
-	vec_for_each(device, &node->devices)
-		if (device_in_domain(device, head, NOW) && device->info.fabric.cluster_uuid[0])
-			return device;
-	return NULL;
+	return vec_find(device, &node->devices,
+			device_in_domain(device, head, NOW) && device->info.fabric.cluster_uuid[0]);
 }

@@ -20,9 +20,8 @@ bool cables_are_accepted(const struct node *node)
 	const struct path *path;
 
 	/* An accepted pair with no former baseline lacks an unknown number of cables. */
-	vec_for_each(path, &node->paths)
-		if (path->record.accepted && !path->record.former_hops)
-			return true;
+	if (vec_find(path, &node->paths, path->record.accepted && !path->record.former_hops))
+		return true;
 	return node->record.accepted;
 }
 

@@ -19,9 +19,8 @@ bool node_is_comparable(const struct node *node)
 		if (device_links_are_unknown(gpu))
 			return false;
 	excuses_list(node, &excuses);
-	vec_for_each(excuse, &excuses)
-		if (excuse->kind == EXCUSE_MIG && excuse->hides)
-			return false;
+	if (vec_find(excuse, &excuses, excuse->kind == EXCUSE_MIG && excuse->hides))
+		return false;
 	return node->health != HEALTH_UNKNOWN && !node->why_unknown[0];
 }
 

@@ -57,9 +57,8 @@ static bool may_yet_be_found(const struct node *node, const struct device *devic
 
 	if (!(node->listed_readers & BIT(kind_finder(device->record.kind))))
 		return true;
-	vec_for_each(link, &device->links)
-		if (link->followed)
-			return false;
+	if (vec_find(link, &device->links, link->followed))
+		return false;
 	return device_traits(device)->found_late && node->time.uptime_ns < node->config->grace_ns &&
 	       !problem_find(node, FAULT_DEVICE_LOST, device->record.id);
 }
@@ -200,9 +199,8 @@ static bool should_have_links(const struct node *node, const struct device *devi
 {
 	const struct link *link;
 
-	vec_for_each(link, &device->links)
-		if (!link_traits(link)->uplink && link->record.expected)
-			return true;
+	if (vec_find(link, &device->links, !link_traits(link)->uplink && link->record.expected))
+		return true;
 	if (device->record.kind == GPULINK_KIND_NIC)
 		return true;
 	return device->expected.fabric || device->expected.cables ||
@@ -285,10 +283,8 @@ static bool lacks_pcie_width(const struct device *device)
 {
 	const struct link *link;
 
-	vec_for_each(link, &device->links)
-		if (link_traits(link)->uplink && link->reported && !link->seen.width)
-			return true;
-	return false;
+	return vec_find(link, &device->links,
+			link_traits(link)->uplink && link->reported && !link->seen.width);
 }
 
 /* The device lacks expected links, which may still come up. */

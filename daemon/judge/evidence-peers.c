@@ -48,10 +48,8 @@ static bool is_only_one_in_use(const struct node *node, const struct device *gpu
 {
 	const struct device *other;
 
-	vec_for_each(other, &node->devices)
-		if (devices_alike(other, gpu) && (other == gpu) != is_in_use(other))
-			return false;
-	return true;
+	return !vec_find(other, &node->devices,
+			 devices_alike(other, gpu) && (other == gpu) != is_in_use(other));
 }
 
 static bool may_attribute(const struct node *node, const struct device *gpu,
@@ -87,11 +85,8 @@ static unsigned int unaccounted_cables(const struct node *node, const struct dev
 static unsigned int count_unattributed(const struct node *node, const struct device *gpu)
 {
 	const struct link *link;
-	unsigned int count = 0;
 
-	vec_for_each(link, &gpu->links)
-		count += is_unattributed(node, link);
-	return count;
+	return vec_count(link, &gpu->links, is_unattributed(node, link));
 }
 
 static struct link *first_to_drop(const struct node *node, const struct device *gpu)
@@ -158,10 +153,8 @@ static bool attribution_is_ambiguous(const struct link *link)
 {
 	const struct link *other;
 
-	vec_for_each(other, &link->device->links)
-		if (other->likely_peer && other->seen.last_down_ns == link->seen.last_down_ns)
-			return true;
-	return false;
+	return vec_find(other, &link->device->links,
+			other->likely_peer && other->seen.last_down_ns == link->seen.last_down_ns);
 }
 
 static void set_peer(struct link *link, const struct link *far)

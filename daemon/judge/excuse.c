@@ -119,12 +119,12 @@ static bool silence_hides(const struct node *node, const struct silence_record *
 	const struct device *device;
 	const struct link *link;
 
-	vec_for_each(problem, &node->problems)
-		if (silence_covers(node, silence, problem->subject, problem->incident))
-			return true;
-	vec_for_each(device, &node->devices)
-		if (device->why_unseen[0] && silence_covers(node, silence, device->record.id, 0))
-			return true;
+	if (vec_find(problem, &node->problems,
+		     silence_covers(node, silence, problem->subject, problem->incident)))
+		return true;
+	if (vec_find(device, &node->devices,
+		     device->why_unseen[0] && silence_covers(node, silence, device->record.id, 0)))
+		return true;
 	node_for_each_link(link, node)
 		if (link_why_unjudged(node, link) && silence_covers(node, silence, link->id, 0))
 			return true;
@@ -135,9 +135,8 @@ static bool has_fabric(const struct device *device)
 {
 	const struct link *link;
 
-	vec_for_each(link, &device->links)
-		if (link_is_fabric(link) && link->record.expected)
-			return true;
+	if (vec_find(link, &device->links, link_is_fabric(link) && link->record.expected))
+		return true;
 	return device->expected.fabric || device->expected.cables;
 }
 
@@ -145,9 +144,8 @@ static bool is_training(const struct device *device)
 {
 	const struct link *link;
 
-	vec_for_each(link, &device->links)
-		if (link->health == LINK_TRAINING)
-			return true;
+	if (vec_find(link, &device->links, link->health == LINK_TRAINING))
+		return true;
 	return device->training || device->joining;
 }
 

@@ -6,10 +6,7 @@ bool any_is_switched(const struct vec *group)
 {
 	const struct device *gpu;
 
-	vec_for_each(gpu, group)
-		if (gpu->expected.switched)
-			return true;
-	return false;
+	return vec_find(gpu, group, gpu->expected.switched);
 }
 
 static unsigned int missing_to_power_of_two(unsigned int count)

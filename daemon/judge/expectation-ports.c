@@ -35,11 +35,8 @@ static bool is_idle_port(const struct link *link, u32 type)
 unsigned int count_idle_ports(const struct device *gpu, u32 type)
 {
 	const struct link *link;
-	unsigned int count = 0;
 
-	vec_for_each(link, &gpu->links)
-		count += is_idle_port(link, type);
-	return count;
+	return vec_count(link, &gpu->links, is_idle_port(link, type));
 }
 
 bool gpu_links_are_countable(const struct device *gpu)
@@ -51,9 +48,9 @@ bool device_lacks_all_links(const struct device *gpu)
 {
 	const struct link *link;
 
-	vec_for_each(link, &gpu->links)
-		if (link_is_fabric(link) && (link->record.expected || link->record.accepted))
-			return false;
+	if (vec_find(link, &gpu->links,
+		     link_is_fabric(link) && (link->record.expected || link->record.accepted)))
+		return false;
 	return gpu->expected.fabric && !gpu->expected.cables && gpu_links_are_countable(gpu);
 }
 
@@ -71,10 +68,10 @@ bool group_is_complete(const struct node *node, const struct vec *group)
 {
 	const struct device *gpu;
 
-	vec_for_each(gpu, group)
-		if (!gpu_links_are_countable(gpu) && !gpu->expected.cables &&
-		    !gpu->expected.switched)
-			return false;
+	if (vec_find(gpu, group,
+		     !gpu_links_are_countable(gpu) && !gpu->expected.cables &&
+			     !gpu->expected.switched))
+		return false;
 	return baseboard_is_complete(node);
 }
 

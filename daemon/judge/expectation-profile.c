@@ -12,11 +12,8 @@ bool device_in_profile(const struct profile *profile, const struct device *devic
 static unsigned int count_gpus(const struct node *node, const struct profile *profile)
 {
 	const struct device *device;
-	unsigned int count = 0;
 
-	vec_for_each(device, &node->devices)
-		count += device_in_profile(profile, device);
-	return count;
+	return vec_count(device, &node->devices, device_in_profile(profile, device));
 }
 
 /* The GPU count of the smallest baseboard that holds @count GPUs; 0 if there is none. */
@@ -77,10 +74,7 @@ bool is_in_catalogue(const struct node *node, const struct device *gpu)
 {
 	const struct profile *profile;
 
-	vec_for_each(profile, &node->config->profiles)
-		if (device_in_profile(profile, gpu))
-			return true;
-	return false;
+	return vec_find(profile, &node->config->profiles, device_in_profile(profile, gpu));
 }
 
 bool link_in_profile(const struct profile *profile, const struct link *link)

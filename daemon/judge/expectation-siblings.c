@@ -95,10 +95,10 @@ static bool counts_can_be_compared(const struct node *node, const struct vec *gr
 
 	if (any_is_switched(group))
 		return true;
-	vec_for_each(gpu, group)
-		if (is_unlinked(gpu) || !is_power_of_two(gpu->expected.domain_size) ||
-		    gpu->expected.domain_size != group_first(group)->expected.domain_size)
-			return false;
+	if (vec_find(gpu, group,
+		     is_unlinked(gpu) || !is_power_of_two(gpu->expected.domain_size) ||
+			     gpu->expected.domain_size != group_first(group)->expected.domain_size))
+		return false;
 	return group_is_complete(node, group);
 }
 

@@ -142,11 +142,9 @@ static bool leads_to(const struct device *gpu, u32 kind)
 {
 	const struct link *link;
 
-	vec_for_each(link, &gpu->links)
-		if ((link->peer ? link->peer->record.kind : link->record.peer_kind) == kind &&
-		    link->record.witnesses & KEPT_WITNESSES)
-			return true;
-	return false;
+	return vec_find(link, &gpu->links,
+			(link->peer ? link->peer->record.kind : link->record.peer_kind) == kind &&
+				link->record.witnesses & KEPT_WITNESSES);
 }
 
 /* Starts the round from the wiring that is known from history. */

@@ -47,13 +47,11 @@ static bool concerns_device(const struct announcement_entry *entry, struct targe
 
 	if (target.device == device)
 		return true;
-	vec_for_each(link, &device->links)
-		if (is_about_pcie(entry) ?
-			    link->record.type == GPULINK_LINK_TYPE_PCIE &&
-				    link_has_port(link, entry->decoded.address) :
-			    entry->decoded.diagnosis->whole_switch && link->peer == target.device)
-			return true;
-	return false;
+	return vec_find(link, &device->links,
+			is_about_pcie(entry) ? link->record.type == GPULINK_LINK_TYPE_PCIE &&
+						       link_has_port(link, entry->decoded.address) :
+					       entry->decoded.diagnosis->whole_switch &&
+						       link->peer == target.device);
 }
 
 /* Prefers the more severe, then a root cause over a follow-on. A tie keeps @best. */

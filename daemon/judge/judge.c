@@ -9,10 +9,7 @@ static struct device *find_superseded(const struct node *node)
 {
 	struct device *device;
 
-	vec_for_each(device, &node->devices)
-		if (device->superseded)
-			return device;
-	return NULL;
+	return vec_find(device, &node->devices, device->superseded);
 }
 
 static void judge_identity(struct node *node)

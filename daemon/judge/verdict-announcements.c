@@ -75,14 +75,12 @@ const struct announcement_entry *find_failed_probe(const struct node *node,
 	const struct announcement_entry *entry;
 
 	/* The device is listed as bound for as long as the probe runs, and a little longer. */
-	vec_for_each(entry, &node->announcements.recent)
-		if (entry->decoded.diagnosis->gave_up &&
-		    entry->logged_ns + PROBE_MARGIN_NS > device->record.bound_ns &&
-		    (entry->decoded.address[0] ?
-			     gl_streq(entry->decoded.address, device->record.id) :
-			     applies_to(node, entry, device)))
-			return entry;
-	return NULL;
+	return vec_find(entry, &node->announcements.recent,
+			entry->decoded.diagnosis->gave_up &&
+				entry->logged_ns + PROBE_MARGIN_NS > device->record.bound_ns &&
+				(entry->decoded.address[0] ?
+					 gl_streq(entry->decoded.address, device->record.id) :
+					 applies_to(node, entry, device)));
 }
 
 static void begin_grace(struct node *node, const struct announcement_entry *reset)
@@ -167,11 +165,9 @@ static bool root_is_pending(const struct node *node)
 {
 	const struct announcement_entry *entry;
 
-	vec_for_each(entry, &node->announcements.recent)
-		if (entry->pending && meaning_of(entry) >= MEANS_FATAL &&
-		    entry->decoded.diagnosis->role != ROLE_FOLLOW_ON)
-			return true;
-	return false;
+	return vec_find(entry, &node->announcements.recent,
+			entry->pending && meaning_of(entry) >= MEANS_FATAL &&
+				entry->decoded.diagnosis->role != ROLE_FOLLOW_ON);
 }
 
 static bool must_defer(const struct node *node, const struct announcement_entry *entry,
@@ -209,14 +205,13 @@ static bool was_reported(const struct node *node, const struct announcement_entr
 {
 	const struct announcement_entry *other;
 
-	vec_for_each(other, &node->announcements.recent)
-		if (other->incident && !other->retired &&
-		    node->time.now_ns - other->received_ns <= INCIDENT_NS &&
-		    (other == entry || (meaning_of(entry) < MEANS_FATAL &&
-					other->decoded.diagnosis == entry->decoded.diagnosis &&
-					gl_streq(other->decoded.address, entry->decoded.address))))
-			return true;
-	return false;
+	return vec_find(other, &node->announcements.recent,
+			other->incident && !other->retired &&
+				node->time.now_ns - other->received_ns <= INCIDENT_NS &&
+				(other == entry ||
+				 (meaning_of(entry) < MEANS_FATAL &&
+				  other->decoded.diagnosis == entry->decoded.diagnosis &&
+				  gl_streq(other->decoded.address, entry->decoded.address))));
 }
 
 static void raise_driver_error(struct node *node, struct announcement_entry *entry,

@@ -270,9 +270,9 @@ static void judge_bundle(struct node *node, const struct path *path)
 			      "%s and %s have all their links again", record->device, record->peer);
 		return;
 	}
-	vec_for_each(link, &path->ends[0]->links)
-		if (link->peer == path->ends[1] && link->health != LINK_OK)
-			return;
+	if (vec_find(link, &path->ends[0]->links,
+		     link->peer == path->ends[1] && link->health != LINK_OK))
+		return;
 	problem_open(node, REASON_BUNDLE_SHORT, path->id, NULL,
 		     "%s and %s have %u links instead of %u", record->device, record->peer,
 		     record->route_links, record->links);

@@ -51,11 +51,9 @@ static struct link *copy_of_uplink(const struct device *device, const struct lin
 {
 	struct link *copy;
 
-	vec_for_each(copy, &device->links)
-		if (link_traits(copy)->uplink &&
-		    gl_streq(copy->seen.peer_device, link->seen.peer_device))
-			return copy;
-	return NULL;
+	return vec_find(copy, &device->links,
+			link_traits(copy)->uplink &&
+				gl_streq(copy->seen.peer_device, link->seen.peer_device));
 }
 
 /* A shared PCIe link is owned by the first judged device of the highest rank below it. */

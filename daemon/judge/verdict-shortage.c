@@ -151,10 +151,7 @@ static bool anything_is_excused(const struct node *node)
 	const struct excuse *excuse;
 
 	excuses_list(node, &excuses);
-	vec_for_each(excuse, &excuses)
-		if (excuse->hides || excuse->kind == EXCUSE_ACCEPTANCE)
-			return true;
-	return false;
+	return vec_find(excuse, &excuses, excuse->hides || excuse->kind == EXCUSE_ACCEPTANCE);
 }
 
 /* Checks the baseboard as a whole. Runs last, since any other problem is more specific. */

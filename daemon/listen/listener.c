@@ -79,9 +79,8 @@ static void sample_once(struct listener *listener, struct vec *sampled, struct d
 {
 	const struct device *done;
 
-	vec_for_each(done, sampled)
-		if (done == device)
-			return;
+	if (vec_find(done, sampled, done == device))
+		return;
 	if (!device || device->excluded)
 		return;
 	vec_append(sampled, device);

@@ -134,10 +134,7 @@ static bool has_address(const struct vec *addresses, const char *wanted)
 {
 	const char *address;
 
-	vec_for_each(address, addresses)
-		if (gl_streq(address, wanted))
-			return true;
-	return false;
+	return vec_find(address, addresses, gl_streq(address, wanted));
 }
 
 static void set_watched(struct tracepoints *tracepoints, const char *address, bool watched)

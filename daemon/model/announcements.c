@@ -159,10 +159,7 @@ bool announcements_pending(const struct announcements *announcements)
 {
 	const struct announcement_entry *entry;
 
-	vec_for_each(entry, &announcements->recent)
-		if (entry->pending)
-			return true;
-	return false;
+	return vec_find(entry, &announcements->recent, entry->pending);
 }
 
 bool link_has_port(const struct link *link, const char *address)
@@ -174,10 +171,8 @@ static struct device *find_by_prefix(const struct node *node, const char *addres
 {
 	struct device *device;
 
-	vec_for_each(device, &node->devices)
-		if (address[0] && strncmp(device->record.id, address, strlen(address)) == 0)
-			return device;
-	return NULL;
+	return vec_find(device, &node->devices,
+			address[0] && strncmp(device->record.id, address, strlen(address)) == 0);
 }
 
 static struct target pcie_target(const struct node *node, const char *address)
@@ -234,10 +229,8 @@ struct tally *announcements_find_tally(const struct announcements *announcements
 {
 	struct tally *tally;
 
-	vec_for_each(tally, &announcements->tallies)
-		if (tally->topic == topic && gl_streq(tally->device, device))
-			return tally;
-	return NULL;
+	return vec_find(tally, &announcements->tallies,
+			tally->topic == topic && gl_streq(tally->device, device));
 }
 
 static void add_to_tally(struct announcements *announcements, const char *device,

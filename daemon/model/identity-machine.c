@@ -164,9 +164,8 @@ static bool is_transient(const struct device *slot, const struct device *present
 {
 	const struct link *link;
 
-	vec_for_each(link, &slot->links)
-		if (link->record.expected)
-			return false;
+	if (vec_find(link, &slot->links, link->record.expected))
+		return false;
 	return present->info.flags & GPULINK_REPORT_FLAGS_VIRTUAL;
 }
 

@@ -28,10 +28,8 @@ struct event *problem_find(const struct node *node, enum event_kind fault, const
 {
 	struct event *problem;
 
-	vec_for_each(problem, &node->problems)
-		if (problem->kind == fault && gl_streq(problem->subject, subject))
-			return problem;
-	return NULL;
+	return vec_find(problem, &node->problems,
+			problem->kind == fault && gl_streq(problem->subject, subject));
 }
 
 /* Once an incident is over, its announcements must not be the cause of a later problem. */
@@ -40,10 +38,10 @@ static void retire_announcements(struct node *node, const struct event *problem)
 	const struct event *other;
 	struct announcement_entry *entry;
 
-	vec_for_each(other, &node->problems)
-		if (other != problem && other->incident == problem->incident &&
-		    event_severity(other) >= event_severity(problem))
-			return;
+	if (vec_find(other, &node->problems,
+		     other != problem && other->incident == problem->incident &&
+			     event_severity(other) >= event_severity(problem)))
+		return;
 	vec_for_each(entry, &node->announcements.recent)
 		entry->retired |= entry->incident == problem->incident && !entry->pending;
 }

@@ -105,10 +105,10 @@ bool silence_covers(const struct node *node, const struct silence_record *silenc
 	const struct event *root;
 
 	/* Only paths inherit it: a GPU that is lost just after its link shares the incident too. */
-	vec_for_each(root, &node->problems)
-		if (root->sequence == incident && node_find_path(node, subject) &&
-		    covers(node, silence, root->subject))
-			return true;
+	if (vec_find(root, &node->problems,
+		     root->sequence == incident && node_find_path(node, subject) &&
+			     covers(node, silence, root->subject)))
+		return true;
 	return covers(node, silence, subject);
 }
 
@@ -116,8 +116,5 @@ bool is_silenced(const struct node *node, const char *subject, u64 incident)
 {
 	const struct silence_record *silence;
 
-	vec_for_each(silence, &node->silences)
-		if (silence_covers(node, silence, subject, incident))
-			return true;
-	return false;
+	return vec_find(silence, &node->silences, silence_covers(node, silence, subject, incident));
 }

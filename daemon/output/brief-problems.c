@@ -11,10 +11,7 @@ static struct event *find_open(const struct brief_problems *brief, u64 sequence)
 {
 	struct event *problem;
 
-	vec_for_each(problem, &brief->open)
-		if (problem->sequence == sequence)
-			return problem;
-	return NULL;
+	return vec_find(problem, &brief->open, problem->sequence == sequence);
 }
 
 static void forget(struct brief_problems *brief, struct repaired_problem *repaired)

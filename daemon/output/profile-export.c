@@ -140,11 +140,10 @@ static bool belongs_in(const struct node *node, const struct profile *profile,
 	if (device->record.kind != GPULINK_KIND_GPU ||
 	    !gl_link_traits(profile->link_type)->joins_gpus)
 		return device->record.kind == GPULINK_KIND_GPU;
-	vec_for_each(path, &node->paths)
-		if (gl_link_traits(path->record.type)->joins_gpus &&
-		    (devices_alike(path->ends[0], device) || devices_alike(path->ends[1], device)))
-			return true;
-	return false;
+	return vec_find(path, &node->paths,
+			gl_link_traits(path->record.type)->joins_gpus &&
+				(devices_alike(path->ends[0], device) ||
+				 devices_alike(path->ends[1], device)));
 }
 
 const char *profile_export_refusal(const struct node *node)

@@ -20,10 +20,8 @@ static bool is_below(const struct device *device, const char *port)
 {
 	const struct link *link;
 
-	vec_for_each(link, &device->links)
-		if (link_traits(link)->uplink && gl_streq(link->seen.peer_device, port))
-			return true;
-	return false;
+	return vec_find(link, &device->links,
+			link_traits(link)->uplink && gl_streq(link->seen.peer_device, port));
 }
 
 struct ports {

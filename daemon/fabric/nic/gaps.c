@@ -36,11 +36,8 @@ static unsigned int count_unplaced(const struct node *node)
 static unsigned int count_uplinks(const struct device *gpu)
 {
 	const struct link *link;
-	unsigned int count = 0;
 
-	vec_for_each(link, &gpu->links)
-		count += link_traits(link)->uplink;
-	return count;
+	return vec_count(link, &gpu->links, link_traits(link)->uplink);
 }
 
 static void doubt_number_of_nics(struct node *node, const struct vec *group, unsigned int served)

@@ -13,10 +13,7 @@ static struct link *first_port(const struct device *nic)
 {
 	struct link *link;
 
-	vec_for_each(link, &nic->links)
-		if (link_is_nic_port(link))
-			return link;
-	return NULL;
+	return vec_find(link, &nic->links, link_is_nic_port(link));
 }
 
 bool nic_is_accepted_as_down(const struct device *nic)
@@ -101,9 +98,9 @@ static bool matches_pattern(const struct device *nic, const char *pattern)
 {
 	const struct link *link;
 
-	vec_for_each(link, &nic->links)
-		if (link->seen.interface[0] && fnmatch(pattern, link->seen.interface, 0) == 0)
-			return true;
+	if (vec_find(link, &nic->links,
+		     link->seen.interface[0] && fnmatch(pattern, link->seen.interface, 0) == 0))
+		return true;
 	return gl_streq(pattern, nic->record.id) ||
 	       (nic->name[0] && fnmatch(pattern, nic->name, 0) == 0);
 }
@@ -113,9 +110,8 @@ static bool may_match_by_unknown_name(const struct node *node, const struct devi
 {
 	const char *pattern;
 
-	vec_for_each(pattern, &node->config->fabric)
-		if (matches_pattern(nic, pattern))
-			return false;
+	if (vec_find(pattern, &node->config->fabric, matches_pattern(nic, pattern)))
+		return false;
 	return nic->info.flags & (GPULINK_REPORT_FLAGS_NAMED | GPULINK_REPORT_FLAGS_EXCLUDED) ||
 	       (!nic->name[0] && !device_is_outside_fabric(nic));
 }
@@ -293,11 +289,10 @@ static bool is_cabled(const struct device *nic)
 {
 	const struct link *link;
 
-	vec_for_each(link, &nic->links)
-		if (link_is_nic_port(link) && (link->record.witnesses & WITNESS_CABLED ||
-					       link->seen.flags & GPULINK_LINK_FLAGS_CONNECTED))
-			return true;
-	return false;
+	return vec_find(link, &nic->links,
+			link_is_nic_port(link) &&
+				(link->record.witnesses & WITNESS_CABLED ||
+				 link->seen.flags & GPULINK_LINK_FLAGS_CONNECTED));
 }
 
 static void doubt_rail(struct node *node, const struct device *nic)

@@ -20,20 +20,14 @@ static bool is_infiniband(const struct device *nic)
 {
 	const struct link *link;
 
-	vec_for_each(link, &nic->links)
-		if (gl_streq(link->seen.link_layer, "infiniband"))
-			return true;
-	return false;
+	return vec_find(link, &nic->links, gl_streq(link->seen.link_layer, "infiniband"));
 }
 
 static bool has_expected_port(const struct device *nic)
 {
 	const struct link *link;
 
-	vec_for_each(link, &nic->links)
-		if (link_is_nic_port(link) && link->record.expected)
-			return true;
-	return false;
+	return vec_find(link, &nic->links, link_is_nic_port(link) && link->record.expected);
 }
 
 static bool is_reported(const struct device *nic)
@@ -47,10 +41,8 @@ static bool is_named(const struct node *node, const struct device *nic)
 {
 	const char *pattern;
 
-	vec_for_each(pattern, &node->config->fabric)
-		if (gl_streq(pattern, nic->record.id) || fnmatch(pattern, nic->name, 0) == 0)
-			return true;
-	return false;
+	return vec_find(pattern, &node->config->fabric,
+			gl_streq(pattern, nic->record.id) || fnmatch(pattern, nic->name, 0) == 0);
 }
 
 /* Whether @nic was read only because Fabric= named it, and Fabric= no longer does. */
@@ -60,9 +52,9 @@ static bool is_no_longer_named(const struct node *node, const struct device *nic
 
 	if (device_vendor_feed(nic) || nic->info.state != GPULINK_DEVICE_STATE_ACTIVE)
 		return false;
-	vec_for_each(link, &nic->links)
-		if (link_is_nic_port(link) && !reader_traits(link->record.reader)->reads_by_name)
-			return false;
+	if (vec_find(link, &nic->links,
+		     link_is_nic_port(link) && !reader_traits(link->record.reader)->reads_by_name))
+		return false;
 	/* Names are not stored, and after a boot the interface may not have appeared yet. */
 	return nic->name[0] ? !is_named(node, nic) : !device_in_grace(node, nic);
 }
@@ -146,10 +138,8 @@ static bool was_accepted_as_slow(const struct device *nic)
 {
 	const struct link *link;
 
-	vec_for_each(link, &nic->links)
-		if (link_is_nic_port(link) && link->record.accepted && link->record.expected)
-			return true;
-	return false;
+	return vec_find(link, &nic->links,
+			link_is_nic_port(link) && link->record.accepted && link->record.expected);
 }
 
 static bool is_for_management(const struct node *node, const struct device *nic)

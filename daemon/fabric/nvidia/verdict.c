@@ -33,10 +33,7 @@ static bool is_switched(const struct device *gpu)
 {
 	const struct link *link;
 
-	vec_for_each(link, &gpu->links)
-		if (link->record.peer_kind == GPULINK_KIND_SWITCH)
-			return true;
-	return false;
+	return vec_find(link, &gpu->links, link->record.peer_kind == GPULINK_KIND_SWITCH);
 }
 
 /* An administrator may split a tray among cliques, but is unlikely to leave one GPU alone. */

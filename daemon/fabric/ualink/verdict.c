@@ -101,10 +101,7 @@ static bool is_first_to_move(const struct node *node, const struct device *gpu)
 	char pod[GL_TEXT_SIZE];
 
 	name_pod(gpu, pod);
-	vec_for_each(other, &node->devices)
-		if (gl_streq(other->record.pod, pod))
-			return false;
-	return true;
+	return !vec_find(other, &node->devices, gl_streq(other->record.pod, pod));
 }
 
 /* Only the fabric manager can move a GPU to another pod, so a move to a smaller one is no fault. */
@@ -152,11 +149,9 @@ static bool sibling_has_shrunk_problem(const struct node *node, const struct dev
 {
 	const struct device *other;
 
-	vec_for_each(other, &node->devices)
-		if (other != gpu && share_pod(gpu, other) &&
-		    problem_has_reason(node, REASON_POD_SHRUNK, other->record.id))
-			return true;
-	return false;
+	return vec_find(other, &node->devices,
+			other != gpu && share_pod(gpu, other) &&
+				problem_has_reason(node, REASON_POD_SHRUNK, other->record.id));
 }
 
 /* The timer restarts while a sibling has the pod's problem: it may see the pod recover first. */
