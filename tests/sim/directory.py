@@ -22,8 +22,9 @@ class DirectoryPresentation:
         """Prepare everything first, so that the visible part is only a run of renames."""
         released = {path: self._hung.pop(path) for path in self._hung.keys() & {*written, *removed}}
         order = sorted(written, key=lambda path: written[path].announces)
+        root = str(self.root)
         staged = [
-            (self._stage(f"{self._staging}/{number}", path, written[path]), f"{self.root}/{path}")
+            (self._stage(f"{self._staging}/{number}", path, written[path]), f"{root}/{path}")
             for number, path in enumerate(order)
         ]
         in_steps = len(staged) + len(removed) + len(released) > 1
@@ -37,7 +38,7 @@ class DirectoryPresentation:
     def _show(self, staged, removed):
         for path in sorted(removed, key=lambda path: not removed[path].announces):
             self._remove(path, removed[path])
-        for parent in {os.path.dirname(target) for _, target in staged}:
+        for parent in sorted({target.rpartition("/")[0] for _, target in staged}):
             os.makedirs(parent, exist_ok=True)
         for source, target in staged:
             if source:
@@ -61,8 +62,13 @@ class DirectoryPresentation:
             # Opens, fails to read even for root, and unlike a directory can replace a file.
             os.symlink(".", source)
         else:
-            with open(source, "wb") as stream:
-                stream.write(entry.data)
+            # open() takes three times as many system calls.
+            descriptor = os.open(source, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o666)
+            try:
+                if os.write(descriptor, entry.data) != len(entry.data):
+                    raise OSError(f"short write to {source}")
+            finally:
+                os.close(descriptor)
         return source
 
     def _remove(self, path, entry):

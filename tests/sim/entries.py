@@ -2,6 +2,7 @@
 """What a node consists of, as its presentations see it: a map from path to Entry."""
 
 import enum
+import functools
 import posixpath
 from typing import NamedTuple
 
@@ -54,6 +55,7 @@ def under(parent, entries):
     return {f"{parent}/{name}": entry for name, entry in entries.items()}
 
 
+@functools.cache
 def link_text(path, target):
     """As sysfs words it: relative, and always ending in the target's own name."""
     parent, name = posixpath.split(target)
