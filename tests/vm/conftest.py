@@ -36,11 +36,28 @@ MASKED = (
         )
     ),
 )  # fmt: skip
+# Plugging a node in takes seconds. So the tests that bring their own come first, and the rest share
+# one. The guest's own tests are cheapest before the product is installed.
+FIRST = (
+    "test_guest",
+    "test_network",
+    "test_nvidia",
+    "test_announcements",
+    "test_harmful_files_and_sleeping_gpus_are_never_read",
+    "test_udev_starts_everything_when_a_gpu_appears_and_not_before",
+)
+
+
+def place_in_order(item):
+    names = item.path.stem, item.originalname
+    in_guest = item.path.parent == Path(__file__).parent
+    return next((n for n, name in enumerate(FIRST) if in_guest and name in names), len(FIRST))
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """`make test` boots only the newest kernel."""
+    items.sort(key=place_in_order)
     for item in items:
         series = item.callspec.params.get("kernel") if hasattr(item, "callspec") else None
         if series in kernels.SERIES[:-1]:
