@@ -289,7 +289,8 @@ def test_retention_keeps_the_store_under_its_size(daemon):
     assert sum(file.stat().st_size for file in daemon.state_dir.iterdir()) < 16 * 2**20
 
 
-def test_200_kills_in_a_storm_lose_and_renumber_nothing(daemon):
+@pytest.mark.parametrize("least_kills", [30, pytest.param(200, marks=pytest.mark.full)])
+def test_kills_in_a_storm_lose_and_renumber_nothing(daemon, least_kills):
     daemon.interval = "10ms"
     node = daemon.watch(platforms.mi300x(), "[Thresholds]\nFlapDrops=0\n")
     calm = threading.Event()
@@ -309,7 +310,7 @@ def test_200_kills_in_a_storm_lose_and_renumber_nothing(daemon):
     try:
         # A slow machine needs more rounds for as many events.
         for kills in range(1000):
-            if kills >= 200 and len(signalled) > 200:
+            if kills >= least_kills and len(signalled) > 200:
                 break
             # The moment of the kill is what is being varied.
             time.sleep(chance.uniform(0, 0.08))
