@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
-"""Runs the named suites, and closes with one count over them all."""
+"""Runs the named suites side by side, and closes with one count over them all."""
 
 import concurrent.futures
 import os
@@ -10,24 +10,35 @@ import xml.etree.ElementTree
 
 BUILD = pathlib.Path(os.environ.get("GPULINK_BUILD", "build"))
 FULL = bool(os.environ.get("GPULINK_FULL"))
-# These tests mostly wait, so there are more workers than processors.
-USERSPACE = ["-n", str(min(3 * os.cpu_count(), 12)), "tests", "--ignore=tests/vm"]
-# The build, pytest's arguments, and the markers that select for `make test` and `make test-full`.
+PYTEST = [sys.executable, "-m", "pytest", "-q"]
+PROCESSORS = len(os.sched_getaffinity(0))
+
+
+def userspace(workers):
+    """They give way to the guest, whose tests run one at a time and so take longest."""
+    return ["nice", "-n5", *PYTEST, "-n", str(min(workers, 12)), "tests", "--ignore=tests/vm"]
+
+
+# The build, the command, and the markers that select for `make test` and for `make test-full`.
+# Many of the sanitized tests wait, so they get more workers than there are processors.
 SUITES = {
-    "sanitized": (BUILD / "sanitized", USERSPACE, "sanitized and not plain", "sanitized"),
-    "plain": (BUILD, USERSPACE, "plain or not sanitized", ""),
-    "guest": (BUILD, ["tests/vm"], "", ""),
+    "sanitized": (
+        BUILD / "sanitized",
+        userspace(2 * PROCESSORS),
+        "sanitized and not plain and not full",
+        "sanitized",
+    ),
+    "plain": (BUILD, userspace(PROCESSORS), "(plain or not sanitized) and not full", ""),
+    "guest": (BUILD, [*PYTEST, "tests/vm"], "not full", ""),
 }
 
 
 def run(suite):
     """Returns how many tests passed, failed and were skipped."""
-    build, arguments, quick, full = SUITES[suite]
-    markers = full if FULL else f"({quick}) and not full" if quick else "not full"
+    build, command, quick, full = SUITES[suite]
     report = BUILD / f"{suite}.xml"
     report.unlink(missing_ok=True)
-    command = [sys.executable, "-m", "pytest", "-q", f"--junitxml={report}", "-m", markers]
-    command += arguments
+    command = [*command, f"--junitxml={report}", "-m", full if FULL else quick]
     environment = os.environ | {"GPULINK_BUILD": str(build)}
     result = subprocess.run(command, env=environment, stdout=subprocess.PIPE, text=True)
     print(f"== {suite}\n{result.stdout}", flush=True)
@@ -42,10 +53,9 @@ def run(suite):
 
 
 def main():
-    # The guest takes longest and leaves processors idle, so the others run beside it.
-    suites = sorted(sys.argv[1:], key=lambda suite: suite != "guest")
+    suites = sys.argv[1:]
     print("Running the suites", *suites, flush=True)
-    with concurrent.futures.ThreadPoolExecutor(2 if "guest" in suites else 1) as pool:
+    with concurrent.futures.ThreadPoolExecutor(len(suites)) as pool:
         passed, failed, skipped = map(sum, zip(*pool.map(run, suites), strict=True))
     print(f"{passed} passed, {failed} failed" + (f", {skipped} skipped" if skipped else ""))
     return 1 if failed else 0
