@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
-"""Which build each test runs on in `make test`, and where it keeps its files."""
+"""Which build and program each test runs on in `make test`, and where it keeps its files."""
 
 import os
 import subprocess
@@ -11,6 +11,12 @@ import pytest
 # The tests of the programs themselves. The others test what is around them.
 SANITIZED_FOLDERS = {"announce", "ctl", "daemon", "fuzz", "timewarp", "unit"}
 MEMORY = "/dev/shm"
+
+
+def pytest_generate_tests(metafunc):
+    if metafunc.definition.get_closest_marker("timewarp"):
+        real = pytest.param("gpulinkd", marks=pytest.mark.full)
+        metafunc.parametrize("daemon", ["timewarp", real], indirect=True)
 
 
 @pytest.hookimpl(tryfirst=True)

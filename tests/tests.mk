@@ -20,13 +20,12 @@ $(UNIT_TESTS): $(BUILD)/%: $(call objects,%.c daemon/base/memory.c) $(DAEMON_ARC
 	@mkdir -p $(@D)
 	$(LINK) $(shell pkg-config --libs cmocka $(DAEMON_LIBRARIES))
 
-$(BUILD)/timewarp: $(call objects,tests/timewarp/timewarp.c daemon/base/memory.c daemon/probe/host.c \
+$(BUILD)/timewarp: $(call objects,$(wildcard tests/timewarp/*.c) daemon/base/memory.c daemon/probe/host.c \
 		$(addprefix daemon/ctl/,verbs/check-verdict.c format/json.c format/text.c client/view.c)) \
 		$(READERS) $(DAEMON_ARCHIVE) $(PORTABLE)
 	$(LINK) -Wl,--wrap=clock_gettime,--wrap=gl_host_read \
 		$(shell pkg-config --libs $(DAEMON_LIBRARIES)) -lm
 
-$(BUILD)/timewarp: $(call objects,tests/timewarp/sysroot.c)
 $(BUILD)/timewarp: LINK += -Wl,--wrap=gl_host_read_at,--wrap=gl_host_readlink,--wrap=sysfs_list
 
 test-programs: all $(UNIT_TESTS) $(BUILD)/timewarp
@@ -34,7 +33,7 @@ test-programs: all $(UNIT_TESTS) $(BUILD)/timewarp
 test: SUITES := guest
 test test-userspace:
 	@tests/install-packages build userspace $(SUITES)
-	$(MAKE) -s $(JOBS) $(if $(GPULINK_FULL),test-programs,all)
+	$(MAKE) -s $(JOBS) $(if $(GPULINK_FULL),test-programs,all $(BUILD)/timewarp)
 	$(MAKE) -s $(JOBS) test-programs BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)'
 	$(RUN_PYTHON) tests/run.py sanitized plain $(SUITES)
 

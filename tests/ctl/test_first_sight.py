@@ -26,6 +26,7 @@ def wait_for_line(daemon, ctl, start, options=""):
     return line(ctl, options)
 
 
+@pytest.mark.timewarp
 @pytest.mark.parametrize(
     "device", [0x2329, 0x232C, 0x230E, 0x2324, 0x2339, 0x20F3, 0x20BD, 0x20B3], ids=hex
 )
@@ -39,6 +40,7 @@ def test_a_gpu_without_any_link_on_a_board_with_switches(daemon, device):
     assert daemon.get("Baseline") == "profile"
 
 
+@pytest.mark.timewarp
 def test_a_guest_with_a_whole_board_is_judged_as_bare_metal(daemon):
     node = watch(daemon, booted(platforms.hgx_a100(), "guest", dead_links=[(2, 7)]))
     expect_problems(daemon, ("link-down", node.link_id(2, 7), "link-not-trained"))
@@ -62,6 +64,7 @@ def test_a_bridge_with_three_of_its_four_links(daemon, ctl):
     expect_problems(daemon)
 
 
+@pytest.mark.timewarp
 @pytest.mark.parametrize("config", ["", FABRIC])
 def test_a_rail_that_is_down_and_holds_a_lid(daemon, config):
     node = platforms.hgx_h200_nics()
@@ -180,6 +183,7 @@ def test_a_board_in_a_guests_hands_has_no_figures(daemon, ctl, seen_before):
     assert daemon.describe()["domains"] == []
 
 
+@pytest.mark.timewarp
 @pytest.mark.parametrize("action", [1, 2])
 def test_a_gpu_that_asks_for_recovery_without_an_xid(daemon, action):
     node = platforms.hgx_h200()

@@ -35,11 +35,19 @@ def summary(events):
     return [(event.kind, event.subject) for event in events]
 
 
+def by_id(description):
+    """With the devices, links and paths keyed by id."""
+    keys = "devices", "links", "paths"
+    return description | {key: {item["id"]: item for item in description[key]} for key in keys}
+
+
 def wait_for(condition, what="the condition", timeout=TIMEOUT, pause=0.02):
-    deadline = time.monotonic() + timeout
+    """The pause grows to ten times its length, since asking is what a long wait costs."""
+    start = time.monotonic()
     while not (result := condition()):
-        assert time.monotonic() < deadline, f"timed out waiting for {what}"
-        time.sleep(pause)
+        waited = time.monotonic() - start
+        assert waited < timeout, f"timed out waiting for {what}"
+        time.sleep(min(pause + waited / 4, 10 * pause))
     return result
 
 
@@ -170,8 +178,8 @@ class Daemon:
 
     def probes(self, reader="pcie"):
         """The pids of the children that run this reader."""
-        command = ["pgrep", "-P", str(self.process.pid), "-f", f"reader={reader}"]
-        return [int(pid) for pid in subprocess.run(command, capture_output=True).stdout.split()]
+        children = processes.children(self.process.pid)
+        return sorted(pid for pid, command in children.items() if f"reader={reader}" in command)
 
     def log(self):
         return self.log_file.read_text()
@@ -189,11 +197,7 @@ class Daemon:
         return self.call("Get", "ss", interface, name, path=path, interface=properties)[1]
 
     def describe(self):
-        """Describe(), with the devices, links and paths keyed by id."""
-        description = json.loads(self.call("Describe"))
-        for key in "devices", "links", "paths":
-            description[key] = {item["id"]: item for item in description[key]}
-        return description
+        return by_id(json.loads(self.call("Describe")))
 
     def device(self, id):
         return self.describe()["devices"][id]
@@ -240,6 +244,9 @@ class Daemon:
 
     # Waiting
 
+    def now_usec(self):
+        return time.time() * 1e6
+
     def next_signal(self, kind):
         """Block until such an event arrives. What comes before it is discarded."""
         while True:
@@ -259,16 +266,17 @@ class Daemon:
 
     def settle(self):
         """Wait until every reader has sampled everything anew, and that has been judged."""
-        since = time.time() * 1e6
+        since = self.now_usec()
 
         def sampled():
-            times = [device.get("sampled_usec") for device in self.describe()["devices"].values()]
+            brief = json.loads(self.call("DescribeWithout", "as", ["links", "paths"]))
+            times = [device.get("sampled_usec") for device in brief["devices"]]
             return all(usec > since for usec in times if usec)
 
         # The second round comes after the confirming reads of the first.
         for _ in range(2):
             self.wait_for(sampled, "new samples")
-            since = time.time() * 1e6
+            since = self.now_usec()
 
     def expect(self, *expected):
         """These (kind, subject) pairs, and no others, are signalled next. Returns the events."""

@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
-"""Stops processes for a moment."""
+"""Finds processes, and stops them for a moment."""
 
 import contextlib
+import glob
 import os
 import pathlib
 import signal
@@ -18,6 +19,17 @@ def thread_states(pid):
             with contextlib.suppress(FileNotFoundError, ProcessLookupError):
                 states.add((task / "stat").read_text().rpartition(") ")[2][0])
     return states
+
+
+def children(pid):
+    """The command line of each, by pid. One that ends meanwhile is left out."""
+    found = {}
+    for listing in glob.glob(f"/proc/{pid}/task/*/children"):
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            for child in pathlib.Path(listing).read_text().split():
+                with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+                    found[int(child)] = pathlib.Path(f"/proc/{child}/cmdline").read_text()
+    return found
 
 
 def send(pids, how):

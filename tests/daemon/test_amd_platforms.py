@@ -35,6 +35,7 @@ def path_census(description):
     return collections.Counter((path["type"], path["weight"]) for path in paths)
 
 
+@pytest.mark.timewarp
 @pytest.mark.parametrize("kernel", ["6.1", "6.12", "7.2"])
 @pytest.mark.parametrize("platform", AMD)
 def test_a_healthy_node_is_silent_and_has_the_weights_of_rocm_smi(daemon, platform, kernel):
@@ -70,6 +71,7 @@ def test_mi250x_has_long_routes_bundles_and_links_to_the_cpu(daemon):
     assert daemon.metric("gpulink_link_up", link="xgmi_cpu0") == []
 
 
+@pytest.mark.timewarp
 @pytest.mark.parametrize("metrics", ["1.4", "1.5", "1.6", "1.7", "1.8", "1.9", "1.9-dkms"])
 def test_each_revision_puts_traffic_on_the_right_port(daemon, metrics):
     node = platforms.mi300x(metrics=metrics)
@@ -91,6 +93,7 @@ def test_each_revision_puts_traffic_on_the_right_port(daemon, metrics):
     assert (device["counters"]["pcie_replays"], device["counters"]["pcie_recoveries"]) == (3, 5)
 
 
+@pytest.mark.timewarp
 @pytest.mark.parametrize("metrics", ["1.0", "1.1", "1.2", "1.3"])
 def test_early_revisions_give_the_pcie_link_and_no_xgmi_counters(daemon, metrics):
     node = daemon.watch(platforms.mi100(metrics=metrics))
@@ -101,6 +104,7 @@ def test_early_revisions_give_the_pcie_link_and_no_xgmi_counters(daemon, metrics
     assert not [link for link in links if link["type"] == "xgmi" and link["counters"]]
 
 
+@pytest.mark.timewarp
 def test_single_totals_are_not_taken_for_port_0(daemon):
     node = platforms.mi300x(metrics="1.9-smu15")
     node.send(0, 1, 5000)
@@ -125,6 +129,7 @@ def test_an_unknown_revision_leaves_topology_and_pcie_and_says_what_it_cannot_se
     assert daemon.log().count("revision 1.10") == 8
 
 
+@pytest.mark.timewarp
 @pytest.mark.parametrize("metrics", ["1.7", "1.9", None])
 def test_a_virtual_function_has_no_link_state_and_is_healthy(daemon, metrics):
     node = daemon.watch(platforms.mi300x_vf(metrics=metrics))
@@ -146,6 +151,7 @@ def test_the_spare_port_is_unused_whatever_it_reads(daemon, status):
     assert daemon.metric("gpulink_link_up", link="xgmi0") == []
 
 
+@pytest.mark.timewarp
 @pytest.mark.parametrize("ras", ["legacy", "aca"])
 def test_ras_counts_stand_in_for_xgmi_error(daemon, ras):
     node = platforms.mi300x(ras=ras)
@@ -206,6 +212,7 @@ def test_captured_mi210_in_two_hives(daemon):
     assert description["paths"]["0000:03:00.0-0000:26:00.0"]["bandwidth"] == 50e9
 
 
+@pytest.mark.timewarp
 @pytest.mark.parametrize("files", [{}, {"xgmi_files": set()}], ids=["with-hops", "kfd-alone"])
 def test_captured_cpx_is_eight_gpus_and_28_paths(daemon, files):
     daemon.watch(platforms.from_kfd_capture(capture("amd/kfd-mi300x-cpx"), **files))
@@ -219,6 +226,7 @@ def test_captured_cpx_is_eight_gpus_and_28_paths(daemon, files):
     }
 
 
+@pytest.mark.timewarp
 def test_captured_apu(daemon):
     daemon.watch(platforms.from_kfd_capture(capture("amd/kfd-apu-phoenix")))
     assert_healthy(daemon)
@@ -228,6 +236,7 @@ def test_captured_apu(daemon):
     assert {link["type"] for link in description["links"].values()} == {"pcie"}
 
 
+@pytest.mark.timewarp
 def test_captured_mi355x_port_map(daemon):
     node = daemon.watch(platforms.from_port_map_capture(capture("amd/mi355x-port-num")))
     assert_healthy(daemon)
@@ -259,6 +268,7 @@ def test_captured_gpu_metrics(daemon, name, revision, width, speed):
     assert (device.get("pcie_width"), device.get("pcie_speed")) == (width, speed)
 
 
+@pytest.mark.timewarp
 @pytest.mark.parametrize(
     "name, status_at, read_at", [("mi300", 524, 380), ("smu15", 504, None)], ids=["mi300", "smu15"]
 )

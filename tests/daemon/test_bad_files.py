@@ -59,6 +59,7 @@ def test_bad_gpu_metrics(daemon, metrics, damage):
     assert daemon.events() == []
 
 
+@pytest.mark.timewarp
 @pytest.mark.parametrize("damage", ["truncated", "oversized", "garbled"])
 @pytest.mark.parametrize(
     "name, source",
@@ -86,6 +87,7 @@ def test_bad_text_file(daemon, name, source, damage):
     assert {path["weight"] for path in daemon.describe()["paths"].values()} == {15}
 
 
+@pytest.mark.timewarp
 @pytest.mark.parametrize("name", ["vendor", "device", "numa_node", "local_cpulist"])
 def test_what_is_read_only_once_is_read_again_if_that_failed(daemon, name):
     def identity(gpu):
@@ -99,6 +101,7 @@ def test_what_is_read_only_once_is_read_again_if_that_failed(daemon, name):
     daemon.wait_for(lambda: identity(0) == identity(1))
 
 
+@pytest.mark.timewarp
 def test_a_hive_id_cut_short_is_not_another_hive(daemon):
     node = daemon.watch(platforms.mi210(kernel="6.1"))
     name = "xgmi_hive_info/xgmi_hive_id"
@@ -108,6 +111,7 @@ def test_a_hive_id_cut_short_is_not_another_hive(daemon):
     assert gaps(daemon, node.addresses[0]) == ["xgmi_hive_id"]
 
 
+@pytest.mark.timewarp
 def test_a_port_map_that_the_peer_contradicts_names_no_peer(daemon):
     node = platforms.mi300x()
     swapped = node.content(0, "xgmi_port_num").replace(b"01:05 ->  02:05", b"01:05 ->  02:06")

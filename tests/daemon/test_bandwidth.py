@@ -134,11 +134,13 @@ def test_a_healthy_platform_has_its_published_figures_and_stated_series(daemon, 
     check_with_promtool(full)
 
 
+@pytest.mark.timewarp
 def test_a_kernel_that_reports_no_rate_gives_the_same_figures(daemon):
     node = healthy(daemon, platforms.mi300x(kernel="6.12"))
     check_published(node, daemon.describe(), "mi300x")
 
 
+@pytest.mark.timewarp
 def test_a_part_without_a_rate_has_domains_and_no_figures(daemon):
     node = healthy(daemon, platforms.mi50())
     described = daemon.describe()
@@ -150,6 +152,7 @@ def test_a_part_without_a_rate_has_domains_and_no_figures(daemon):
     assert "capacity" not in described["devices"][gpus[0]]
 
 
+@pytest.mark.timewarp
 def test_the_pairs_of_an_mi250x(daemon):
     node = healthy(daemon, platforms.mi250x())
     paths = daemon.describe()["paths"]
@@ -219,6 +222,7 @@ def test_faults_behind_switches(daemon):
     assert daemon.metric("gpulink_device_capacity_bytes_per_second", **labels) == [825 * GB]
 
 
+@pytest.mark.timewarp
 def test_the_fabric_decides_who_is_in_a_domain_and_mig_shrinks_none(daemon):
     node = healthy(daemon, platforms.gb200_tray())
     gpus = node.addresses
@@ -244,6 +248,7 @@ def test_the_fabric_decides_who_is_in_a_domain_and_mig_shrinks_none(daemon):
     wait_for_members([others], [others])
 
 
+@pytest.mark.timewarp
 def test_pcie_costs_only_what_the_judge_finds(daemon):
     node = healthy(daemon, platforms.pcie_only())
     near, far = node.path_id(0, 1), node.path_id(0, 2)
@@ -259,6 +264,7 @@ def test_pcie_costs_only_what_the_judge_finds(daemon):
     assert signalling(daemon.path(far)["capacity"]) == (16, 64)
 
 
+@pytest.mark.timewarp
 def test_what_a_nics_faults_cost(daemon):
     node = healthy(daemon, platforms.pcie_with_nics())
     node.nics[0].set(gigabits=200)
@@ -267,6 +273,7 @@ def test_what_a_nics_faults_cost(daemon):
     assert cost_of(daemon, "link-down") == {"summary": "The link's 50 GB/s each way are lost."}
 
 
+@pytest.mark.timewarp
 def test_a_gpu_that_was_never_seen_is_in_no_figure(daemon):
     node = platforms.mi300x()
     node.reboot(missing=[7])

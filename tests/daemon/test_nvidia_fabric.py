@@ -30,6 +30,7 @@ def test_a_trays_place_is_exported(daemon):
     assert daemon.metric("gpulink_fabric_info", **place) == [1] * 4
 
 
+@pytest.mark.timewarp
 def test_each_fault_of_the_health_mask_and_the_summary_has_its_severity(daemon):
     node = watch(daemon, platforms.rubin_tray())
     for faults in (
@@ -112,6 +113,7 @@ def test_a_gpu_may_take_the_grace_to_register_and_no_longer(daemon):
     daemon.expect(("fabric-restored", gpu))
 
 
+@pytest.mark.timewarp
 @pytest.mark.parametrize("name, mode", [("hgx_h200", LEAST_BANDWIDTH), ("gb200_tray", EIGHT_LINKS)])
 def test_a_new_bandwidth_mode_gives_the_gpus_time_to_register_again(daemon, name, mode):
     node = watch(daemon, platforms.ALL[name]())

@@ -46,6 +46,7 @@ def test_a_switched_link_that_drops_is_one_event_on_the_gpu(daemon):
     wait_for_link(daemon, far, state="up", health="ok")
 
 
+@pytest.mark.timewarp
 @pytest.mark.parametrize(
     "name, link, peer",
     [("rubin_tray", 35, "nvfabric"), ("gb200_tray", "c2c4", "cpu1"), ("p100_power8", 3, "cpu1")],
@@ -57,6 +58,7 @@ def test_a_link_without_a_far_port_drops(daemon, name, link, peer):
     assert down.details["peer"] == peer
 
 
+@pytest.mark.timewarp
 @pytest.mark.parametrize("name", ["a100_mesh", "hgx_h200", "gb200_tray"])
 def test_a_gpu_without_nvlinks_is_one_device_isolated(daemon, name):
     node = watch(daemon, platforms.ALL[name]())
@@ -80,6 +82,7 @@ def test_a_lost_switch_is_one_event(daemon):
     assert daemon.get("Health") == "ok"
 
 
+@pytest.mark.timewarp
 def test_a_link_that_is_dead_after_a_reboot_is_missed(daemon):
     node = watch(daemon, platforms.hgx_b200())
     with daemon.stopped():
@@ -102,6 +105,7 @@ def test_links_that_were_never_up_are_unused(daemon):
     assert daemon.events() == []
 
 
+@pytest.mark.timewarp
 def test_six_spare_links_are_quiet_and_one_of_the_twelve_is_not(daemon):
     node = watch(daemon, platforms.h100_pcie_bridged())
     health = [daemon.link(port.id)["health"] for port in node.gpus[0].ports]
@@ -148,6 +152,7 @@ def test_mig_disables_links_and_raises_nothing(daemon, name):
     assert len(daemon.events()) == 1
 
 
+@pytest.mark.timewarp
 def test_links_that_a_bandwidth_mode_puts_to_sleep_are_unused_and_get_time_to_wake(daemon):
     node = watch(daemon, platforms.gb200_tray())
     node.set_bandwidth_mode(EIGHT_LINKS, spare=range(8, 18))
@@ -163,6 +168,7 @@ def test_links_that_a_bandwidth_mode_puts_to_sleep_are_unused_and_get_time_to_wa
     assert daemon.events() == []
 
 
+@pytest.mark.timewarp
 @pytest.mark.parametrize("name, mode", [("hgx_h200", LEAST_BANDWIDTH), ("gb200_tray", EIGHT_LINKS)])
 def test_a_bandwidth_mode_hides_no_drop(daemon, name, mode):
     node = platforms.ALL[name]()
@@ -173,6 +179,7 @@ def test_a_bandwidth_mode_hides_no_drop(daemon, name, mode):
     daemon.expect(("link-down", node.link_id(1, 3)))
 
 
+@pytest.mark.timewarp
 def test_a_sleeping_link_is_healthy_and_waking_is_no_flap(daemon):
     node = watch(daemon, platforms.hgx_b200())
     link = node.link_id(4, 9)
@@ -202,6 +209,7 @@ def test_a_state_that_cannot_be_read_or_understood_is_unknown_and_spoils_no_othe
     assert daemon.events() == []
 
 
+@pytest.mark.timewarp
 def test_links_whose_state_is_withheld_are_unknown_unless_mig_explains_it(daemon):
     node = watch(daemon, platforms.hgx_h200())
     link = node.link_id(0, 0)
@@ -218,6 +226,7 @@ def test_links_whose_state_is_withheld_are_unknown_unless_mig_explains_it(daemon
     assert (daemon.get("Health"), daemon.events()) == ("ok", [])
 
 
+@pytest.mark.timewarp
 @pytest.mark.parametrize(
     "name, link",
     [("dgx2", 5), ("a100_mesh", 11), ("hgx_h200", 17), ("rubin_tray", 35), ("gb200_tray", "c2c2")],
@@ -234,6 +243,7 @@ def test_every_counter_of_a_generation_arrives_under_its_own_name(daemon, name, 
     assert set(daemon.link(node.link_id(0, link))["counters"].values()) == {0}
 
 
+@pytest.mark.timewarp
 def test_values_of_every_type_are_decoded_and_a_bad_one_spoils_no_other(daemon):
     node = platforms.gb200_tray()
     values = [(0, "d", 5.0), (1, "I", 5), (2, "Q", 5), (4, "q", 5), (5, "i", 5), (6, "H", 5)]
@@ -254,6 +264,7 @@ def test_values_of_every_type_are_decoded_and_a_bad_one_spoils_no_other(daemon):
     assert "receive_errors" not in others
 
 
+@pytest.mark.timewarp
 def test_a_counter_keeps_its_source_while_that_fails(daemon):
     node = platforms.gb200_tray()
     node.answer_field(0, 138, large_field(10**9))
@@ -267,6 +278,7 @@ def test_a_counter_keeps_its_source_while_that_fails(daemon):
     wait_for_counters(daemon, node.link_id(0, 0), transmit_bytes=2048)
 
 
+@pytest.mark.timewarp
 def test_one_link_may_have_a_speed_of_its_own(daemon):
     node = watch(daemon, platforms.hgx_b200())
     node.set_link_speed(2, 5, 26562)
@@ -289,6 +301,7 @@ def test_traffic_is_a_true_count_of_bytes(daemon):
     assert daemon.link(near)["counters"]["transmit_bytes"] == 7168
 
 
+@pytest.mark.timewarp
 def test_totals_carry_on_when_counters_are_cleared(daemon):
     node = platforms.hgx_h200()
     node.add_link_counts(0, 0, crc_errors=40, transmit_bytes=8192)
@@ -313,6 +326,7 @@ def test_bit_error_rates_are_exported_and_fail_nothing(daemon):
     assert daemon.get("Health") == "ok"
 
 
+@pytest.mark.timewarp
 def test_the_raw_rate_is_not_asked_of_a_driver_in_which_its_id_is_not_settled(daemon):
     node = platforms.gb200_tray(branch=580)
     node.answer_field(0, 293, large_field(0x101))
@@ -320,6 +334,7 @@ def test_the_raw_rate_is_not_asked_of_a_driver_in_which_its_id_is_not_settled(da
     assert daemon.link(node.link_id(0, 0))["ber"].keys() == {"effective", "symbol"}
 
 
+@pytest.mark.timewarp
 def test_a_mesh_that_is_first_seen_with_one_gpu_in_mig_mode_is_healthy(daemon):
     node = platforms.a100_mesh()
     node.set_mig(1)

@@ -67,6 +67,7 @@ def test_a_healthy_machine_is_shown_as_it_is_and_raises_nothing(daemon, name):
             assert (far["peer"], far["state"]) == (port.id, "up")
 
 
+@pytest.mark.timewarp
 @pytest.mark.parametrize(
     "name, directory",
     [
@@ -89,6 +90,7 @@ def test_links_and_speeds_are_those_captured(daemon, name, directory):
     assert dict(enumerate(shown)) == expected
 
 
+@pytest.mark.timewarp
 @pytest.mark.parametrize(
     "name, directory, hops",
     [
@@ -108,6 +110,7 @@ def test_the_matrix_is_the_one_captured(daemon, name, directory, hops):
         assert path["bandwidth"] == path["links"] * node.gpus[0].part.speed * 10**6
 
 
+@pytest.mark.timewarp
 def test_h200_switch_ports_are_those_captured(daemon):
     remotes = smi.remotes(captured("hgx-h200/nvlink-R.txt"))
     node = watch(
@@ -122,6 +125,7 @@ def test_h200_switch_ports_are_those_captured(daemon):
     assert sum(len(nvlinks(seen, switch)) for switch in node.switches) == 144
 
 
+@pytest.mark.timewarp
 def test_bridged_h100_peers_are_those_captured(daemon):
     remotes = smi.remotes(captured("h100-pcie-bridge/nvlink-R.txt"))
     node = watch(daemon, platforms.h100_pcie_bridged())
@@ -131,6 +135,7 @@ def test_bridged_h100_peers_are_those_captured(daemon):
         assert peers == [f"{device}/nvlink{port}" for device, port in ends.values()]
 
 
+@pytest.mark.timewarp
 def test_the_captured_placeholder_is_one_anonymous_fabric(daemon):
     remotes = smi.remotes(captured("hgx-b200/nvlink-R-gpu0-1.txt"))
     node = watch(daemon, platforms.hgx_b200())
@@ -141,6 +146,7 @@ def test_the_captured_placeholder_is_one_anonymous_fabric(daemon):
         assert peer_counts(seen, node.addresses[gpu]) == {"nvfabric": len(ends)}
 
 
+@pytest.mark.timewarp
 def test_the_a100_mesh_has_the_peers_that_nccl_saw(daemon):
     topology = ElementTree.fromstring(captured("a100x4-mesh/nccl-topo.xml"))
     watch(daemon, platforms.a100_mesh())
@@ -153,6 +159,7 @@ def test_the_a100_mesh_has_the_peers_that_nccl_saw(daemon):
     }
 
 
+@pytest.mark.timewarp
 def test_the_a100_guest_has_the_captured_devices(daemon):
     listed = re.findall(r"^(\S+) .*\[10de:(\w+)\]", captured("hgx-a100-vm/lspci-nn.txt"), re.M)
     watch(daemon, platforms.hgx_a100())
@@ -179,6 +186,7 @@ def hwloc_bandwidths(text):
     return bandwidths
 
 
+@pytest.mark.timewarp
 @pytest.mark.parametrize(
     "name, directory, nominal",
     [("dgx2", "dgx2-v100", 25000), ("p100_power8", "power8-p100", 20000)],
@@ -194,6 +202,7 @@ def test_the_wiring_is_what_hwloc_saw(daemon, name, directory, nominal):
         assert shown == expected[id]
 
 
+@pytest.mark.timewarp
 def test_the_gb200_tray_has_the_captured_place(daemon):
     gpus = ElementTree.fromstring(captured("smi-query/gb200.xml")).findall("gpu")
     watch(daemon, platforms.gb200_tray())
@@ -207,6 +216,7 @@ def test_the_gb200_tray_has_the_captured_place(daemon):
             assert device["fabric"][key] == int(gpu.findtext(f".//{tag}"))
 
 
+@pytest.mark.timewarp
 def test_gpus_without_bridges_have_their_pcie_distances(daemon):
     node = watch(daemon, platforms.a100_pcie())
     paths = [daemon.path(node.path_id(0, other)) for other in range(1, 6)]
@@ -224,6 +234,7 @@ def test_there_is_room_for_128_links(daemon, links):
     assert told == [True] * (links > 128)
 
 
+@pytest.mark.timewarp
 @pytest.mark.parametrize(
     "name, branch",
     [("p100_power8", 440), ("dgx2", 440), ("a100_mesh", 450), ("hgx_h200", 535), ("hgx_h200", 550)],

@@ -55,6 +55,7 @@ def test_totals_never_fall(daemon):
     )
 
 
+@pytest.mark.timewarp
 @pytest.mark.parametrize("kernel", ["6.1", "7.2"])
 def test_a_driver_weight_that_is_higher_after_a_reboot(daemon, kernel):
     node = daemon.watch(platforms.mi210(kernel=kernel))
@@ -71,6 +72,7 @@ def test_a_driver_weight_that_is_higher_after_a_reboot(daemon, kernel):
     daemon.expect(("path-restored", path))
 
 
+@pytest.mark.timewarp
 @pytest.mark.parametrize("outcome", ["more-hops", "weight-0"])
 def test_a_link_that_is_dead_at_load(daemon, outcome):
     node = daemon.watch(platforms.mi300x())
@@ -83,6 +85,7 @@ def test_a_link_that_is_dead_at_load(daemon, outcome):
     daemon.expect_silence()
 
 
+@pytest.mark.timewarp
 @pytest.mark.parametrize("platform, kernel", [("mi300x", "7.2"), ("mi100", "6.1")])
 def test_a_hive_that_does_not_form_isolates_its_gpus(daemon, platform, kernel):
     node = daemon.watch(platforms.ALL[platform](kernel=kernel))
@@ -95,6 +98,7 @@ def test_a_hive_that_does_not_form_isolates_its_gpus(daemon, platform, kernel):
     daemon.expect(*[("device-restored", gpu) for gpu in sorted(node.addresses)])
 
 
+@pytest.mark.timewarp
 def test_a_failed_probe_loses_its_gpu(daemon):
     node = daemon.watch(platforms.mi300x())
     with daemon.stopped():
@@ -114,6 +118,7 @@ def test_a_gpu_that_is_missing_after_a_reboot(daemon):
     daemon.expect_silence()
 
 
+@pytest.mark.timewarp
 @pytest.mark.parametrize("files", [{}, {"xgmi_files": set()}], ids=["with-hops", "kfd-alone"])
 def test_a_change_of_partition_mode_raises_nothing(daemon, files):
     node = daemon.watch(platforms.mi300x(**files))

@@ -19,11 +19,13 @@ def shown_order(daemon, node):
     return daemon.device(node.addresses[0])["slot_order"]
 
 
+@pytest.mark.timewarp
 def test_port_order_is_assumed(daemon):
     node = daemon.watch(platforms.mi300x(metrics="1.8", slot_order="firmware"))
     assert shown_order(daemon, node) == "port"
 
 
+@pytest.mark.timewarp
 @ORDERS
 @pytest.mark.parametrize("pair", [(0, 1), (2, 7), (3, 5)])
 def test_the_two_ends_of_a_drop_tell_the_order(daemon, order, pair):
@@ -42,6 +44,7 @@ def test_a_link_that_is_down_at_the_start_is_blamed_rightly(daemon, order):
     expect_drop(daemon, node, 1, 6)
 
 
+@pytest.mark.timewarp
 @ORDERS
 def test_traffic_tells_the_order_before_one_end_drops(daemon, order):
     node = daemon.watch(platforms.mi300x(metrics="1.8", slot_order=order))

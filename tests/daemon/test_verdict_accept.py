@@ -40,6 +40,7 @@ def test_the_node(daemon):
     wait_for_problems(daemon, *dead_cable(node, 4, 5))
 
 
+@pytest.mark.timewarp
 @pytest.mark.parametrize("end", [0, 1])
 def test_a_link_until_it_is_mended(daemon, end):
     node = watch(daemon, platforms.mi300x())
@@ -57,6 +58,7 @@ def test_a_link_until_it_is_mended(daemon, end):
     wait_for_problems(daemon, *dead_cable(node, 0, 1), *others)
 
 
+@pytest.mark.timewarp
 def test_an_nvlink_that_only_the_profile_expects(daemon):
     node = watch(daemon, booted(platforms.hgx_h200(), dead_links=[(2, 7)]))
     link = node.link_id(2, 7)
@@ -92,6 +94,7 @@ def test_a_lost_gpu(daemon, platform):
     wait_for_problems(daemon, *lost)
 
 
+@pytest.mark.timewarp
 def test_an_isolated_gpu(daemon):
     node = watch(daemon, platforms.mi300x())
     node.isolate(2)
@@ -100,6 +103,7 @@ def test_an_isolated_gpu(daemon):
     expect_health(daemon, "ok")
 
 
+@pytest.mark.timewarp
 def test_a_narrow_link_until_it_is_mended(daemon):
     node = watch(daemon, platforms.mi100())
     link = node.pcie_link_ids(0)[0]
@@ -114,6 +118,7 @@ def test_a_narrow_link_until_it_is_mended(daemon):
     wait_for_problems(daemon, ("link-degraded", link, "width-reduced"))
 
 
+@pytest.mark.timewarp
 def test_a_narrow_link_that_idles_keeps_its_expected_speed(daemon):
     node = watch(daemon, platforms.mi100())
     link = node.pcie_link_ids(0)[0]
@@ -123,6 +128,7 @@ def test_a_narrow_link_that_idles_keeps_its_expected_speed(daemon):
     assert daemon.link(link)["baseline_speed"] == 16000
 
 
+@pytest.mark.timewarp
 def test_a_link_that_is_slow_under_load(daemon):
     node = platforms.mi100()
     node.set_load(0, 100)

@@ -2,7 +2,6 @@
 """Links that work, but below what they should."""
 
 import itertools
-import time
 
 import pytest
 
@@ -16,7 +15,7 @@ LONG_USEC = 4e6
 
 
 def judged_for_long(daemon, gpu, meanwhile=lambda: None):
-    until = time.time() * 1e6 + LONG_USEC
+    until = daemon.now_usec() + LONG_USEC
     daemon.wait_for(lambda: meanwhile() or daemon.device(gpu)["sampled_usec"] > until)
 
 
@@ -33,6 +32,7 @@ def test_a_narrow_pcie_link_is_degraded_even_at_idle_and_the_first_boot(daemon):
     daemon.expect(("link-restored", link))
 
 
+@pytest.mark.timewarp
 def test_a_shared_uplink_is_one_problem(daemon):
     node = watch(daemon, platforms.mi50())
     uplinks = [node.pcie_link_ids(gpu)[-1] for gpu in range(4)]
@@ -44,6 +44,7 @@ def test_a_shared_uplink_is_one_problem(daemon):
     daemon.expect(("link-restored", uplinks[0]))
 
 
+@pytest.mark.timewarp
 @VENDORS
 def test_idling_and_a_slower_slot_are_no_fault(daemon, platform):
     node = platforms.ALL[platform]()
@@ -58,6 +59,7 @@ def test_idling_and_a_slower_slot_are_no_fault(daemon, platform):
     assert daemon.link(node.pcie_link_ids(1)[0])["baseline_speed"] == 8000
 
 
+@pytest.mark.timewarp
 @VENDORS
 def test_speed_counts_only_under_load(daemon, platform):
     node = watch(daemon, platforms.ALL[platform](), CONFIG)
@@ -80,6 +82,7 @@ def test_speed_counts_only_under_load(daemon, platform):
     daemon.expect(("link-restored", link))
 
 
+@pytest.mark.timewarp
 def test_a_link_that_slows_as_its_job_ends_is_no_fault(daemon):
     node = platforms.mi100()
     node.set_load(0, 100)
@@ -91,6 +94,7 @@ def test_a_link_that_slows_as_its_job_ends_is_no_fault(daemon):
     assert daemon.events() == []
 
 
+@pytest.mark.timewarp
 def test_one_slow_nvlink_stands_out_at_the_first_boot(daemon):
     node = platforms.hgx_h200()
     node.set_link_speed(4, 9, 13000)
@@ -100,6 +104,7 @@ def test_one_slow_nvlink_stands_out_at_the_first_boot(daemon):
     expect_health(daemon, "ok")
 
 
+@pytest.mark.timewarp
 @pytest.mark.parametrize("port_map", [True, False], ids=["port-map", "counts"])
 def test_a_link_of_a_bundle_that_is_missing_after_a_reboot(daemon, port_map):
     files = {"device_id", "physical_id", "num_hops", "num_links", *["port_num"] * port_map}

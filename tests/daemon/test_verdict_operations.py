@@ -199,6 +199,7 @@ def test_the_fingerprint_ignores_serials_and_drivers(daemon, platform, versions)
         assert daemon.get("Fingerprint") == fingerprint, version
 
 
+@pytest.mark.timewarp
 @pytest.mark.parametrize(
     "platform, fault", [("mi300x", {"dead": (0, 1)}), ("hgx_h200", {"dead_links": [(0, 1)]})]
 )
@@ -212,6 +213,7 @@ def test_the_fingerprint_differs_with_a_dead_link(daemon, platform, fault):
     daemon.wait_for(lambda: daemon.get("Fingerprint") == good)
 
 
+@pytest.mark.timewarp
 @pytest.mark.parametrize("kernel", ["6.1", "7.2"])
 def test_distance_is_not_one_for_every_xgmi_route(daemon, kernel):
     node = watch(daemon, platforms.mi250x(kernel=kernel))

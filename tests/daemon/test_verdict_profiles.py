@@ -26,6 +26,7 @@ def test_an_xgmi_link_that_is_dead_at_the_first_boot(daemon, outcome):
     assert (daemon.get("Baseline"), daemon.get("Profile")) == ("profile", "MI300X or MI325X")
 
 
+@pytest.mark.timewarp
 def test_an_nvlink_that_is_dead_at_the_first_boot(daemon):
     node = watch(daemon, booted(platforms.hgx_h200(), dead_links=[(2, 7)]))
     expect_problems(daemon, ("link-down", node.link_id(2, 7), "link-not-trained"))
@@ -33,6 +34,7 @@ def test_an_nvlink_that_is_dead_at_the_first_boot(daemon):
     expect_health(daemon, "ok")
 
 
+@pytest.mark.timewarp
 def test_a_gpu_whose_links_never_came_up(daemon):
     node = watch(daemon, booted(platforms.hgx_b200(), dead_gpus=[3]))
     (isolated,) = daemon.expect(("device-isolated", node.addresses[3]))
@@ -44,6 +46,7 @@ def test_a_gpu_whose_links_never_came_up(daemon):
     expect_health(daemon, "ok")
 
 
+@pytest.mark.timewarp
 @pytest.mark.parametrize("platform", ["mi300x", "hgx_h200", "a100_mesh"])
 def test_a_gpu_that_is_missing_from_its_board(daemon, platform):
     node = watch(daemon, booted(platforms.ALL[platform](), missing=[2]))
@@ -54,6 +57,7 @@ def test_a_gpu_that_is_missing_from_its_board(daemon, platform):
     expect_health(daemon, "ok")
 
 
+@pytest.mark.timewarp
 def test_an_mi250x_that_is_short_of_a_cable(daemon):
     node = watch(daemon, booted(platforms.mi250x(), dead=(0, 1), outcome="fewer-links"))
     expect_problems(daemon, ("link-degraded", "", "links-missing"))
@@ -63,6 +67,7 @@ def test_an_mi250x_that_is_short_of_a_cable(daemon):
     expect_problems(daemon)
 
 
+@pytest.mark.timewarp
 @pytest.mark.parametrize(
     "platform, gpus, hosting",
     [("mi300x", 3, "guest"), ("mi300x", 4, None), ("hgx_h200", 4, "guest"), ("hgx_b200", 2, None)],
@@ -74,11 +79,13 @@ def test_a_guest_with_part_of_a_board_is_not_at_fault(daemon, platform, gpus, ho
     assert (daemon.get("Baseline"), daemon.get("Profile")) == ("learned", "")
 
 
+@pytest.mark.timewarp
 def test_siblings_tell_what_a_board_with_no_fixed_count_should_have(daemon):
     node = watch(daemon, booted(platforms.p100_power8(), dead_links=[(0, 1)]))
     expect_problems(daemon, ("link-down", node.link_id(0, 1), "link-not-trained"))
 
 
+@pytest.mark.timewarp
 def test_profile_none_leaves_the_other_witnesses(daemon):
     node = booted(platforms.hgx_h200(), dead_links=[(2, 7)])
     watch(daemon, node, "[Daemon]\nProfile=None\n")
@@ -86,6 +93,7 @@ def test_profile_none_leaves_the_other_witnesses(daemon):
     assert (daemon.get("Baseline"), daemon.get("Profile")) == ("learned", "")
 
 
+@pytest.mark.timewarp
 def test_bridged_gpus_with_every_link_down(daemon):
     node = watch(daemon, booted(platforms.h100_pcie_bridged(), dead_gpus=[0, 1]))
     daemon.expect_silence()
@@ -100,6 +108,7 @@ def test_bridged_gpus_with_every_link_down(daemon):
     daemon.wait_for(lambda: ("path-lost", node.path_id(0, 1)) in [p[:2] for p in daemon.problems()])
 
 
+@pytest.mark.timewarp
 @pytest.mark.parametrize("platform", platforms.ALL)
 def test_an_exported_profile_names_nothing_and_passes_on_its_like(daemon, platform):
     watch(daemon, platforms.ALL[platform]())
@@ -138,6 +147,7 @@ def test_an_exported_profile_fails_on_a_bad_or_different_node(daemon):
     expect_problems(daemon, ("device-lost", "", "gpu-missing"))
 
 
+@pytest.mark.timewarp
 def test_an_exported_profile_tells_a_node_that_is_only_laid_out_otherwise(daemon):
     watch(daemon, platforms.mi100())
     config = site_profile(daemon, daemon.call("ExportProfile"))
@@ -161,6 +171,7 @@ def test_an_accepted_link_does_not_come_back_as_a_differing_topology(daemon):
     expect_problems(daemon)
 
 
+@pytest.mark.timewarp
 def test_a_profile_as_people_type_it(daemon):
     text = "\ufeff[ profile ] \r\n name = Ours \r\n\tDEVICES = [1002:738C], 1002:7388\r\n"
     text += "# a comment\r\n\r\ngpus= 8 \r\nlinktype = XGMI\r\nLikeSiblings=Yes"
@@ -202,6 +213,7 @@ Fingerprint=8656a8909e996058
 """
 
 
+@pytest.mark.timewarp
 def test_a_profile_of_the_first_release_means_the_same(daemon):
     node = platforms.hgx_h200_nics()
     for nic in node.nics:

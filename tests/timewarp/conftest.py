@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from daemon.harness import BUILD, Event, summary
+from daemon.harness import BUILD, Event, by_id, summary
 
 
 class Warp:
@@ -43,7 +43,7 @@ class Warp:
         self.start()
         return node
 
-    def start(self):
+    def start(self, **popen_options):
         self.node.set_uptime(self.uptime)
         paths = [self.node.root, self.directory / "state", self.directory / "config"]
         self.process = subprocess.Popen(
@@ -52,6 +52,7 @@ class Warp:
             stdout=subprocess.PIPE,
             text=True,
             env=os.environ | getattr(self.node, "environment", {}),
+            **popen_options,
         )
         self.run(0.3)
 
@@ -101,10 +102,7 @@ class Warp:
         self.start()
 
     def describe(self):
-        node = self.ask("describe")["node"]
-        return node | {
-            k: {item["id"]: item for item in node[k]} for k in ("devices", "links", "paths")
-        }
+        return by_id(self.ask("describe")["node"])
 
     def check(self):
         return self.ask("check")["line"]

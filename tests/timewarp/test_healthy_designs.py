@@ -122,8 +122,8 @@ DESIGNS = {
 }
 
 
-@pytest.mark.parametrize("ids", ["known", "unknown"])
-@pytest.mark.parametrize("hosting", ["bare-metal", "guest"])
+@pytest.mark.parametrize("ids", ["known", pytest.param("unknown", marks=pytest.mark.plain)])
+@pytest.mark.parametrize("hosting", ["bare-metal", pytest.param("guest", marks=pytest.mark.plain)])
 @pytest.mark.parametrize("design", DESIGNS)
 def test_a_design_is_no_fault(warp, design, hosting, ids):
     node = DESIGNS[design]()

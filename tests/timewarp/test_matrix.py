@@ -17,6 +17,8 @@ from .faults import FAULTS, PLATFORMS, Fault, always, has_cables, is_nvidia
 
 WHEN = "first start", "stopped", "rebooted", "running"
 PAST_THE_GRACE = 600
+# One for each reader. The others run on the plain build, which takes less than half as long.
+SANITIZED = "mi300x", "a100_mesh", "pcie_with_nics"
 NO_FAULT = Fault(always, lambda node: None)
 
 
@@ -204,7 +206,9 @@ def cases(names):
         for sampled in True, False:
             if chosen := [cell for cell in cells if is_sampled(cell, name) == sampled]:
                 id = "-".join(filter(None, (platform, name, "sample" if sampled else "rest")))
-                yield pytest.param(chosen, name, id=id, marks=() if sampled else pytest.mark.full)
+                marks = [pytest.mark.full] * (not sampled)
+                marks += [pytest.mark.plain] * (platform not in SANITIZED)
+                yield pytest.param(chosen, name, id=id, marks=marks)
 
 
 def complaints(warp, cells, name):

@@ -138,7 +138,9 @@ class Restarts(random.Random):
 
 
 @pytest.mark.parametrize("share", [0, 0.5], ids=["steady", "restarting"])
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(
+    "seed", [0, *(pytest.param(n, marks=pytest.mark.plain) for n in (1, 2, 3))]
+)
 @pytest.mark.parametrize("platform", ["mi300x", "mi300a"])
 def test_random_faults(warp, platform, seed, share):
     restarts = Restarts(seed)

@@ -24,6 +24,7 @@
 #include "output/describe.h"
 #include "judge/judge.h"
 #include "listen/listener.h"
+#include "source/gap-log.h"
 #include "source/machine.h"
 #include "judge/operations.h"
 #include "fabric/nic/nic.h"
@@ -39,12 +40,14 @@
 #include "cost/bandwidth.h"
 #include "model/reports.h"
 
+#include "commands.h"
 #include "sysroot.h"
 
 #define READ_NS (100 * NSEC_PER_USEC)
 
 static s64 started_ns, now_ns, wall_offset_ns, tick_ns;
 static struct listener *listener;
+static struct gap_log gap_log;
 static struct machine machine;
 static json_object *events;
 static struct node node;
@@ -150,8 +153,11 @@ static void run_judge(void)
 	/* During a release, NVML is not waited for. */
 	ready |= node_is_fully_sampled(&node) ||
 		 (node_is_released(&node) && now_ns > started_ns + NSEC_PER_SEC);
-	if (ready && judge(&node) && (node.new_events.count || node.save_soon))
+	if (!ready || !judge(&node))
+		return;
+	if (node.new_events.count || node.save_soon)
 		save();
+	gap_log_update(&gap_log, &node);
 }
 
 json_object *client_describe(enum extent extent)
@@ -244,6 +250,8 @@ static void obey(const char *verb, const char *argument, json_object *reply)
 				profile_export_refusal(&node) ?: profile_export(&node));
 	} else if (gl_streq(verb, "check")) {
 		json_add_string(reply, "line", check());
+	} else if (gl_streq(verb, "export")) {
+		obey_export(&node, reply);
 	} else if (gl_streq(verb, "release")) {
 		node.record.released_until_ns = now_ns + atoll(argument) * NSEC_PER_SEC;
 		run_judge();
