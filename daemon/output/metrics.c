@@ -110,29 +110,12 @@ static void put_devices(struct output *out, const struct node *node)
 			       device->counters.total[counter]);
 }
 
-/* Counters of NVLink 5 and InfiniBand that would add a thousand zero series to a node. */
-static bool is_minor_error(unsigned int counter)
-{
-	switch (counter) {
-	case GL_COUNTER(RECOVERY_FAILURES):
-	case GL_COUNTER(MALFORMED_PACKETS):
-	case GL_COUNTER(BUFFER_OVERRUNS):
-	case GL_COUNTER(RECEIVE_REMOTE_ERRORS):
-	case GL_COUNTER(RECEIVE_GENERAL_ERRORS):
-	case GL_COUNTER(INTEGRITY_ERRORS):
-	case GL_COUNTER(TRANSMIT_DISCARDS):
-		return true;
-	default:
-		return false;
-	}
-}
-
 static bool exports_error(const struct node *node, const struct link *link, unsigned int counter)
 {
 	if (!link->record.expected || gl_counter_class(counter) != GL_CLASS_ERRORS)
 		return false;
 	return node->config->full_metrics || link->counters.total[counter] ||
-	       !is_minor_error(counter);
+	       !gl_counter_is_minor(counter);
 }
 
 /* Returns GL_ABSENT if the link has no counter of minor errors. */
@@ -142,7 +125,7 @@ static u64 sum_minor_errors(const struct link *link)
 	bool any = false;
 
 	for_each_counter(counter, &link->counters) {
-		if (!is_minor_error(counter))
+		if (!gl_counter_is_minor(counter))
 			continue;
 		sum += min(link->counters.total[counter], GL_ABSENT - 1 - sum);
 		any = true;

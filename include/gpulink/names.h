@@ -40,6 +40,8 @@ enum gl_counter_grade {
 
 enum gl_counter_class gl_counter_class(u32 counter);
 enum gl_counter_grade gl_counter_grade(u32 counter);
+/* An error that is exported only once it is not 0, to spare a node a thousand series. */
+bool gl_counter_is_minor(u32 counter);
 
 /* Whether a device id or link name is safe as a file name and as part of a longer id. */
 bool gl_id_valid(const char *id);

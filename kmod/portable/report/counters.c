@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <gpulink/names.h>
 
-#define COUNTER(id, name, class, grade) \
-	[GL_COUNTER(id)] = { name, GL_CLASS_##class, GL_GRADE_##grade }
+#define COUNTER(id, name, class, error_grade, ...) \
+	[GL_COUNTER(id)] = { name, GL_CLASS_##class, .grade = GL_GRADE_##error_grade, __VA_ARGS__ }
 
 /*
  * Some errors have no grade. Every change of speed causes PCIe recoveries. NAKs repeat the
@@ -13,8 +13,9 @@ static const struct counter {
 	const char *name;
 	enum gl_counter_class class;
 	enum gl_counter_grade grade;
+	bool minor;
 } counters[] = {
-	{ "unknown", GL_CLASS_ERRORS, GL_GRADE_NONE },
+	{ "unknown", GL_CLASS_ERRORS, .grade = GL_GRADE_NONE },
 	COUNTER(TRANSMIT_BYTES, "transmit_bytes", TRAFFIC, NONE),
 	COUNTER(RECEIVE_BYTES, "receive_bytes", TRAFFIC, NONE),
 	COUNTER(DOWN_EVENTS, "down_events", DROPS, NONE),
@@ -39,17 +40,17 @@ static const struct counter {
 	COUNTER(REPLAYS, "replays", ERRORS, CORRECTED),
 	COUNTER(BACK_TO_BACK_REPLAYS, "back_to_back_replays", ERRORS, CORRECTED),
 	COUNTER(RECOVERIES, "recoveries", ERRORS, RECOVERED),
-	COUNTER(RECOVERY_FAILURES, "recovery_failures", ERRORS, RECOVERED),
+	COUNTER(RECOVERY_FAILURES, "recovery_failures", ERRORS, RECOVERED, .minor = true),
 	COUNTER(CRC_ERRORS, "crc_errors", ERRORS, CORRECTED),
 	COUNTER(DATA_CRC_ERRORS, "data_crc_errors", ERRORS, CORRECTED),
 	COUNTER(ECC_ERRORS, "ecc_errors", ERRORS, CORRECTED),
-	COUNTER(MALFORMED_PACKETS, "malformed_packets", ERRORS, CORRECTED),
-	COUNTER(BUFFER_OVERRUNS, "buffer_overruns", ERRORS, NONE),
+	COUNTER(MALFORMED_PACKETS, "malformed_packets", ERRORS, CORRECTED, .minor = true),
+	COUNTER(BUFFER_OVERRUNS, "buffer_overruns", ERRORS, NONE, .minor = true),
 	COUNTER(RECEIVE_ERRORS, "receive_errors", ERRORS, CORRECTED),
-	COUNTER(RECEIVE_REMOTE_ERRORS, "receive_remote_errors", ERRORS, CORRECTED),
-	COUNTER(RECEIVE_GENERAL_ERRORS, "receive_general_errors", ERRORS, CORRECTED),
-	COUNTER(INTEGRITY_ERRORS, "integrity_errors", ERRORS, CORRECTED),
-	COUNTER(TRANSMIT_DISCARDS, "transmit_discards", ERRORS, NONE),
+	COUNTER(RECEIVE_REMOTE_ERRORS, "receive_remote_errors", ERRORS, CORRECTED, .minor = true),
+	COUNTER(RECEIVE_GENERAL_ERRORS, "receive_general_errors", ERRORS, CORRECTED, .minor = true),
+	COUNTER(INTEGRITY_ERRORS, "integrity_errors", ERRORS, CORRECTED, .minor = true),
+	COUNTER(TRANSMIT_DISCARDS, "transmit_discards", ERRORS, NONE, .minor = true),
 	COUNTER(EFFECTIVE_ERRORS, "effective_errors", ERRORS, CORRECTED),
 	COUNTER(SYMBOL_ERRORS, "symbol_errors", ERRORS, CORRECTED),
 	COUNTER(FEC_BIN0, "fec_bin0", HISTOGRAM, NONE),
@@ -118,4 +119,9 @@ enum gl_counter_class gl_counter_class(u32 counter)
 enum gl_counter_grade gl_counter_grade(u32 counter)
 {
 	return GL_ROW(counters, counter).grade;
+}
+
+bool gl_counter_is_minor(u32 counter)
+{
+	return GL_ROW(counters, counter).minor;
 }
