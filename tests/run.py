@@ -28,7 +28,12 @@ SUITES = {
         "sanitized and not plain and not full",
         "sanitized",
     ),
-    "plain": (BUILD, userspace(PROCESSORS), "(plain or not sanitized) and not full", ""),
+    "plain": (
+        BUILD,
+        userspace(2 * PROCESSORS if FULL else PROCESSORS),
+        "(plain or not sanitized) and not full",
+        "",
+    ),
     "guest": (BUILD, [*PYTEST, "tests/vm"], "not full", ""),
 }
 

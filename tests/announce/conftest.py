@@ -31,27 +31,29 @@ class Rig:
         links = self.daemon.describe()["links"]
         return all(id in links for id in getattr(self.node, "peers", dict)())
 
-    def say(self, *lines, **options):
+    def write_log(self, *lines, **options):
         self.log.write(*lines, **options)
 
-    def heard(self):
-        """The announcements, without those of hear_out()."""
+    def announcements(self):
+        """The announcements, without those of wait_until_judged()."""
         recent = self.daemon.describe()["announcements"]["recent"]
         return [each for each in recent if "NonFatalErr" not in each["cause"]]
 
-    def hear_out(self):
+    def wait_until_judged(self):
         """Wait until all that was logged has been judged once."""
         self._marks += 1
         status = 1 << 13 | self._marks << 16
-        self.say(*kmsg.aer(self.node.addresses[-1], "Correctable", status))
+        self.write_log(*kmsg.aer(self.node.addresses[-1], "Correctable", status))
         self.daemon.wait_for(lambda: f"{status:#010x}" in self.daemon.call("Describe"))
 
     def resample(self, gpu):
         self._marks += 1
-        self.say(*kmsg.aer(self.node.addresses[gpu], "Correctable", 1 << 13 | self._marks << 16))
+        self.write_log(
+            *kmsg.aer(self.node.addresses[gpu], "Correctable", 1 << 13 | self._marks << 16)
+        )
 
     def expect_no_more(self):
-        self.hear_out()
+        self.wait_until_judged()
         assert summary(self.daemon.events()[self.daemon._expected :]) == []
 
 

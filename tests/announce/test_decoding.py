@@ -8,16 +8,16 @@ from sim.kmsg import NO_WORDS, amdgpu, sxid, xid
 def check(rig, cases):
     """Each case is its lines, and then None or the meaning, device, link and part of the cause."""
     for lines, expected in cases:
-        before = {(each["cause"], each["usec"]) for each in rig.heard()}
-        rig.say(*([lines] if isinstance(lines, str) else lines))
-        rig.hear_out()
-        new = [each for each in rig.heard() if (each["cause"], each["usec"]) not in before]
+        before = {(each["cause"], each["usec"]) for each in rig.announcements()}
+        rig.write_log(*([lines] if isinstance(lines, str) else lines))
+        rig.wait_until_judged()
+        new = [each for each in rig.announcements() if (each["cause"], each["usec"]) not in before]
         found = [(each["meaning"], each["device"], each.get("link")) for each in new]
         assert found == ([expected[:3]] if expected else []), lines
         assert not expected or expected[3] in new[0]["cause"], lines
 
 
-def test_nvidia_lines(rig):
+def test_each_nvidia_line_gives_its_device_and_meaning(rig):
     node = rig.watch(platforms.hgx_h200())
     gpu, switch = node.addresses[0], node.switches[0]
     port = node.cable(2, switch)
@@ -65,7 +65,7 @@ def test_what_concerns_no_link_of_ours_raises_nothing(rig):
     node = rig.watch(platforms.gb200_tray())
     gpu = node.addresses[0]
     forged = kmsg.xid79(gpu)
-    rig.say(
+    rig.write_log(
         xid(gpu, 13, "Graphics SM Warp Exception on link 3", process="python"),
         xid(gpu, 31, "Ch 00000008, MMU Fault: ENGINE GRAPHICS"),
         xid(gpu, 45, "Ch 00000001 caused by previous Xid 149", process="python"),
@@ -79,11 +79,11 @@ def test_what_concerns_no_link_of_ours_raises_nothing(rig):
         f'audit: type=1400 apparmor="DENIED" name="/tmp/{forged}"',
     )
     for facility in range(1, 24):
-        rig.say(forged, facility=facility)
+        rig.write_log(forged, facility=facility)
     rig.log.append(f" SUBSYSTEM={forged}\n{forged}\n,,,;{forged}\n\0\xff\n")
-    rig.say("x" * 100_000 + forged)
+    rig.write_log("x" * 100_000 + forged)
     rig.expect_no_more()
-    assert rig.heard() == []
+    assert rig.announcements() == []
     assert rig.daemon.get("Health") == "ok"
 
 
@@ -107,7 +107,7 @@ def test_a_process_name_is_never_taken_for_a_link(rig):
     check(rig, [(xid(gpu, 119, timeout, "a, Link 3"), ("fatal", gpu, None, f"119: {timeout}"))])
 
 
-def test_amdgpu_and_pcie_lines(rig):
+def test_each_amdgpu_and_pcie_line_gives_its_device_and_meaning(rig):
     node = rig.watch(platforms.mi300x())
     gpu = node.addresses[0]
     own, above = node.pcie_link_ids(0)[:2]

@@ -8,7 +8,7 @@ def test_the_gpu_with_the_fatal_error_is_blamed_not_its_bystanders(rig):
     node = rig.watch(platforms.gb200_tray())
     *bystanders, culprit = node.addresses
     node.drop_link(3, 4)
-    rig.say(*(kmsg.xid145(gpu, 12) for gpu in bystanders), kmsg.xid149(culprit, 4))
+    rig.write_log(*(kmsg.xid145(gpu, 12) for gpu in bystanders), kmsg.xid149(culprit, 4))
     root, *others = rig.expect(
         ("link-down", f"{culprit}/nvlink4"), *(("driver-error", gpu) for gpu in bystanders)
     )
@@ -21,7 +21,7 @@ def test_the_gpu_with_the_fatal_error_is_blamed_not_its_bystanders(rig):
 def test_a_bystander_alone_leaves_the_node_healthy(rig):
     node = rig.watch(platforms.gb200_tray())
     gpu = node.addresses[0]
-    rig.say(*(kmsg.xid145(gpu, link) for link in range(18)))
+    rig.write_log(*(kmsg.xid145(gpu, link) for link in range(18)))
     (note,) = rig.expect(("driver-error", gpu))
     assert note.severity == "info"
     rig.expect_no_more()
@@ -34,9 +34,9 @@ def test_switch_ports_that_cannot_be_mapped_join_the_lost_gpus_incident(rig):
     node.peers = dict
     rig.watch(node)
     gpu, switch = node.addresses[5], node.switches[1]
-    rig.say(kmsg.xid79(gpu))
+    rig.write_log(kmsg.xid79(gpu))
     (lost,) = rig.expect(("device-lost", gpu))
-    rig.say(kmsg.sxid(switch, 20034, "Fatal, Link 48 LTSSM Fault Up"))
+    rig.write_log(kmsg.sxid(switch, 20034, "Fatal, Link 48 LTSSM Fault Up"))
     (port,) = rig.expect(("driver-error", switch))
     assert port.details["incident"] == lost.sequence
 
@@ -44,7 +44,7 @@ def test_switch_ports_that_cannot_be_mapped_join_the_lost_gpus_incident(rig):
 def test_a_neighbours_link_to_a_lost_gpu_opens_no_problem(rig):
     node = rig.watch(platforms.a100_mesh())
     lost, neighbour = node.addresses[:2]
-    rig.say(kmsg.xid79(lost), kmsg.xid74(neighbour, node.cable(1, 0).number))
+    rig.write_log(kmsg.xid79(lost), kmsg.xid74(neighbour, node.cable(1, 0).number))
     root, echo = rig.expect(("device-lost", lost), ("driver-error", neighbour))
     assert (echo.severity, echo.details["incident"]) == ("info", root.sequence)
 
@@ -55,7 +55,7 @@ def test_a_late_announcement_joins_what_polling_has_found(rig):
     node.drop_link(4, 2)
     rig.resample(4)
     (down,) = rig.expect(("link-down", f"{gpu}/nvlink2"))
-    rig.say(kmsg.xid74(gpu, 2), kmsg.xid154(gpu, 4))
+    rig.write_log(kmsg.xid74(gpu, 2), kmsg.xid154(gpu, 4))
     why, verdict = rig.expect(("driver-error", gpu), ("driver-error", gpu))
     assert (why.severity, verdict.severity) == ("info", "critical")
     assert why.details["incident"] == verdict.details["incident"] == down.sequence
@@ -65,9 +65,9 @@ def test_unrelated_faults_are_incidents_of_their_own(rig):
     node = rig.watch(platforms.hgx_h200())
     a, b, c = node.addresses[:3]
     node.drop_link(0, 3)
-    rig.say(kmsg.xid74(a, 3))
+    rig.write_log(kmsg.xid74(a, 3))
     rig.expect(("link-down", f"{a}/nvlink3"))
-    rig.say(kmsg.xid79(b), kmsg.xid(c, 119, "Timeout waiting for RPC from GSP!"))
+    rig.write_log(kmsg.xid79(b), kmsg.xid(c, 119, "Timeout waiting for RPC from GSP!"))
     rig.expect(("device-lost", b), ("driver-error", c))
     assert [event.details["incident"] for event in rig.daemon.events()] == [1, 2, 3]
 
@@ -79,7 +79,9 @@ def test_gpus_behind_one_failed_port_are_one_incident(rig):
     with node.batch():
         node.stop_answering(0)
         node.stop_answering(1)
-    rig.say(f"pcieport {port}: DPC: containment event, status:0x1f01: unmasked uncorrectable error")
+    rig.write_log(
+        f"pcieport {port}: DPC: containment event, status:0x1f01: unmasked uncorrectable error"
+    )
     # Each GPU is read by its own thread, and either may finish first.
     rig.daemon.wait_for(rig.daemon.signalled, "the first loss")
     if rig.daemon.signalled()[0].subject == b:

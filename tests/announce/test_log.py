@@ -16,12 +16,12 @@ STORM = 100_000
 def test_a_restart_resumes_where_the_last_run_stopped(rig, how):
     node = rig.watch(platforms.a100_mesh())
     first, second = node.addresses[:2]
-    rig.say(kmsg.xid74(first, 1))
+    rig.write_log(kmsg.xid74(first, 1))
     rig.expect(("driver-error", first))
     rig.daemon.call("Acknowledge", "s", "")
     rig.expect(("device-restored", first))
     with rig.daemon.stopped(how):
-        rig.say(kmsg.xid74(second, 2), age=3600)
+        rig.write_log(kmsg.xid74(second, 2), age=3600)
     (missed,) = rig.expect(("driver-error", second))
     assert missed.severity == "critical"
     rig.expect_no_more()
@@ -32,7 +32,9 @@ def test_a_new_boot_is_read_from_its_start(rig):
     gpu = node.addresses[0]
     with rig.daemon.stopped():
         rig.log.reboot()
-        rig.say(kmsg.amdgpu(gpu, "socket: 0, aid: 0, fw_status: 0x4, xgmi link training failed"))
+        rig.write_log(
+            kmsg.amdgpu(gpu, "socket: 0, aid: 0, fw_status: 0x4, xgmi link training failed")
+        )
     (error,) = rig.expect(("driver-error", gpu))
     assert error.details["reason"] == "training-failed"
 
@@ -75,7 +77,7 @@ def test_half_a_record_a_replaced_file_and_a_missing_one(rig):
     path.unlink()
     rig.daemon.wait_for(lambda: coverage()["kernel_log"] == "unsupported")
     rig.log.sequence += 7
-    rig.say(kmsg.ras(b, 1, "uncorrectable"))
+    rig.write_log(kmsg.ras(b, 1, "uncorrectable"))
     rig.expect(("driver-error", b))
     assert rig.daemon.describe()["announcements"]["dropped"] == {"log": 7, "tracepoint": 0}
 
@@ -87,20 +89,20 @@ def test_a_storm_is_counted_exactly_and_hides_no_fatal_error(rig):
         return int(re.search(r"RssAnon:\s+(\d+)", status)[1])
 
     def count():
-        return sum(each["count"] for each in rig.heard() if each["device"] == noisy)
+        return sum(each["count"] for each in rig.announcements() if each["device"] == noisy)
 
     node = rig.watch(platforms.gb200_tray())
     noisy, failing = node.addresses[:2]
     lines = [kmsg.xid145(noisy, link) for link in range(10)]
-    rig.say(*lines * 100)
+    rig.write_log(*lines * 100)
     rig.expect(("driver-error", noisy))
     before = private_kib()
 
     half = lines * (STORM // 20)
-    rig.say(*half, kmsg.xid79(failing), *half)
+    rig.write_log(*half, kmsg.xid79(failing), *half)
     assert rig.daemon.get("Source") == "direct"
     rig.expect(("device-lost", failing))
-    rig.hear_out()
+    rig.wait_until_judged()
     grown = private_kib() - before
     assert count() == STORM + 1000
     rig.expect_no_more()
@@ -119,7 +121,7 @@ def test_a_fault_that_was_cured_while_the_daemon_was_away_is_only_told(rig):
     node = rig.watch(platforms.a100_mesh())
     gpu = node.addresses[0]
     with rig.daemon.stopped():
-        rig.say(kmsg.xid74(gpu, 1), "NVRM: loading NVIDIA UNIX x86_64 Kernel Module", age=30)
+        rig.write_log(kmsg.xid74(gpu, 1), "NVRM: loading NVIDIA UNIX x86_64 Kernel Module", age=30)
     (note,) = rig.expect(("driver-error", gpu))
     assert note.severity == "info"
 
@@ -135,6 +137,6 @@ def test_an_old_word_of_a_switch_may_be_from_a_reset_that_nobody_saw(rig):
     port = node.cable(1, node.switches[0])
     line = kmsg.sxid(node.switches[0], 20034, f"Fatal, Link {port.far.number} LTSSM Fault Up")
     with rig.daemon.stopped():
-        rig.say(line, age=3600)
+        rig.write_log(line, age=3600)
     (error,) = rig.expect(("driver-error", node.addresses[1]))
     assert (error.severity, error.details["reason"]) == ("warning", "logged-earlier")

@@ -14,11 +14,11 @@ def test_an_announced_drop_is_one_link_down_with_its_cause(rig):
     node = rig.watch(platforms.hgx_h200())
     link = node.link_id(2, 7)
     node.drop_link(2, 7)
-    rig.say(kmsg.xid74(node.addresses[2], 7, process="trainer"))
+    rig.write_log(kmsg.xid74(node.addresses[2], 7, process="trainer"))
     (down,) = rig.expect(("link-down", link))
     assert down.details["cause"].startswith("Xid 74: NVLink: fatal")
     assert down.details["confirmed"]
-    rig.say(kmsg.xid74(node.addresses[2], 7))
+    rig.write_log(kmsg.xid74(node.addresses[2], 7))
     rig.expect_no_more()
 
     node.mend_link(2, 7)
@@ -37,7 +37,9 @@ def test_a_switch_port_is_the_gpus_link(rig):
     node = rig.watch(platforms.hgx_h200())
     port = node.cable(6, node.switches[2], index=3)
     node.drop_link(6, port.number)
-    rig.say(kmsg.sxid(node.switches[2], 20034, f"Fatal, Link {port.far.number:02} LTSSM Fault Up"))
+    rig.write_log(
+        kmsg.sxid(node.switches[2], 20034, f"Fatal, Link {port.far.number:02} LTSSM Fault Up")
+    )
     (down,) = rig.expect(("link-down", port.id))
     assert "SXid 20034" in down.details["cause"]
     rig.expect_no_more()
@@ -52,7 +54,7 @@ def test_a_lost_switch_raises_no_link_down_when_a_gpu_notices_first(rig, first):
         rig.resample(2)
         rig.expect(lost)
     else:
-        rig.say(kmsg.xid74(node.addresses[2], node.cable(2, node.switches[1]).number))
+        rig.write_log(kmsg.xid74(node.addresses[2], node.cable(2, node.switches[1]).number))
         # The Xid is fatal, so the GPU needs a reset as well.
         rig.expect(lost, ("driver-error", node.addresses[2]))
     rig.expect_no_more()
@@ -64,14 +66,16 @@ def test_the_port_of_a_gpu_in_a_guest_raises_nothing(rig):
     with rig.daemon.stopped():
         node.bind(6, "vfio-pci")
     rig.daemon.wait_for(lambda: rig.daemon.device(node.addresses[6])["state"] == "passthrough")
-    rig.say(kmsg.sxid(node.switches[2], 20034, f"Fatal, Link {port.far.number:02} LTSSM Fault Up"))
+    rig.write_log(
+        kmsg.sxid(node.switches[2], 20034, f"Fatal, Link {port.far.number:02} LTSSM Fault Up")
+    )
     rig.expect_no_more()
 
 
 def test_an_xgmi_error_is_the_cause_of_the_drop_and_of_the_longer_path(rig):
     node = rig.watch(platforms.mi300x())
     node.drop_cable(1, 4)
-    rig.say(kmsg.amdgpu(node.addresses[4], "XGMI PCS DataLossErr detected"))
+    rig.write_log(kmsg.amdgpu(node.addresses[4], "XGMI PCS DataLossErr detected"))
     down, longer = rig.expect(
         ("link-down", node.link_ids(1, 4)[0]), ("path-weight-increased", node.path_id(1, 4))
     )
@@ -83,7 +87,7 @@ def test_an_xgmi_error_is_the_cause_of_the_drop_and_of_the_longer_path(rig):
 def test_an_announcement_does_not_turn_one_isolated_gpu_into_many_events(rig):
     node = rig.watch(platforms.mi300x())
     node.isolate(3)
-    rig.say(kmsg.amdgpu(node.addresses[5], "XGMI PCS DataLossErr detected"))
+    rig.write_log(kmsg.amdgpu(node.addresses[5], "XGMI PCS DataLossErr detected"))
     rig.expect(("device-isolated", node.addresses[3]))
     rig.expect_no_more()
 
@@ -100,7 +104,7 @@ def test_a_fatal_error_is_reported_whatever_the_driver_answers(rig, trouble):
         node.hang(1)
     elif trouble == "errors":
         node.fail_calls(1)
-    rig.say(kmsg.xid149(gpu, 9))
+    rig.write_log(kmsg.xid149(gpu, 9))
     (error,) = rig.expect(("driver-error", gpu))
     assert (error.severity, error.details["link"]) == ("critical", f"{gpu}/nvlink9")
     assert "signal quality" in error.details["action"]
@@ -110,7 +114,7 @@ def test_a_fatal_error_is_reported_whatever_the_driver_answers(rig, trouble):
 def test_a_fatal_error_outlasts_restarts_and_releases_until_it_is_acknowledged(rig):
     node = rig.watch(platforms.a100_mesh())
     daemon, gpu = rig.daemon, node.addresses[1]
-    rig.say(kmsg.xid(gpu, 120, "GSP Error: Task 1 raised error code 0x5"))
+    rig.write_log(kmsg.xid(gpu, 120, "GSP Error: Task 1 raised error code 0x5"))
     (error,) = rig.expect(("driver-error", gpu))
     with daemon.stopped():
         pass
@@ -126,7 +130,7 @@ def test_a_fatal_error_outlasts_restarts_and_releases_until_it_is_acknowledged(r
     with daemon.stopped():
         pass
     rig.expect_no_more()
-    rig.say(kmsg.xid(gpu, 120, "GSP Error: Task 1 raised error code 0x5"))
+    rig.write_log(kmsg.xid(gpu, 120, "GSP Error: Task 1 raised error code 0x5"))
     rig.expect(("driver-error", gpu))
 
 
@@ -138,7 +142,7 @@ def test_a_reset_closes_a_fatal_error(rig, reset):
     rig.watch(node)
     if reset == "nvml":
         node.answer_field(1, RECOVERY_ACTION_FIELD, small_field(1))
-    rig.say(kmsg.xid154(gpu, 1))
+    rig.write_log(kmsg.xid154(gpu, 1))
     (error,) = rig.expect(("driver-error", gpu))
     assert error.details["action"] == "Drain the node and reset the GPU."
 
@@ -151,9 +155,9 @@ def test_a_reset_closes_a_fatal_error(rig, reset):
         assert daemon.problems() == [error]
         node.bind(1)
     elif reset == "reload":
-        rig.say("NVRM: loading NVIDIA UNIX Open Kernel Module for x86_64  580.65.06")
+        rig.write_log("NVRM: loading NVIDIA UNIX Open Kernel Module for x86_64  580.65.06")
     elif reset == "verdict":
-        rig.say(kmsg.xid154(gpu, 0, before=1))
+        rig.write_log(kmsg.xid154(gpu, 0, before=1))
     else:
         with daemon.stopped():
             node.answer_field(1, RECOVERY_ACTION_FIELD, small_field(0))
@@ -164,18 +168,18 @@ def test_a_reset_closes_a_fatal_error(rig, reset):
 def test_a_hive_reset_closes_an_xgmi_error_unless_it_fails(rig):
     node = rig.watch(platforms.mi300x())
     gpu, other = node.addresses[2], node.addresses[6]
-    rig.say(
+    rig.write_log(
         f"amdgpu {other}: {{3}}uncorrectable hardware error(ERREVENT_ATHUB_INTERRUPT) detected!",
         kmsg.ras(gpu, 1, "uncorrectable"),
         kmsg.amdgpu(other, "GPU reset begin!"),
     )
     root, bystander = rig.expect(("driver-error", gpu), ("driver-error", other))
     assert bystander.details["incident"] == root.sequence
-    rig.say(kmsg.amdgpu(other, "GPU reset(1) succeeded!"))
+    rig.write_log(kmsg.amdgpu(other, "GPU reset(1) succeeded!"))
     rig.expect(("device-restored", gpu), ("device-restored", other))
 
     node.begin_reset()
-    rig.say(kmsg.amdgpu(gpu, "GPU reset(2) failed"))
+    rig.write_log(kmsg.amdgpu(gpu, "GPU reset(2) failed"))
     (failed,) = rig.expect(("driver-error", gpu))
     node.end_reset()
     rig.resample(2)
@@ -187,7 +191,9 @@ def test_a_hive_reset_closes_an_xgmi_error_unless_it_fails(rig):
 def test_a_warning_closes_when_it_has_been_quiet(rig):
     node = rig.watch(platforms.gb200_tray(), config="[Thresholds]\nQuiet=2s\n")
     gpu = node.addresses[0]
-    rig.say(kmsg.xid(gpu, 149, f"NETIR_BER_EVENT Nonfatal XC0 i0 Link 03 (0x1{kmsg.NO_WORDS})"))
+    rig.write_log(
+        kmsg.xid(gpu, 149, f"NETIR_BER_EVENT Nonfatal XC0 i0 Link 03 (0x1{kmsg.NO_WORDS})")
+    )
     warning, restored = rig.expect(("driver-error", gpu), ("device-restored", gpu))
     assert (warning.severity, warning.details["reason"]) == ("warning", "bit-errors")
     assert restored.usec - warning.usec > 1e6
@@ -197,7 +203,7 @@ def test_a_gpu_stays_lost_until_it_is_bound_anew(rig):
     rig.daemon.interval = "1s"
     node = rig.watch(platforms.a100_mesh())
     gpu = node.addresses[2]
-    rig.say(kmsg.xid79(gpu))
+    rig.write_log(kmsg.xid79(gpu))
     rig.expect(("device-lost", gpu))
     with rig.daemon.stopped():
         pass
@@ -214,7 +220,7 @@ def test_the_log_is_heard_during_a_release_but_not_for_an_excluded_gpu(rig):
     node.peers = dict
     rig.watch(node, config=f"[Daemon]\nExclude={excluded}\n")
     rig.daemon.call("Release", "t", 10**8)
-    rig.say(kmsg.xid74(excluded, 1), kmsg.xid79(excluded), kmsg.xid74(gpu, 1))
+    rig.write_log(kmsg.xid74(excluded, 1), kmsg.xid79(excluded), kmsg.xid74(gpu, 1))
     rig.expect(("driver-error", gpu))
     rig.expect_no_more()
 
@@ -225,7 +231,9 @@ def test_an_unmapped_switch_port_may_be_that_of_a_gpu_in_a_guest(rig):
     node.bind(6, "vfio-pci")
     node.peers = dict
     rig.watch(node)
-    rig.say(kmsg.sxid(node.switches[2], 20034, f"Fatal, Link {port.far.number:02} LTSSM Fault Up"))
+    rig.write_log(
+        kmsg.sxid(node.switches[2], 20034, f"Fatal, Link {port.far.number:02} LTSSM Fault Up")
+    )
     rig.expect_no_more()
 
 
@@ -235,7 +243,7 @@ def test_the_bind_that_logs_a_failure_does_not_cure_it(rig):
     daemon, gpu = rig.daemon, node.addresses[0]
     node.unbind(0)
     daemon.wait_for(lambda: daemon.device(gpu)["state"] == "unbound")
-    rig.say(kmsg.amdgpu(gpu, "XGMI: Failed to add node 0, hive 0x12 ret: -22"))
+    rig.write_log(kmsg.amdgpu(gpu, "XGMI: Failed to add node 0, hive 0x12 ret: -22"))
     (error,) = rig.expect(("driver-error", gpu))
     daemon.settle()
     node.bind(0)
@@ -251,7 +259,7 @@ def test_the_end_of_mig_is_no_reset(rig):
     rig.watch(node)
     daemon, gpu = rig.daemon, node.addresses[1]
     daemon.wait_for(lambda: daemon.device(gpu).get("partition_mode") == "MIG")
-    rig.say(kmsg.xid(gpu, 119, "Timeout"))
+    rig.write_log(kmsg.xid(gpu, 119, "Timeout"))
     rig.expect(("driver-error", gpu))
     node.set_mig(1, False)
     rig.resample(1)
@@ -267,7 +275,7 @@ def test_a_reset_does_not_cure_what_came_after_it(rig):
     (error,) = rig.expect(("driver-error", gpu))
     with rig.daemon.stopped():
         node.answer_field(1, RECOVERY_ACTION_FIELD, small_field(0))
-        rig.say(kmsg.xid(gpu, 173, "anything"))
+        rig.write_log(kmsg.xid(gpu, 173, "anything"))
     (told,) = rig.expect(("driver-error", gpu))
     assert told.severity == "info"
     rig.daemon.wait_for(lambda: rig.daemon.link(node.link_id(1, 0))["state"] == "up")
@@ -284,12 +292,12 @@ def test_a_recovery_in_place_is_no_reset(rig, action, told_by):
         node.answer_field(1, RECOVERY_ACTION_FIELD, small_field(action))
     daemon.interval = "100ms"
     rig.watch(node)
-    rig.say(kmsg.xid(gpu, 119, "Timeout"))
+    rig.write_log(kmsg.xid(gpu, 119, "Timeout"))
     (error,) = rig.expect(("driver-error", gpu))
     daemon.settle()
 
     if told_by == "xid":
-        rig.say(kmsg.xid154(gpu, action), kmsg.xid154(gpu, 0, before=action))
+        rig.write_log(kmsg.xid154(gpu, action), kmsg.xid154(gpu, 0, before=action))
         rig.expect(("driver-error", gpu))
     else:
         with daemon.stopped():
@@ -310,14 +318,14 @@ def test_a_recovery_in_place_closes_its_own_problem(rig, action, end):
     daemon.interval = "100ms"
     rig.watch(node)
     node.answer_field(1, RECOVERY_ACTION_FIELD, small_field(action))
-    rig.say(kmsg.xid154(gpu, action))
+    rig.write_log(kmsg.xid154(gpu, action))
     (error,) = rig.expect(("driver-error", gpu))
     daemon.settle()
     assert (error.severity, daemon.problems()) == ("critical", [error])
 
     with daemon.stopped():
         if end == "xid":
-            rig.say(kmsg.xid154(gpu, 0, before=action))
+            rig.write_log(kmsg.xid154(gpu, 0, before=action))
         else:
             rig.log.reboot()
     rig.expect(("device-restored", gpu))
@@ -327,15 +335,17 @@ def test_a_recovery_in_place_closes_its_own_problem(rig, action, end):
 def test_what_comes_during_a_recovery_in_place_outlasts_it(rig):
     node = rig.watch(platforms.gb200_tray())
     gpu = node.addresses[1]
-    rig.say(kmsg.xid154(gpu, RECOVER_IMEX))
+    rig.write_log(kmsg.xid154(gpu, RECOVER_IMEX))
     rig.expect(("driver-error", gpu))
-    rig.say(kmsg.xid(gpu, 149, f"NETIR_BER_EVENT Nonfatal XC0 i0 Link 03 (0x1{kmsg.NO_WORDS})"))
+    rig.write_log(
+        kmsg.xid(gpu, 149, f"NETIR_BER_EVENT Nonfatal XC0 i0 Link 03 (0x1{kmsg.NO_WORDS})")
+    )
     (warning,) = rig.expect(("driver-error", gpu))
-    rig.say(kmsg.xid(gpu, 119, "Timeout"))
+    rig.write_log(kmsg.xid(gpu, 119, "Timeout"))
     withdrawn, fatal = rig.expect(("device-restored", gpu), ("driver-error", gpu))
     assert withdrawn.details["reason"] == "withdrawn"
 
     with rig.daemon.stopped():
-        rig.say(kmsg.xid154(gpu, 0, before=RECOVER_IMEX))
+        rig.write_log(kmsg.xid154(gpu, 0, before=RECOVER_IMEX))
     rig.expect_no_more()
     assert rig.daemon.problems() == [warning, fatal]

@@ -16,7 +16,7 @@ def numbers(ctl, words, *more, **environment):
     ]
 
 
-def test_past_events(daemon, ctl):
+def test_past_events_are_listed_and_filtered(daemon, ctl):
     node = daemon.watch(platforms.mi300x())
     assert ctl("events") == "No events.\n"
     for count, change in enumerate(
@@ -106,7 +106,7 @@ def test_following_misses_and_repeats_nothing_across_restarts(daemon, ctl):
     assert "link-down (incident 1)" in ctl("events --follow --until +200ms")
 
 
-def test_operations(daemon, ctl):
+def test_the_verbs_that_change_the_daemon_take_effect(daemon, ctl):
     node = daemon.watch(platforms.mi300x())
     link, path = node.link_ids(0, 1)[0], node.path_id(0, 1)
     assert ctl("baseline diff") == "Nothing differs from the baseline.\n"

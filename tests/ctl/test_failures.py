@@ -88,7 +88,7 @@ def stand_in(address, replies):
             thread.join()
 
 
-def test_refusals_and_nonsense(daemon, ctl):
+def test_a_refusal_or_a_garbled_answer_is_explained(daemon, ctl):
     replies = {"Describe": ("s", "{}"), "Acknowledge": "AccessDenied", "Resume": "silence"}
     with stand_in(daemon.bus_address, replies):
         assert "as root" in ctl.error("ack")

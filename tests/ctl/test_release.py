@@ -35,7 +35,7 @@ def test_a_driver_that_was_reloaded_while_the_daemon_was_stopped_has_its_grace(r
     with rig.daemon.stopped():
         for gpu in node.gpus:
             node.isolate(gpu)
-        rig.say("NVRM: loading NVIDIA UNIX Open Kernel Module for x86_64  580.65.06")
+        rig.write_log("NVRM: loading NVIDIA UNIX Open Kernel Module for x86_64  580.65.06")
     rig.daemon.wait_for(lambda: rig.daemon.link(node.link_id(7, 0))["state"] == "down")
     rig.expect_no_more()
     assert ctl("check", status=3).startswith("UNKNOWN (training)")

@@ -116,7 +116,7 @@ def test_sixteen_gpus_are_split_on_a_terminal_and_whole_in_a_pipe(daemon, ctl):
     assert red_edges(ctl) == [(node.addresses[9], node.port(9, 2).far.device)]
 
 
-def test_nics(daemon, ctl):
+def test_the_matrix_has_nics_and_their_distances(daemon, ctl):
     node = watch(daemon, platforms.hgx_h200_nics())
     daemon.wait_for(lambda: len(ctl.json("links --type rdma")["links"]) == 8)
     nic = ctl.json("show mlx5_2")
@@ -150,7 +150,7 @@ def test_what_mig_switches_off_is_not_marked_and_a_loss_is(daemon, ctl):
     assert marked(ctl("topo")) == {(2, 3): "SYS*", (3, 2): "SYS*"}
 
 
-def test_pcie_distances(daemon, ctl):
+def test_the_matrix_has_pcie_distances(daemon, ctl):
     watch(daemon, platforms.a100_pcie())
     shown = ctl("topo")
     assert [smi.matrix(shown)[0, other] for other in range(1, 6)] == [

@@ -16,7 +16,7 @@ READING = ["status", "links", "show gpu0", "show gpu0-gpu1", "topo", "top -1 -d 
 READING += ["events", "baseline", "baseline diff", "silence", "report"]
 
 
-def test_a_healthy_node(daemon, ctl):
+def test_the_views_describe_a_healthy_node(daemon, ctl):
     node = daemon.watch(platforms.mi300x())
     screen = flowing(ctl(""))
     assert screen.startswith("Health: ok Devices: 8 x AMD Instinct MI300X OAM Links: xGMI 28 ok")
@@ -70,7 +70,7 @@ def test_a_healthy_node(daemon, ctl):
         assert isinstance(ctl.json(words), dict), words
 
 
-def test_a_broken_node(daemon, ctl, tmp_path):
+def test_the_views_name_the_faults_of_a_broken_node(daemon, ctl, tmp_path):
     node = daemon.watch(platforms.mi300x())
     near, far = node.link_ids(0, 1)
     node.send(0, 2, 5_000_000)
@@ -145,7 +145,7 @@ def test_the_diff_does_not_bury_a_fault_under_what_a_lost_gpu_takes_with_it(daem
     assert len(ctl("baseline diff gpu6 --no-legend").splitlines()) == others + 1
 
 
-def test_nvidia(daemon, ctl):
+def test_the_views_describe_an_nvidia_node(daemon, ctl):
     node = watch(daemon, platforms.hgx_h200())
     uuids = ",".join(f"GPU-{gpu.uuid}" for gpu in node.gpus)
     assert ctl("place 8 --env") == f"CUDA_VISIBLE_DEVICES={uuids}\n"
@@ -172,7 +172,7 @@ def test_a_report_has_the_kernel_s_words(daemon, ctl):
     assert [len(ctl.json(f"report gpu{n}/pcie0")["log"]) for n in (0, 1)] == [0, 1]
 
 
-def test_a_ualink_pod(daemon, ctl):
+def test_the_views_describe_a_ualink_pod(daemon, ctl):
     daemon.watch(platforms.ualink_tray())
     assert "UALink: 4 active in a pod of 72" in ctl("status") and "ualink_ports" in ctl("status")
     assert "members 0-71" in flowing(ctl("show gpu0")) and "also have UALink" in ctl("topo")
@@ -186,7 +186,7 @@ def test_what_cannot_be_seen_is_said_once(daemon, ctl):
     assert ctl.json("place 2")["devices"] == node.addresses[:2]
 
 
-def test_top(daemon, ctl):
+def test_top_shows_the_traffic_of_each_link(daemon, ctl):
     node = daemon.watch(platforms.mi300x())
     busy, far = node.link_ids(0, 2)
 

@@ -227,7 +227,7 @@ def test_captured_cpx_is_eight_gpus_and_28_paths(daemon, files):
 
 
 @pytest.mark.timewarp
-def test_captured_apu(daemon):
+def test_a_captured_apu_has_only_pcie_links(daemon):
     daemon.watch(platforms.from_kfd_capture(capture("amd/kfd-apu-phoenix")))
     assert_healthy(daemon)
     description = daemon.describe()
@@ -259,7 +259,9 @@ def test_captured_mi355x_port_map(daemon):
         ("strixpoint", "3.0", None, None),
     ],
 )
-def test_captured_gpu_metrics(daemon, name, revision, width, speed):
+def test_captured_gpu_metrics_give_their_revision_and_pcie_link(
+    daemon, name, revision, width, speed
+):
     blob = capture(f"amd/metrics-consumer/{name}.bin")
     node = daemon.watch(platforms.with_metrics_capture(platforms.radeon(), blob))
     assert_healthy(daemon)

@@ -32,7 +32,7 @@ def gaps(daemon, gpu):
 
 @pytest.mark.parametrize("metrics", ["1.8", "1.9"])
 @pytest.mark.parametrize("damage", [*DAMAGE, "read-fails", "vanishes"])
-def test_bad_gpu_metrics(daemon, metrics, damage):
+def test_bad_gpu_metrics_make_links_unknown_and_raise_nothing(daemon, metrics, damage):
     node = daemon.watch(platforms.mi300x(metrics=metrics))
     node.send(0, 1, 10)
     daemon.settle()
@@ -74,7 +74,7 @@ def test_bad_gpu_metrics(daemon, metrics, damage):
         ("nodes/2/io_links/1/properties", "kfd"),
     ],
 )
-def test_bad_text_file(daemon, name, source, damage):
+def test_a_bad_text_file_is_one_gap_and_raises_nothing(daemon, name, source, damage):
     node = daemon.watch(platforms.mi300x())
     device, name = (None, node.kfd_path(name)) if source == "kfd" else (0, name)
     data = node.content(device, name)

@@ -160,7 +160,7 @@ def test_the_pairs_of_an_mi250x(daemon):
     assert rates == [200, 50, 50, 50, 50, 100, 100]
 
 
-def test_faults_of_a_mesh(daemon):
+def test_faults_of_a_mesh_cost_bandwidth(daemon):
     node = healthy(daemon, platforms.mi300x())
     gpus = node.addresses
     node.drop_cable(0, 1)
@@ -196,7 +196,7 @@ def test_faults_of_a_mesh(daemon):
     assert [bound(domain) for domain in domains] == [(128, 128), (192, 192)]
 
 
-def test_faults_behind_switches(daemon):
+def test_faults_behind_switches_cost_bandwidth(daemon):
     node = healthy(daemon, platforms.hgx_h200())
     gpus = node.addresses
     node.drop_link(5, 3)

@@ -31,7 +31,7 @@ def refusal(*arguments):
     ],
     ids=["plain", "windows", "case", "spaces", "comments", "quotes"],
 )
-def test_spellings(daemon, text):
+def test_each_spelling_of_a_setting_is_understood(daemon, text):
     node = daemon.watch(platforms.mi300x(metrics="1.8"), text)
     assert daemon.device(node.addresses[0])["slot_order"] == "firmware"
 

@@ -11,7 +11,7 @@ def expect_metric(daemon, name, value, **labels):
     daemon.wait_for(lambda: daemon.metric(name, **labels) == [value], f"{name} to be {value}")
 
 
-def test_minor_errors(daemon):
+def test_minor_errors_are_exported_from_zero(daemon):
     node = watch(daemon, platforms.gb200_tray())
     link = {"device": node.addresses[0], "link": "nvlink3"}
     expect_metric(daemon, "gpulink_link_minor_errors_total", 0, **link)
@@ -19,7 +19,7 @@ def test_minor_errors(daemon):
     expect_metric(daemon, "gpulink_link_minor_errors_total", 3, **link)
 
 
-def test_announcements(daemon):
+def test_announcements_are_exported_from_zero(daemon):
     node = watch(daemon, platforms.a100_mesh())
     labels = {"device": node.addresses[0], "topic": "xid"}
     expect_metric(daemon, "gpulink_announcements_total", 0, **labels)

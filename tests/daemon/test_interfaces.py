@@ -45,7 +45,7 @@ def test_lists_and_objects_agree(daemon):
     assert objects[devices[0][-1]][f"{NAME}.Device"]["Model"] == ("s", "AMD Instinct MI300X OAM")
 
 
-def test_the_managers_signatures(daemon):
+def test_the_managers_members_have_their_signatures(daemon):
     daemon.watch(platforms.radeon())
     lines = busctl(daemon, "introspect", NAME, ROOT, MANAGER).splitlines()[1:]
     members = {fields[0][1:]: fields[2:4] for fields in map(str.split, lines)}

@@ -73,7 +73,7 @@ def test_a_change_of_order_makes_no_total_jump(daemon):
     assert daemon.link(link)["counters"]["transmit_bytes"] == before + 5 * 1024
 
 
-def test_the_setting_decides(daemon):
+def test_the_setting_decides_the_order(daemon):
     node = platforms.mi300x(metrics="1.8", slot_order="firmware")
     daemon.watch(node, "[AMD]\nSlotOrder=firmware\n")
     node.drop_cable(0, 1, one_end=True)

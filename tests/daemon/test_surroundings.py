@@ -103,7 +103,7 @@ def fill_the_queue_of_the_log(daemon):
             daemon.call("Reload")
 
 
-def test_the_bus_restarts(tmp_path):
+def test_detection_carries_on_while_the_bus_restarts(tmp_path):
     with own_bus(tmp_path) as (bus, daemon):
         node = daemon.watch(platforms.mi300x())
         for gpu in 0, 2:
@@ -141,7 +141,7 @@ def test_a_signal_that_the_bus_never_read_is_sent_again(tmp_path, daemon_dies):
         daemon.expect(("device-lost", node.addresses[0]))
 
 
-def test_the_bus_stops_reading(tmp_path):
+def test_detection_carries_on_while_the_bus_does_not_read(tmp_path):
     with own_bus(tmp_path) as (bus, daemon), open_dbus_connection(bus.address) as client:
         node = daemon.watch(platforms.hgx_b200())
         # The calls reach the daemon, and their answers are more than a socket holds.

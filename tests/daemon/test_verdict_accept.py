@@ -29,7 +29,7 @@ def dead_cable(node, a, b):
     ]
 
 
-def test_the_node(daemon):
+def test_accepting_the_node_closes_every_problem(daemon):
     node = watch(daemon, platforms.mi300x())
     node.drop_cable(0, 1)
     node.drop_cable(2, 3)
@@ -42,7 +42,7 @@ def test_the_node(daemon):
 
 @pytest.mark.timewarp
 @pytest.mark.parametrize("end", [0, 1])
-def test_a_link_until_it_is_mended(daemon, end):
+def test_a_link_is_accepted_until_it_is_mended(daemon, end):
     node = watch(daemon, platforms.mi300x())
     others, path = dead_cable(node, 2, 3), node.path_id(0, 1)
     node.drop_cable(0, 1)
@@ -59,7 +59,7 @@ def test_a_link_until_it_is_mended(daemon, end):
 
 
 @pytest.mark.timewarp
-def test_an_nvlink_that_only_the_profile_expects(daemon):
+def test_an_nvlink_that_only_the_profile_expects_can_be_accepted(daemon):
     node = watch(daemon, booted(platforms.hgx_h200(), dead_links=[(2, 7)]))
     link = node.link_id(2, 7)
     wait_for_problems(daemon, ("link-down", link, "link-not-trained"))
@@ -71,7 +71,7 @@ def test_an_nvlink_that_only_the_profile_expects(daemon):
 
 
 @pytest.mark.parametrize("platform", ["mi300x", "mi250x", "hgx_h200", "a100_mesh"])
-def test_a_lost_gpu(daemon, platform):
+def test_an_accepted_loss_is_forgotten_until_the_gpu_returns(daemon, platform):
     node = watch(daemon, platforms.ALL[platform]())
     gpu = node.addresses[2]
     lost = [("device-lost", gpu, "device-removed")]
@@ -95,7 +95,7 @@ def test_a_lost_gpu(daemon, platform):
 
 
 @pytest.mark.timewarp
-def test_an_isolated_gpu(daemon):
+def test_an_isolated_gpu_can_be_accepted(daemon):
     node = watch(daemon, platforms.mi300x())
     node.isolate(2)
     wait_for_problems(daemon, ("device-isolated", node.addresses[2], "all-links-down"))
@@ -104,7 +104,7 @@ def test_an_isolated_gpu(daemon):
 
 
 @pytest.mark.timewarp
-def test_a_narrow_link_until_it_is_mended(daemon):
+def test_a_narrow_link_is_accepted_until_it_is_mended(daemon):
     node = watch(daemon, platforms.mi100())
     link = node.pcie_link_ids(0)[0]
     node.set_pcie_link(0, width=8)
@@ -129,7 +129,7 @@ def test_a_narrow_link_that_idles_keeps_its_expected_speed(daemon):
 
 
 @pytest.mark.timewarp
-def test_a_link_that_is_slow_under_load(daemon):
+def test_accepting_a_slow_link_lowers_its_expected_speed(daemon):
     node = platforms.mi100()
     node.set_load(0, 100)
     node.set_pcie_link(0, speed=8)
@@ -139,7 +139,7 @@ def test_a_link_that_is_slow_under_load(daemon):
     assert daemon.link(link)["baseline_speed"] == 8000
 
 
-def test_a_subject_that_does_not_exist(daemon):
+def test_a_subject_that_does_not_exist_is_refused(daemon):
     gpu = watch(daemon, platforms.mi100()).addresses[0]
     for subject in "0000:99:00.0", f"{gpu}/xgmi99", f"{gpu}-{gpu}", f"{gpu}/", "/", "-", "x" * 999:
         assert refusal(daemon, "AcceptBaseline", "s", subject)[0] == "NoSuchSubject"

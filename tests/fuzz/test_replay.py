@@ -14,7 +14,7 @@ SOURCES = sorted(Path(__file__).parent.glob("fuzz-*.c"))
 
 
 @pytest.mark.parametrize("target", [source.stem.removeprefix("fuzz-") for source in SOURCES])
-def test_replay(tmp_path, target):
+def test_each_target_takes_its_seeds_and_findings(tmp_path, target):
     write_seeds(target, tmp_path)
     inputs = [*tmp_path.iterdir(), *FINDINGS.glob(f"{target}/*")]
     command = [BUILD / f"tests/fuzz/fuzz-{target}", *inputs]

@@ -148,7 +148,7 @@ EVERY_RUN = {"mi250x", "mi300x", "mi300x_vf", "radeon", "a100_mesh", "hgx_h200",
         for name in platforms.ALL
     ],
 )
-def test_thirty_healthy_days(warp, platform):
+def test_thirty_healthy_days_raise_nothing(warp, platform):
     life = Life(warp, platform)
     doings = [life.restart_daemon, life.change_kernel, life.idle]
     # The simulator has one driver to a node; a change of kernel is this one's reboot.

@@ -142,7 +142,7 @@ class Restarts(random.Random):
     "seed", [0, *(pytest.param(n, marks=pytest.mark.plain) for n in (1, 2, 3))]
 )
 @pytest.mark.parametrize("platform", ["mi300x", "mi300a"])
-def test_random_faults(warp, platform, seed, share):
+def test_problems_match_the_model_after_random_faults(warp, platform, seed, share):
     restarts = Restarts(seed)
     restarts.share = share
     play(warp, platform, seed, restarts)

@@ -18,7 +18,7 @@ CASES = [
 
 
 @pytest.mark.parametrize("program, name", CASES)
-def test_in_c(program, name):
+def test_each_c_unit_test_passes(program, name):
     command = [BUILD / "tests/unit" / program, name]
     result = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     assert result.returncode == 0, result.stdout

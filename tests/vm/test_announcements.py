@@ -31,12 +31,14 @@ def wait_for_coverage(product, source, status):
     return coverage(seen)[source]["detail"]
 
 
-def heard(seen, **wanted):
+def announcements(seen, **wanted):
     return [each for each in seen["announcements"]["recent"] if wanted.items() <= each.items()]
 
 
-def wait_for_heard(product, **wanted):
-    (found,) = heard(product.wait_until(lambda seen: heard(seen, **wanted), str(wanted)), **wanted)
+def wait_for_announcement(product, **wanted):
+    (found,) = announcements(
+        product.wait_until(lambda seen: announcements(seen, **wanted), str(wanted)), **wanted
+    )
     return found
 
 
@@ -106,9 +108,9 @@ def test_each_route_gives_the_device_and_the_cause(guest, product, node):
     assert event.details["link"] == near
     assert "SXid 20034" in event.details["cause"] and text in event.details["cause"]
 
-    wait_for_heard(product, device=both, sources=["log", "tracepoint"])
+    wait_for_announcement(product, device=both, sources=["log", "tracepoint"])
     seen = product.describe()
-    assert {each["device"]: (each["sources"], each["count"]) for each in heard(seen)} == {
+    assert {each["device"]: (each["sources"], each["count"]) for each in announcements(seen)} == {
         traced: (["tracepoint"], 1),
         logged: (["log"], 1),
         both: (["log", "tracepoint"], 1),
@@ -121,7 +123,7 @@ def test_a_storm_is_counted_exactly_and_hides_nothing(guest, product, node):
     stormy, other = node.addresses[6:]
     start = product.property("LastSequence")
     announce(guest, stormy, 145, NONFATAL)
-    wait_for_heard(product, device=stormy, count=1)
+    wait_for_announcement(product, device=stormy, count=1)
     before = resident_kib(guest, product)
 
     with concurrent.futures.ThreadPoolExecutor() as pool:
@@ -129,7 +131,7 @@ def test_a_storm_is_counted_exactly_and_hides_nothing(guest, product, node):
         while not storm.done():
             assert product.property("Health")
         storm.result()
-    wait_for_heard(product, device=stormy, count=STORM)
+    wait_for_announcement(product, device=stormy, count=STORM)
     assert resident_kib(guest, product) - before < 256
     assert [(e.kind, e.subject, e.severity) for e in product.events(start)] == [
         ("driver-error", stormy, "info")
@@ -142,13 +144,13 @@ def test_a_storm_is_counted_exactly_and_hides_nothing(guest, product, node):
     announce(guest, stormy, 145, NONFATAL.replace("0x0409a0c2", "0x#"), count=5000)
     announce(guest, stormy, 145, FATAL)
     product.signal("CONT")
-    wait_for_heard(product, device=stormy, meaning="note", count=STORM + 5000)
-    wait_for_heard(product, device=other, meaning="note", count=50)
+    wait_for_announcement(product, device=stormy, meaning="note", count=STORM + 5000)
+    wait_for_announcement(product, device=other, meaning="note", count=50)
     seen = product.wait_until(
         lambda seen: {stormy, other} <= {problem["subject"] for problem in seen["problems"]}
     )
     for gpu in stormy, other:
-        assert [each["count"] for each in heard(seen, device=gpu, meaning="fatal")] == [1]
+        assert [each["count"] for each in announcements(seen, device=gpu, meaning="fatal")] == [1]
         assert by_id(seen["devices"])[gpu]["health"] == "critical"
     assert seen["announcements"]["dropped"]["tracepoint"] == 0
     assert len(product.events(start)) <= 4
@@ -162,7 +164,7 @@ def test_release_frees_the_driver_and_the_log_covers_meanwhile(guest, product, n
     assert coverage(product.describe())["tracepoint_xid"]["status"] == "stale"
     assert coverage(product.describe())["tracepoint_aer"]["status"] == "observed"
     announce(guest, during, 119, GSP_TIMEOUT, route="both")
-    assert wait_for_heard(product, device=during)["sources"] == ["log"]
+    assert wait_for_announcement(product, device=during)["sources"] == ["log"]
     assert "Xid 119" in product.wait_for_event("driver-error", during).details["cause"]
 
     node.unload_driver()
@@ -174,7 +176,7 @@ def test_release_frees_the_driver_and_the_log_covers_meanwhile(guest, product, n
     node.load_driver()
     wait_for_coverage(product, "tracepoint_xid", "observed")
     announce(guest, after, 119, GSP_TIMEOUT)
-    assert wait_for_heard(product, device=after)["sources"] == ["tracepoint"]
+    assert wait_for_announcement(product, device=after)["sources"] == ["tracepoint"]
 
 
 def test_pcie_and_cxl_tracepoints(guest, product, node):
@@ -190,7 +192,7 @@ def test_pcie_and_cxl_tracepoints(guest, product, node):
         wait_for_coverage(product, "tracepoint_pcie_link", "observed")
 
         guest.inject_aer_error()
-        found = wait_for_heard(product, topic="aer", sources=["log", "tracepoint"])
+        found = wait_for_announcement(product, topic="aer", sources=["log", "tracepoint"])
         assert (found["device"], found["link"], found["count"]) == (real, f"{real}/pcie0", 1)
         assert found["cause"] == f"AER correctable error 0x00000040 at {real}: BadTLP"
 
@@ -208,7 +210,7 @@ def test_pcie_and_cxl_tracepoints(guest, product, node):
         for gpu, cause in zip(gpus, causes, strict=False):
             product.wait_until(
                 lambda seen, gpu=gpu, cause=cause: any(
-                    each["cause"].endswith(cause) for each in heard(seen, device=gpu)
+                    each["cause"].endswith(cause) for each in announcements(seen, device=gpu)
                 ),
                 cause,
             )
@@ -241,7 +243,7 @@ def test_without_the_privilege_the_log_remains(guest, product, node):
         }
         announce(guest, gpu, 119, GSP_TIMEOUT, route="both")
         assert "Xid 119" in product.wait_for_event("driver-error", gpu).details["cause"]
-        assert wait_for_heard(product, device=gpu)["sources"] == ["log"]
+        assert wait_for_announcement(product, device=gpu)["sources"] == ["log"]
         product.stop()
 
 
@@ -263,11 +265,11 @@ def test_what_cannot_be_counted_is_reported_as_dropped(guest, product, own_node)
 def test_a_storm_in_both_sources_is_counted_once(guest, product, own_node):
     node = own_node
     announce(guest, node.addresses[0], 145, NONFATAL, route="both", count=2000)
-    wait_for_heard(product, count=2000, sources=["log", "tracepoint"])
+    wait_for_announcement(product, count=2000, sources=["log", "tracepoint"])
     # The kernel's sums come late, and in order. So when this one is in, the others are.
     announce(guest, node.addresses[1], 145, NONFATAL, count=100)
-    wait_for_heard(product, device=node.addresses[1], count=100)
-    assert heard(product.describe(), device=node.addresses[0])[0]["count"] == 2000
+    wait_for_announcement(product, device=node.addresses[1], count=100)
+    assert announcements(product.describe(), device=node.addresses[0])[0]["count"] == 2000
 
 
 @pytest.mark.full

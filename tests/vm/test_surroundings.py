@@ -25,7 +25,7 @@ def step_clock(guest, seconds):
 
 
 @pytest.mark.full
-def test_detection_carries_on(guest, product, node):
+def test_detection_carries_on_whatever_happens_around_the_service(guest, product, node):
     def lose(gpu):
         node.stop_answering(gpu)
         lost.append(("device-lost", node.addresses[gpu]))

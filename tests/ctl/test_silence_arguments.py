@@ -47,7 +47,7 @@ def test_the_index_of_a_gpu_is_not_taken_for_seconds(daemon, ctl, node):
     assert daemon.call("ListSilences")[0][::2] == before[0][::2] == ("", "firmware")
 
 
-def test_what_is_clear_is_obeyed(daemon, ctl, node):
+def test_an_unambiguous_silence_is_set(daemon, ctl, node):
     gpu = node.addresses[5]
     for words, (subject, seconds, reason) in {
         "GPU5 1d swap": (gpu, 86400, "swap"),
