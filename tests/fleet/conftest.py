@@ -7,7 +7,8 @@ from .tools import running_daemon
 
 
 @pytest.fixture
-def stack():
+def stack(tmp_path):
+    """It asks for tmp_path so that what it runs has ended before that is removed."""
     with contextlib.ExitStack() as stack:
         yield stack
 
