@@ -3,7 +3,7 @@
 #ifndef GPULINK_BUS_H
 #define GPULINK_BUS_H
 
-#include "bus/protocol.h"
+#include "protocol/bus.h"
 #include "store/store.h"
 
 struct bus;

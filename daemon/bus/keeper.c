@@ -2,7 +2,7 @@
 #include "base/log.h"
 #include "base/util.h"
 #include "bus/keeper.h"
-#include "bus/protocol.h"
+#include "protocol/bus.h"
 
 #define RETRY_USEC (500 * USEC_PER_MSEC)
 /* Calls are counted from when the write queue was last empty. */

@@ -17,7 +17,7 @@
 
 #include "base/clock.h"
 #include "probe/probe.h"
-#include "source/probe-protocol.h"
+#include "protocol/probe.h"
 
 #define TICK_MS 1000
 /* udev reports changes on a real bus, but a sysroot has to be polled. */

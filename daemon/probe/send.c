@@ -6,7 +6,7 @@
 #include <gpulink/codec.h>
 
 #include "probe/probe.h"
-#include "source/probe-protocol.h"
+#include "protocol/probe.h"
 
 static void send_message(const struct nlmsghdr *header)
 {

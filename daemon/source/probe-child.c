@@ -15,7 +15,7 @@
 #include "base/log.h"
 #include "model/reports.h"
 #include "source/probe-child.h"
-#include "source/probe-protocol.h"
+#include "protocol/probe.h"
 
 #define MIN_BACKOFF_USEC (250 * USEC_PER_MSEC)
 #define MAX_BACKOFF_USEC (60 * USEC_PER_SEC)

@@ -6,7 +6,7 @@
 #ifndef GPULINK_CTL_CLIENT_H
 #define GPULINK_CTL_CLIENT_H
 
-#include "bus/protocol.h"
+#include "protocol/bus.h"
 #include "ctl/format/json.h"
 
 /* The links are most of a description, and cost more time than all the rest of a verb. */

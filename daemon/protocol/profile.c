@@ -5,7 +5,7 @@
  */
 #include <gpulink/names.h>
 
-#include "bus/protocol.h"
+#include "protocol/bus.h"
 #include "config/profile.h"
 
 #define NUMBER(profile, i) ((u32 *)((char *)(profile) + numbers[i].offset))
