@@ -15,14 +15,15 @@ BELOW = {
     "base": [],
     "config": ["base"],
     "model": ["config"],
-    "source": ["model"],
+    "protocol": ["config"],
+    "source": ["model", "protocol"],
     "listen": ["model"],
     "store": ["model"],
     "judge": ["model"],
     "cost": ["judge"],
     "output": ["cost"],
-    "bus": ["output", "store"],
-    "probe": ["base"],
+    "bus": ["output", "store", "protocol"],
+    "probe": ["protocol"],
     "fabric": ["output", "source", "listen", "probe"],
     "ctl": ["model", "probe"],
     "": ["bus", "fabric"],
@@ -30,8 +31,6 @@ BELOW = {
 # The seams, through which lower layers reach what a program links in above them.
 FABRIC_LIST = "fabric/list.h"
 HOOK_TABLES = {"fabrics"}
-# Headers with no code, which two programs have to agree on
-SHARED_HEADERS = {"source/probe-protocol.h": "probe", "bus/protocol.h": "ctl"}
 
 NAMES_A_FABRIC = re.compile(
     r"\bGPULINK_(?:READER|LINK_TYPE)_(?!PCIE\b)\w+|\b0x(?:10de|1002|15b3)\b", re.IGNORECASE
@@ -76,8 +75,7 @@ def calls(objects, sources):
 def includes(texts):
     for path, text in texts.items():
         for header in re.findall(r'^#include "(.*)"', text, re.MULTILINE):
-            shared = SHARED_HEADERS.get(header) == path.split("/")[0]
-            if header in texts and header != FABRIC_LIST and not shared:
+            if header in texts and header != FABRIC_LIST:
                 yield path, "#include", header
 
 

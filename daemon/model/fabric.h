@@ -15,6 +15,14 @@ struct link_rating {
 	u64 signalling, payload;
 };
 
+/* Where a fabric's keys go among a device's. gpulinkctl shows them in that order. */
+enum device_section {
+	AFTER_DRIVER_KEYS,
+	BEFORE_COUNTERS,
+	AFTER_ALL_KEYS,
+	DEVICE_SECTIONS
+};
+
 /* Every member is optional. A list ends with an empty entry. */
 struct fabric_ops {
 	const struct reader_traits *readers[GL_READER_MAX + 1];
@@ -47,9 +55,9 @@ struct fabric_ops {
 	/* @reported is the best bandwidth that the GPU's links of this type have shown, or 0. */
 	struct link_rating (*rate_link)(u32 product, u32 type, bool to_cpu, u64 reported);
 
-	/* These add keys to a finished JSON object, or families of metrics. */
-	void (*describe_device)(json_object *object, const struct node *node,
-				const struct device *device);
+	/* These add keys to a JSON object, or families of metrics. */
+	void (*describe_device[DEVICE_SECTIONS])(json_object *object, const struct node *node,
+						 const struct device *device);
 	void (*describe_link)(json_object *object, const struct link *link);
 	void (*put_device_metrics)(struct output *out, const struct node *node);
 	void (*put_link_metrics)(struct output *out, const struct node *node);

@@ -94,7 +94,9 @@ static json_object *describe_device(const struct node *node, const struct device
 	json_add_known_number(object, "product", record->product);
 	add_driver_facts(object, &device->info);
 	add_driver_version(object, node, device->info.driver);
+	fabrics_call(describe_device[AFTER_DRIVER_KEYS], object, node, device);
 	json_add_known_number(object, "sampled_usec", device_sampled_usec(node, device));
+	fabrics_call(describe_device[BEFORE_COUNTERS], object, node, device);
 	add_counters(object, &device->counters);
 	describe_gpu_bandwidth(object, gpu_bandwidth(device));
 	json_add_bool(object, "accepted", record->accepted);
@@ -109,7 +111,7 @@ static json_object *describe_device(const struct node *node, const struct device
 	gaps = json_add_array(object, "unobserved");
 	for (unsigned int reader = 0; reader <= GL_READER_MAX; reader++)
 		add_gaps(gaps, &device->feeds[reader].report);
-	fabrics_call(describe_device, object, node, device);
+	fabrics_call(describe_device[AFTER_ALL_KEYS], object, node, device);
 	return object;
 }
 

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* What a fabric adds to gpulinkctl. It defines NAME_ctl in fabric/NAME/ctl/, if it adds anything.
- */
+/* What a fabric may add to gpulinkctl, by defining NAME_ctl in fabric/NAME/ctl/. */
 #ifndef GPULINK_CTL_FABRICS_H
 #define GPULINK_CTL_FABRICS_H
 
@@ -10,6 +9,9 @@
 /* Every member is optional. */
 struct fabric_ctl {
 	const struct verb *const *verbs; /* ends with NULL */
+	u32 vendor;
+	const char
+		*visible_devices; /* the variable that limits that vendor's runtime to some GPUs */
 	/* Fields of the summary, after the health and after the domains */
 	void (*print_health)(const struct view *view);
 	void (*print_domains)(const struct view *view);

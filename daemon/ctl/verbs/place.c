@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "ctl/verbs/verbs.h"
+#include "ctl/fabrics/fabrics.h"
 
 static bool only_uuids, only_addresses, only_variables;
 static struct vec among;
@@ -15,17 +16,11 @@ static const struct verb_option options[] = {
 	{},
 };
 
-/* The variable that restricts each vendor's runtime to some GPUs */
-static const struct {
-	u32 vendor;
-	const char *variable;
-} runtimes[] = { { 0x10de, "CUDA_VISIBLE_DEVICES" }, { 0x1002, "ROCR_VISIBLE_DEVICES" } };
-
 static const char *variable_of(json_object *gpu)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(runtimes); i++)
-		if (runtimes[i].vendor == number_of(gpu, "vendor"))
-			return runtimes[i].variable;
+	for (const struct fabric_ctl *const *fabric = fabric_ctls; *fabric; fabric++)
+		if ((*fabric)->vendor && (*fabric)->vendor == number_of(gpu, "vendor"))
+			return (*fabric)->visible_devices;
 	return NULL;
 }
 

@@ -24,7 +24,7 @@ const struct fabric_ops nic_fabric = {
 	.assign_roles = nic_assign_roles,
 	.expect_for_gpus = nic_expect_beside_gpus,
 	.annotate = nic_annotate,
-	.describe_device = nic_describe_device,
+	.describe_device[BEFORE_COUNTERS] = nic_describe_device,
 	.describe_link = nic_describe_link,
 	.put_link_metrics = nic_put_metrics,
 };

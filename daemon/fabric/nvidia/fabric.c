@@ -54,6 +54,6 @@ const struct fabric_ops nvidia_fabric = {
 	.expect_for_gpus = nvidia_expect_bridges,
 	.judge = nvidia_judge,
 	.rate_link = rate_link,
-	.describe_device = nvidia_describe_device,
+	.describe_device[AFTER_DRIVER_KEYS] = nvidia_describe_device,
 	.put_device_metrics = nvidia_put_metrics,
 };

@@ -5,6 +5,6 @@
 const struct fabric_ops ualink_fabric = {
 	.judge = ualink_judge,
 	.accept = ualink_accept,
-	.describe_device = ualink_describe_device,
+	.describe_device[AFTER_ALL_KEYS] = ualink_describe_device,
 	.put_device_metrics = ualink_put_metrics,
 };

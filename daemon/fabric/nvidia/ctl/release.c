@@ -68,6 +68,8 @@ static void print_release(const struct view *view)
 }
 
 const struct fabric_ctl nvidia_ctl = {
+	.vendor = 0x10de,
+	.visible_devices = "CUDA_VISIBLE_DEVICES",
 	.verbs = (const struct verb *const[]){ &verb_release, &verb_resume, NULL },
 	.print_health = print_release,
 };
