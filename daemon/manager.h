@@ -1,11 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Joins the parts: reports go through the model and the judge to the store and the outputs. */
-#ifndef GPULINK_MANAGER_H
-#define GPULINK_MANAGER_H
+#pragma once
 
 #include "config/config.h"
 
 /* Runs until SIGTERM or SIGINT. Returns 0 or a negative errno, which has been logged. */
 int manager_run(struct config *config);
-
-#endif

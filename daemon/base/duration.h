@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Durations as people type them, in the configuration and for gpulinkctl. */
-#ifndef GPULINK_BASE_DURATION_H
-#define GPULINK_BASE_DURATION_H
+#pragma once
 
 #include "base/clock.h"
 
@@ -14,5 +13,3 @@ const char *duration_from_text(const char *text, u64 default_usec, u64 *ret_usec
 /* Also true for "M", although duration_from_text() rejects it as ambiguous. */
 bool duration_is_unit(const char *word);
 bool duration_resembles_unit(const char *word);
-
-#endif

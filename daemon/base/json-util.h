@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-#ifndef GPULINK_BASE_JSON_UTIL_H
-#define GPULINK_BASE_JSON_UTIL_H
+#pragma once
 
 #include <json.h>
 
@@ -80,5 +79,3 @@ static inline const char *json_text(json_object *object)
 	return json_object_to_json_string_ext(object, JSON_C_TO_STRING_PLAIN |
 							      JSON_C_TO_STRING_NOSLASHESCAPE);
 }
-
-#endif

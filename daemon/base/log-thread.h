@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* A journal on a stalled disk, or a pipe that nobody reads, must not stop the event loop. */
-#ifndef GPULINK_BASE_LOG_THREAD_H
-#define GPULINK_BASE_LOG_THREAD_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -16,5 +15,3 @@ bool log_thread_is_idle(void);
 
 /* Waits up to two seconds for the queued messages to be written. */
 void log_thread_flush(void);
-
-#endif

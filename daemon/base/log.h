@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Logs to the journal if standard error is connected to it, otherwise to standard error. */
-#ifndef GPULINK_BASE_LOG_H
-#define GPULINK_BASE_LOG_H
+#pragma once
 
 #include <syslog.h>
 
@@ -29,5 +28,3 @@ __printf(3, 4) int log_full(int priority, int error, const char *format, ...);
 #define log_info(...) log_full(LOG_INFO, 0, __VA_ARGS__)
 #define log_error_errno(error, ...) log_full(LOG_ERR, error, __VA_ARGS__)
 #define log_warning_errno(error, ...) log_full(LOG_WARNING, error, __VA_ARGS__)
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Drops the capabilities that the unit grants. Each call affects only the calling thread. */
-#ifndef GPULINK_BASE_PRIVILEGES_H
-#define GPULINK_BASE_PRIVILEGES_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -15,5 +14,3 @@ void privileges_drop_after_start(void);
 
 /* For a thread that only writes files or the log. */
 void privileges_drop_in_thread(void);
-
-#endif

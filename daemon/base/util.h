@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-#ifndef GPULINK_BASE_UTIL_H
-#define GPULINK_BASE_UTIL_H
+#pragma once
 
 #include <stdlib.h>
 
@@ -90,5 +89,3 @@ void vec_free_items(struct vec *vec);
 
 /* Finds @name beside the program, as in a build tree, or else in @installed relative to it. */
 char *find_resource(const char *name, const char *installed);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* A thread for work that may wait on a disk, so that the event loop never does. */
-#ifndef GPULINK_BASE_WORKER_H
-#define GPULINK_BASE_WORKER_H
+#pragma once
 
 #include <stdbool.h>
 #include <systemd/sd-event.h>
@@ -21,5 +20,3 @@ bool worker_drain(struct worker *worker);
 
 /* Call only after worker_drain() has returned true. */
 void worker_free(struct worker *worker);
-
-#endif

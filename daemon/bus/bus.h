@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* The D-Bus interface, as org.gpulink1(5) describes it. */
-#ifndef GPULINK_BUS_H
-#define GPULINK_BUS_H
+#pragma once
 
 #include "protocol/bus.h"
 #include "store/store.h"
@@ -51,5 +50,3 @@ void outbox_poll(struct outbox *outbox);
 void outbox_flush(struct outbox *outbox);
 /* Drops the waiting events, when the store has renumbered them. */
 void outbox_clear(struct outbox *outbox);
-
-#endif

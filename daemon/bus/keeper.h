@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Keeps a connection to the bus, and the name on it, through a restart or a stall of the bus. */
-#ifndef GPULINK_BUS_KEEPER_H
-#define GPULINK_BUS_KEEPER_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -26,5 +25,3 @@ int bus_keeper_start(struct bus_keeper *keeper);
 int bus_keeper_take_name(struct bus_keeper *keeper);
 
 void bus_keeper_stop(struct bus_keeper *keeper);
-
-#endif

@@ -3,8 +3,7 @@
  * A class of objects lists each property once, as P(object, Name, type, signalling, value). Its
  * getters, its vtable and its snapshot function are expanded from that list.
  */
-#ifndef GPULINK_BUS_OBJECT_H
-#define GPULINK_BUS_OBJECT_H
+#pragma once
 
 #include <systemd/sd-bus.h>
 
@@ -96,5 +95,3 @@ void bus_compare(u64 *stored, u64 hash, const char *name, struct vec *changed);
                                                                                           \
 		PROPERTIES(BUS_COMPARE)                                                   \
 	}
-
-#endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-#ifndef GPULINK_BUS_PRIVATE_H
-#define GPULINK_BUS_PRIVATE_H
+#pragma once
 
 #include "bus/bus.h"
 #include "bus/keeper.h"
@@ -43,5 +42,3 @@ int bus_method_place(sd_bus_message *call, void *bus, sd_bus_error *error);
 /* Reads the next argument as a subject; fails with NoSuchSubject. */
 int bus_read_subject(sd_bus_message *call, const struct node *node, char subject[SUBJECT_SIZE],
 		     sd_bus_error *error);
-
-#endif

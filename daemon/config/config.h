@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-#ifndef GPULINK_CONFIG_CONFIG_H
-#define GPULINK_CONFIG_CONFIG_H
+#pragma once
 
 #include <gpulink/names.h>
 
@@ -64,5 +63,3 @@ void config_release(struct config *config);
 
 /* Compares the settings that the sources read only when they start. */
 bool config_sources_differ(const struct config *a, const struct config *b);
-
-#endif

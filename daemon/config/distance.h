@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* How far apart two devices are on PCIe, by the names of nvidia-smi topo -m. */
-#ifndef GPULINK_CONFIG_DISTANCE_H
-#define GPULINK_CONFIG_DISTANCE_H
+#pragma once
 
 enum distance {
 	DISTANCE_PIX,
@@ -18,5 +17,3 @@ static inline const char *distance_name(enum distance distance)
 
 	return names[distance];
 }
-
-#endif

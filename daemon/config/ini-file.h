@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* An INI parser whose errors name the file, the line and the cause. */
-#ifndef GPULINK_CONFIG_INI_FILE_H
-#define GPULINK_CONFIG_INI_FILE_H
+#pragma once
 
 struct setting;
 
@@ -15,5 +14,3 @@ typedef char *(*ini_file_handler)(void *userdata, const char *section, const cha
  */
 int ini_file_parse(const char *path, const struct setting *table, ini_file_handler handler,
 		   void *userdata, char **ret_message);
-
-#endif

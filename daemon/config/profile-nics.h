@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* The NICs that a profile lists, and how they are matched to the node's NICs. */
-#ifndef GPULINK_CONFIG_PROFILE_NICS_H
-#define GPULINK_CONFIG_PROFILE_NICS_H
+#pragma once
 
 #include "config/distance.h"
 #include "config/settings.h"
@@ -39,5 +38,3 @@ char *profile_nic_text(const struct profile_nic *nic, const char *gpu_id);
 /* Sets @matches[i] to the index in @nics that matches the profile's NIC i, or to -1. */
 void profile_match_nics(const struct profile *profile, const struct nic_facts *nics,
 			unsigned int n_nics, unsigned int n_gpus, int matches[MAX_PROFILE_NICS]);
-
-#endif

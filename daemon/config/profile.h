@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* What a node should have, so that a part that is dead at the first boot is still caught. */
-#ifndef GPULINK_CONFIG_PROFILE_H
-#define GPULINK_CONFIG_PROFILE_H
+#pragma once
 
 #include "config/profile-nics.h"
 
@@ -26,5 +25,3 @@ char *profiles_load_built_in(struct vec *profiles);
 void profiles_release(struct vec *profiles);
 
 bool number_list_has(const struct number_list *list, u32 number);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Typed settings, for the configuration and for profiles. */
-#ifndef GPULINK_CONFIG_SETTINGS_H
-#define GPULINK_CONFIG_SETTINGS_H
+#pragma once
 
 #include <gpulink/report.h>
 
@@ -42,5 +41,3 @@ char *setting_apply(const struct setting *table, void *object, const char *secti
 
 /* Converts a PCI address as sysfs, lspci or nvidia-smi prints it to the sysfs form. */
 bool pci_address_normalize(const char *text, char address[GL_ID_SIZE]);
-
-#endif

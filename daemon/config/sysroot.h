@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* The files that identify a machine, in the real root or in a copy of one. */
-#ifndef GPULINK_CONFIG_SYSROOT_H
-#define GPULINK_CONFIG_SYSROOT_H
+#pragma once
 
 #include <gpulink/report.h>
 
@@ -34,5 +33,3 @@ static const char *const machine_files[MACHINE_FILES] = {
 
 /* Reads the first line of a file below @sysroot, which may be NULL. False if missing or empty. */
 bool machine_read_line(const char *sysroot, const char *name, char line[GL_TEXT_SIZE]);
-
-#endif

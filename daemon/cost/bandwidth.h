@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Upper bounds on GPU bandwidth, now and at baseline. docs/bandwidth.md gives the method. */
-#ifndef GPULINK_COST_BANDWIDTH_H
-#define GPULINK_COST_BANDWIDTH_H
+#pragma once
 
 #include "model/node.h"
 
@@ -93,5 +92,3 @@ static inline bool figure_has(const struct figure *figure, enum rate rate)
 
 /* For bandwidth.c: updates the wiring of the GPUs and paths. Returns whether any has changed. */
 bool wiring_update(struct node *node, const struct vec *gpus);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* The bandwidth that a problem costs: the affected parts now, against their baseline. */
-#ifndef GPULINK_COST_COST_H
-#define GPULINK_COST_COST_H
+#pragma once
 
 #include "cost/bandwidth.h"
 
@@ -13,5 +12,3 @@ struct cost {
 };
 
 struct cost problem_cost(const struct node *node, const struct event *problem);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Chooses the best-connected GPUs, by the objective in docs/bandwidth.md. */
-#ifndef GPULINK_COST_PLACE_H
-#define GPULINK_COST_PLACE_H
+#pragma once
 
 #include "model/node.h"
 
@@ -14,5 +13,3 @@ bool device_is_placeable(const struct device *device);
  */
 void place(const struct node *node, const struct vec *candidates, unsigned int count,
 	   struct vec *chosen);
-
-#endif

@@ -3,8 +3,7 @@
  * Compares what the judge last found working with a profile that is not in force. This changes
  * nothing, and neither a silence nor an accepted fault hides a shortfall.
  */
-#ifndef GPULINK_COMPARE_H
-#define GPULINK_COMPARE_H
+#pragma once
 
 #include "config/profile.h"
 #include "model/node.h"
@@ -37,5 +36,3 @@ bool node_is_comparable(const struct node *node);
 
 /* Returns NULL, or the first respect in which the node falls short. The caller frees that. */
 char *compare_with_profile(const struct node *node, const struct profile *profile);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* What was seen of each device and link. This stage opens no problem. */
-#ifndef GPULINK_JUDGE_EVIDENCE_H
-#define GPULINK_JUDGE_EVIDENCE_H
+#pragma once
 
 #include "model/node.h"
 
@@ -28,5 +27,3 @@ void find_likely_peers(struct node *node);
 
 /* If exactly two dead links have no peer, makes them one cable and returns true. */
 bool pair_peerless_links(struct node *node);
-
-#endif

@@ -3,8 +3,7 @@
  * An excuse keeps one subject out of the verdict. It is tied to the board that it was granted for,
  * so it ends at the latest when that board is replaced.
  */
-#ifndef GPULINK_JUDGE_EXCUSE_H
-#define GPULINK_JUDGE_EXCUSE_H
+#pragma once
 
 #include "judge/evidence.h"
 #include "judge/expectation.h"
@@ -68,5 +67,3 @@ bool cables_are_accepted(const struct node *node);
 
 /* A step of the judge, once link health is known: ends the acceptances of repaired parts. */
 void acceptances_expire(struct node *node);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Shared by the code of the witnesses. A @group is a list of sibling devices. */
-#ifndef GPULINK_JUDGE_EXPECTATION_WITNESSES_H
-#define GPULINK_JUDGE_EXPECTATION_WITNESSES_H
+#pragma once
 
 #include "config/profile.h"
 #include "judge/excuse.h"
@@ -88,5 +87,3 @@ static inline struct device *group_first(const struct vec *group)
 {
 	return group->items[0];
 }
-
-#endif

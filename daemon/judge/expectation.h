@@ -4,8 +4,7 @@
  * WITNESS_CABLED persist. The others are evaluated again in each round of the judge, so that
  * nothing stays expected for a reason that no longer holds. This stage opens no problem.
  */
-#ifndef GPULINK_JUDGE_EXPECTATION_H
-#define GPULINK_JUDGE_EXPECTATION_H
+#pragma once
 
 #include "model/node.h"
 
@@ -31,5 +30,3 @@ bool link_in_profile(const struct profile *profile, const struct link *link);
 bool device_lacks_all_links(const struct device *gpu);
 
 bool devices_alike(const struct device *a, const struct device *b);
-
-#endif

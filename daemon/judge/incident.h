@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Finds a new problem's cause and the incident that it belongs to. */
-#ifndef GPULINK_JUDGE_INCIDENT_H
-#define GPULINK_JUDGE_INCIDENT_H
+#pragma once
 
 #include "model/node.h"
 
@@ -12,5 +11,3 @@ struct announcement_entry *incident_find_cause(const struct node *node, enum eve
 /* The open problem whose incident a new fault joins, or NULL for none. @cause may be NULL. */
 const struct event *incident_find_root(const struct node *node, enum event_kind fault,
 				       const char *subject, const struct announcement_entry *cause);
-
-#endif

@@ -5,8 +5,7 @@
  * and takes the time from node->time. Root causes are judged first, so that one fault suppresses
  * the events of its consequences.
  */
-#ifndef GPULINK_JUDGE_JUDGE_H
-#define GPULINK_JUDGE_JUDGE_H
+#pragma once
 
 #include "judge/evidence.h"
 #include "judge/expectation.h"
@@ -83,5 +82,3 @@ void link_set_health(struct link *link, enum link_health health);
 
 /* A link of the GPU fabric: neither PCIe nor to a CPU. */
 bool link_is_fabric(const struct link *link);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* An administrator's commands. An empty subject is the node. Call judge() afterwards. */
-#ifndef GPULINK_JUDGE_OPERATIONS_H
-#define GPULINK_JUDGE_OPERATIONS_H
+#pragma once
 
 #include "model/node.h"
 
@@ -17,5 +16,3 @@ void operation_acknowledge(struct node *node, const char *subject);
 
 /* Makes the subject's present condition its baseline. */
 void operation_accept(struct node *node, const char *subject);
-
-#endif

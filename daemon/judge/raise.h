@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Opening a problem, with its reason, its cause and its incident. */
-#ifndef GPULINK_JUDGE_RAISE_H
-#define GPULINK_JUDGE_RAISE_H
+#pragma once
 
 #include "judge/reasons.h"
 #include "model/problems.h"
@@ -23,5 +22,3 @@ static inline struct detail peer_detail(const struct link *link)
 {
 	return text_detail("peer", link->peer_id);
 }
-
-#endif

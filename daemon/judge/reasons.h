@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Why a problem was opened. A fabric defines the reasons that only it has. */
-#ifndef GPULINK_JUDGE_REASONS_H
-#define GPULINK_JUDGE_REASONS_H
+#pragma once
 
 #include "model/event.h"
 
@@ -71,5 +70,3 @@ REASON(REASON_PORT_SLOW, FAULT_LINK_DEGRADED, "port-rate-reduced",
        "Check the cable and the switch's port, then reset the link. If the rate is intended, accept the baseline.");
 REASON(REASON_MEMBER_DOWN, FAULT_LINK_DEGRADED, "bond-member-down",
        "Find the member in /proc/net/bonding, and check its cable and the switch's port.");
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Turns log lines and trace records into announcements. Each returns false for anything else. */
-#ifndef GPULINK_LISTEN_DECODE_H
-#define GPULINK_LISTEN_DECODE_H
+#pragma once
 
 #include "model/announcement.h"
 #include "model/trace-record.h"
@@ -32,5 +31,3 @@ bool decode_address(struct gl_text *text, bool with_function, char address[GL_ID
 /* Completes @announcement, with a cause that is one line of printable text. Returns true. */
 __printf(5, 6) bool diagnose(struct announcement *announcement, const struct topic *topic, u32 code,
 			     const struct diagnosis *diagnosis, const char *format, ...);
-
-#endif

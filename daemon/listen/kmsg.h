@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Follows the kernel log: /dev/kmsg, or under a sysroot a plain file of its records. */
-#ifndef GPULINK_LISTEN_KMSG_H
-#define GPULINK_LISTEN_KMSG_H
+#pragma once
 
 #include <systemd/sd-event.h>
 
@@ -38,5 +37,3 @@ void kmsg_poll(struct kmsg *kmsg);
 
 /* A negative errno while the log cannot be read, otherwise 0. */
 int kmsg_error(const struct kmsg *kmsg);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Feeds announcements from the log and the tracepoints to the model, and triggers samples. */
-#ifndef GPULINK_LISTEN_LISTENER_H
-#define GPULINK_LISTEN_LISTENER_H
+#pragma once
 
 #include <systemd/sd-event.h>
 
@@ -22,5 +21,3 @@ void listener_free(struct listener *listener);
 
 /* Call once a second, and when the drivers have been released or resumed. */
 void listener_poll(struct listener *listener);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Loading the BPF programs, and attaching each to its tracepoints. */
-#ifndef GPULINK_LISTEN_TRACE_PROGRAMS_H
-#define GPULINK_LISTEN_TRACE_PROGRAMS_H
+#pragma once
 
 #include "model/coverage.h"
 #include "model/trace-record.h"
@@ -29,5 +28,3 @@ struct coverage trace_programs_coverage(const struct trace_programs *programs,
 
 /* How often the kernel skipped a program because it had interrupted that very program. */
 u64 trace_programs_skipped(const struct trace_programs *programs);
-
-#endif

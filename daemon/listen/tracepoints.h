@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Listens to the kernel's and the drivers' tracepoints through BPF. */
-#ifndef GPULINK_LISTEN_TRACEPOINTS_H
-#define GPULINK_LISTEN_TRACEPOINTS_H
+#pragma once
 
 #include <systemd/sd-event.h>
 
@@ -38,5 +37,3 @@ struct coverage tracepoints_coverage(const struct tracepoints *tracepoints, enum
 
 /* The number of records that were neither delivered nor counted in a tally. */
 u64 tracepoints_dropped(const struct tracepoints *tracepoints);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Ending an acceptance, which puts back the baseline that it had lowered. */
-#ifndef GPULINK_MODEL_ACCEPTANCE_H
-#define GPULINK_MODEL_ACCEPTANCE_H
+#pragma once
 
 #include "model/node.h"
 
@@ -10,5 +9,3 @@ void link_end_acceptance(struct node *node, struct link *link);
 void path_end_acceptance(struct node *node, struct path *path);
 void acceptances_end_with_board(struct node *node, struct device *device);
 void acceptances_end(struct node *node);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* A decoded message from the kernel log or a tracepoint. */
-#ifndef GPULINK_MODEL_ANNOUNCEMENT_H
-#define GPULINK_MODEL_ANNOUNCEMENT_H
+#pragma once
 
 #include <gpulink/report.h>
 
@@ -79,5 +78,3 @@ struct announcement {
 	int port;		  /* as the device numbers its links, or NO_PORT */
 	char cause[CAUSE_SIZE];
 };
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Recent announcements, with repeats merged, and the status of their sources. */
-#ifndef GPULINK_MODEL_ANNOUNCEMENTS_H
-#define GPULINK_MODEL_ANNOUNCEMENTS_H
+#pragma once
 
 #include "base/util.h"
 #include "model/announcement.h"
@@ -95,5 +94,3 @@ s64 announcement_deadline_ns(const struct announcement_entry *entry);
 struct target announcement_target(const struct node *node, const struct announcement *decoded);
 /* Whether @address is an end of a PCIe link. */
 bool link_has_port(const struct link *link, const char *address);
-
-#endif

@@ -3,12 +3,9 @@
  * Warnings and silences are timed by the wall clock, since they outlast a boot.
  * Setting that clock must neither end a warning nor prolong a silence.
  */
-#ifndef GPULINK_MODEL_CLOCK_STEP_H
-#define GPULINK_MODEL_CLOCK_STEP_H
+#pragma once
 
 #include "model/node.h"
 
 /* Call with the new clock readings, before they are stored in node->time. */
 void node_follow_clock_step(struct node *node, s64 boottime_ns, s64 realtime_ns);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Folds raw counters, which may restart at any time, into totals that never decrease. */
-#ifndef GPULINK_MODEL_COUNTERS_H
-#define GPULINK_MODEL_COUNTERS_H
+#pragma once
 
 #include <gpulink/report.h>
 
@@ -49,5 +48,3 @@ void counters_restart(struct counters *counters);
 	for (unsigned int counter = 1; (counter) < GL_COUNTERS; (counter)++) \
 		if ((counters)->total[counter] != GL_ABSENT)
 /* NOLINTEND(bugprone-macro-parentheses) */
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* What can and cannot be seen of a device. */
-#ifndef GPULINK_MODEL_COVERAGE_H
-#define GPULINK_MODEL_COVERAGE_H
+#pragma once
 
 #include "model/device.h"
 
@@ -25,5 +24,3 @@ struct coverage coverage_of(const struct node *node, const struct device *device
 
 /* Returns a text such as "read failed: Input/output error". The caller frees it. */
 char *gap_text(const struct gl_gap *gap);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* A device: what its readers last reported, its stored record, and what the judge has found. */
-#ifndef GPULINK_MODEL_DEVICE_H
-#define GPULINK_MODEL_DEVICE_H
+#pragma once
 
 #include "config/distance.h"
 #include "model/counters.h"
@@ -150,5 +149,3 @@ static inline bool devices_share_root_port(const struct device *a, const struct 
 {
 	return device_pcie_distance(a, b) <= DISTANCE_PXB;
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* An event never changes once it is numbered, so the store's thread may read it. */
-#ifndef GPULINK_MODEL_EVENT_H
-#define GPULINK_MODEL_EVENT_H
+#pragma once
 
 #include <gpulink/report.h>
 
@@ -147,5 +146,3 @@ struct event *event_ref(struct event *event);
 void event_unref(struct event *event);
 void events_copy(struct vec *to, const struct vec *from);
 void events_release(struct vec *events);
-
-#endif

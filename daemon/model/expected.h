@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* What the judge expects of each part, and the evidence for it. The outputs show both. */
-#ifndef GPULINK_MODEL_EXPECTED_H
-#define GPULINK_MODEL_EXPECTED_H
+#pragma once
 
 #include <gpulink/report.h>
 
@@ -71,5 +70,3 @@ enum evidence {
 	NOT_SEEN,
 	SEEN_BROKEN,
 };
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* The only way in which generic code reaches the code of a fabric. */
-#ifndef GPULINK_MODEL_FABRIC_H
-#define GPULINK_MODEL_FABRIC_H
+#pragma once
 
 #include "base/json-util.h"
 #include "model/node.h"
@@ -77,5 +76,3 @@ extern const struct fabric_ops *const fabrics[];
 		for_each_fabric(_fabric, hook)      \
 			_fabric->hook(__VA_ARGS__); \
 	} while (0)
-
-#endif

@@ -3,8 +3,7 @@
  * Expectations belong to a slot, and counters to the board in it. A slot is known
  * by its PCI address, which firmware may change, and a board by its UUID or serial.
  */
-#ifndef GPULINK_MODEL_IDENTITY_H
-#define GPULINK_MODEL_IDENTITY_H
+#pragma once
 
 #include "model/node.h"
 
@@ -25,5 +24,3 @@ void board_remove_counters(struct node *node, struct device *device);
 
 /* Closes the device's problems and forgets it. Invalidates all device, link and path pointers. */
 void node_remove_device(struct node *node, struct device *device, const char *why);
-
-#endif

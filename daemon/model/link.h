@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* One port of a device: its stored record, its latest reading, and what the judge has found. */
-#ifndef GPULINK_MODEL_LINK_H
-#define GPULINK_MODEL_LINK_H
+#pragma once
 
 #include "model/device.h"
 
@@ -98,5 +97,3 @@ const char *ber_text(u32 ber, char buffer[BER_TEXT_SIZE]);
 /* Adds the link's latest reading to its history. link_learn_use() leaves out the rate. */
 void link_learn(struct node *node, struct link *link);
 void link_learn_use(struct link *link);
-
-#endif

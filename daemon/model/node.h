@@ -3,8 +3,7 @@
  * The node as the daemon knows it. A time whose name ends in _ns is from CLOCK_BOOTTIME, and means
  * nothing after a reboot. One that ends in _usec is from the wall clock.
  */
-#ifndef GPULINK_MODEL_NODE_H
-#define GPULINK_MODEL_NODE_H
+#pragma once
 
 #include "config/config.h"
 #include "model/announcements.h"
@@ -140,5 +139,3 @@ void node_forget_device(struct node *node, const struct device *device);
 unsigned int node_count_kind(const struct node *node, u32 kind);
 /* The direct cables between GPUs, as the drivers count them; 0 if any pair has no count. */
 unsigned int node_count_cables(const struct node *node);
-
-#endif

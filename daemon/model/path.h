@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* The best route between two GPUs. */
-#ifndef GPULINK_MODEL_PATH_H
-#define GPULINK_MODEL_PATH_H
+#pragma once
 
 #include <gpulink/paths.h>
 
@@ -33,5 +32,3 @@ struct path {
 u32 path_baseline_weight(const struct path *path);
 /* As nvidia-smi names it: PIX, PXB, PHB, NODE or SYS. Empty if it is not known. */
 const char *path_pcie_distance(const struct path *path);
-
-#endif

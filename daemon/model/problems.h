@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* The open problems, and the events that are waiting to be stored. Only the judge opens a problem.
  */
-#ifndef GPULINK_MODEL_PROBLEMS_H
-#define GPULINK_MODEL_PROBLEMS_H
+#pragma once
 
 #include "model/node.h"
 
@@ -31,5 +30,3 @@ void problems_close(struct node *node,
 bool problem_involves(const struct event *problem, const void *device_id);
 /* The worst severity among the subject's open problems. */
 enum health problems_health(const struct node *node, const char *subject);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* How the readers' reports get into the model. */
-#ifndef GPULINK_MODEL_REPORTS_H
-#define GPULINK_MODEL_REPORTS_H
+#pragma once
 
 #include "model/node.h"
 
@@ -23,5 +22,3 @@ bool listing_covers(unsigned long reader_mask, u32 kind, u32 reader);
 
 /* Every expected reader has reported, and none is still confirming a drop. */
 bool node_is_fully_sampled(const struct node *node);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* A silenced subject is still judged and recorded, but does not count in the node's health. */
-#ifndef GPULINK_MODEL_SILENCE_H
-#define GPULINK_MODEL_SILENCE_H
+#pragma once
 
 #include "model/node.h"
 
@@ -17,5 +16,3 @@ void silences_end_with_board(struct node *node, const struct device *device);
 bool silence_covers(const struct node *node, const struct silence_record *silence,
 		    const char *subject, u64 incident);
 bool is_silenced(const struct node *node, const char *subject, u64 incident);
-
-#endif

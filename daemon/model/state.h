@@ -3,8 +3,7 @@
  * A part of the daemon keeps its own state of a device, link or path here, so that the model need
  * not know its type. The state starts zeroed, is not stored, and goes away with its object.
  */
-#ifndef GPULINK_MODEL_STATE_H
-#define GPULINK_MODEL_STATE_H
+#pragma once
 
 #include "base/util.h"
 
@@ -21,5 +20,3 @@ void states_free(struct state_block *list);
                                                                              \
 		return state_get(&owner->states, &key, sizeof(struct name)); \
 	}
-
-#endif

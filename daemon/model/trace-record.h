@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* What the BPF programs hand to the daemon. */
-#ifndef GPULINK_MODEL_TRACE_RECORD_H
-#define GPULINK_MODEL_TRACE_RECORD_H
+#pragma once
 
 #include <linux/types.h>
 
@@ -37,5 +36,3 @@ struct trace_record {
 	char device[TRACE_DEVICE_SIZE]; /* a PCI address */
 	char text[TRACE_TEXT_SIZE];
 };
-
-#endif

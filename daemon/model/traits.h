@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Properties of device kinds, readers and gaps, so that generic code need not name any. */
-#ifndef GPULINK_MODEL_TRAITS_H
-#define GPULINK_MODEL_TRAITS_H
+#pragma once
 
 #include <gpulink/link-types.h>
 
@@ -70,5 +69,3 @@ static inline bool link_type_is_to_cpu(u32 type)
 	return type && type <= GL_LINK_TYPE_MAX && !traits->uplink && !traits->joins_gpus &&
 	       !traits->leaves_node;
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Recently repaired critical problems, which may have opened and closed between two scrapes. */
-#ifndef GPULINK_OUTPUT_BRIEF_PROBLEMS_H
-#define GPULINK_OUTPUT_BRIEF_PROBLEMS_H
+#pragma once
 
 #include "model/node.h"
 
@@ -19,5 +18,3 @@ struct brief_problems {
 void brief_problems_take(struct brief_problems *brief, struct event *event);
 void brief_problems_expire(struct brief_problems *brief, u64 now_usec);
 void brief_problems_release(struct brief_problems *brief);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Where the node is below its baseline, whether or not that has opened a problem. */
-#ifndef GPULINK_CHANGES_H
-#define GPULINK_CHANGES_H
+#pragma once
 
 #include "model/node.h"
 
@@ -14,5 +13,3 @@ struct change {
 
 /* Lists both ends of a cable. The caller frees the items, which last until the node changes. */
 void list_baseline_changes(const struct node *node, struct vec *changes);
-
-#endif

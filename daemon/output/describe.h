@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* The node as JSON. What is not known is left out. The caller puts the result. */
-#ifndef GPULINK_OUTPUT_DESCRIBE_H
-#define GPULINK_OUTPUT_DESCRIBE_H
+#pragma once
 
 #include "base/json-util.h"
 #include "cost/bandwidth.h"
@@ -30,5 +29,3 @@ char *profile_export(const struct node *node);
 
 /* Why the node cannot be exported as a profile, or NULL if it can. */
 const char *profile_export_refusal(const struct node *node);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Writes Prometheus's text format. */
-#ifndef GPULINK_OUTPUT_METRICS_OUTPUT_H
-#define GPULINK_OUTPUT_METRICS_OUTPUT_H
+#pragma once
 
 #include "model/node.h"
 
@@ -46,5 +45,3 @@ void series(struct output *out, const char *const *labels, u64 value);
 void time_series(struct output *out, const char *const *labels, u64 usec);
 /* Writes a series' name and labels, for a value that is no integer. The caller ends the line. */
 void put_name(struct output *out, const char *const *labels);
-
-#endif

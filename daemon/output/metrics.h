@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* The node in Prometheus's text format. The caller frees the result. */
-#ifndef GPULINK_OUTPUT_METRICS_H
-#define GPULINK_OUTPUT_METRICS_H
+#pragma once
 
 #include "output/brief-problems.h"
 
@@ -21,5 +20,3 @@ char *metrics_render_stopped(void);
 
 void metrics_put_bandwidth(struct output *out, const struct node *node);
 void metrics_put_announcements(struct output *out, const struct node *node);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Keeps the metrics in a file for node-exporter's textfile collector. */
-#ifndef GPULINK_TEXTFILE_H
-#define GPULINK_TEXTFILE_H
+#pragma once
 
 #include <systemd/sd-event.h>
 
@@ -22,5 +21,3 @@ void textfile_abandon(struct textfile *textfile);
 
 /* After a @clean_stop the file holds only gpulink_running 0. */
 void textfile_free(struct textfile *textfile, bool clean_stop);
-
-#endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-#ifndef GPULINK_PROBE_PROBE_H
-#define GPULINK_PROBE_PROBE_H
+#pragma once
 
 #include <pthread.h>
 
@@ -62,5 +61,3 @@ void send_done(void);
 void publish_report(struct gl_sampler *sampler, bool changed);
 /* Sends the postponed reports together, so that the daemon wakes only once. */
 void send_postponed(void);
-
-#endif

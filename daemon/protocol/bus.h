@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* What gpulinkd and gpulinkctl share of the D-Bus interface. */
-#ifndef GPULINK_BUS_PROTOCOL_H
-#define GPULINK_BUS_PROTOCOL_H
+#pragma once
 
 #include <systemd/sd-bus.h>
 
@@ -22,5 +21,3 @@ struct profile;
 int bus_append_profile(sd_bus_message *call, const struct profile *profile);
 /* @profile must be zeroed, and afterwards points into @call. */
 int bus_read_profile(sd_bus_message *call, struct profile *profile, sd_bus_error *error);
-
-#endif

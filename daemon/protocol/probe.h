@@ -4,8 +4,7 @@
  * messages report-change-ntf and report-delete-ntf, and NLMSG_DONE once it has listed every device.
  * It exits when the socket closes. The daemon sends a word, or a word and a PCI address.
  */
-#ifndef GPULINK_SOURCE_PROBE_PROTOCOL_H
-#define GPULINK_SOURCE_PROBE_PROTOCOL_H
+#pragma once
 
 #include <linux/genetlink.h>
 
@@ -16,5 +15,3 @@
 #define PROBE_RESCAN "rescan"
 #define PROBE_REBOUND "rebound " /* the device's driver has come or gone */
 #define PROBE_SAMPLE "sample "	 /* read the device again at once */
-
-#endif

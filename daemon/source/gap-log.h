@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Logs each gap in the readers' coverage once. */
-#ifndef GPULINK_SOURCE_GAP_LOG_H
-#define GPULINK_SOURCE_GAP_LOG_H
+#pragma once
 
 #include "model/node.h"
 
@@ -12,5 +11,3 @@ struct gap_log {
 
 void gap_log_update(struct gap_log *log, const struct node *node);
 void gap_log_release(struct gap_log *log);
-
-#endif

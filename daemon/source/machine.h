@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Which machine and which boot this is, from /proc and /sys or from a sysroot's copy of them. */
-#ifndef GPULINK_SOURCE_MACHINE_H
-#define GPULINK_SOURCE_MACHINE_H
+#pragma once
 
 #include <gpulink/report.h>
 
@@ -14,5 +13,3 @@ struct machine {
 
 /* Call at the start, and then once a second. */
 void machine_update(struct machine *machine, struct node *node);
-
-#endif

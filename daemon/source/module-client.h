@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* The daemon's end of the module's netlink family. */
-#ifndef GPULINK_MODULE_CLIENT_H
-#define GPULINK_MODULE_CLIENT_H
+#pragma once
 
 #include "source/source.h"
 
@@ -22,5 +21,3 @@ void module_client_sample(struct module_client *client, const char *device);
 /* Shows a probe's report in the module, or takes it away. @client may be NULL. */
 void module_client_mirror(struct module_client *client, const struct gl_report *report,
 			  bool deleted);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Runs one gpulink-probe, takes its reports into the model, and restarts it when it dies. */
-#ifndef GPULINK_SOURCE_PROBE_CHILD_H
-#define GPULINK_SOURCE_PROBE_CHILD_H
+#pragma once
 
 #include "source/source.h"
 
@@ -57,5 +56,3 @@ void probe_child_sample(struct probe_child *probe, const char *device);
 
 /* Copies the probe's last failure, or "", to the source errors of its readers. */
 void probe_child_copy_error(const struct probe_child *probe);
-
-#endif

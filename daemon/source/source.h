@@ -3,8 +3,7 @@
  * Where reports come from. The module is preferred. While it is missing or its reads are denied, a
  * probe runs the same readers and sends the same messages.
  */
-#ifndef GPULINK_SOURCE_SOURCE_H
-#define GPULINK_SOURCE_SOURCE_H
+#pragma once
 
 #include <systemd/sd-event.h>
 
@@ -43,5 +42,3 @@ bool source_holds_drivers(const struct source *source);
 void source_take_report(struct node *node, struct gl_report *report, bool deleted);
 
 enum source_kind source_current(const struct source *source);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* What is read from the SQLite database, and written to it. */
-#ifndef GPULINK_STORE_DB_H
-#define GPULINK_STORE_DB_H
+#pragma once
 
 #include "store/tables.h"
 
@@ -32,5 +31,3 @@ int db_write_signalled(sqlite3 *db, u64 sequence);
 int db_read_history(sqlite3 *db, const char *board, const char *slot, const char *link,
 		    struct vec *records);
 int db_read_events(sqlite3 *db, u64 after, unsigned int max, struct vec *events);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Opens or creates the database in the state directory, or copies one that cannot be written. */
-#ifndef GPULINK_STORE_FILE_H
-#define GPULINK_STORE_FILE_H
+#pragma once
 
 #include "store/db.h"
 
@@ -29,5 +28,3 @@ enum opening store_file_open(struct store_file *file, const char *new_id, struct
 void store_file_close(struct store_file *file);
 
 void store_id_generate(char id[GL_TEXT_SIZE]);
-
-#endif

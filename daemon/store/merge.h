@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Joins a store that could not be read at the start with what has happened since. */
-#ifndef GPULINK_STORE_MERGE_H
-#define GPULINK_STORE_MERGE_H
+#pragma once
 
 #include "store/unsaved.h"
 
@@ -17,5 +16,3 @@ void store_merge(struct node *node, struct node *stored, struct unsaved *unsaved
 
 void merge_events(struct node *node, const struct node *live, struct vec *events,
 		  struct vec *unsignalled);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Shared by store.c and queries.c */
-#ifndef GPULINK_STORE_PRIVATE_H
-#define GPULINK_STORE_PRIVATE_H
+#pragma once
 
 #include "base/worker.h"
 #include "store/file.h"
@@ -32,5 +31,3 @@ struct store {
 	struct unsaved unsaved;
 	struct vec emit_queue;
 };
-
-#endif

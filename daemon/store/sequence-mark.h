@@ -3,8 +3,7 @@
  * The number of the last emitted event, so that the next run does not reuse it. It is kept outside
  * the database, which may have failed to save that event.
  */
-#ifndef GPULINK_STORE_SEQUENCE_MARK_H
-#define GPULINK_STORE_SEQUENCE_MARK_H
+#pragma once
 
 #include <gpulink/base.h>
 
@@ -14,5 +13,3 @@ void sequence_mark_remove(const char *directory);
 
 /* Returns 0 if there is no mark for @store_id. */
 u64 sequence_mark_get(const char *directory, const char *store_id);
-
-#endif

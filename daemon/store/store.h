@@ -4,8 +4,7 @@
  * events are emitted only afterwards, so that a crash loses none. A slow or failing disk delays
  * them only briefly. A failed write is retried later, and so is a failed open.
  */
-#ifndef GPULINK_STORE_STORE_H
-#define GPULINK_STORE_STORE_H
+#pragma once
 
 #include <systemd/sd-event.h>
 
@@ -51,5 +50,3 @@ u64 store_first_sequence(const struct store *store);
 
 /* "ok", "failing", or "volatile" if no store has been read or made. */
 const char *store_state_name(const struct store *store);
-
-#endif

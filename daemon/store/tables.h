@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* How the model's records map to rows. */
-#ifndef GPULINK_STORE_TABLES_H
-#define GPULINK_STORE_TABLES_H
+#pragma once
 
 #include <sqlite3.h>
 
@@ -42,5 +41,3 @@ bool row_is_history(const struct row *row);
 
 /* The list ends with a column that has no name. */
 const struct column *table_columns(const char *table);
-
-#endif

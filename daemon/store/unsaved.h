@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Events and history that are not yet in the database, and cannot be rebuilt from the node. */
-#ifndef GPULINK_STORE_UNSAVED_H
-#define GPULINK_STORE_UNSAVED_H
+#pragma once
 
 #include "store/db.h"
 
@@ -26,5 +25,3 @@ void unsaved_keep_history(struct unsaved *unsaved, struct node *node);
 void unsaved_forget(struct unsaved *unsaved, u64 sequence);
 
 void unsaved_release(struct unsaved *unsaved);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* What a verb of gpulinkctl declares, and the parsers of its arguments. */
-#ifndef GPULINK_CTL_VERB_H
-#define GPULINK_CTL_VERB_H
+#pragma once
 
 #include "ctl/format/output.h"
 
@@ -53,5 +52,3 @@ int moment_argument(const char *option, const char *string, u64 *usec);
 /* Whether the argument @next continues @string: "2" "h", "1h" "30min", "today" "8:00". */
 bool duration_is_split(const char *string, const char *next);
 bool moment_is_split(const char *string, const char *next);
-
-#endif

@@ -3,8 +3,7 @@
  * A capture is what the real readers have asked for. They run over a host that
  * notes each answer, and the way that led to it, in a tree.
  */
-#ifndef GPULINK_CTL_CAPTURE_H
-#define GPULINK_CTL_CAPTURE_H
+#pragma once
 
 #include <pthread.h>
 
@@ -48,5 +47,3 @@ int recorder_read(const char *path, void *buf, size_t size, u32 offset);
 /* From now on, only the files that identify this device are read. */
 void recorder_restrict(const char *address);
 bool recorder_is_restricted(const char *address);
-
-#endif

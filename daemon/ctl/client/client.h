@@ -3,8 +3,7 @@
  * Calls to org.gpulink1.Manager. Each has a deadline, which covers connecting too. A call that
  * fails prints nothing and returns a negative errno or NULL; client_fail() then tells the user.
  */
-#ifndef GPULINK_CTL_CLIENT_H
-#define GPULINK_CTL_CLIENT_H
+#pragma once
 
 #include "protocol/bus.h"
 #include "ctl/format/json.h"
@@ -53,5 +52,3 @@ const char *client_failure_text(void);
 int client_fail(void);
 /* For a call that changes something, which it may still do after the deadline. */
 int client_fail_change(void);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* The node as Describe() gives it. */
-#ifndef GPULINK_CTL_VIEW_H
-#define GPULINK_CTL_VIEW_H
+#pragma once
 
 #include "ctl/client/client.h"
 
@@ -86,5 +85,3 @@ bool view_load_subject(struct view *view, const char *name, json_object **ret_su
 const char *view_load_id(struct view *view, const char *name);
 /* The id of something that the node may no longer have; NULL if @name cannot be one. */
 const char *view_past_id(const struct view *view, const char *name);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* What a fabric may add to gpulinkctl, by defining NAME_ctl in fabric/NAME/ctl/. */
-#ifndef GPULINK_CTL_FABRICS_H
-#define GPULINK_CTL_FABRICS_H
+#pragma once
 
 #include "ctl/args/verb.h"
 #include "ctl/client/view.h"
@@ -29,5 +28,3 @@ extern const struct fabric_ctl *const fabric_ctls[];
 				(*_f)->hook(argument);                              \
 		}                                                                   \
 	} while (0)
-
-#endif

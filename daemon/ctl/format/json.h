@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Shorthands for JSON. Whatever is missing reads as empty, zero or false. */
-#ifndef GPULINK_CTL_JSON_H
-#define GPULINK_CTL_JSON_H
+#pragma once
 
 #include "base/json-util.h"
 #include "ctl/format/text.h"
@@ -67,5 +66,3 @@ const char *tally_text(json_object *counts, const char *between);
 
 /* An array of references to the objects in a list. */
 json_object *json_array_of(const struct vec *objects);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Writing for people. Text is cleaned here, so verbs may pass on whatever the daemon gave them. */
-#ifndef GPULINK_CTL_OUTPUT_H
-#define GPULINK_CTL_OUTPUT_H
+#pragma once
 
 #include "ctl/format/json.h"
 
@@ -57,5 +56,3 @@ void print_json_line(json_object *object);
 int print_json_list(const char *key, const struct vec *objects);
 /* Prints @sentence, or with --json { @key: @value, until_usec }. Returns the exit status. */
 int print_outcome(const char *key, bool value, u64 until_usec, const char *sentence);
-
-#endif

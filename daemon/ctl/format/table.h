@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Aligned columns, whose cells are cleaned as all other output is. */
-#ifndef GPULINK_CTL_TABLE_H
-#define GPULINK_CTL_TABLE_H
+#pragma once
 
 #include "ctl/format/output.h"
 
@@ -17,5 +16,3 @@ struct table *table_with_columns(const char *const *titles);
 void table_add(struct table *table, enum style style, const char *cell);
 /* Columns move closer together if that makes them fit. Nothing is ever cut off. */
 void table_print(struct table *table, unsigned int indent);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Strings for output. All that these return lasts until text_release(). */
-#ifndef GPULINK_CTL_TEXT_H
-#define GPULINK_CTL_TEXT_H
+#pragma once
 
 #include "base/clock.h"
 #include "base/util.h"
@@ -38,5 +37,3 @@ const char *duration_text(u64 usec);
 const char *moment_text(u64 usec);
 /* "2026-01-31 08:00:00 (5min ago)" */
 const char *moment_relative_text(u64 usec);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* The parts of the output that several verbs have. */
-#ifndef GPULINK_CTL_SECTIONS_H
-#define GPULINK_CTL_SECTIONS_H
+#pragma once
 
 #include "ctl/fabrics/fabrics.h"
 #include "ctl/format/table.h"
@@ -52,5 +51,3 @@ bool event_opens_problem(json_object *event);
 /* Gives the event its "incident". @incidents collects those of problems, for their recoveries. */
 void note_incident(json_object *incidents, json_object *event);
 void print_event(json_object *event, unsigned int indent, bool with_incident);
-
-#endif

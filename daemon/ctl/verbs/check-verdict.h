@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* The daemon's verdict in one line, with all that keeps it from being a plain OK. */
-#ifndef GPULINK_CTL_CHECK_VERDICT_H
-#define GPULINK_CTL_CHECK_VERDICT_H
+#pragma once
 
 #include "ctl/client/view.h"
 #include "model/event.h"
@@ -21,5 +20,3 @@ int health_named(const char *name);
 struct verdict verdict_on(const struct view *view, json_object *comparison, bool require_baseline);
 
 const char *verdict_line(const struct verdict *verdict, size_t max_length);
-
-#endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-#ifndef GPULINK_CTL_VERBS_H
-#define GPULINK_CTL_VERBS_H
+#pragma once
 
 #include "ctl/sections/sections.h"
 
@@ -13,5 +12,3 @@ extern const struct verb verb_status, verb_links, verb_show, verb_topo, verb_top
  * a @name the subject is the node. @hint follows any that stay open. Returns the exit status.
  */
 int close_problems(const char *method, const char *name, const char *done, const char *hint);
-
-#endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-#ifndef GPULINK_FABRIC_AMD_AMD_H
-#define GPULINK_FABRIC_AMD_AMD_H
+#pragma once
 
 #include "listen/decode.h"
 #include "model/fabric.h"
@@ -12,5 +11,3 @@ extern const struct topic amdgpu_topic;
 bool amd_decode_line(const char *line, struct announcement *ret);
 bool amd_decode_message(struct log_decoder *decoder, const char *driver, const char *message,
 			struct announcement *ret);
-
-#endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-#ifndef GPULINK_FABRIC_NIC_NIC_H
-#define GPULINK_FABRIC_NIC_NIC_H
+#pragma once
 
 #include "model/fabric.h"
 
@@ -32,5 +31,3 @@ void nic_annotate(const struct node *node, struct event *fault);
 void nic_describe_device(json_object *object, const struct node *node, const struct device *device);
 void nic_describe_link(json_object *object, const struct link *link);
 void nic_put_metrics(struct output *out, const struct node *node);
-
-#endif

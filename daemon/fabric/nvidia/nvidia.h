@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-#ifndef GPULINK_FABRIC_NVIDIA_NVIDIA_H
-#define GPULINK_FABRIC_NVIDIA_NVIDIA_H
+#pragma once
 
 #include "listen/decode.h"
 #include "model/fabric.h"
@@ -25,5 +24,3 @@ void nvidia_judge(struct node *node);
 void nvidia_describe_device(json_object *object, const struct node *node,
 			    const struct device *device);
 void nvidia_put_metrics(struct output *out, const struct node *node);
-
-#endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-#ifndef GPULINK_FABRIC_PCIE_PCIE_H
-#define GPULINK_FABRIC_PCIE_PCIE_H
+#pragma once
 
 #include "listen/decode.h"
 #include "model/fabric.h"
@@ -12,5 +11,3 @@ bool pcie_decode_message(struct log_decoder *decoder, const char *driver, const 
 			 struct announcement *ret);
 bool pcie_decode_trace(const struct trace_record *record, const char *text,
 		       struct announcement *ret);
-
-#endif

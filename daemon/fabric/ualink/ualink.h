@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-#ifndef GPULINK_FABRIC_UALINK_UALINK_H
-#define GPULINK_FABRIC_UALINK_UALINK_H
+#pragma once
 
 #include "model/fabric.h"
 
@@ -14,5 +13,3 @@ unsigned int pod_count_expected(const struct device *gpu);
 void ualink_describe_device(json_object *description, const struct node *node,
 			    const struct device *device);
 void ualink_put_metrics(struct output *out, const struct node *node);
-
-#endif

@@ -3,8 +3,7 @@
  * The kernel structures that the programs read; libbpf relocates the offsets. All are vmlinux
  * types, because reading a module's BTF takes CAP_SYS_ADMIN.
  */
-#ifndef GPULINK_LISTEN_BPF_KERNEL_H
-#define GPULINK_LISTEN_BPF_KERNEL_H
+#pragma once
 
 #define __relocated __attribute__((preserve_access_index))
 
@@ -25,5 +24,3 @@ struct pci_bus {
 	struct pci_dev *self;
 	unsigned char cur_bus_speed;
 } __relocated;
-
-#endif

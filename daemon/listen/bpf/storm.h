@@ -4,8 +4,7 @@
  * tallies. The daemon removes a tally only long after its window has ended, so that no program can
  * still be adding to it.
  */
-#ifndef GPULINK_LISTEN_BPF_STORM_H
-#define GPULINK_LISTEN_BPF_STORM_H
+#pragma once
 
 #include "model/trace-record.h"
 
@@ -34,5 +33,3 @@ struct storm_tally {
 	__u32 delivered;
 	__u32 family_seen;
 };
-
-#endif

@@ -3,8 +3,7 @@
  * The readers of NICs. scan.c finds the NICs without calling into their drivers, port.c paces the
  * reads, and each reader says which files hold what.
  */
-#ifndef GPULINK_FABRIC_NIC_READER_NIC_H
-#define GPULINK_FABRIC_NIC_READER_NIC_H
+#pragma once
 
 #include "base/util.h"
 #include "probe/probe.h"
@@ -115,5 +114,3 @@ void nic_report(struct gl_sampler *sampler, const struct port_class *class,
 void nic_release(struct gl_sampler *sampler);
 
 extern const struct gl_reader gl_rdma_reader, gl_ethernet_reader;
-
-#endif

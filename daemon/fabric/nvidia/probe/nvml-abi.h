@@ -4,8 +4,7 @@
  * needs nothing from NVIDIA. NV_X is NVML's NVML_X. tests/nvml checks all of it
  * against the real header, and fails if anything here is left unchecked.
  */
-#ifndef GPULINK_NVML_ABI_H
-#define GPULINK_NVML_ABI_H
+#pragma once
 
 #include <gpulink/base.h>
 
@@ -273,5 +272,3 @@ struct nv_functions {
 	NV_FUNCTIONS(DECLARE)
 #undef DECLARE
 };
-
-#endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-#ifndef GPULINK_FABRIC_NVIDIA_PROBE_NVML_READER_H
-#define GPULINK_FABRIC_NVIDIA_PROBE_NVML_READER_H
+#pragma once
 
 #include "fabric/nvidia/probe/nvml-abi.h"
 #include "portable/sampler/sampler.h"
@@ -131,5 +130,3 @@ void nvml_pace(struct gl_sampler *sampler, struct gl_report *report);
 void nvml_send_switches(const struct gl_sampler *sampler, bool changed);
 
 extern const struct gl_reader gl_nvml_reader;
-
-#endif
