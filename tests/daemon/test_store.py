@@ -37,6 +37,17 @@ def test_an_event_is_stored_before_it_is_signalled(daemon):
             assert rows == [(1, "device-lost", lost.subject)]
 
 
+def test_details_have_the_same_types_on_the_bus_when_they_come_from_the_store(daemon):
+    node = daemon.watch(platforms.mi300x())
+    node.drop_cable(0, 1)
+    daemon.wait_for(lambda: len(daemon.signalled()) == 2)
+    with daemon.stopped():
+        pass
+    down, longer = (event[-1] for event in daemon.call("ListEvents", "tu", 0, 0))
+    assert (down["confirmed"], down["incident"], down["peer"][0]) == (("b", True), ("t", 1), "s")
+    assert (longer["old_weight"], longer["new_weight"]) == (("u", 15), ("u", 30))
+
+
 def test_a_store_of_format_1_opens_whole(daemon):
     daemon.state_dir.mkdir()
     with database(daemon) as db:
