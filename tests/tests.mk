@@ -54,7 +54,10 @@ bench:
 test-hardware: all
 	@$(RUN_PYTHON) tests/hardware/compare.py
 
+# The object stands for the source and its headers, so only what has changed is checked again.
+$(BUILD)/obj/%.tidy: %.c $(BUILD)/obj/%.o .clang-tidy
+	clang-tidy --quiet $< -- $(COMPILE_FLAGS) && touch $@
+
 lint:
 	@tests/install-packages build userspace guest lint
-	@$(MAKE) -s $(BPF_SKELETON)
-	@COMPILE_FLAGS='$(subst ',,$(COMPILE_FLAGS))' PYTHON=$(PYTHON) tests/lint $(BUILD)/lint
+	@PYTHON=$(PYTHON) tests/lint $(BUILD)/lint
