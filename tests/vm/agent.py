@@ -125,6 +125,13 @@ def write(path, data):
             raise OSError(f"short write to {path}")
 
 
+def replace(path, data):
+    """In one step, making the directories above it."""
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    write(f"{path}.new", data)
+    os.rename(f"{path}.new", path)
+
+
 def exists(path):
     return os.path.exists(path)
 

@@ -17,9 +17,7 @@ def publish(guest, node, only=""):
     """Replace the stand-in's files, each in one step."""
     for name, entry in node.library.entries().items():
         if entry.kind == Kind.FILE and name.endswith(only):
-            guest.write("/run/standin.new", entry.data)
-            script = 'mkdir -p "${0%/*}" && mv /run/standin.new "$0"'
-            guest.run(["sh", "-c", script, f"{ROOT}/{name}"])
+            guest.call("replace", f"{ROOT}/{name}", entry.data)
 
 
 @contextlib.contextmanager

@@ -171,8 +171,9 @@ class Product:
         return self.guest.run(["systemctl", "show", "-P", name, UNIT]).stdout.strip()
 
     def start(self):
-        script = f"systemctl start {UNIT} && systemctl show -P InvocationID {UNIT}"
-        self._invocation = self.guest.run(script).stdout.strip()
+        self.guest.run(["systemctl", "start", UNIT])
+        link = f"/run/systemd/units/invocation:{UNIT}"
+        self._invocation = self.guest.inspect([link])[link]
 
     def stop(self):
         self.guest.run(["systemctl", "stop", UNIT])

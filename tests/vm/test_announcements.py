@@ -70,7 +70,7 @@ def node(guest, product, _standin):
     product.expect_kernel_warnings(DRIVER_LINES)
     before = guest.node
     node = product.share(platforms.hgx_h200)
-    if node is not before:
+    if node is not before or not guest.exists(nvidia.ROOT):
         nvidia.publish(guest, node)
     if node is not before or product.unit("ActiveState") != "active":
         start_afresh(guest, product)

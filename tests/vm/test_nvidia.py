@@ -1,32 +1,22 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 """NVLink, from the stand-in library through the installed service into sysfs and the metrics."""
 
-import shlex
-
 import pytest
 
 from sim import platforms
-from sim.nvidia.node import environment
 from vm.guest import wait_for
-from vm.nvidia import ROOT, publish
+from vm.nvidia import publish, standing_in
 from vm.product import CLASS, UNIT, by_id, link_directory, summary
-
-DROP_IN = f"/run/systemd/system/{UNIT}.d"
 
 
 @pytest.fixture
 def nvidia_node(guest, product):
     """Eight H200 and their four switches."""
-    product.discard_node()
-    node = guest.present(platforms.hgx_h200())
-    publish(guest, node)
-    settings = shlex.join(f"{name}={value}" for name, value in environment(ROOT).items())
-    guest.run(["mkdir", "-p", DROP_IN])
-    guest.write(f"{DROP_IN}/standin.conf", f"[Service]\nEnvironment={settings}\n")
-    guest.run("systemctl daemon-reload")
-    yield node
-    product.discard_node()
-    guest.run(f"rm -r {DROP_IN} {ROOT} && systemctl daemon-reload")
+    node = product.share(platforms.hgx_h200)
+    with standing_in(guest):
+        publish(guest, node)
+        yield node
+        product.stop()
 
 
 def nvml_probe(guest):
@@ -80,7 +70,7 @@ def test_an_nvlink_drop_shows_everywhere_and_a_stopped_probe_is_no_drop(
 
     probe = nvml_probe(guest)
     guest.run(f"kill -STOP {probe}")
-    wait_for(lambda: all_are("unknown"), timeout=120, interval=0.5, what="stale links")
+    wait_for(lambda: all_are("unknown"), timeout=120, interval=2, what="stale links")
     assert states(guest, pcie_links) == {"up"}
     seen = product.wait_until(lambda seen: by_id(seen["links"])[near]["state"] == "unknown")
     assert {by_id(seen["links"])[id]["health"] for id in pcie_links} == {"ok"}
@@ -88,6 +78,6 @@ def test_an_nvlink_drop_shows_everywhere_and_a_stopped_probe_is_no_drop(
     assert link_up(product, pcie_links[0]) == 1
 
     guest.run(f"kill -CONT {probe}")
-    wait_for(lambda: all_are("up"), timeout=120, interval=0.5, what="fresh links")
+    wait_for(lambda: all_are("up"), timeout=120, interval=2, what="fresh links")
     product.wait_until_healthy()
     assert summary(product.events()) == [("link-down", near), ("link-up", near)]
