@@ -236,7 +236,17 @@ def passthrough(warp, node):
             stays_quiet(warp)
 
 
-@pytest.mark.parametrize("platform", PLATFORMS)
+# One of each kind of fabric.
+EVERY_RUN = (
+    "mi210", "mi250x", "mi300x", "a100_mesh", "h100_pcie_bridged", "hgx_h200", "gb200_tray",
+    "pcie_with_nics",
+)  # fmt: skip
+
+
+@pytest.mark.parametrize(
+    "platform",
+    [pytest.param(name, marks=[pytest.mark.full] * (name not in EVERY_RUN)) for name in PLATFORMS],
+)
 def test_a_planned_change_is_no_fault(warp, platform):
     node = PLATFORMS[platform]()
     node.set_hosting("bare-metal")

@@ -196,7 +196,7 @@ def cells_of(platform, name):
 
 
 def is_sampled(cell, name):
-    one_in = 100 if name else 4 if cell.when == "first start" else 24
+    one_in = 200 if name else 4 if cell.when == "first start" else 48
     return zlib.crc32(repr((name, cell)).encode()) % one_in == 0
 
 

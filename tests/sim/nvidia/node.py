@@ -60,7 +60,9 @@ class NvidiaNode(Node):
         return [self.library, *super()._parts()]
 
     def _changed(self, *parts):
-        super()._changed(*(parts and (self.library, *parts)))
+        # The library's answers take long to work out, and none depends on the host.
+        affects_answers = parts and parts != (self.host,)
+        super()._changed(*((self.library, *parts) if affects_answers else parts))
 
     def _answers_changed(self):
         self._changed(self.library)
