@@ -36,6 +36,9 @@ MASKED = (
         )
     ),
 )  # fmt: skip
+# The caches that hold the module's memory. Checking the others too makes a guest a quarter slower,
+# and is left to `make test-full`.
+QUICK_ARGUMENTS = "slub_debug=-;FZP,kmalloc-*,kernfs_*,skbuff_* cgroup_disable=memory"
 # Plugging a node in takes seconds. So the tests that bring their own come first, and the rest share
 # one. The guest's own tests are cheapest before the product is installed.
 FIRST = (
@@ -72,7 +75,9 @@ def kernel(request):
 @pytest.fixture(scope="session")
 def guest(kernel):
     """It has no GPU until a test calls present(), so install() can come first."""
-    guest = Guest(kernel, BUILD / "vm" / kernel.series, Setup(masked=MASKED))
+    quick = kernel.series in kernels.HEADERS_METAPACKAGES and not os.environ.get("GPULINK_FULL")
+    setup = Setup(masked=MASKED, kernel_arguments=QUICK_ARGUMENTS if quick else "")
+    guest = Guest(kernel, BUILD / "vm" / kernel.series, setup)
     yield guest
     guest.machine.stop()
 

@@ -78,7 +78,7 @@ def test_the_vendor_driver_unloads_and_rebinds_while_it_is_sampled(guest, produc
     product.mend_hive()
 
 
-@pytest.mark.parametrize("error", ["EBUSY", "EPERM"])
+@pytest.mark.parametrize("error", ["EBUSY", pytest.param("EPERM", marks=pytest.mark.full)])
 def test_a_hive_reset_is_no_drop_and_is_logged_once(product, node, error):
     def xgmi_states(seen):
         return {link["state"] for link in seen["links"] if link["id"] in node.peers()}

@@ -9,6 +9,7 @@ import pytest
 from sim import platforms
 from sim.directory import DirectoryPresentation
 from sim.entries import KERNEL, Kind
+from vm import kernels
 from vm.machine import GuestError
 
 KFD = "/sys/class/kfd/kfd/topology"
@@ -131,6 +132,17 @@ def test_commands_report_their_user_failures_and_timeouts(guest):
     assert guest.run("exit 3", check=False).returncode == 3
     with pytest.raises(GuestError, match="no result"):
         guest.run("sleep 100", check=False, timeout=0.1)
+
+
+def test_the_caches_that_the_module_uses_are_checked(guest):
+    if guest.kernel.series not in kernels.HEADERS_METAPACKAGES:
+        pytest.skip("KASAN checks this kernel's memory")
+    files = [
+        f"/sys/kernel/slab/{cache}/{check}"
+        for cache in ("kmalloc-64", "kmalloc-4k", "kernfs_node_cache", "skbuff_head_cache")
+        for check in ("poison", "red_zone", "sanity_checks")
+    ]
+    assert guest.inspect(files) == dict.fromkeys(files, b"1\n")
 
 
 def test_node_exporter_answers(guest):
