@@ -221,16 +221,20 @@ static void stop(int signal)
 static void wait_until(u64 until_usec, bool for_keys)
 {
 	struct pollfd keyboard = { .fd = for_keys ? STDIN_FILENO : -1, .events = POLLIN };
-	u64 now;
+	u64 left_usec;
 
-	while (!stopping && (now = now_usec(CLOCK_MONOTONIC)) < until_usec) {
-		u64 msec = min((until_usec - now) / USEC_PER_MSEC + 1, (u64)INT_MAX);
+	/* At least once, or no key would be read while frames take longer than the interval. */
+	do {
 		char key = 0;
 
-		if (poll(&keyboard, 1, (int)msec) > 0 &&
+		left_usec = until_usec - min(until_usec, now_usec(CLOCK_MONOTONIC));
+		if (!stopping &&
+		    poll(&keyboard, 1,
+			 (int)min((left_usec + USEC_PER_MSEC - 1) / USEC_PER_MSEC, (u64)INT_MAX)) >
+			    0 &&
 		    (read(STDIN_FILENO, &key, 1) <= 0 || key == 'q' || key == 'Q'))
 			stopping = true;
-	}
+	} while (!stopping && left_usec);
 }
 
 static int watch(char **names, u64 interval_usec, u64 iterations, bool on_screen, bool for_keys)
