@@ -208,6 +208,28 @@ static bool is_only_by_siblings(const struct path *path)
 	return witnesses == WITNESS_SIBLINGS;
 }
 
+struct path_recovery {
+	s64 detour_since_ns; /* since when a lost path has had a route, but a longer one */
+};
+
+static DEFINE_STATE(path_recovery, path)
+
+/*
+ * Cables that come up together are read one GPU after another, so a lost path may seem to return as
+ * a detour. It stays lost until the other GPUs have had time to be read.
+ */
+static bool is_recovering(const struct node *node, const struct path *path)
+{
+	s64 *since_ns = &path_recovery(path)->detour_since_ns;
+
+	if (path->current.weight <= path_baseline_weight(path) ||
+	    !problem_find(node, FAULT_PATH_LOST, path->id))
+		*since_ns = 0;
+	else if (!*since_ns)
+		*since_ns = node->time.now_ns;
+	return *since_ns && node->time.now_ns - *since_ns < MAX_SETTLING_NS;
+}
+
 static void raise_events(struct node *node, const struct path *path, const struct gl_path *judged)
 {
 	const struct path_record *record = &path->record;
@@ -217,7 +239,8 @@ static void raise_events(struct node *node, const struct path *path, const struc
 	u64 round_incident;
 	bool grown = gl_link_traits(record->type)->forwards && judged->weight > baseline;
 
-	if (!record->hops || !path->ends[0]->judged || !path->ends[1]->judged)
+	if (!record->hops || !path->ends[0]->judged || !path->ends[1]->judged ||
+	    is_recovering(node, path))
 		return;
 
 	if (path->current.hops) {

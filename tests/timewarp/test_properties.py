@@ -148,11 +148,6 @@ def test_problems_match_the_model_after_random_faults(warp, platform, seed, shar
     play(warp, platform, seed, restarts)
 
 
-@pytest.mark.xfail(
-    strict=True,
-    raises=AssertionError,
-    reason="the judge runs after each report, and sees a detour until the next GPU is read",
-)
 def test_cables_that_are_mended_together_raise_no_detour(warp):
     node = warp.watch(platforms.mi300x(), CONFIG)
     with node.batch():
@@ -165,3 +160,18 @@ def test_cables_that_are_mended_together_raise_no_detour(warp):
             node.mend_cable(a, b)
     warp.run(2.5)
     assert {event.kind for event in warp.events[first:]} == {"link-up", "path-restored"}
+
+
+def test_a_lost_path_that_comes_back_only_as_a_detour_is_still_a_problem(warp):
+    node = warp.watch(platforms.mi300x(), CONFIG)
+    with node.batch():
+        for a, b in itertools.product(range(2), range(2, 8)):
+            node.drop_cable(a, b)
+    warp.run(2.5)
+    node.mend_cable(0, 2)
+    path = f"{node.addresses[1]}-{node.addresses[7]}"
+    for _ in range(25):
+        warp.run(0.1)
+        kinds = [kind for kind, subject, _ in warp.problems() if subject == path]
+        assert len(kinds) == 1
+    assert kinds == ["path-weight-increased"]
