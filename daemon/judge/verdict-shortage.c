@@ -20,6 +20,16 @@ static bool is_short_of(const struct node *node, u32 kind)
 	return node_shortage(node, kind)->missing && !shortage_is_accepted(node, kind);
 }
 
+/* Until its first report nothing says what model a device is, so it is in no count. */
+static unsigned int count_unidentified(const struct node *node, u32 kind)
+{
+	const struct device *device;
+
+	return vec_count(device, &node->devices,
+			 device->record.kind == kind && !device->record.vendor &&
+				 device->feeds[GPULINK_READER_PCIE].exists);
+}
+
 /* A NIC's name and role are not known until it has been read. */
 static bool any_nic_is_unread(const struct node *node)
 {
@@ -64,7 +74,9 @@ void judge_device_shortages(struct node *node)
 		const struct shortage *shortage = node_shortage(node, shortages[i].kind);
 
 		if (is_short_of(node, shortages[i].kind) &&
-		    (shortages[i].kind != GPULINK_KIND_NIC || !nics_may_still_appear(node)))
+		    (shortages[i].kind == GPULINK_KIND_NIC ?
+			     !nics_may_still_appear(node) :
+			     shortage->missing > count_unidentified(node, shortages[i].kind)))
 			problem_open(node, *shortages[i].reason, "",
 				     DETAILS(VOUCHED_BY(shortage->witnesses)), "%s",
 				     shortage->message);

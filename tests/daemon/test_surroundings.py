@@ -240,3 +240,15 @@ def test_a_log_that_nobody_reads(daemon):
         daemon.process.terminate()
         assert re.search(r"^\d messages were dropped", log.read(), re.M)
     daemon.stop()
+
+
+@pytest.mark.parametrize("gone", [False, True])
+def test_a_gpu_that_has_not_been_read_yet_is_not_missing(daemon, gone):
+    node = platforms.mi300x()
+    node.hang_reads(0, "power/runtime_status")
+    if gone:
+        node.remove(7)
+    daemon.watch(node)
+    daemon.wait_for(lambda: daemon.describe()["fingerprint"])
+    assert daemon.get("Health") == ("critical" if gone else "unknown")
+    assert [event.kind for event in daemon.events()].count("device-lost") == gone
