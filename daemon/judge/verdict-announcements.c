@@ -121,14 +121,22 @@ static bool is_from_gpu_driver(const struct announcement_entry *entry)
 	return entry->decoded.topic->origin == FROM_GPU_DRIVER;
 }
 
-static bool any_gpu_is_unjudged(const struct node *node)
+static bool switch_ports_are_known(const struct device *gpu)
 {
-	const struct device *device;
+	const struct link *link;
 
-	node_for_each_kind(device, node, GPULINK_KIND_GPU)
-		if (!device->judged && device->present)
-			return true;
-	return false;
+	return vec_find(link, &gpu->links, link_is_fabric(link)) &&
+	       !vec_find(link, &gpu->links, link_is_fabric(link) && !link->record.peer_link[0]);
+}
+
+/* A switch port that is in no GPU's map can belong only to a GPU whose map is incomplete. */
+static bool may_be_port_of_unjudged_gpu(const struct node *node)
+{
+	const struct device *gpu;
+
+	return vec_find(gpu, &node->devices,
+			gpu->record.kind == GPULINK_KIND_GPU && !gpu->judged && gpu->present &&
+				!switch_ports_are_known(gpu));
 }
 
 /* Resetting, unbinding or passing through a GPU causes errors at its port and its switch. */
@@ -139,7 +147,7 @@ static bool is_side_effect(const struct node *node, const struct announcement_en
 		return false;
 	if (entry->decoded.port != NO_PORT && !target.link &&
 	    !entry->decoded.diagnosis->whole_switch)
-		return any_gpu_is_unjudged(node);
+		return may_be_port_of_unjudged_gpu(node);
 	return !target.device->judged || target.device->info.flags & GPULINK_REPORT_FLAGS_RESETTING;
 }
 

@@ -237,6 +237,14 @@ def test_an_unmapped_switch_port_may_be_that_of_a_gpu_in_a_guest(rig):
     rig.expect_no_more()
 
 
+def test_an_excluded_gpu_does_not_excuse_a_switch_port_that_is_not_its_own(rig):
+    node = platforms.hgx_h200()
+    rig.watch(node, config=f"[Daemon]\nExclude={node.addresses[6]}\n")
+    rig.write_log(kmsg.sxid(node.switches[2], 20034, "Fatal, Link 99 LTSSM Fault Up"))
+    (error,) = rig.expect(("driver-error", node.switches[2]))
+    assert error.severity == "critical"
+
+
 def test_the_bind_that_logs_a_failure_does_not_cure_it(rig):
     rig.daemon.interval = "100ms"
     node = rig.watch(platforms.radeon())
