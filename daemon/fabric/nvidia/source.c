@@ -70,7 +70,7 @@ static void follow_bus(struct probe_child *probe)
 
 	vec_for_each(device, &node->devices)
 		if (is_bound(device))
-			gl_set_string(gpus.ids[gpus.count++], device->record.id);
+			gl_copy_string(gpus.ids[gpus.count++], GL_ID_SIZE, device->record.id);
 	vec_for_each(device, &node->devices) {
 		bool wanted =
 			device->record.kind == GPULINK_KIND_GPU ? is_bound(device) : gpus.count;
