@@ -42,15 +42,23 @@ def test_the_daemon_does_not_fetch_mirrors(guest, product, node, netlink):
     client.send(request)
     product.settle()
 
-    event = f"{TRACE}/events/syscalls/sys_exit_recvmsg"
+    event, pid = f"{TRACE}/events/syscalls/sys_exit_recvmsg", product.unit("MainPID")
+
+    # Switching a tracepoint patches the kernel's code, and an emulated processor that runs that code
+    # meanwhile may crash. So the daemon stands still, and the scheduler's tracepoints stay off.
+    def switch(value):
+        guest.run(f"kill -STOP {pid}; echo {value} >{event}/enable; kill -CONT {pid}")
+
     guest.run(f"mkdir {TRACE}")
     try:
-        guest.write(f"{event}/filter", f"common_pid == {product.unit('MainPID')} && ret > 1000")
-        guest.write(f"{event}/enable", "1")
+        guest.write(f"{TRACE}/options/record-cmd", "0")
+        guest.write(f"{event}/filter", f"common_pid == {pid} && ret > 1000")
+        switch(1)
         product.settle()
         product.settle()
         trace = guest.read(f"{TRACE}/trace")
     finally:
+        switch(0)
         guest.run(f"rmdir {TRACE}")
     sizes = [int(size, 16) for size in re.findall(r"sys_recvmsg -> (0x\w+)", trace)]
     assert sizes and max(sizes) < 40_000
