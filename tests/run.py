@@ -11,12 +11,13 @@ import xml.etree.ElementTree
 BUILD = pathlib.Path(os.environ.get("GPULINK_BUILD", "build"))
 FULL = bool(os.environ.get("GPULINK_FULL"))
 PYTEST = [sys.executable, "-m", "pytest", "-q"]
+NICE = ["nice", "-n10"]
 PROCESSORS = len(os.sched_getaffinity(0))
 
 
 def userspace(workers):
     """They give way to the guest, whose tests run one at a time and so take longest."""
-    return ["nice", "-n5", *PYTEST, "-n", str(min(workers, 12)), "tests", "--ignore=tests/vm"]
+    return [*NICE, *PYTEST, "-n", str(min(workers, 12)), "tests", "--ignore=tests/vm"]
 
 
 # The build, the command, and the markers that select for `make test` and for `make test-full`.
@@ -43,6 +44,9 @@ def run(suite):
     build, command, quick, full = SUITES[suite]
     report = BUILD / f"{suite}.xml"
     report.unlink(missing_ok=True)
+    make = [*NICE, "make", "-s", f"BUILD={BUILD}", "sanitized-programs"]
+    if suite == "sanitized" and subprocess.run(make).returncode:
+        return 0, 1, 0
     command = [*command, f"--junitxml={report}", "-m", full if FULL else quick]
     environment = os.environ | {"GPULINK_BUILD": str(build)}
     result = subprocess.run(command, env=environment, stdout=subprocess.PIPE, text=True)

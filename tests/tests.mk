@@ -7,7 +7,7 @@ RUN_PYTHON = GPULINK_BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON)
 JOBS := -j$(shell nproc)
 SANITIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
 
-.PHONY: test-programs test test-userspace test-full test-hardware demo bench lint
+.PHONY: test-programs sanitized-programs test test-userspace test-full test-hardware demo bench lint
 
 # The daemon's objects as an archive, of which a test takes what it needs.
 DAEMON_ARCHIVE := $(BUILD)/obj/libdaemon.a
@@ -30,11 +30,14 @@ $(BUILD)/timewarp: LINK += -Wl,--wrap=gl_host_read_at,--wrap=gl_host_readlink,--
 
 test-programs: all $(UNIT_TESTS) $(BUILD)/timewarp
 
+# tests/run.py asks for these once the guest has been started.
+sanitized-programs:
+	$(MAKE) $(JOBS) test-programs BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)'
+
 test: SUITES := guest
 test test-userspace:
 	@tests/install-packages build userspace $(SUITES)
 	$(MAKE) -s $(JOBS) $(if $(GPULINK_FULL),test-programs,all $(BUILD)/timewarp)
-	$(MAKE) -s $(JOBS) test-programs BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)'
 	$(RUN_PYTHON) tests/run.py sanitized plain $(SUITES)
 
 test-full:

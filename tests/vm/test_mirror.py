@@ -44,14 +44,14 @@ def test_the_daemon_does_not_fetch_mirrors(guest, product, node, netlink):
 
     event, pid = f"{TRACE}/events/syscalls/sys_exit_recvmsg", product.unit("MainPID")
 
-    # Switching a tracepoint patches the kernel's code, and an emulated processor that runs that code
-    # meanwhile may crash. So the daemon stands still, and the scheduler's tracepoints stay off.
+    # Switching a tracepoint patches the kernel, and an emulated processor that runs the code just
+    # then may crash. So the daemon stands still, and the scheduler's tracepoints stay off.
     def switch(value):
         guest.run(f"kill -STOP {pid}; echo {value} >{event}/enable; kill -CONT {pid}")
 
+    guest.write("/sys/kernel/tracing/options/record-cmd", "0")
     guest.run(f"mkdir {TRACE}")
     try:
-        guest.write(f"{TRACE}/options/record-cmd", "0")
         guest.write(f"{event}/filter", f"common_pid == {pid} && ret > 1000")
         switch(1)
         product.settle()
