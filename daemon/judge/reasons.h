@@ -64,6 +64,8 @@ REASON(REASON_ALL_LINKS_DOWN, FAULT_DEVICE_ISOLATED, "all-links-down",
        "Drain the node and reset the GPU. If it stays cut off, have it serviced.");
 REASON(REASON_READ_HANGS, FAULT_DEVICE_STALLED, "read-hangs",
        "Look for firmware timeouts in the kernel log, and reset the GPU.");
+REASON(REASON_NIC_READ_HANGS, FAULT_DEVICE_STALLED, "read-hangs",
+       "Look for the NIC's firmware errors in the kernel log. Reload its driver or power-cycle the node.");
 REASON(REASON_PORT_DOWN, FAULT_LINK_DOWN, "port-down",
        "Check the port's cable, its transceivers and the switch's port; for InfiniBand also the subnet manager.");
 REASON(REASON_PORT_SLOW, FAULT_LINK_DEGRADED, "port-rate-reduced",

@@ -66,7 +66,11 @@ static void judge_stall(struct node *node, struct device *device)
 		const struct feed *feed = &device->feeds[reader];
 
 		if (feed->report.info.flags & GPULINK_REPORT_FLAGS_STALLED)
-			problem_open(node, REASON_READ_HANGS, id, NULL,
+			problem_open(node,
+				     device->record.kind == GPULINK_KIND_NIC ?
+					     REASON_NIC_READ_HANGS :
+					     REASON_READ_HANGS,
+				     id, NULL,
 				     "%s does not answer the %s reader; its links cannot be seen",
 				     id, gl_reader_name(reader));
 		all_fresh &= !feed->exists || feed_is_fresh(node, feed);

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <ctype.h>
+
 #include <gpulink/names.h>
 
 #include "base/util.h"
@@ -20,6 +22,46 @@ bool diagnose(struct announcement *announcement, const struct topic *topic, u32 
 	FORMAT_ARGUMENTS(announcement->cause, format);
 	announcement->cause[strcspn(announcement->cause, "\n")] = '\0';
 	gl_make_printable(announcement->cause);
+	return true;
+}
+
+/* Takes the first @len characters of @pattern, which hold no *. */
+static bool take_words(struct gl_text *text, const char *pattern, size_t len)
+{
+	struct gl_text rest = *text;
+	u64 number;
+
+	for (size_t i = 0; i < len; i++) {
+		if (pattern[i] == ' ') {
+			while (rest.pos < rest.end && isspace((u8)*rest.pos))
+				rest.pos++;
+		} else if (pattern[i] == '#') {
+			if (!gl_text_number(&rest, 10, &number))
+				return false;
+		} else if (rest.pos == rest.end ||
+			   tolower((u8)*rest.pos++) != tolower((u8)pattern[i])) {
+			return false;
+		}
+	}
+	*text = rest;
+	return true;
+}
+
+bool decode_pattern(struct gl_text *text, const char *pattern)
+{
+	struct gl_text rest = *text;
+
+	for (bool may_skip = false;; may_skip = true) {
+		size_t len = strcspn(pattern, "*");
+
+		while (!take_words(&rest, pattern, len))
+			if (!may_skip || rest.pos++ == rest.end)
+				return false;
+		if (!pattern[len])
+			break;
+		pattern += len + 1;
+	}
+	*text = rest;
 	return true;
 }
 

@@ -25,6 +25,13 @@ static inline struct gl_text text_of(const char *string)
 	return (struct gl_text){ string, string + strlen(string) };
 }
 
+/*
+ * Takes @pattern from the start of @text. Drivers reword their messages, so case is ignored, and a
+ * space matches any white space or none. # matches a decimal number, and * skips to the first
+ * place where the pattern up to the next * matches.
+ */
+bool decode_pattern(struct gl_text *text, const char *pattern);
+
 /* Parses "0000:05:00.0". Unless @with_function, parses "0000:05:00" and gives "0000:05:00.". */
 bool decode_address(struct gl_text *text, bool with_function, char address[GL_ID_SIZE]);
 

@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
+import collections
 import contextlib
 import json
 import os
@@ -103,6 +104,10 @@ class Warp:
 
     def describe(self):
         return by_id(self.ask("describe")["node"])
+
+    def reads(self):
+        """How often each file of sysfs has been read since the last call."""
+        return collections.Counter(self.ask("reads")["reads"])
 
     def check(self):
         return self.ask("check")["line"]

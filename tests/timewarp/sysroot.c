@@ -6,6 +6,7 @@
  * and the answer is repeated. Directories are listed by name, so that the order of the samples does
  * not depend on the file system.
  */
+#include <errno.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -32,6 +33,7 @@ struct answer {
 	struct answer *next;
 	struct question question;
 	int result;
+	int64_t times;
 	/* Of LIST, an array of names. */
 	void *data;
 	size_t length;
@@ -49,6 +51,7 @@ int __real_sysfs_list(const char *path, visitor *visit, void *userdata);
 int __wrap_sysfs_list(const char *path, visitor *visit, void *userdata);
 
 static struct answer *buckets[BUCKETS];
+static json_object *reads;
 
 static void *checked(void *memory)
 {
@@ -113,16 +116,37 @@ static const struct answer *ask(struct question q, void *buf)
 			continue;
 		if (buf && answer->length)
 			memcpy(buf, answer->data, answer->length);
+		answer->times++;
 		return answer;
 	}
 
 	answer = checked(calloc(1, sizeof(*answer) + length + 1));
 	answer->question = q;
 	answer->question.path = memcpy(answer->path, q.path, length + 1);
+	answer->times = 1;
 	answer->next = *bucket;
 	*bucket = answer;
 	ask_the_file_system(answer, buf);
 	return answer;
+}
+
+static void count_reads(const struct answer *answer)
+{
+	json_object *count;
+
+	if (answer->question.operation > READ_AT || answer->result == -ENOENT)
+		return;
+	reads = reads ?: checked(json_object_new_object());
+	if (json_object_object_get_ex(reads, answer->path, &count))
+		json_object_int_inc(count, answer->times);
+	else
+		json_object_object_add(reads, answer->path, json_object_new_int64(answer->times));
+}
+
+void sysroot_take_reads(json_object *object)
+{
+	json_object_object_add(object, "reads", reads ?: json_object_new_object());
+	reads = NULL;
 }
 
 void sysroot_may_have_changed(void)
@@ -132,6 +156,7 @@ void sysroot_may_have_changed(void)
 			struct answer *answer = *bucket;
 
 			*bucket = answer->next;
+			count_reads(answer);
 			for (size_t i = 0; answer->question.operation == LIST && i < answer->length;
 			     i++)
 				free(((char **)answer->data)[i]);

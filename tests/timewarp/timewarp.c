@@ -9,6 +9,7 @@
  * (nothing happens meanwhile), "describe", "acknowledge SUBJECT", "accept SUBJECT".
  * "silence SUBJECT" lasts for a day, and "release S" for so long. "check" gives the line of
  * gpulinkctl check. "slow MS" makes each read of an RDMA port take so long.
+ * "reads" says how often each file has been read since it was last asked.
  * "step S" sets the wall clock. "stop" saves first; the end of the input is a crash.
  */
 #include <err.h>
@@ -238,6 +239,8 @@ static void obey(const char *verb, const char *argument, json_object *reply)
 		wall_offset_ns += atoll(argument) * NSEC_PER_SEC;
 	} else if (gl_streq(verb, "slow")) {
 		port_read_ns = atoll(argument) * NSEC_PER_MSEC;
+	} else if (gl_streq(verb, "reads")) {
+		sysroot_take_reads(reply);
 	} else if (gl_streq(verb, "describe")) {
 		json_add(reply, "node", client_describe(EVERYTHING));
 	} else if (gl_streq(verb, "metrics")) {

@@ -41,7 +41,7 @@ DIAGNOSIS(reset_failed, FATAL, "reset-failed", "that its reset has failed",
 DIAGNOSIS(lost, LOST, "fell-off-bus", "that it is lost from the bus",
 	  "Drain and power-cycle the node. If it recurs, have the GPU serviced.");
 
-/* Patterns match the start of a message, and # matches a number. The index serves as the code. */
+/* Patterns match the start of a message. The index serves as the code. */
 static const struct message {
 	const char *pattern;
 	const struct diagnosis *diagnosis;
@@ -74,29 +74,13 @@ static const struct message {
 	{ "SMU is in hanged state", &hint },
 };
 
-static bool take_pattern(struct gl_text *text, const char *pattern)
-{
-	struct gl_text rest = *text;
-	u64 number;
-
-	for (; *pattern; pattern++) {
-		const char literal[] = { *pattern, '\0' };
-
-		if (*pattern == '#' ? !gl_text_number(&rest, 10, &number) :
-				      !gl_text_take(&rest, literal))
-			return false;
-	}
-	*text = rest;
-	return true;
-}
-
 /* Skips a prefix such as "socket: 6, die: 1, ". */
 static void skip_location(struct gl_text *text)
 {
 	static const char *const fields[] = { "socket: #", "die: #", "aid: #", "fw_status: 0x" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
-		if (!take_pattern(text, fields[i]))
+		if (!decode_pattern(text, fields[i]))
 			continue;
 		text->pos += strspn(text->pos, "0123456789abcdef");
 		text->pos += strspn(text->pos, ", ");
@@ -111,7 +95,7 @@ bool amd_decode_message(struct log_decoder *decoder, const char *driver, const c
 	if (!gl_streq(driver, "amdgpu"))
 		return false;
 	gl_text_take(&text, "amdgpu: ");
-	take_pattern(&text, "{#}");
+	decode_pattern(&text, "{#}");
 	message = text.pos;
 	skip_location(&text);
 	/* Ignore a message that counts 0 errors. */
@@ -119,7 +103,7 @@ bool amd_decode_message(struct log_decoder *decoder, const char *driver, const c
 		return false;
 
 	for (u32 i = 0; i < ARRAY_SIZE(messages); i++)
-		if (take_pattern(&text, messages[i].pattern))
+		if (decode_pattern(&text, messages[i].pattern))
 			return diagnose(ret, &amdgpu_topic, i, messages[i].diagnosis, "amdgpu: %s",
 					message);
 	return false;
