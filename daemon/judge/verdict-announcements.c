@@ -7,51 +7,13 @@
  */
 #include "judge/incident.h"
 #include "judge/judge.h"
+#include "judge/recovery.h"
 
 #define PROBE_MARGIN_NS (2 * NSEC_PER_SEC)
-/* A reset request is seldom read, so it may still be reported this long after the reset. */
-#define RESET_REQUEST_SETTLES_NS (2 * NSEC_PER_SEC)
 
 DIAGNOSIS(stale_fatal_error, WARNING, "logged-earlier",
 	  "a fatal error from when gpulinkd was not running",
 	  "If the device has been reset since, acknowledge this. If not, reset it.");
-
-static bool applies_to(const struct node *node, const struct announcement_entry *reset,
-		       const struct device *device)
-{
-	const struct device *origin = announcement_target(node, &reset->decoded).device;
-
-	if (!reset->decoded.address[0])
-		return device->record.vendor == reset->decoded.vendor;
-	return origin == device ||
-	       (origin && origin->record.hive && origin->record.hive == device->record.hive);
-}
-
-/* When the device was last seen to be reset or, if @in_place, to recover at all; 0 if never. */
-static s64 last_recovery_ns(const struct node *node, const struct device *device, bool in_place)
-{
-	const struct announcement_entry *entry;
-	s64 reset_ns = 0;
-
-	/* Unbinding does not count as a reset, but binding again does. */
-	if (device->info.flags & (GPULINK_REPORT_FLAGS_SETTLING | GPULINK_REPORT_FLAGS_RESETTING) ||
-	    device->info.state == GPULINK_DEVICE_STATE_UNBOUND)
-		return 0;
-	/* A reader that holds the driver sees no resets: its restarts are mode changes. */
-	for (unsigned int reader = 0; reader <= GL_READER_MAX; reader++)
-		if (!reader_traits(reader)->holds_driver)
-			reset_ns = max(reset_ns, (s64)device->feeds[reader].report.restarted_ns);
-	vec_for_each(entry, &node->announcements.recent)
-		if (meaning_of(entry) == MEANS_RESET_DONE && applies_to(node, entry, device) &&
-		    (in_place || !entry->decoded.diagnosis->in_place))
-			reset_ns = max(reset_ns, entry->logged_ns);
-	return reset_ns;
-}
-
-static s64 last_reset_ns(const struct node *node, const struct device *device)
-{
-	return last_recovery_ns(node, device, false);
-}
 
 static s64 operation_end_ns(const struct announcement_entry *entry)
 {
@@ -80,7 +42,7 @@ const struct announcement_entry *find_failed_probe(const struct node *node,
 				entry->logged_ns + PROBE_MARGIN_NS > device->record.bound_ns &&
 				(entry->decoded.address[0] ?
 					 gl_streq(entry->decoded.address, device->record.id) :
-					 applies_to(node, entry, device)));
+					 announcement_applies_to(node, entry, device)));
 }
 
 static void begin_grace(struct node *node, const struct announcement_entry *reset)
@@ -88,7 +50,7 @@ static void begin_grace(struct node *node, const struct announcement_entry *rese
 	struct device *device;
 
 	vec_for_each(device, &node->devices)
-		if (applies_to(node, reset, device))
+		if (announcement_applies_to(node, reset, device))
 			device->record.restarted_ns =
 				max(device->record.restarted_ns, reset->logged_ns);
 }
@@ -337,75 +299,6 @@ void judge_announced_roots(struct node *node)
 	judge_pending(node, is_root_without_link);
 }
 
-/*
- * Infers a reset that no reader reports: the driver asks for one until it has happened. Returns the
- * earliest time at which the reset can have happened, or 0.
- */
-static s64 track_reset_request(struct node *node, struct device *device)
-{
-	const struct feed *feed = device_vendor_feed(device);
-	s64 *wanted_ns = &device->record.reset_wanted_ns, before_ns = *wanted_ns;
-	bool wanted;
-
-	if (!feed || !device->judged || !feed_is_fresh(node, feed))
-		return 0;
-	wanted = feed->report.info.flags & GPULINK_REPORT_FLAGS_NEEDS_RESET;
-	if (!wanted && !feed_is_complete(feed))
-		return 0;
-	*wanted_ns = wanted ? (s64)feed->report.sampled_ns : 0;
-	node->save_soon |= wanted != !!before_ns;
-	return wanted ? 0 : before_ns;
-}
-
-/* The message that asked for the reset may have been overwritten, or never logged. */
-static void raise_unannounced_reset_request(struct node *node, struct device *device)
-{
-	static const struct diagnosis reset_request = {
-		.reason = "recovery-needed",
-		.action =
-			"Drain the node and reset the GPU. If it still asks for recovery, reboot.",
-	};
-	struct device_record *record = &device->record;
-	_cleanup_(freep) char *message = NULL;
-
-	if (!record->reset_wanted_ns || !device->judged || record->failed_ns ||
-	    problem_find(node, FAULT_DRIVER_FATAL, record->id) ||
-	    announcements_pending(&node->announcements) ||
-	    record->reset_wanted_ns < last_reset_ns(node, device) + RESET_REQUEST_SETTLES_NS)
-		return;
-	record->failed_ns = record->reset_wanted_ns - 1;
-	message = format_string("%s reports that it needs recovery", record->id);
-	problem_announce(node, FAULT_DRIVER_FATAL, &reset_request, NULL, record->id,
-			 DETAILS(text_detail("cause", "the driver asks for a reset or a reboot")),
-			 message);
-}
-
-static void judge_recovery(struct node *node, struct device *device)
-{
-	struct device_record *record = &device->record;
-	s64 reset_ns = track_reset_request(node, device);
-
-	if ((record->failed_ns || record->warned_ns) && device->judged)
-		reset_ns = max(reset_ns, last_reset_ns(node, device));
-	if (reset_ns > record->failed_ns)
-		record->failed_ns = 0;
-	if (reset_ns > record->warned_ns)
-		record->warned_ns = 0;
-	if (record->recovering_ns && device->judged &&
-	    max(reset_ns, last_recovery_ns(node, device, true)) > record->recovering_ns)
-		record->recovering_ns = 0;
-
-	raise_unannounced_reset_request(node, device);
-	if (!record->failed_ns && !record->recovering_ns)
-		problem_close(node, FAULT_DRIVER_FATAL, record->id, NULL,
-			      "%s has been reset or recovered", record->id);
-	if (node->time.now_ns - record->warned_ns >= node->config->quiet_ns)
-		record->warned_ns = 0;
-	if (!record->warned_ns)
-		problem_close(node, FAULT_DRIVER_WARNING, record->id, NULL,
-			      "%s has been reset, or long been quiet", record->id);
-}
-
 void judge_announcements(struct node *node)
 {
 	const struct announcement_entry *entry;
@@ -421,14 +314,4 @@ void judge_announcements(struct node *node)
 	vec_for_each(entry, &node->announcements.recent)
 		if (entry->pending)
 			node->record.log_sequence = min(node->record.log_sequence, entry->sequence);
-}
-
-void judge_acknowledge_announced(struct node *node, struct device *device)
-{
-	struct device_record *record = &device->record;
-
-	record->warned_ns = record->failed_ns = record->recovering_ns = record->lost_ns = 0;
-	for (enum event_kind fault = FAULT_DRIVER_WARNING; fault <= FAULT_DRIVER_FATAL; fault++)
-		problem_close(node, fault, record->id, CLOSED_BECAUSE("acknowledged"),
-			      "The driver's error on %s has been acknowledged", record->id);
 }

@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* What closes a driver-error: a reset, a recovery that the driver reports, or a quiet period. */
+#include "judge/judge.h"
+#include "judge/recovery.h"
+
+/* A reset request is seldom read, so it may still be reported this long after the reset. */
+#define RESET_REQUEST_SETTLES_NS (2 * NSEC_PER_SEC)
+
+bool announcement_applies_to(const struct node *node, const struct announcement_entry *reset,
+			     const struct device *device)
+{
+	const struct device *origin = announcement_target(node, &reset->decoded).device;
+
+	if (!reset->decoded.address[0])
+		return device->record.vendor == reset->decoded.vendor;
+	return origin == device ||
+	       (origin && origin->record.hive && origin->record.hive == device->record.hive);
+}
+
+s64 last_recovery_ns(const struct node *node, const struct device *device, bool in_place)
+{
+	const struct announcement_entry *entry;
+	s64 reset_ns = 0;
+
+	/* Unbinding does not count as a reset, but binding again does. */
+	if (device->info.flags & (GPULINK_REPORT_FLAGS_SETTLING | GPULINK_REPORT_FLAGS_RESETTING) ||
+	    device->info.state == GPULINK_DEVICE_STATE_UNBOUND)
+		return 0;
+	/* A reader that holds the driver sees no resets: its restarts are mode changes. */
+	for (unsigned int reader = 0; reader <= GL_READER_MAX; reader++)
+		if (!reader_traits(reader)->holds_driver)
+			reset_ns = max(reset_ns, (s64)device->feeds[reader].report.restarted_ns);
+	vec_for_each(entry, &node->announcements.recent)
+		if (meaning_of(entry) == MEANS_RESET_DONE &&
+		    announcement_applies_to(node, entry, device) &&
+		    (in_place || !entry->decoded.diagnosis->in_place))
+			reset_ns = max(reset_ns, entry->logged_ns);
+	return reset_ns;
+}
+
+s64 last_reset_ns(const struct node *node, const struct device *device)
+{
+	return last_recovery_ns(node, device, false);
+}
+
+/*
+ * Infers a reset that no reader reports: the driver asks for one until it has happened. Returns the
+ * earliest time at which the reset can have happened, or 0.
+ */
+static s64 track_reset_request(struct node *node, struct device *device)
+{
+	const struct feed *feed = device_vendor_feed(device);
+	s64 *wanted_ns = &device->record.reset_wanted_ns, before_ns = *wanted_ns;
+	bool wanted;
+
+	if (!feed || !device->judged || !feed_is_fresh(node, feed))
+		return 0;
+	wanted = feed->report.info.flags & GPULINK_REPORT_FLAGS_NEEDS_RESET;
+	if (!wanted && !feed_is_complete(feed))
+		return 0;
+	*wanted_ns = wanted ? (s64)feed->report.sampled_ns : 0;
+	node->save_soon |= wanted != !!before_ns;
+	return wanted ? 0 : before_ns;
+}
+
+/* The message that asked for the reset may have been overwritten, or never logged. */
+static void raise_unannounced_reset_request(struct node *node, struct device *device)
+{
+	static const struct diagnosis reset_request = {
+		.reason = "recovery-needed",
+		.action =
+			"Drain the node and reset the GPU. If it still asks for recovery, reboot.",
+	};
+	struct device_record *record = &device->record;
+	_cleanup_(freep) char *message = NULL;
+
+	if (!record->reset_wanted_ns || !device->judged || record->failed_ns ||
+	    problem_find(node, FAULT_DRIVER_FATAL, record->id) ||
+	    announcements_pending(&node->announcements) ||
+	    record->reset_wanted_ns < last_reset_ns(node, device) + RESET_REQUEST_SETTLES_NS)
+		return;
+	record->failed_ns = record->reset_wanted_ns - 1;
+	message = format_string("%s reports that it needs recovery", record->id);
+	problem_announce(node, FAULT_DRIVER_FATAL, &reset_request, NULL, record->id,
+			 DETAILS(text_detail("cause", "the driver asks for a reset or a reboot")),
+			 message);
+}
+
+void judge_recovery(struct node *node, struct device *device)
+{
+	struct device_record *record = &device->record;
+	s64 reset_ns = track_reset_request(node, device);
+
+	if ((record->failed_ns || record->warned_ns) && device->judged)
+		reset_ns = max(reset_ns, last_reset_ns(node, device));
+	if (reset_ns > record->failed_ns)
+		record->failed_ns = 0;
+	if (reset_ns > record->warned_ns)
+		record->warned_ns = 0;
+	if (record->recovering_ns && device->judged &&
+	    max(reset_ns, last_recovery_ns(node, device, true)) > record->recovering_ns)
+		record->recovering_ns = 0;
+
+	raise_unannounced_reset_request(node, device);
+	if (!record->failed_ns && !record->recovering_ns)
+		problem_close(node, FAULT_DRIVER_FATAL, record->id, NULL,
+			      "%s has been reset or recovered", record->id);
+	if (node->time.now_ns - record->warned_ns >= node->config->quiet_ns)
+		record->warned_ns = 0;
+	if (!record->warned_ns)
+		problem_close(node, FAULT_DRIVER_WARNING, record->id, NULL,
+			      "%s has been reset, or long been quiet", record->id);
+}
+
+void judge_acknowledge_announced(struct node *node, struct device *device)
+{
+	struct device_record *record = &device->record;
+
+	record->warned_ns = record->failed_ns = record->recovering_ns = record->lost_ns = 0;
+	for (enum event_kind fault = FAULT_DRIVER_WARNING; fault <= FAULT_DRIVER_FATAL; fault++)
+		problem_close(node, fault, record->id, CLOSED_BECAUSE("acknowledged"),
+			      "The driver's error on %s has been acknowledged", record->id);
+}
