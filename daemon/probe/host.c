@@ -15,6 +15,7 @@ int sysfs_open(const char *sysroot)
 {
 	char path[PATH_MAX];
 
+	probe_options.sysroot = sysroot;
 	snprintf(path, sizeof(path), "%s/sys", sysroot);
 	sysfs_fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	return sysfs_fd < 0 ? -errno : sysfs_fd;

@@ -67,6 +67,7 @@ static void parse_arguments(int argc, char **argv)
 		{ "interval-ms", required_argument, NULL, 'i' },
 		{ "slot-order", required_argument, NULL, 'o' },
 		{ "sysroot", required_argument, NULL, 's' },
+		{ "driver-root", required_argument, NULL, 'd' },
 		{ "exclude", required_argument, NULL, 'x' },
 		{ "fabric", required_argument, NULL, 'f' },
 		{ "known", required_argument, NULL, 'k' },
@@ -87,6 +88,8 @@ static void parse_arguments(int argc, char **argv)
 			roster.slot_order = strtoul(optarg, NULL, 10);
 		else if (option == 's')
 			sysroot = optarg;
+		else if (option == 'd')
+			probe_options.driver_root = optarg;
 		else if (option == 'x')
 			add_word(&probe_options.excluded, optarg, argc);
 		else if (option == 'f')

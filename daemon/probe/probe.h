@@ -33,6 +33,8 @@ int sysfs_list(const char *path, int (*visit)(const char *name, void *userdata),
 struct probe_options {
 	char **excluded, **fabric; /* PCI addresses and name patterns */
 	char **known;		   /* addresses at which a NIC has been seen */
+	const char *sysroot;	   /* set by sysfs_open(); empty for the real root */
+	const char *driver_root;   /* where a vendor's library is, or NULL */
 	bool live;		   /* not running on a sysroot */
 };
 
