@@ -272,8 +272,8 @@ enum gpulink_ualink_state {
  *   read, so another report follows shortly.
  * @GPULINK_REPORT_FLAGS_RESETTING: The driver refuses reads because the GPU is
  *   resetting or starting.
- * @GPULINK_REPORT_FLAGS_STALLED: A read has hung for more than 5 s. The links
- *   are unknown, and the rest is old.
+ * @GPULINK_REPORT_FLAGS_STALLED: A read has hung for 5 s, or keeps timing out.
+ *   The links are unknown, and the rest is old.
  * @GPULINK_REPORT_FLAGS_HIVE_KNOWN: The hive could be read, so a report
  *   without one is of a GPU that is in none.
  * @GPULINK_REPORT_FLAGS_PORTS_KNOWN: The driver's port map was read, so a link
@@ -333,6 +333,8 @@ enum gpulink_report_flags {
  *   completions towards the root.
  * @GPULINK_LINK_FLAGS_MEMBER_DOWN: The port's interface is a bond that is up,
  *   and one of its members is not.
+ * @GPULINK_LINK_FLAGS_DISPUTED: Its status says down, but traffic has arrived
+ *   since. It reads up while that lasts.
  */
 enum gpulink_link_flags {
 	GPULINK_LINK_FLAGS_CONNECTED = 1,
@@ -343,9 +345,10 @@ enum gpulink_link_flags {
 	GPULINK_LINK_FLAGS_ACS_KNOWN = 32,
 	GPULINK_LINK_FLAGS_ACS_REDIRECT = 64,
 	GPULINK_LINK_FLAGS_MEMBER_DOWN = 128,
+	GPULINK_LINK_FLAGS_DISPUTED = 256,
 
 	/* private: */
-	GPULINK_LINK_FLAGS_MASK = 255,
+	GPULINK_LINK_FLAGS_MASK = 511,
 };
 
 enum {

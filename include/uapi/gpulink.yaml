@@ -287,7 +287,7 @@ definitions:
         doc: The driver refuses reads because the GPU is resetting or starting.
       -
         name: stalled
-        doc: A read has hung for more than 5 s. The links are unknown, and the rest is old.
+        doc: A read has hung for 5 s, or keeps timing out. The links are unknown, and the rest is old.
       -
         name: hive-known
         doc: The hive could be read, so a report without one is of a GPU that is in none.
@@ -348,6 +348,9 @@ definitions:
       -
         name: member-down
         doc: The port's interface is a bond that is up, and one of its members is not.
+      -
+        name: disputed
+        doc: Its status says down, but traffic has arrived since. It reads up while that lasts.
 
 attribute-sets:
   -
