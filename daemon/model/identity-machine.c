@@ -39,7 +39,8 @@ static bool is_another_machine(const struct node *node)
 	vec_for_each(device, &node->devices) {
 		slots += is_slot(device);
 		known_gpus += is_slot(device) && device->record.kind == GPULINK_KIND_GPU;
-		has_stored_boards |= is_slot(device) && device_board(device)[0];
+		has_stored_boards |= is_slot(device) && device->record.kind == GPULINK_KIND_GPU &&
+				     device_board(device)[0];
 		if (!is_present(device) || device->info.kind != GPULINK_KIND_GPU ||
 		    !device->info.vendor)
 			continue;

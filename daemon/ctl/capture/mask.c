@@ -15,6 +15,8 @@ static const struct identifier {
 	enum notation notation;
 } identifiers[] = {
 	{ "serial_number", "", TEXT },
+	{ "node_guid", "", TEXT },
+	{ "address", "", TEXT },
 	{ "unique_id", "", HEXADECIMAL },
 	{ "properties", "unique_id ", DECIMAL },
 	{ "xgmi_hive_id", "", DECIMAL },
@@ -72,7 +74,7 @@ static void mask(struct entry *entry, const struct identifier *identifier, struc
 	_cleanup_(freep) char *replacement = NULL, *masked = NULL;
 
 	/* Zeros say that there is none. */
-	if (!value || !value[strspn(value, "0- ")])
+	if (!value || !value[strspn(value, "0-: ")])
 		return;
 	replacement = stand_in(number_for(seen, value, identifier->notation), identifier->notation);
 	masked = format_string("%.*s%s%s", (int)(start - entry->data), entry->data, replacement,
