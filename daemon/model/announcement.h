@@ -16,6 +16,7 @@ enum announcer {
 enum origin {
 	FROM_PCI_CORE,
 	FROM_GPU_DRIVER,    /* about the GPU that the driver is bound to */
+	FROM_NIC_DRIVER,    /* about the NIC that the driver is bound to, if that is judged */
 	FROM_SWITCH_DRIVER, /* about a port of the switch, and so about the GPU on that port */
 	FROM_PCIE_PORT,	    /* about the link of which the address is one end */
 	FROM_PCIE_DEVICE,   /* about all PCIe links above the device */
