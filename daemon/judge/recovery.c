@@ -6,6 +6,30 @@
 /* A reset request is seldom read, so it may still be reported this long after the reset. */
 #define RESET_REQUEST_SETTLES_NS (2 * NSEC_PER_SEC)
 
+const struct diagnosis switch_hot = {
+	.meaning = MEANS_WARNING,
+	.reason = "switch-hot",
+	.summary = "that it is too hot",
+	.action = "Check the node's cooling: a hot switch slows its links.",
+	.whole_switch = true,
+};
+
+const struct diagnosis switch_cooled = { .meaning = MEANS_CORRECTED, .whole_switch = true };
+
+const struct diagnosis start_failed = {
+	.meaning = MEANS_FATAL,
+	.reason = "init-failed",
+	.summary = "that its driver cannot start it",
+	.action = "Drain and power-cycle the node. If it recurs, check the driver, then the GPU.",
+	.in_place = true,
+};
+
+bool device_was_read_since(const struct device *device, s64 since_ns)
+{
+	return device->links_readable &&
+	       (s64)device_vendor_feed(device)->report.sampled_ns > since_ns;
+}
+
 bool announcement_applies_to(const struct node *node, const struct announcement_entry *reset,
 			     const struct device *device)
 {
@@ -86,6 +110,47 @@ static void raise_unannounced_reset_request(struct node *node, struct device *de
 			 message);
 }
 
+static bool is_open_for(const struct node *node, enum event_kind fault, const struct device *device,
+			const struct diagnosis *diagnosis)
+{
+	return problem_has_reason(node,
+				  (struct reason){ .fault = fault, .code = diagnosis->reason },
+				  device->record.id);
+}
+
+void make_way_for_warning(struct node *node, const struct device *device,
+			  const struct diagnosis *warning)
+{
+	if (warning != &switch_hot && is_open_for(node, FAULT_DRIVER_WARNING, device, &switch_hot))
+		problem_close(node, FAULT_DRIVER_WARNING, device->record.id,
+			      CLOSED_BECAUSE("withdrawn"), "%s has other trouble than its heat",
+			      device->record.id);
+}
+
+bool switch_has_cooled_since(const struct node *node, const struct device *device, s64 since_ns)
+{
+	const struct announcement_entry *entry;
+
+	return vec_find(entry, &node->announcements.recent,
+			entry->decoded.diagnosis == &switch_cooled && entry->logged_ns > since_ns &&
+				announcement_target(node, &entry->decoded).device == device);
+}
+
+/* A switch says once that it is hot, so its silence means nothing. */
+static void judge_warning(struct node *node, struct device *device)
+{
+	struct device_record *record = &device->record;
+	bool hot = is_open_for(node, FAULT_DRIVER_WARNING, device, &switch_hot);
+
+	if (hot ? switch_has_cooled_since(node, device, record->warned_ns) :
+		  node->time.now_ns - record->warned_ns >= node->config->quiet_ns)
+		record->warned_ns = 0;
+	if (!record->warned_ns)
+		problem_close(node, FAULT_DRIVER_WARNING, record->id, NULL,
+			      "%s has been reset, or %s", record->id,
+			      hot ? "has cooled down" : "long been quiet");
+}
+
 void judge_recovery(struct node *node, struct device *device)
 {
 	struct device_record *record = &device->record;
@@ -100,16 +165,15 @@ void judge_recovery(struct node *node, struct device *device)
 	if (record->recovering_ns && device->judged &&
 	    max(reset_ns, last_recovery_ns(node, device, true)) > record->recovering_ns)
 		record->recovering_ns = 0;
+	if (is_open_for(node, FAULT_DRIVER_FATAL, device, &start_failed) &&
+	    device_was_read_since(device, record->recovering_ns))
+		record->recovering_ns = 0;
 
 	raise_unannounced_reset_request(node, device);
 	if (!record->failed_ns && !record->recovering_ns)
 		problem_close(node, FAULT_DRIVER_FATAL, record->id, NULL,
 			      "%s has been reset or recovered", record->id);
-	if (node->time.now_ns - record->warned_ns >= node->config->quiet_ns)
-		record->warned_ns = 0;
-	if (!record->warned_ns)
-		problem_close(node, FAULT_DRIVER_WARNING, record->id, NULL,
-			      "%s has been reset, or long been quiet", record->id);
+	judge_warning(node, device);
 }
 
 void judge_acknowledge_announced(struct node *node, struct device *device)

@@ -10,10 +10,13 @@
 #include "judge/recovery.h"
 
 #define PROBE_MARGIN_NS (2 * NSEC_PER_SEC)
+#define SECOND_WITNESS_NS (30 * NSEC_PER_SEC)
 
 DIAGNOSIS(stale_fatal_error, WARNING, "logged-earlier",
 	  "a fatal error from when gpulinkd was not running",
 	  "If the device has been reset since, acknowledge this. If not, reset it.");
+DIAGNOSIS(passing_failure, NOTE, "init-failed", "that its driver failed to start it",
+	  "None, unless it recurs.");
 
 static s64 operation_end_ns(const struct announcement_entry *entry)
 {
@@ -27,6 +30,9 @@ static bool has_recovered_since(const struct node *node, const struct announceme
 		return false;
 	if (entry->decoded.diagnosis->gave_up)
 		return device->info.driver[0];
+	if (entry->decoded.diagnosis == &switch_hot &&
+	    switch_has_cooled_since(node, device, entry->logged_ns))
+		return true;
 	return last_recovery_ns(node, device, entry->decoded.diagnosis->in_place) >
 	       operation_end_ns(entry);
 }
@@ -117,6 +123,7 @@ static bool is_side_effect(const struct node *node, const struct announcement_en
 static bool log_record_is_stale(const struct node *node, const struct announcement_entry *entry)
 {
 	return entry->old && !entry->decoded.diagnosis->gave_up &&
+	       entry->decoded.diagnosis != &switch_hot &&
 	       (node->announcements.first_run || !is_from_gpu_driver(entry));
 }
 
@@ -140,11 +147,27 @@ static bool root_is_pending(const struct node *node)
 				entry->decoded.diagnosis->role != ROLE_FOLLOW_ON);
 }
 
+/* The message may be harmless, and only a read tells. A driver that has just started is slow. */
+static bool awaits_second_witness(const struct node *node, const struct announcement_entry *entry,
+				  const struct device *device)
+{
+	const struct diagnosis *diagnosis = entry->decoded.diagnosis;
+	const struct feed *feed = device_vendor_feed(device);
+
+	if ((!diagnosis->if_up && diagnosis != &start_failed) || !device->judged ||
+	    node->time.now_ns - entry->pending_since_ns >= SECOND_WITNESS_NS)
+		return false;
+	return !feed || ((s64)feed->report.sampled_ns <= entry->logged_ns &&
+			 !(feed->report.info.flags & GPULINK_REPORT_FLAGS_STALLED));
+}
+
 static bool must_defer(const struct node *node, const struct announcement_entry *entry,
 		       struct target target)
 {
 	bool has_time = node->time.now_ns < announcement_deadline_ns(entry);
 
+	if (awaits_second_witness(node, entry, target.device))
+		return true;
 	if (entry->decoded.diagnosis->role == ROLE_FOLLOW_ON)
 		return root_is_pending(node) ||
 		       (has_time && !incident_find_root(node, FAULT_DRIVER_WARNING,
@@ -173,15 +196,16 @@ static const struct event *find_link_problem(const struct node *node, const stru
 /* A fatal error is reported once per link, and a lesser one once per device. */
 static bool was_reported(const struct node *node, const struct announcement_entry *entry)
 {
+	bool per_device = meaning_of(entry) < MEANS_FATAL || entry->decoded.diagnosis->if_up;
 	const struct announcement_entry *other;
 
-	return vec_find(other, &node->announcements.recent,
-			other->incident && !other->retired &&
-				node->time.now_ns - other->received_ns <= INCIDENT_NS &&
-				(other == entry ||
-				 (meaning_of(entry) < MEANS_FATAL &&
-				  other->decoded.diagnosis == entry->decoded.diagnosis &&
-				  gl_streq(other->decoded.address, entry->decoded.address))));
+	return vec_find(
+		other, &node->announcements.recent,
+		other->incident && !other->retired &&
+			node->time.now_ns - other->received_ns <= INCIDENT_NS &&
+			(other == entry ||
+			 (per_device && other->decoded.diagnosis == entry->decoded.diagnosis &&
+			  gl_streq(other->decoded.address, entry->decoded.address))));
 }
 
 static void raise_driver_error(struct node *node, struct announcement_entry *entry,
@@ -218,10 +242,44 @@ static void record_error_time(struct node *node, struct device_record *record,
 	*since_ns = max(*since_ns, operation_end_ns(entry));
 }
 
+/* A link that is not up is left to the judge of links, which knows what is meant to be off. */
+static const struct diagnosis *diagnose_link_taken_down(const struct announcement_entry *entry,
+							struct target target)
+{
+	const struct diagnosis *diagnosis = entry->decoded.diagnosis;
+	const struct link *link = target.link;
+
+	if (!target.device->judged)
+		return diagnosis->if_off;
+	if (!device_was_read_since(target.device, entry->logged_ns) ||
+	    (link && link->seen.state == GPULINK_LINK_STATE_UNKNOWN))
+		return diagnosis;
+	if (entry->old || (link && link->seen.state != GPULINK_LINK_STATE_UP))
+		return diagnosis->if_off;
+	return diagnosis->if_up;
+}
+
+/* What the message means in the light of its age and of what has been read since. */
+static const struct diagnosis *final_diagnosis(const struct node *node,
+					       const struct announcement_entry *entry,
+					       struct target target)
+{
+	const struct diagnosis *diagnosis = entry->decoded.diagnosis;
+
+	if (diagnosis->if_up)
+		diagnosis = diagnose_link_taken_down(entry, target);
+	else if (diagnosis == &start_failed &&
+		 (target.device->state == GPULINK_DEVICE_STATE_RELEASED ||
+		  device_was_read_since(target.device, entry->logged_ns)))
+		diagnosis = &passing_failure;
+	if (diagnosis->meaning >= MEANS_FATAL && log_record_is_stale(node, entry))
+		return &stale_fatal_error;
+	return diagnosis;
+}
+
 static void judge_entry(struct node *node, struct announcement_entry *entry, struct target target)
 {
-	const struct diagnosis *diagnosis =
-		log_record_is_stale(node, entry) ? &stale_fatal_error : entry->decoded.diagnosis;
+	const struct diagnosis *diagnosis = final_diagnosis(node, entry, target);
 	enum event_kind fault =
 		diagnosis->meaning >= MEANS_FATAL ? FAULT_DRIVER_FATAL : FAULT_DRIVER_WARNING;
 	const char *id = target.device->record.id;
@@ -231,6 +289,8 @@ static void judge_entry(struct node *node, struct announcement_entry *entry, str
 		known = problem_find(node, FAULT_DRIVER_FATAL, id);
 	if (!known && diagnosis->meaning >= MEANS_WARNING &&
 	    !has_recovered_since(node, entry, target.device)) {
+		if (fault == FAULT_DRIVER_WARNING)
+			make_way_for_warning(node, target.device, diagnosis);
 		record_error_time(node, &target.device->record, entry, fault);
 		known = problem_find(node, fault, id);
 		if (!known) {

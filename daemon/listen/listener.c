@@ -10,6 +10,9 @@
 #define SEVERE_REPEAT_NS (20 * NSEC_PER_MSEC)
 #define MILD_REPEAT_NS NSEC_PER_SEC
 
+/* The lines that a driver logs about one failure come within this time. */
+#define SAME_FAILURE_NS NSEC_PER_SEC
+
 struct listener {
 	struct node *node;
 	const struct listener_events *events;
@@ -34,6 +37,19 @@ static s64 age_of(const struct node *node, const struct kmsg_record *record)
 	return (s64)(uptime_usec - min(record->usec, uptime_usec)) * NSEC_PER_USEC + 1;
 }
 
+static bool only_repeats(const struct node *node, const struct announcement *decoded, s64 age_ns)
+{
+	const struct announcement_entry *entry;
+
+	return decoded->may_repeat &&
+	       vec_find(entry, &node->announcements.recent,
+			!entry->retired &&
+				gl_streq(entry->decoded.diagnosis->reason ?: "",
+					 decoded->diagnosis->reason) &&
+				gl_streq(entry->decoded.address, decoded->address) &&
+				node->time.now_ns - age_ns - entry->logged_ns < SAME_FAILURE_NS);
+}
+
 static void take_log_record(void *userdata, const struct kmsg_record *record)
 {
 	struct listener *listener = userdata;
@@ -54,7 +70,8 @@ static void take_log_record(void *userdata, const struct kmsg_record *record)
 		return;
 	read_clocks(listener);
 	arrival.age_ns = backlog ? age_of(listener->node, record) : 0;
-	announcements_take(listener->node, &decoded, &arrival);
+	if (!only_repeats(listener->node, &decoded, arrival.age_ns))
+		announcements_take(listener->node, &decoded, &arrival);
 }
 
 static void take_trace_record(void *userdata, const struct trace_record *record)

@@ -64,6 +64,11 @@ struct diagnosis {
 	bool gave_up;	   /* the driver has refused the device, and will not try again */
 	bool loaded;	   /* the driver has just started, so links are training */
 	s64 tail_ns;	   /* a reset or bind that ends this soon after it is no recovery */
+	/*
+	 * Set if links are also taken down on purpose with this message. It then stands only if
+	 * they cannot be read. Otherwise one of these replaces it, by the state of the link.
+	 */
+	const struct diagnosis *if_up, *if_off;
 };
 
 /* The arguments go on with the reason, the summary, the action, and any further members by name. */
@@ -77,5 +82,6 @@ struct announcement {
 	char address[GL_ID_SIZE]; /* a PCI address; may lack the function, or be empty */
 	u32 vendor;		  /* with no address: it is about all of this vendor's devices */
 	int port;		  /* as the device numbers its links, or NO_PORT */
+	bool may_repeat;	  /* it is dropped right after a message with the same reason */
 	char cause[CAUSE_SIZE];
 };

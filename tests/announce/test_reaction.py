@@ -357,3 +357,16 @@ def test_what_comes_during_a_recovery_in_place_outlasts_it(rig):
         rig.write_log(kmsg.xid154(gpu, 0, before=RECOVER_IMEX))
     rig.expect_no_more()
     assert rig.daemon.problems() == [warning, fatal]
+
+
+def test_xid_155_is_judged_by_the_sample_that_it_triggers(rig):
+    node = rig.watch(platforms.gb200_tray())
+    asleep, dropped = node.addresses[:2]
+    node.sleep_link(0, 3)
+    rig.write_log(kmsg.xid155(asleep, 3))
+    (note,) = rig.expect(("driver-error", asleep))
+    assert note.severity == "info"
+    node.drop_link(1, 3)
+    rig.write_log(kmsg.xid155(dropped, 3))
+    rig.expect(("link-down", node.link_id(1, 3)))
+    rig.expect_no_more()

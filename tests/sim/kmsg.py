@@ -7,16 +7,19 @@ KERNEL, USER = 0, 1
 NO_WORDS = " 0x00000000" * 5
 
 
+def escape(text):
+    return re.sub(r"[^ -\[\]-~]", lambda match: f"\\x{ord(match[0]):02x}", text)
+
+
 class Log:
     def __init__(self, node):
         self.node = node
         self.sequence = 0
 
     def record(self, text, facility=KERNEL, age=0):
-        escaped = re.sub(r"[^ -\[\]-~]", lambda match: f"\\x{ord(match[0]):02x}", text)
         usec = round((self.node.host.uptime - age) * 1e6)
         self.sequence += 1
-        return f"{8 * facility + 4},{self.sequence - 1},{usec},-;{escaped}\n"
+        return f"{8 * facility + 4},{self.sequence - 1},{usec},-;{escape(text)}\n"
 
     def append(self, data):
         with open(self.node.root / "dev/kmsg", "a") as stream:
@@ -58,6 +61,39 @@ def xid149(gpu, link, why=2):
 def xid154(gpu, action, before=0):
     change = f"from {before:#x} (Something) to {action:#x} (Something)"
     return xid(gpu, 154, f"GPU recovery action changed {change}")
+
+
+def xid155(gpu, link, fatal=True):
+    severity = " Fatal  " if fatal else "Nonfatal"
+    text = f"NVLINK_SW_DEFINED_ERROR {severity} XC0 i0 Link {link:02} : Link Down While Active.\n"
+    return xid(gpu, 155, text)
+
+
+def nvrm(*lines):
+    """One printk is one record, however many lines it has."""
+    return "\n".join(f"NVRM: {line}" for line in lines)
+
+
+def dead_at_probe(gpu):
+    return nvrm(
+        f"The NVIDIA GPU {gpu}",
+        "(PCI ID: 10de:2335) installed in this system has",
+        "fallen off the bus and is not responding to commands.",
+    )
+
+
+def invalid_bar(gpu):
+    return nvrm(
+        "This PCI I/O region assigned to your NVIDIA device is invalid:",
+        f"BAR0 is 0M @ 0x0 (PCI:{gpu})",
+    )
+
+
+def init_adapter_failed(gpu):
+    return [
+        nvrm(f"GPU {gpu}: RmInitAdapter failed! (0x62:0x65:1859)"),
+        nvrm(f"GPU {gpu}: rm_init_adapter failed, device minor number 0"),
+    ]
 
 
 def sxid(switch, code, text):

@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Decodes NVSwitch errors, classed as in the Fabric Manager's guide. Their "Link" is a port. */
-#include "fabric/nvidia/nvidia.h"
+/*
+ * Decodes NVSwitch errors, classed as in the driver and the Fabric Manager's guide. Their "Link" is
+ * a port. Only those from interrupts state their severity, so the code decides for the others.
+ */
+#include "fabric/nvidia/decode.h"
+#include "judge/recovery.h"
 
 #define MAX_PORT 255
 
@@ -13,14 +17,23 @@ DIAGNOSIS(port_error, FATAL, "switch-error", "a fatal error at a switch port",
 	  .role = ROLE_POSSIBLE_FOLLOW_ON);
 DIAGNOSIS(fabric_error, FATAL, "switch-failed", "an error that is fatal to the whole fabric",
 	  "Drain the node and reboot it.", .whole_switch = true);
+DIAGNOSIS(switch_failed, FATAL, "switch-failed", "that it has failed",
+	  "Drain and power-cycle the node. If it recurs, have the baseboard serviced.",
+	  .whole_switch = true);
+DIAGNOSIS(overheated, FATAL, "switch-failed", "that it is shutting down from heat",
+	  "Drain the node, repair its cooling, and power-cycle it.", .whole_switch = true);
+DIAGNOSIS(not_trained, FATAL, "training-failed", "that one of its ports has failed to train",
+	  "Drain the node and reset its GPUs and switches. If it recurs, have it serviced.",
+	  .role = ROLE_POSSIBLE_FOLLOW_ON, .whole_switch = true);
 DIAGNOSIS(traffic_stalls, WARNING, "switch-stalls", "that traffic stalls at a switch port",
 	  "Check the jobs that run. If one hangs, end it and reset the GPU on that port.",
 	  .role = ROLE_FOLLOW_ON);
 DIAGNOSIS(poor_connection, WARNING, "switch-error", "a poor connection at a switch port",
 	  "The link may fail soon. Have it serviced after the node's job, then acknowledge.");
-DIAGNOSIS(too_hot, WARNING, "switch-hot", "that it is too hot",
-	  "Check the node's cooling: a hot switch slows its links.", .whole_switch = true);
-DIAGNOSIS(nonfatal, NOTE, "switch-error", "a nonfatal switch error", "None, unless it recurs.",
+DIAGNOSIS(uncorrected, WARNING, "switch-error", "a switch error that was not corrected",
+	  "Check the jobs that run. If it recurs, have the node serviced after its job.",
+	  .role = ROLE_FOLLOW_ON);
+DIAGNOSIS(minor, NOTE, "switch-error", "a nonfatal switch error", "None, unless it recurs.",
 	  .role = ROLE_FOLLOW_ON);
 
 static const struct diagnosis harmless = { .meaning = MEANS_CORRECTED };
@@ -29,41 +42,86 @@ static const struct sxid {
 	u32 first, last;
 	const struct diagnosis *diagnosis;
 } sxids[] = {
-	{ 10003, 10003, &fabric_error },    { 10004, 10004, &too_hot },
-	{ 10005, 10005, &harmless },	    { 11004, 11004, &traffic_stalls },
-	{ 12020, 12020, &fabric_error },    { 12028, 12028, &traffic_stalls },
-	{ 19084, 19084, &poor_connection }, { 20009, 20009, &poor_connection },
-	{ 20012, 20012, &poor_connection }, { 20034, 20034, &port_down },
-	{ 22003, 22003, &fabric_error },    { 22011, 22011, &fabric_error },
-	{ 22013, 22013, &harmless },	    { 23001, 23017, &fabric_error },
+	{ 10001, 10002, &minor }, /* a register access was refused or timed out */
+	{ 10003, 10003, &fabric_error },
+	{ 10004, 10004, &switch_hot },
+	{ 10005, 10005, &switch_cooled },
+	{ 10006, 10006, &overheated },
+	{ 10007, 10009, &switch_failed }, /* its registers or its firmware */
+	{ 10010, 10010, &minor },	  /* confidential computing has locked a register */
+	{ 11004, 11004, &traffic_stalls },
+	{ 12001, 12002, &fabric_error },
+	{ 12020, 12020, &fabric_error },
+	{ 12028, 12028, &traffic_stalls },
+	{ 19082, 19082, &minor }, /* a GPU has refused an access */
+	{ 19084, 19084, &poor_connection },
+	{ 20001, 20002, &minor }, /* a replay, or a short recovery */
+	{ 20009, 20010, &poor_connection },
+	{ 20011, 20011, &minor }, /* a trigger for debugging */
+	{ 20012, 20012, &poor_connection },
+	{ 20034, 20034, &port_down },
+	{ 22003, 22003, &fabric_error },
+	{ 22010, 22011, &fabric_error },
+	{ 22013, 22013, &harmless },
+	{ 23001, 23017, &fabric_error },
+	{ 25010, 25010, &not_trained },
+	{ 26000, 26999, &switch_failed }, /* its management controller */
+	{ 27001, 27002, &switch_failed }, /* the controller of its cables */
+	{ 28001, 28001, &switch_hot },	  /* from here on, the heat of its optical modules */
+	{ 28002, 28002, &switch_cooled },
+	{ 28003, 28003, &overheated },
+	{ 28004, 28004, &harmless },
+	{ 28005, 28005, &overheated },
+	{ 29006, 29006, &minor }, /* a multicast or a reduction has timed out */
+	{ 30006, 30006, &minor },
 };
+
+/* Counts of single-bit errors, which the switch has corrected. */
+static const u16 corrected_ecc[] = {
+	11012, 11021, 11022, 11023, 11040, 11041, 11042, 12021, 12023, 12036, 12038, 12040, 12042,
+	12044, 12046, 14007, 14009, 15008, 15011, 15014, 15016, 15018, 19049, 19055, 19057, 19059,
+	19062, 19065, 19068, 19071, 24001, 24002, 24003, 29001, 29003, 30001, 30003,
+};
+
+static const struct diagnosis *find_sxid(u32 code)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(sxids); i++)
+		if (code >= sxids[i].first && code <= sxids[i].last)
+			return sxids[i].diagnosis;
+	for (size_t i = 0; i < ARRAY_SIZE(corrected_ecc); i++)
+		if (code == corrected_ecc[i])
+			return &minor;
+	return NULL;
+}
+
+static const struct diagnosis *diagnose_sxid(u32 code, struct gl_text text, int port)
+{
+	const struct diagnosis *known = find_sxid(code);
+
+	if (known && known->meaning == MEANS_FATAL)
+		return known;
+	/* One sensor's shutdown is logged under the code of the warning. */
+	if (decode_pattern(&text, "*shutting down"))
+		return known == &switch_hot ? &overheated : &switch_failed;
+	if (says_fatal(text))
+		return port == NO_PORT ? &switch_failed : &port_error;
+	return known ?: decode_pattern(&text, "Correctable") ? &harmless : &uncorrected;
+}
 
 bool decode_sxid(u32 code, const char *message, struct announcement *ret)
 {
-	const struct diagnosis *diagnosis = &nonfatal;
 	struct gl_text text = text_of(message);
 	u64 port;
 
 	/* These lines only add detail to the line before them. */
-	if (gl_text_take(&text, "Severity ") || gl_text_take(&text, "Data {"))
+	if (decode_pattern(&text, "Severity # Engine") || decode_pattern(&text, "Data {") ||
+	    decode_pattern(&text, "SOE HALT data["))
 		return false;
 
-	if (gl_text_take(&text, "Fatal, "))
-		diagnosis = &port_error;
-	else if (gl_text_take(&text, "Correctable, "))
-		diagnosis = &harmless;
-	else
-		gl_text_take(&text, "Non-fatal, ");
-	if (gl_text_take(&text, "Link ") && gl_text_number(&text, 10, &port) && port <= MAX_PORT)
+	if (decode_pattern(&text, "*Link ") && gl_text_number(&text, 10, &port) && port <= MAX_PORT)
 		ret->port = (int)port;
-
-	/* The table must not downgrade an error that the driver calls fatal. */
-	for (size_t i = 0; i < ARRAY_SIZE(sxids); i++)
-		if (code >= sxids[i].first && code <= sxids[i].last &&
-		    (diagnosis != &port_error || sxids[i].diagnosis->meaning == MEANS_FATAL))
-			diagnosis = sxids[i].diagnosis;
-	return diagnose(ret, &sxid_topic, code, diagnosis, "SXid %u on %s: %s", code, ret->address,
-			message);
+	return diagnose(ret, &sxid_topic, code, diagnose_sxid(code, text_of(message), ret->port),
+			"SXid %u on %s: %s", code, ret->address, message);
 }
 
 bool decode_sxid_line(struct gl_text text, struct announcement *ret)

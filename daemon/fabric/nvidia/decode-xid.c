@@ -1,15 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * Decodes the Xids that concern links. Meanings and actions follow NVIDIA's Xid catalogue. Each
- * code has its own parser, which matches the text from its start.
+ * Decodes the Xids that concern links or a dying GPU. Meanings and actions follow NVIDIA's Xid
+ * catalogue. Each code has its own parser, which matches the text from its start.
  */
-#include "fabric/nvidia/nvidia.h"
+#include "fabric/nvidia/decode.h"
+#include "judge/recovery.h"
 
 #define MAX_PROCESS_NAME 15
 #define MAX_LINK_NUMBER 255
 #define XID_74_WORDS 7
+#define LAST_KNOWN_XID 176 /* in driver 595 */
 
 #define RESET "Drain the node and reset the GPU. "
+#define POWER_CYCLE "Drain and power-cycle the node. If it recurs, have the GPU serviced."
 #define LINK_ERROR(advice, ...)                                                        \
 	{                                                                              \
 		.meaning = MEANS_FATAL, .reason = "nvlink-error",                      \
@@ -28,8 +31,13 @@ DIAGNOSIS(not_trained, FATAL, "training-failed", "that an NVLink has failed to t
 	  RESET "If it recurs, have the link's signal quality examined.");
 DIAGNOSIS(c2c_error, FATAL, "c2c-error", "a fatal error of its link to the CPU",
 	  "Drain the node and reboot it. If it recurs, contact the vendor.");
-DIAGNOSIS(fell_off, LOST, "fell-off-bus", "that it has fallen off the bus",
-	  "Drain and power-cycle the node. If it recurs, have the GPU serviced.");
+DIAGNOSIS(c2c_warning, WARNING, "c2c-error", "corrected errors on its link to the CPU",
+	  "Reset the GPU after the node's job, which trains the link again.");
+DIAGNOSIS(pcie_error, FATAL, "pcie-error", "a fatal error of its PCIe interface", POWER_CYCLE);
+DIAGNOSIS(pcie_warning, WARNING, "pcie-error", "too many corrected PCIe errors",
+	  "Have the GPU's seating checked after the node's job, then acknowledge.");
+DIAGNOSIS(reset_failed, FATAL, "reset-failed", "that its reset has failed", POWER_CYCLE);
+DIAGNOSIS(locked_down, LOST, "fell-off-bus", "that a security fault has locked it", POWER_CYCLE);
 DIAGNOSIS(firmware_stuck, FATAL, "firmware-stuck", "that its firmware does not answer",
 	  RESET "Until then the state of its links is not known.");
 DIAGNOSIS(link_warning, WARNING, "nvlink-error", "an NVLink error that needs no reset",
@@ -39,6 +47,25 @@ DIAGNOSIS(bit_errors, WARNING, "bit-errors", "a high bit error rate",
 DIAGNOSIS(nonfatal, NOTE, "nvlink-error", "a nonfatal NVLink error",
 	  "None here. Look for a fatal error on another GPU of the NVLink domain.",
 	  .role = ROLE_FOLLOW_ON);
+DIAGNOSIS(link_returned, WARNING, "nvlink-error", "that software took down a link that was in use",
+	  "The link is up again. Check the jobs that ran, and find out what took it down.");
+DIAGNOSIS(on_purpose, NOTE, "nvlink-error", "that software took a link down",
+	  "None. A link that should work and stays down raises its own event.");
+
+/* Xid 155 is also logged when a link is put to sleep or switched off. */
+#define TAKEN_DOWN(up)                                             \
+	LINK_ERROR("Software took the link down; find out which.", \
+		   .role = ROLE_POSSIBLE_FOLLOW_ON, .if_up = (up), .if_off = &on_purpose)
+
+static const struct diagnosis down_in_use = TAKEN_DOWN(&link_returned);
+static const struct diagnosis taken_down = TAKEN_DOWN(&on_purpose);
+
+const struct diagnosis gpu_fell_off = {
+	.meaning = MEANS_LOST,
+	.reason = "fell-off-bus",
+	.summary = "that it has fallen off the bus",
+	.action = POWER_CYCLE,
+};
 
 static const struct diagnosis harmless = { .meaning = MEANS_CORRECTED };
 static const struct diagnosis recovered = { .meaning = MEANS_RESET_DONE };
@@ -82,26 +109,10 @@ static bool take_link(struct gl_text *text, int *ret_port)
 	return true;
 }
 
-static bool take_spaces(struct gl_text *text)
-{
-	size_t count = strspn(text->pos, " ");
-
-	text->pos += count;
-	return count;
-}
-
 static bool take_word(struct gl_text *text, u64 *ret_word)
 {
 	text->pos += strspn(text->pos, " (,");
 	return gl_text_take(text, "0x") && gl_text_number(text, 16, ret_word);
-}
-
-static bool take_unit(struct gl_text *text)
-{
-	size_t len = strspn(text->pos, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_");
-
-	text->pos += len;
-	return len && take_spaces(text);
 }
 
 static const struct diagnosis *parse_74(struct gl_text text, int *ret_port)
@@ -111,10 +122,9 @@ static const struct diagnosis *parse_74(struct gl_text text, int *ret_port)
 	u64 first = 0, others = 0, word;
 	int words = 0;
 
-	if (gl_text_take(&text, "NVLink: failed to train link ") ||
-	    gl_text_take(&text, "NVLink: Failed to train link "))
+	if (decode_pattern(&text, "NVLink: failed to train link "))
 		return take_link(&text, ret_port) ? &not_trained : NULL;
-	if (!gl_text_take(&text, "NVLink: fatal error detected on link ") ||
+	if (!decode_pattern(&text, "NVLink: fatal error detected on link ") ||
 	    !take_link(&text, ret_port))
 		return NULL;
 
@@ -133,11 +143,11 @@ static const struct diagnosis *parse_136(struct gl_text text, int *ret_port)
 {
 	u64 mask;
 
-	if (!gl_text_take(&text, "NVLink: Link training failed for link"))
+	if (!decode_pattern(&text, "NVLink: Link training failed for link "))
 		return NULL;
-	if (take_spaces(&text))
+	if (!decode_pattern(&text, "s"))
 		return take_link(&text, ret_port) ? &not_trained : NULL;
-	if (!gl_text_take(&text, "s") || !take_word(&text, &mask))
+	if (!take_word(&text, &mask))
 		return NULL;
 	if (__builtin_popcountll(mask) == 1)
 		*ret_port = __builtin_ctzll(mask);
@@ -146,10 +156,10 @@ static const struct diagnosis *parse_136(struct gl_text text, int *ret_port)
 
 static const struct diagnosis *parse_137(struct gl_text text, int *ret_port)
 {
-	bool fits = take_unit(&text) && gl_text_take(&text, "interrupt hit on link ") &&
-		    take_link(&text, ret_port);
-
-	return fits ? &harmless : NULL;
+	text.pos += strcspn(text.pos, " ,");
+	if (!decode_pattern(&text, " interrupt hit on link ") || !take_link(&text, ret_port))
+		return NULL;
+	return &harmless;
 }
 
 /* Bits 25 to 20 of the first word say why an NVLink 5 went down. */
@@ -178,56 +188,98 @@ static const struct diagnosis *diagnose_link_down(u64 word)
 	}
 }
 
+/* Takes "UNIT Fatal XC0 i0 Link 03". The unit may be several words, as in "MSE degraded". */
+static bool take_nvlink5(struct gl_text *text, bool *ret_fatal, int *ret_port)
+{
+	struct gl_text head = *text;
+
+	if (!decode_pattern(text, "* XC# i# Link "))
+		return false;
+	head.end = text->pos;
+	*ret_fatal = says_fatal(head);
+	/* A comma would mean that the text starts within the name of a process. */
+	return !memchr(head.pos, ',', head.end - head.pos) && take_link(text, ret_port);
+}
+
 static const struct diagnosis *parse_nvlink5(struct gl_text text, int *ret_port)
 {
 	struct gl_text unit = text;
 	bool fatal;
 	u64 word;
 
-	if (!take_unit(&text))
+	if (!take_nvlink5(&text, &fatal, ret_port))
 		return NULL;
-	fatal = gl_text_take(&text, "Fatal");
-	if ((!fatal && !gl_text_take(&text, "Nonfatal")) || !take_spaces(&text) ||
-	    !gl_text_take(&text, "XC") || !gl_text_number(&text, 10, &word) ||
-	    !take_spaces(&text) || !gl_text_take(&text, "i") || !gl_text_number(&text, 10, &word) ||
-	    !take_spaces(&text) || !gl_text_take(&text, "Link") || !take_spaces(&text) ||
-	    !take_link(&text, ret_port))
-		return NULL;
-
+	if (!fatal && gl_text_take(&unit, "NETIR_BER_EVENT "))
+		return &bit_errors;
 	if (!fatal)
-		return gl_text_take(&unit, "NETIR_BER_EVENT ") ? &bit_errors : &nonfatal;
+		return decode_pattern(&unit, "*non*fatal") ? &nonfatal : &link_warning;
 	if ((gl_text_take(&unit, "NETIR_LINK_EVT ") || gl_text_take(&unit, "NETIR_LINK_DOWN ")) &&
 	    take_word(&text, &word))
 		return diagnose_link_down(word);
 	return &link_error;
 }
 
+static const struct diagnosis *parse_155(struct gl_text text, int *ret_port)
+{
+	bool fatal;
+
+	if (!take_nvlink5(&text, &fatal, ret_port))
+		return NULL;
+	return fatal ? &down_in_use : &taken_down;
+}
+
+/* For a code whose severities are not documented, so that even a nonfatal error warns. */
+static const struct diagnosis *parse_any_link(struct gl_text text, int *ret_port)
+{
+	bool fatal;
+
+	if (!take_nvlink5(&text, &fatal, ret_port))
+		return NULL;
+	return fatal ? &link_error : &link_warning;
+}
+
 static const struct diagnosis *parse_154(struct gl_text text, int *ret_port)
 {
-	const char *change;
 	u64 before, action;
 
-	if (!gl_text_take(&text, "GPU recovery action changed from ") || !take_word(&text, &before))
-		return NULL;
-	change = strstr(text.pos, ") to ");
-	text = text_of(change ?: "");
-	if (!gl_text_take(&text, ") to ") || !take_word(&text, &action))
+	if (!decode_pattern(&text, "GPU recovery action changed from ") ||
+	    !take_word(&text, &before) || !decode_pattern(&text, "*) to ") ||
+	    !take_word(&text, &action))
 		return NULL;
 	if (action)
 		return find_recovery(action);
 	return find_recovery(before)->in_place ? &recovered_in_place : &recovered;
 }
 
+/* The first row that has the code counts. */
 static const struct xid {
 	u32 first, last;
 	xid_parser parse;
 	const struct diagnosis *otherwise;
+	const struct diagnosis *if_fatal; /* replaces @otherwise if the text says so */
 } xids[] = {
-	{ 74, 74, parse_74, &link_error },	 { 79, 79, NULL, &fell_off },
-	{ 119, 120, NULL, &firmware_stuck },	 { 136, 136, parse_136, &not_trained },
-	{ 137, 137, parse_137, &harmless },	 { 144, 150, parse_nvlink5, &link_warning },
-	{ 154, 154, parse_154, &recoveries[0] }, { 155, 155, NULL, &link_error },
-	{ 173, 173, NULL, &c2c_error },
+	{ 62, 62, .otherwise = &firmware_stuck },
+	{ 74, 74, parse_74, .otherwise = &link_error },
+	{ XID_FELL_OFF, XID_FELL_OFF, .otherwise = &gpu_fell_off },
+	{ 110, 110, .otherwise = &locked_down },
+	{ 119, 120, .otherwise = &firmware_stuck },
+	{ 121, 121, .otherwise = &c2c_warning, .if_fatal = &c2c_error },
+	{ 136, 136, parse_136, .otherwise = &not_trained },
+	{ 137, 137, parse_137, .otherwise = &harmless, .if_fatal = &link_error },
+	{ 143, 143, .otherwise = &start_failed },
+	{ 144, 150, parse_nvlink5, .otherwise = &link_warning, .if_fatal = &link_error },
+	{ 154, 154, parse_154, .otherwise = &recoveries[0] },
+	{ 155, 155, parse_155, .otherwise = &taken_down, .if_fatal = &down_in_use },
+	{ 158, 158, .otherwise = &firmware_stuck },
+	{ 166, 166, parse_any_link, .otherwise = &link_warning, .if_fatal = &link_error },
+	{ 167, 167, .otherwise = &pcie_error },
+	{ 169, 169, .otherwise = &firmware_stuck },
+	{ 170, 170, parse_any_link, .otherwise = &link_warning, .if_fatal = &link_error },
+	{ 173, 173, .otherwise = &c2c_error },
+	{ 175, 175, .otherwise = &firmware_stuck },
+	{ 176, 176, .otherwise = &pcie_warning, .if_fatal = &pcie_error },
+	{ 182, 182, .otherwise = &reset_failed },
+	{ LAST_KNOWN_XID + 1, U32_MAX, .parse = parse_any_link },
 };
 
 static const struct xid *find_xid(u32 code)
@@ -238,6 +290,23 @@ static const struct xid *find_xid(u32 code)
 	return NULL;
 }
 
+/* The error of a code from a later driver counts if it is fatal and names a link. */
+static const struct diagnosis *diagnose_new_code(struct gl_text text)
+{
+	if (decode_pattern(&text, "*C2C"))
+		return &c2c_error;
+	if (decode_pattern(&text, "*NVLink"))
+		return &link_error;
+	return decode_pattern(&text, "*PCIe") ? &pcie_error : NULL;
+}
+
+static const struct diagnosis *diagnose_unparsed(const struct xid *xid, struct gl_text text)
+{
+	if (!says_fatal(text))
+		return xid->otherwise;
+	return xid->if_fatal ?: xid->otherwise ?: diagnose_new_code(text);
+}
+
 bool decode_xid(u32 code, const char *message, struct announcement *ret)
 {
 	const struct xid *xid = find_xid(code);
@@ -246,8 +315,8 @@ bool decode_xid(u32 code, const char *message, struct announcement *ret)
 	if (!xid)
 		return false;
 	diagnosis = xid->parse ? xid->parse(text_of(message), &ret->port) : NULL;
-	return diagnose(ret, &xid_topic, code, diagnosis ?: xid->otherwise, "Xid %u: %s", code,
-			message);
+	diagnosis = diagnosis ?: diagnose_unparsed(xid, text_of(message));
+	return diagnosis && diagnose(ret, &xid_topic, code, diagnosis, "Xid %u: %s", code, message);
 }
 
 /*

@@ -1,10 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Finds the messages of NVIDIA's drivers in the log and among the trace records. */
-#include "fabric/nvidia/nvidia.h"
+#include "fabric/nvidia/decode.h"
 
 const struct topic xid_topic = { "xid", FROM_GPU_DRIVER, VENDOR_NVIDIA, .link_prefix = "nvlink" };
 const struct topic sxid_topic = { "sxid", FROM_SWITCH_DRIVER, VENDOR_NVIDIA,
 				  .link_prefix = "nvlink" };
+
+bool says_fatal(struct gl_text text)
+{
+	if (decode_pattern(&text, "*non fatal") || decode_pattern(&text, "*non-fatal"))
+		return false;
+	return decode_pattern(&text, "*fatal") || decode_pattern(&text, "*uncorrect") ||
+	       decode_pattern(&text, "*unrecoverable");
+}
 
 /* These messages quote the name of a file or a control group, which any user can choose. */
 static bool has_user_text(const char *line, const char *end)
@@ -41,13 +49,21 @@ bool nvidia_decode_line(const char *line, struct announcement *ret)
 {
 	struct gl_text text = text_of(line);
 
-	if (gl_text_take(&text, "NVRM: loading NVIDIA UNIX "))
+	if (decode_pattern(&text, "NVRM: loading NVIDIA UNIX "))
 		return diagnose_probe(line, &driver_loaded, ret);
-	if (gl_text_take(&text, "NVRM: The NVIDIA probe routine failed for "))
+	if (decode_pattern(&text, "NVRM: The NVIDIA probe routine failed for "))
 		return diagnose_probe(line, &probe_failed, ret);
 	if (find_marker(line, "NVRM: Xid (", &text))
 		return decode_xid_line(text, ret);
-	return find_marker(line, ": SXid (PCI:", &text) && decode_sxid_line(text, ret);
+	if (find_marker(line, ": SXid (PCI:", &text))
+		return decode_sxid_line(text, ret);
+	/* A message that lacks its newline is in one record with the next. */
+	while (find_marker(line, "NVRM: ", &text)) {
+		if (decode_nvrm_message(text, ret))
+			return true;
+		line = text.pos;
+	}
+	return false;
 }
 
 bool nvidia_decode_trace(const struct trace_record *record, const char *text,
