@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Lines of /dev/kmsg. The same bytes also stand for a record from a BPF program. */
+/*
+ * Records of /dev/kmsg, in which \x0a joins the lines of one message, for the decoders of all
+ * fabrics. The same bytes also stand for a record from a BPF program.
+ */
 #include "listen/decode.h"
 #include "listen/kmsg.h"
 #include "fuzz.h"
@@ -7,6 +10,10 @@
 static void check(const struct announcement *announcement)
 {
 	require(announcement->diagnosis && announcement->topic);
+	require(announcement->port >= NO_PORT && announcement->port <= 255);
+	require(announcement->diagnosis->meaning < MEANS_NOTE ||
+		(announcement->diagnosis->reason && announcement->diagnosis->summary &&
+		 announcement->diagnosis->action));
 	require_printable(announcement->address);
 	require_printable(announcement->cause);
 }

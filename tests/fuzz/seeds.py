@@ -130,14 +130,18 @@ def log():
     messages = [
         [kmsg.xid74(gpu, 3, process="a b"), kmsg.xid79(gpu), kmsg.xid154(gpu, 1)],
         [kmsg.xid145(gpu, 3), kmsg.xid149(gpu, 3), "NVRM: loading NVIDIA UNIX x86_64"],
-        [kmsg.sxid(gpu, 20034, "Fatal, Link 7 LTSSM Fault Up\\x0a")],
+        [kmsg.xid155(gpu, 3), kmsg.xid(gpu, 136, "NVLink: Link training failed for links 0x4(")],
+        [kmsg.xid(gpu, 137, "RLW interrupt hit on link 1"), kmsg.xid(gpu, 200, "PCIe fatal")],
+        [kmsg.dead_at_probe(gpu), kmsg.invalid_bar(gpu), *kmsg.init_adapter_failed(gpu)],
+        [kmsg.sxid(gpu, 20034, "Fatal, Link 7 LTSSM Fault Up\n")],
+        [kmsg.sxid(gpu, 10004, "Shutting Down"), kmsg.sxid(gpu, 11012, "Non-fatal, Link 01 ECC")],
         [kmsg.ras(gpu, 2, "uncorrectable"), kmsg.amdgpu(gpu, "GPU reset(1) succeeded!")],
         kmsg.aer(gpu, "Uncorrectable (Fatal)", 0x10),
         [f"pcieport {gpu}: AER: aer_status: 0x00000040, aer_mask: 0x00000000"],
         [f"pcieport {gpu}: pciehp: Slot(1): Link Down"],
     ]
     for lines in messages:
-        yield "".join(f"4,1,2,-;{line}\n" for line in lines).encode()
+        yield "".join(f"4,1,2,-;{kmsg.escape(line)}\n" for line in lines).encode()
     for kind, code in enumerate([74, 20034, 0x40, 1, 1, 0, 1]):
         yield struct.pack("=2Q3I2H24s", 1, 1, kind, code, 1, 0, 0, gpu.encode()) + b"Link 3"
 
@@ -163,8 +167,12 @@ def write_dictionary(path):
         "daemon/config/config.c",
         "daemon/config/profile.c",
     )
-    strings = {each for each in re.findall(r'"(?:[^"\\\n]|\\.)*"', text) if 3 < len(each) < 48}
-    path.write_text("\n".join(sorted(each for each in strings if not re.search(r"[%\\]", each))))
+    literals = re.findall(r'"((?:[^"\\\n]|\\.)*)"', text)
+    # A decoder's pattern gives the phrases between its wildcards.
+    phrases = {each for literal in literals for each in re.split(r"[*#]", literal)}
+    strings = {f'"{each}"' for each in phrases if 1 < len(each) < 46}
+    plain = sorted(each for each in strings if not re.search(r"[%\\]", each))
+    path.write_text("\n".join([*plain, r'"\\x0a"']))
 
 
 def write_seeds(target, directory):
