@@ -130,6 +130,13 @@ static void note_replacement(struct node *node, struct device *device, const cha
 	excuses_end_with_board(node, device);
 }
 
+/* A guest cannot tell a NIC's own MAC address from one that the host has made up for this boot. */
+static bool identity_may_be_assigned(const struct node *node, const struct device *device)
+{
+	return device->record.kind == GPULINK_KIND_NIC && node->hosting == HOSTING_GUEST &&
+	       !device->info.uuid[0];
+}
+
 void check_board_in_slot(struct node *node, struct device *device)
 {
 	const struct gl_device_info *info = &device->info;
@@ -137,7 +144,8 @@ void check_board_in_slot(struct node *node, struct device *device)
 	bool had_board = device_board(device)[0];
 	struct device *other;
 
-	if (!board[0] || (had_board && !board_differs(&device->record, info)))
+	if (!board[0] || identity_may_be_assigned(node, device) ||
+	    (had_board && !board_differs(&device->record, info)))
 		return;
 
 	/* Boards that claim the same identity are each left where they are. */

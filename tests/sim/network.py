@@ -1,10 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
-"""ConnectX NICs and plain interfaces, as mlx5 and the RDMA and network cores show them.
+"""NICs and plain interfaces, as their drivers and the RDMA and network cores show them.
 
 Only a directory can present these; a guest has soft RoCE, veth and driver/nic.c instead.
 """
 
 import collections
+import zlib
+from typing import NamedTuple
 
 from .entries import KERNEL, file, link, under
 from .nvidia import parts
@@ -36,19 +38,66 @@ STATISTICS = (
 )  # fmt: skip
 
 
+class Model(NamedTuple):
+    """A NIC other than a ConnectX."""
+
+    ids: tuple
+    driver: str
+    hw_counters: tuple = ()
+    port_counters: bool = False  # It has counters/.
+    layer: str = "Ethernet"
+    asks_ethtool: bool = True  # Each query of its port calls ib_get_eth_speed().
+
+
+# fmt: off
+BNXT = Model((0x14E4, 0x1760), "bnxt_en", (
+    "tx_bytes", "rx_bytes", "tx_pkts", "rx_pkts", "to_retransmits", "seq_err_naks_rcvd"))
+# Since it has counters/, it uses mlx5's names.
+BNXT_7_2 = BNXT._replace(port_counters=True, hw_counters=(
+    "local_ack_timeout_err", "packet_seq_err", "np_cnp_pkts", "rp_cnp_handled"))
+IRDMA = Model((0x8086, 0x1592), "ice", ("cnpSent", "cnpHandled", "RxECNMrkd"))
+POLLARA = Model((0x1DD8, 0x1002), "ionic", (
+    "tx_rdma_ucast_bytes", "rx_rdma_ucast_bytes", "tx_rdma_retx_pkts", "tx_rdma_ack_timeout"))
+EFA = Model((0x1D0F, 0xEFA1), "efa", (
+    "tx_bytes", "rx_bytes", "tx_pkts", "rx_pkts", "rx_drops", "retrans_pkts",
+    "retrans_timeout_events"), layer="Unknown", asks_ethtool=False)
+SLINGSHOT = Model((0x17DB, 0x0501), "cxi_ss1")
+GAUDI = Model((0x1DA3, 0x1020), "habanalabs", (
+    "OctetsTransmittedOK", "OctetsReceivedOK", "aFrameCheckSequenceErrors"), asks_ethtool=False)
+# fmt: on
+
+
+def rate_from_ethtool(gigabits, kernel):
+    """The gigabits and lanes that ib_get_eth_speed() makes of a link with four lanes."""
+    if gigabits <= 1:
+        return 2.5, 1
+    if kernel == "6.1":
+        return (100, 4) if gigabits > 40 else (gigabits, 4 if gigabits == 40 else 1)
+    return gigabits if gigabits / 4 in (10, 25, 50, 100) else 10, 4
+
+
 class Nic:
     """One function with one port. Without a `name` it has only its interface."""
 
-    def __init__(self, node, function, name, interface, *, layer="InfiniBand", gigabits=400):
+    def __init__(
+        self, node, function, name, interface, *, layer="InfiniBand", gigabits=400, model=None
+    ):
         self.node, self.function, self.address = node, function, function.address
-        self.name, self.interface, self.layer = name, interface, layer
+        self.name, self.interface, self.model = name, interface, model
+        self.layer = model.layer if model else layer
         self.link_id = f"{self.address}/{'rdma1' if name else 'net1'}"
         self.gigabits, self.width = gigabits, 4 if gigabits >= 40 else 1
         self.state, self.physical_state = "ACTIVE", "LinkUp"
-        self.lid = 0x364 if layer == "InfiniBand" else 0
+        self.lid = 0x364 if self.layer == "InfiniBand" else 0
         self.counts = collections.Counter()
         self.physical_function = self.vpd = None
-        self.members = {}  # If its interface is a bond: the link status of each, by name.
+        self.kernel = "6.12"
+        self.card = zlib.crc32(self.address.encode())  # Its GUID and MAC address hold this.
+        self.assigned_mac = None
+        self.interface_is_hidden = False  # In another network namespace.
+        # If its interface is a bond: the link status of each by name, the rates that differ from
+        # the port's, and those that have a link and are not in use.
+        self.members, self.member_rates, self.backups = {}, {}, ()
         node.other_parts.append(self)
 
     def __repr__(self):
@@ -58,10 +107,45 @@ class Nic:
         """As the node's faults of single files want it."""
         return self.address, f"infiniband/{self.name}/ports/1/{name}"
 
+    def _has_link(self):
+        return self.physical_state == "LinkUp"
+
+    def _mac(self):
+        return self.assigned_mac or bytes([0x08, 0xC0, *self.card.to_bytes(4)])
+
+    def _guid(self):
+        """mlx5 has the card's own, and other drivers derive it from the present MAC address."""
+        mac = self._mac() if self.model else bytes([0x08, 0xC0, *self.card.to_bytes(4)])
+        return (mac[:3] + b"\xff\xfe" + mac[3:] if self.card else bytes(8)).hex(":", 2)
+
+    def _port_queries(self, reads):
+        """How many of the `reads` of timewarp have called ib_get_eth_speed()."""
+        if not (self.model and self.model.asks_ethtool):
+            return 0
+        if (self.model, self.kernel) == (BNXT, "6.1"):  # It remembers the last link event's rate.
+            return 0
+        port = f"class/infiniband/{self.name}/ports/1"
+        return sum(reads[f"{port}/{name}"] for name in ("state", "phys_state", "rate", "lid"))
+
+    def log_lines(self, reads):
+        """How many lines these reads have added to the kernel log, in the NIC's present state."""
+        return self._port_queries(reads) if self.kernel == "6.1" and not self._has_link() else 0
+
+    def rtnl_locks(self, reads):
+        """How often these reads have taken the RTNL lock."""
+        files = ["speed", "bonding/slaves" if self.kernel == "6.1" else "carrier"]
+        return self._port_queries(reads) + sum(
+            reads[f"class/net/{interface}/{name}"]
+            for interface in (self.interface, *self.members)
+            for name in files
+        )
+
     def _rate(self):
         gigabits, width = (
             (self.gigabits, self.width) if self.physical_state == "LinkUp" else (10, 4)
         )
+        if self.model and self.model.asks_ethtool:
+            gigabits, width = rate_from_ethtool(self.gigabits * self._has_link(), self.kernel)
         return f"{gigabits} Gb/sec ({width}X {LANE_NAMES[gigabits / width]})"
 
     def _port_files(self):
@@ -72,13 +156,31 @@ class Nic:
             "link_layer": self.layer,
             "lid": f"{self.lid:#x}",
         }
-        for name, bits in PORT_COUNTERS.items():
-            values[f"counters/{name}"] = min(self.counts[name], 2**bits - 1)
-        for name in TRANSPORT_COUNTERS + ROCE_COUNTERS * (self.layer == "Ethernet"):
+        if not self.model or self.model.port_counters:
+            for name, bits in PORT_COUNTERS.items():
+                values[f"counters/{name}"] = min(self.counts[name], 2**bits - 1)
+        mlx5_counters = TRANSPORT_COUNTERS + ROCE_COUNTERS * (self.layer == "Ethernet")
+        for name in self.model.hw_counters if self.model else mlx5_counters:
             values[f"hw_counters/{name}"] = self.counts[name]
-        if self.layer == "Ethernet":
+        if self.layer == "Ethernet" and self.interface:
             values["gid_attrs/ndevs/0"] = self.interface
         return values
+
+    def _rdma_files(self):
+        return under("ports/1", self._port_files())
+
+    def _member_files(self, member):
+        up = self.members[member] == "up"
+        return {
+            "bonding_slave/mii_status": self.members[member],
+            "bonding_slave/state": "active" if up and member not in self.backups else "backup",
+            "speed": self.member_rates.get(member, self.gigabits) * 1000 if up else -1,
+        }
+
+    def _speed(self):
+        members = [self._member_files(member) for member in self.members]
+        speeds = [each["speed"] for each in members if each["bonding_slave/state"] == "active"]
+        return sum(speeds) if members else self.gigabits * 1000
 
     def _interface_files(self):
         up = self.state == "ACTIVE"
@@ -86,7 +188,10 @@ class Nic:
             "operstate": "up" if up else "down",
             "carrier": int(up),
             "carrier_down_count": self.counts["link_downed"],
-            "speed": self.gigabits * 1000 if up else -1,
+            "carrier_changes": 2 * self.counts["link_downed"] + up,
+            "speed": self._speed() if up else -1,
+            "address": self._mac().hex(":"),
+            "addr_assign_type": 3 if self.assigned_mac else 0,
             "flags": "0x1003",
             "dev_port": 0,
             **{f"statistics/{name}": self.counts[name] for name in STATISTICS},
@@ -94,9 +199,10 @@ class Nic:
 
     def _class_device(self, class_name, name, values):
         path = f"{self.function.path}/{class_name}/{name}"
-        # The count of drops comes last, or it would seem to be of one that no read saw.
+        # The counts of drops come last, or they would seem to be of one that no read saw.
+        counts = "_downed", "_down_count", "_changes"
         files = {
-            key: file(self.address, value, announces=key.endswith(("_downed", "_down_count")))
+            key: file(self.address, value, announces=key.endswith(counts))
             for key, value in values.items()
         }
         files["device"] = link(self.address, self.function.path)
@@ -113,11 +219,12 @@ class Nic:
         if self.function.driver != self.function.native_driver:
             return entries
         if self.name:
-            entries |= self._class_device(
-                "infiniband", self.name, under("ports/1", self._port_files())
-            )
-        for member, status in self.members.items():
-            entries |= self._class_device("net", member, {"bonding_slave/mii_status": status})
+            files = {"node_guid": self._guid(), **self._rdma_files()}
+            entries |= self._class_device("infiniband", self.name, files)
+        if not self.interface or self.interface_is_hidden:
+            return entries
+        for member in self.members:
+            entries |= self._class_device("net", member, self._member_files(member))
         bonding = {"bonding/slaves": " ".join(self.members)} if self.members else {}
         files = self._interface_files() | bonding
         return entries | self._class_device("net", self.interface, files)
@@ -152,11 +259,28 @@ class Nic:
         self.count(link_downed=1)
 
 
+class Gaudi(Nic):
+    """Its ports are ACTIVE from when the driver opens them, whether they have a link or not."""
+
+    ports, dead = 24, ()
+
+    def _rdma_files(self):
+        files = {}
+        for number in range(1, self.ports + 1):
+            physical = "3: Disabled" if number in self.dead else "5: LinkUp"
+            files |= under(f"ports/{number}", self._port_files() | {"phys_state": physical})
+        return files
+
+
 def add_nic(node, port, name, interface, *, product=CONNECTX_7, **options):
     """Below a PCIe port of a node that is not presented yet."""
-    class_code = ETHERNET_CLASS if options.get("layer") == "Ethernet" else INFINIBAND_CLASS
-    function = node.hierarchy.endpoint(port, (MELLANOX, product), class_code, "mlx5_core")
-    return Nic(node, function, name, interface, **options)
+    model = options.get("model")
+    class_code = ETHERNET_CLASS if model or options.get("layer") == "Ethernet" else INFINIBAND_CLASS
+    ids, driver = model[:2] if model else ((MELLANOX, product), "mlx5_core")
+    function = node.hierarchy.endpoint(
+        port, ids, 0x120000 if model is GAUDI else class_code, driver
+    )
+    return (Gaudi if model is GAUDI else Nic)(node, function, name, interface, **options)
 
 
 def add_lone_nic(node, bus, name, interface, **options):
@@ -185,3 +309,9 @@ def hgx_h200_nics(branch=580, layer="InfiniBand"):
         for index, port in enumerate(nic_ports)
     ]
     return node
+
+
+def mlx5_line(nic, text, function=None):
+    """Errors and warnings name the driver's `function`; information does not."""
+    origin = f"{function}:812:(pid 0): " if function else ""
+    return f"mlx5_core {nic}: {origin}{text}"

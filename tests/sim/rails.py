@@ -76,3 +76,16 @@ def tray(layer=IB):
     node.nics = _on_root_ports(node, 4, 0, layer=layer)
     _on_root_ports(node, 2, 8, layer=ROCE, gigabits=200, product=BLUEFIELD_3)
     return node
+
+
+def of_model(model, count=4, *, gigabits=400, kernel="6.12"):
+    """Some GPUs, and `count` rails of one model on root ports. Without a model they are mlx5 RoCE."""
+    node = platforms.pcie_only()
+    options = {"model": model, "layer": ROCE, "gigabits": gigabits}
+    node.nics = []
+    for number in range(count):
+        port = node.hierarchy.root_port(0x30, 32.0, domain=0x10 + number)
+        name = None if model is network.SLINGSHOT else f"rdma_{number}"
+        interface = None if model in (network.EFA, network.GAUDI) else f"net{number}"
+        node.nics.append(network.add_nic(node, port, name, interface, **options).set(kernel=kernel))
+    return node

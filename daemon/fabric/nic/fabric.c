@@ -8,6 +8,7 @@ static const struct reader_traits ethernet = { .reads_by_name = true };
 static const struct gap_traits gaps[] = {
 	{ "port_state", .explains = OF_LINKS },
 	{ "port_counters", .explains = OF(LINK_TRAFFIC) | OF(LINK_ERRORS) | OF(CONGESTION) },
+	{ "port_traffic", .explains = OF(LINK_TRAFFIC) },
 	{ "saturated_traffic", .spoils = OF(LINK_TRAFFIC) },
 	{ "saturated_errors", .spoils = OF(LINK_ERRORS) },
 	{ "saturated_congestion", .spoils = OF(CONGESTION) },

@@ -1,40 +1,30 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The Ethernet reader: the interfaces that the administrator has named, whatever their driver. */
-#include <net/if.h>
-
 #include "fabric/nic/reader/nic.h"
 
-#define SOURCE(name, from)                       \
-	{                                        \
-		.file = (from), GL_COUNTER(name) \
+#define SOURCE(name, from, ...)                               \
+	{                                                     \
+		.file = (from), GL_COUNTER(name), __VA_ARGS__ \
 	}
+#define TRAFFIC(name, from) SOURCE(name, from, .group = SOURCE_INTERFACE_TRAFFIC)
 
 /* rx_errors is left out: it counts the CRC errors again, and frames that are only too long. */
 static const struct counter_source sources[] = {
 	SOURCE(LINK_DOWNED, "carrier_down_count"),
-	SOURCE(TRANSMIT_BYTES, "statistics/tx_bytes"),
-	SOURCE(RECEIVE_BYTES, "statistics/rx_bytes"),
-	SOURCE(TRANSMIT_PACKETS, "statistics/tx_packets"),
-	SOURCE(RECEIVE_PACKETS, "statistics/rx_packets"),
-	SOURCE(CRC_ERRORS, "statistics/rx_crc_errors"),
-	SOURCE(TRANSMIT_DISCARDS, "statistics/tx_dropped"),
-	SOURCE(RECEIVE_DISCARDS, "statistics/rx_dropped"),
+	TRAFFIC(TRANSMIT_BYTES, "statistics/tx_bytes"),
+	TRAFFIC(RECEIVE_BYTES, "statistics/rx_bytes"),
+	TRAFFIC(TRANSMIT_PACKETS, "statistics/tx_packets"),
+	TRAFFIC(RECEIVE_PACKETS, "statistics/rx_packets"),
+	SOURCE(CRC_ERRORS, "statistics/rx_crc_errors", .group = SOURCE_INTERFACE_CRC),
+	TRAFFIC(TRANSMIT_DISCARDS, "statistics/tx_dropped"),
+	TRAFFIC(RECEIVE_DISCARDS, "statistics/rx_dropped"),
 };
-
-bool interface_is_switched_off(struct gl_attr *attr, const char *interface)
-{
-	int ret = gl_attr_read(attr, NET_CLASS "/%s/flags", interface);
-	struct gl_text text = gl_attr_text(attr);
-	u64 flags;
-
-	return !ret && gl_text_take(&text, "0x") && gl_text_number(&text, 16, &flags) &&
-	       !(flags & IFF_UP);
-}
 
 static void locate(struct gl_attr *attr, const struct nic *nic, struct port *port)
 {
 	snprintf(port->directory, sizeof(port->directory), NET_CLASS "/%s", port->place.interface);
 	gl_set_string(port->link.link_layer, "ethernet");
+	port->costly = true;
 }
 
 static bool is_one_of(const char *text, const char *const *words)
@@ -70,14 +60,7 @@ static int read_state(struct gl_attr *attr, struct port *port)
 
 static int read_rate(struct gl_attr *attr, struct port *port)
 {
-	u64 megabits = 0;
-	int ret = port_read_number(attr, port, "speed", &megabits);
-
-	/* For an unknown speed, a driver fails the read or gives -1, which may be unsigned. */
-	if (ret == -EINVAL || gl_streq(attr->data, "-1\n") || megabits >= U32_MAX)
-		return -ENOENT;
-	port->link.bandwidth = ret ? 0 : megabits * (1000000 / 8);
-	return ret;
+	return interface_read_bandwidth(attr, port->place.interface, &port->link.bandwidth);
 }
 
 static const struct port_class ethernet_ports = {

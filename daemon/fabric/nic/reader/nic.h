@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * The readers of NICs. scan.c finds the NICs without calling into their drivers, port.c paces the
- * reads, and each reader says which files hold what.
+ * The readers of NICs. scan.c finds the NICs without calling into their drivers, port.c and
+ * port-state.c pace the reads, and each reader says which files hold what.
  */
 #pragma once
 
@@ -11,9 +11,13 @@
 #define RDMA_CLASS "class/infiniband"
 #define NET_CLASS "class/net"
 
-#define NIC_MAX_PORTS 8
-#define NIC_MAX_SOURCES 48
+#define VENDOR_MELLANOX 0x15b3
+
+#define NIC_MAX_PORTS 32
+#define NIC_MAX_SOURCES 72
 #define NIC_NAME_SIZE 64
+#define NIC_IDENTITY_SIZE 24
+#define BOND_MAX_MEMBERS 16
 
 /* Queries that need a running kernel, and not a copy of sysfs. Errors are negative errnos. */
 struct nic_services {
@@ -31,17 +35,68 @@ static inline const struct nic_services *nic_services(void)
 	return probe_options.live ? &live_nic_services : NULL;
 }
 
+/* Counter files that the kernel creates whether or not the driver fills them. */
+enum source_group {
+	SOURCE_INFINIBAND_LINK = BIT(0),
+	SOURCE_INTERFACE_CRC = BIT(1),
+	SOURCE_INTERFACE_TRAFFIC = BIT(2),
+};
+
+struct nic_model {
+	u16 vendor, product;   /* 0 for any product */
+	u32 dead_sources;      /* the groups that do not count what the hardware does */
+	bool own_rate;	       /* it does not describe a port through ib_get_eth_speed() */
+	bool own_guid;	       /* its node GUID is the card's, on any link layer */
+	bool embeds_switch;    /* it may list a port for each virtual function */
+	bool stateless;	       /* its ports are always ACTIVE */
+	bool active_when_open; /* ACTIVE means enabled, and only the physical state tells of a link
+				*/
+};
+
+/* Never NULL. */
+const struct nic_model *find_nic_model(u32 vendor, u32 product);
+
 /* A NIC as the scan finds it. One that is not to be read has no ports. */
 struct nic {
 	char id[GL_ID_SIZE];
 	char name[NIC_NAME_SIZE];
+	char guid[NIC_IDENTITY_SIZE], mac[NIC_IDENTITY_SIZE];
+	const struct nic_model *model;
 	u32 flags;
+	bool has_more_ports; /* than there is room for */
 	unsigned int n_ports;
 	struct nic_port {
 		u32 number;
 		char interface[GL_NAME_SIZE];
 	} ports[NIC_MAX_PORTS];
 };
+
+void nic_read_guid(struct gl_attr *attr, struct nic *nic);
+void nic_read_permanent_address(struct gl_attr *attr, struct nic *nic, const char *interface);
+
+struct interface_watch {
+	u64 changes;
+	char state[GL_NAME_SIZE]; /* the line of operstate; empty if it cannot be read */
+};
+
+struct bond {
+	char members[BOND_MAX_MEMBERS][GL_NAME_SIZE];
+	unsigned int n_members, most_members;
+	u32 up, active; /* a bit for each member */
+	int most_active;
+};
+
+bool interface_is_switched_off(struct gl_attr *attr, const char *interface);
+/* Updates @watch, without a lock or a call into the driver. */
+bool interface_has_changed(struct gl_attr *attr, const char *interface,
+			   struct interface_watch *watch);
+int interface_read_bandwidth(struct gl_attr *attr, const char *interface, u64 *ret_bandwidth);
+/* An interface that is no bond has no members. */
+void bond_list_members(struct gl_attr *attr, const char *interface, struct bond *bond);
+/* Updates the states of the members. */
+bool bond_has_changed(struct gl_attr *attr, struct bond *bond);
+bool bond_lacks_member(const struct bond *bond);
+int bond_read_slowest_member(struct gl_attr *attr, const struct bond *bond, u64 *ret_bandwidth);
 
 /* When a failed read may be tried again. */
 struct backoff {
@@ -57,11 +112,18 @@ struct pace {
 
 struct port {
 	struct nic_port place;
+	const struct nic_model *model;
 	char directory[NIC_NAME_SIZE + 48];
 	struct gl_link link;
 	u64 now_ns;
 	u32 raw_state; /* as the driver's file gives it */
 	bool lid_read;
+	bool costly;		   /* reading its state or rate takes the RTNL lock, and may log */
+	unsigned int down_seconds; /* for how many slow rounds it has been down */
+	u64 state_due_ns, state_period_ns, reason_due_ns, ethtool_due_ns;
+	struct interface_watch watch;
+	struct bond bond;
+	char interface_reason[GL_ID_SIZE]; /* why its interface is down */
 
 	struct backoff state_backoff, detail_backoff, rate_backoff;
 	struct backoff reason_backoff, ethtool_backoff;
@@ -73,6 +135,7 @@ struct counter_source {
 	const char *file; /* in the port's directory */
 	u32 counter;
 	u8 bits;	       /* its width, if it saturates */
+	u8 group;	       /* an enum source_group, or 0 */
 	u8 scale;	       /* a multiplier; 0 means 1 */
 	bool in_interface_dir; /* @file is in the Ethernet interface's directory instead */
 };
@@ -84,7 +147,7 @@ struct port_class {
 	const struct counter_source *sources;
 	unsigned int n_sources;
 
-	/* Sets the directory and, if it is not known yet, the link layer. */
+	/* Sets the directory, @costly and, if it is not known yet, the link layer. */
 	void (*locate)(struct gl_attr *attr, const struct nic *nic, struct port *port);
 	int (*read_state)(struct gl_attr *attr, struct port *port);
 	/* Optional: reads details of the state, and may refine the state. */
@@ -97,14 +160,30 @@ struct nic_state {
 	struct nic nic;
 	struct port *ports[NIC_MAX_PORTS];
 	struct pace state_pace, counter_pace;
-	u64 counters_due_ns, ethtool_due_ns;
+	u64 counters_due_ns;
+	unsigned int next_counted; /* the port with which the reading of counters goes on */
 };
 
+/* Parses what was just read. */
+int attr_number(const struct gl_attr *attr, u64 *ret_value);
 /* These read @file in the port's directory. */
 int port_read(struct gl_attr *attr, const struct port *port, const char *file);
 int port_read_number(struct gl_attr *attr, const struct port *port, const char *file,
 		     u64 *ret_value);
-bool interface_is_switched_off(struct gl_attr *attr, const char *interface);
+
+static inline bool port_may_try(const struct port *port, const struct backoff *backoff)
+{
+	return port->now_ns >= backoff->until_ns;
+}
+
+/* Updates @backoff after a read. Returns whether the read succeeded. */
+bool port_note_result(const struct port *port, struct backoff *backoff, int error);
+bool port_has_ethernet_interface(const struct port *port);
+/* It has been down for long, and probably has no cable. */
+bool port_is_idle(const struct port *port);
+/* Updates all but the counters, as far as that is due. Returns whether the port has come up. */
+bool port_update_state(struct gl_sampler *sampler, const struct port_class *class,
+		       struct port *port);
 
 /* The members of a struct gl_reader whose state is a struct nic_state. */
 int nic_scan(void);

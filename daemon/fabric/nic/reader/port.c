@@ -23,16 +23,14 @@
 #define MAX_STATE_PERIOD_NS (10 * NSEC_PER_SEC)
 #define MAX_COUNTER_PERIOD_NS (2 * MINUTE_NS)
 
+/* A NIC with many slow ports has their counters read in turns, or it would seem to hang. */
+#define COUNTER_BUDGET_NS (250 * NSEC_PER_MSEC)
+#define RECOUNT_BUDGET_NS (1 * NSEC_PER_SEC)
+
 /* ethtool requests hold the RTNL lock, which blocks all network configuration. */
 #define ETHTOOL_PERIOD_NS (10 * NSEC_PER_SEC)
 
-static bool may_try(const struct port *port, const struct backoff *backoff)
-{
-	return port->now_ns >= backoff->until_ns;
-}
-
-/* Updates @backoff after a read. Returns whether the read succeeded. */
-static bool note_result(const struct port *port, struct backoff *backoff, int error)
+bool port_note_result(const struct port *port, struct backoff *backoff, int error)
 {
 	u64 shortest_ns = backoff->worked ? TRANSIENT_MIN_NS : REFUSAL_MIN_NS;
 	u64 longest_ns = backoff->worked ? TRANSIENT_MAX_NS : REFUSAL_MAX_NS;
@@ -70,7 +68,7 @@ int port_read(struct gl_attr *attr, const struct port *port, const char *file)
 	return gl_attr_read(attr, "%s/%s", port->directory, file);
 }
 
-static int parse_number(const struct gl_attr *attr, u64 *ret_value)
+int attr_number(const struct gl_attr *attr, u64 *ret_value)
 {
 	struct gl_text text = gl_attr_text(attr);
 
@@ -83,10 +81,10 @@ static int parse_number(const struct gl_attr *attr, u64 *ret_value)
 int port_read_number(struct gl_attr *attr, const struct port *port, const char *file,
 		     u64 *ret_value)
 {
-	return port_read(attr, port, file) ?: parse_number(attr, ret_value);
+	return port_read(attr, port, file) ?: attr_number(attr, ret_value);
 }
 
-static bool has_ethernet_interface(const struct port *port)
+bool port_has_ethernet_interface(const struct port *port)
 {
 	return port->place.interface[0] && gl_streq(port->link.link_layer, "ethernet");
 }
@@ -105,12 +103,14 @@ static bool has_other_source(const struct port_class *class, const struct port *
 static int read_source(struct gl_attr *attr, const struct port *port,
 		       const struct counter_source *source, u64 *ret_value)
 {
+	if (source->group & port->model->dead_sources)
+		return -ENOENT;
 	if (!source->in_interface_dir)
 		return port_read_number(attr, port, source->file, ret_value);
-	if (!has_ethernet_interface(port))
+	if (!port_has_ethernet_interface(port))
 		return -ENOENT;
 	return gl_attr_read(attr, NET_CLASS "/%s/%s", port->place.interface, source->file) ?:
-		       parse_number(attr, ret_value);
+		       attr_number(attr, ret_value);
 }
 
 static void read_counters(struct gl_attr *attr, const struct port_class *class, struct port *port)
@@ -123,10 +123,10 @@ static void read_counters(struct gl_attr *attr, const struct port_class *class, 
 		struct backoff *backoff = &port->sources[i];
 		u64 value = 0;
 
-		if (!may_try(port, backoff) || has_other_source(class, port, i))
+		if (!port_may_try(port, backoff) || has_other_source(class, port, i))
 			continue;
 		link->counters[source->counter] = GL_ABSENT;
-		if (!note_result(port, backoff, read_source(attr, port, source, &value)))
+		if (!port_note_result(port, backoff, read_source(attr, port, source, &value)))
 			continue;
 		link->counters[source->counter] = value * (source->scale ?: 1);
 		if (source->bits && value == (1ULL << source->bits) - 1)
@@ -138,87 +138,12 @@ static void read_ethtool_counters(struct port *port)
 {
 	const struct nic_services *services = nic_services();
 
-	if (services && has_ethernet_interface(port) && may_try(port, &port->ethtool_backoff))
-		note_result(port, &port->ethtool_backoff,
-			    services->read_counters(port->place.interface, port->link.counters));
-}
-
-static void read_down_reason(struct gl_attr *attr, struct port *port)
-{
-	const struct nic_services *services = nic_services();
-	struct gl_link *link = &port->link;
-
-	if (!has_ethernet_interface(port))
-		return;
-	if (interface_is_switched_off(attr, port->place.interface))
-		gl_set_string(link->down_reason, "switched-off");
-	else if (services && may_try(port, &port->reason_backoff))
-		note_result(port, &port->reason_backoff,
-			    services->read_down_reason(port->place.interface, link->down_reason));
-}
-
-/* A bond, and with it its RDMA port, is up for as long as any member is. */
-static bool has_dead_member(struct gl_attr *attr, const struct port *port)
-{
-	_cleanup_(freep) char *members = NULL;
-	char *rest, *member;
-
-	if (!has_ethernet_interface(port) ||
-	    gl_attr_read(attr, NET_CLASS "/%s/bonding/slaves", port->place.interface))
-		return false;
-	members = strdup(attr->data);
-	rest = members;
-	while ((member = strsep(&rest, " \n")))
-		if (member[0] && !strchr(member, '/') &&
-		    !gl_attr_read(attr, NET_CLASS "/%s/bonding_slave/mii_status", member) &&
-		    gl_streq(attr->data, "down\n"))
-			return true;
-	return false;
-}
-
-static void forget_rate(struct gl_link *link)
-{
-	link->width = 0;
-	link->speed = 0;
-	link->bandwidth = 0;
-}
-
-/* Returns whether the port has come up. */
-static bool read_state(struct gl_sampler *sampler, const struct port_class *class,
-		       struct port *port)
-{
-	struct gl_attr *attr = &sampler->attr;
-	struct gl_link *link = &port->link;
-	u32 was = link->state;
-	bool changed, up;
-
-	if (!may_try(port, &port->state_backoff) ||
-	    !note_result(port, &port->state_backoff, class->read_state(attr, port)))
-		link->state = GPULINK_LINK_STATE_UNKNOWN;
-	up = gl_state_works(link->state);
-	changed = up != gl_state_works(was) || !link->state != !was;
-
-	if (!changed && !(up ? sampler->full_round : sampler->slow_round)) {
-		link->state = was;
-	} else {
-		gl_set_string(link->physical_state, "");
-		gl_set_string(link->down_reason, "");
-		if (link->state && class->read_detail && may_try(port, &port->detail_backoff))
-			note_result(port, &port->detail_backoff, class->read_detail(attr, port));
-		if (gl_state_broken(link->state))
-			read_down_reason(attr, port);
-	}
-
-	/* The rate that a port reports while it is down is meaningless. */
-	if (!up || changed || sampler->slow_round) {
-		forget_rate(link);
-		link->flags &= ~GPULINK_LINK_FLAGS_MEMBER_DOWN;
-		if (up && has_dead_member(attr, port))
-			link->flags |= GPULINK_LINK_FLAGS_MEMBER_DOWN;
-	}
-	if (up && (changed || sampler->slow_round) && may_try(port, &port->rate_backoff))
-		note_result(port, &port->rate_backoff, class->read_rate(attr, port));
-	return up && gl_state_broken(was);
+	port->ethtool_due_ns = port->now_ns + ETHTOOL_PERIOD_NS;
+	if (services && port_has_ethernet_interface(port) &&
+	    port_may_try(port, &port->ethtool_backoff))
+		port_note_result(
+			port, &port->ethtool_backoff,
+			services->read_counters(port->place.interface, port->link.counters));
 }
 
 static struct port *get_port(struct nic_state *state, unsigned int index)
@@ -234,54 +159,82 @@ static struct port *get_port(struct nic_state *state, unsigned int index)
 		gl_counters_clear(port->link.counters);
 	}
 	port->place = *place;
+	port->model = state->nic.model;
 	port->now_ns = clock_ns(CLOCK_BOOTTIME);
 	return port;
+}
+
+/* The time that a round has spent so far. */
+struct round {
+	u64 state_ns, counters_ns, recount_ns;
+};
+
+static u64 lap_ns(u64 *since_ns)
+{
+	u64 start_ns = *since_ns;
+
+	*since_ns = clock_ns(CLOCK_BOOTTIME);
+	return *since_ns - start_ns;
+}
+
+static void read_port(struct gl_sampler *sampler, const struct port_class *class, struct port *port,
+		      bool counters_due, struct round *round)
+{
+	u64 since_ns = port->now_ns;
+	bool came_up;
+
+	/* Read the counters first, so that any drop they count also shows in the state. */
+	if (counters_due && !port_is_idle(port)) {
+		read_counters(&sampler->attr, class, port);
+		if (port->now_ns >= port->ethtool_due_ns)
+			read_ethtool_counters(port);
+	}
+	round->counters_ns += lap_ns(&since_ns);
+
+	if (round->recount_ns >= RECOUNT_BUDGET_NS && gl_state_broken(port->link.state))
+		return;
+	came_up = port_update_state(sampler, class, port);
+	round->state_ns += lap_ns(&since_ns);
+
+	/* Read again, or errors from the outage would be blamed on the working port. */
+	if (came_up) {
+		read_counters(&sampler->attr, class, port);
+		read_ethtool_counters(port);
+	}
+	round->recount_ns += lap_ns(&since_ns);
 }
 
 void nic_read(struct gl_sampler *sampler, const struct port_class *class)
 {
 	struct nic_state *state = sampler->state;
-	u64 start_ns = sampler->reading_since_ns, state_ns = 0, counters_ns = 0;
+	u64 start_ns = sampler->reading_since_ns;
 	bool counters_due = sampler->slow_round && start_ns >= state->counters_due_ns;
-	bool ethtool_due = counters_due && start_ns >= state->ethtool_due_ns;
+	struct round round = {};
 
 	pthread_mutex_lock(&roster_lock);
 	state->nic = state->found;
 	pthread_mutex_unlock(&roster_lock);
 
+	if (state->next_counted >= state->nic.n_ports)
+		state->next_counted = 0;
 	for (unsigned int i = 0; i < state->nic.n_ports; i++) {
 		struct port *port = get_port(state, i);
-		u64 counted_ns;
-		bool came_up;
+		bool has_turn = counters_due && i == state->next_counted &&
+				round.counters_ns < COUNTER_BUDGET_NS;
 
+		state->next_counted += has_turn;
 		if (!port)
 			continue;
 		class->locate(&sampler->attr, &state->nic, port);
-		/* Read the counters first, so that any drop they count also shows in the state. */
-		if (counters_due)
-			read_counters(&sampler->attr, class, port);
-		if (ethtool_due)
-			read_ethtool_counters(port);
-		counted_ns = clock_ns(CLOCK_BOOTTIME);
-		counters_ns += counted_ns - port->now_ns;
-
-		came_up = read_state(sampler, class, port);
-		state_ns += clock_ns(CLOCK_BOOTTIME) - counted_ns;
-		/* Read again, or errors from the outage would be blamed on the working port. */
-		if (came_up) {
-			read_counters(&sampler->attr, class, port);
-			read_ethtool_counters(port);
-		}
+		read_port(sampler, class, port, has_turn, &round);
 	}
 
-	note_time(&state->state_pace, state_ns);
+	note_time(&state->state_pace, round.state_ns);
 	if (counters_due) {
-		note_time(&state->counter_pace, counters_ns);
+		note_time(&state->counter_pace, round.counters_ns);
 		state->counters_due_ns =
 			start_ns + slowed_period(&state->counter_pace, MAX_COUNTER_PERIOD_NS);
 	}
-	if (ethtool_due)
-		state->ethtool_due_ns = start_ns + ETHTOOL_PERIOD_NS;
 }
 
 static void add_failure(struct gl_report *report, const char *source, int error)
@@ -324,6 +277,8 @@ static void report_port(struct gl_report *report, const struct port_class *class
 	snprintf(link->name, sizeof(link->name), "%s%u", class->link_prefix, port->place.number);
 	gl_set_string(link->interface, port->place.interface);
 	gl_make_printable(link->interface);
+	if (port->interface_reason[0])
+		gl_set_string(link->down_reason, port->interface_reason);
 
 	add_failure(report, "port_state", port->state_backoff.error);
 	add_optional_failure(report, "port_rate", &port->rate_backoff);
@@ -333,6 +288,14 @@ static void report_port(struct gl_report *report, const struct port_class *class
 	for (u32 counter = 1; counter < GL_COUNTERS; counter++)
 		if (gl_link_saturated(link, counter))
 			add_saturation(report, link, counter);
+}
+
+static void add_unsupported(struct gl_report *report, const char *source, const char *why)
+{
+	struct gl_gap gap = {};
+
+	gl_gap_explain(&gap, source, GPULINK_GAP_CAUSE_UNSUPPORTED, "%s", why);
+	gl_report_add_gap(report, &gap);
 }
 
 void nic_report(struct gl_sampler *sampler, const struct port_class *class,
@@ -345,6 +308,13 @@ void nic_report(struct gl_sampler *sampler, const struct port_class *class,
 	report->info.flags = state->nic.flags;
 	gl_set_string(report->info.name, state->nic.name);
 	gl_make_printable(report->info.name);
+	gl_set_string(report->info.uuid, state->nic.guid);
+	gl_set_string(report->info.serial, state->nic.mac);
+	if (state->nic.has_more_ports)
+		add_unsupported(report, "ports", "it has too many ports to read them all");
+	if (state->nic.n_ports && state->nic.model->dead_sources & SOURCE_INTERFACE_TRAFFIC)
+		add_unsupported(report, "port_traffic",
+				"the interface counts only the kernel's own packets");
 	for (unsigned int i = 0; i < state->nic.n_ports; i++)
 		if (state->ports[i])
 			report_port(report, class, state->ports[i]);

@@ -31,32 +31,34 @@ enum {
 	{                                                     \
 		.file = "hw_counters/" from, GL_COUNTER(name) \
 	}
-#define INTERFACE(name, from)                                              \
-	{                                                                  \
-		.file = (from), GL_COUNTER(name), .in_interface_dir = true \
+#define INTERFACE(name, from, ...)                                                      \
+	{                                                                               \
+		.file = (from), GL_COUNTER(name), .in_interface_dir = true, __VA_ARGS__ \
 	}
+#define INFINIBAND(name, from, width) \
+	STANDARD(name, from, .bits = (width), .group = SOURCE_INFINIBAND_LINK)
 
 static const struct counter_source sources[] = {
 	/* A RoCE port's state is its interface's carrier. */
 	INTERFACE(LINK_DOWNED, "carrier_down_count"),
-	INTERFACE(CRC_ERRORS, "statistics/rx_crc_errors"),
+	INTERFACE(CRC_ERRORS, "statistics/rx_crc_errors", .group = SOURCE_INTERFACE_CRC),
 
 	/* The next four have 32 bits on ports without extended counters, which sysfs hides. */
 	STANDARD(TRANSMIT_BYTES, "port_xmit_data", .bits = 32, .scale = 4),
 	STANDARD(RECEIVE_BYTES, "port_rcv_data", .bits = 32, .scale = 4),
 	STANDARD(TRANSMIT_PACKETS, "port_xmit_packets", .bits = 32),
 	STANDARD(RECEIVE_PACKETS, "port_rcv_packets", .bits = 32),
-	STANDARD(LINK_DOWNED, "link_downed", .bits = 8),
-	STANDARD(RECOVERIES, "link_error_recovery", .bits = 8),
-	STANDARD(SYMBOL_ERRORS, "symbol_error", .bits = 16),
+	INFINIBAND(LINK_DOWNED, "link_downed", 8),
+	INFINIBAND(RECOVERIES, "link_error_recovery", 8),
+	INFINIBAND(SYMBOL_ERRORS, "symbol_error", 16),
 	STANDARD(RECEIVE_ERRORS, "port_rcv_errors", .bits = 16),
-	STANDARD(RECEIVE_REMOTE_ERRORS, "port_rcv_remote_physical_errors", .bits = 16),
+	INFINIBAND(RECEIVE_REMOTE_ERRORS, "port_rcv_remote_physical_errors", 16),
 	STANDARD(TRANSMIT_DISCARDS, "port_xmit_discards", .bits = 16),
-	STANDARD(INTEGRITY_ERRORS, "local_link_integrity_errors", .bits = 4),
-	STANDARD(BUFFER_OVERRUNS, "excessive_buffer_overrun_errors", .bits = 4),
-	STANDARD(TRANSMIT_WAIT, "port_xmit_wait", .bits = 32),
+	INFINIBAND(INTEGRITY_ERRORS, "local_link_integrity_errors", 4),
+	INFINIBAND(BUFFER_OVERRUNS, "excessive_buffer_overrun_errors", 4),
+	INFINIBAND(TRANSMIT_WAIT, "port_xmit_wait", 32),
 
-	/* mlx5 */
+	/* mlx5, and bnxt_re in later kernels */
 	VENDOR(ECN_MARKED_PACKETS, "np_ecn_marked_roce_packets"),
 	VENDOR(CNP_SENT, "np_cnp_sent"),
 	VENDOR(CNP_HANDLED, "rp_cnp_handled"),
@@ -73,16 +75,41 @@ static const struct counter_source sources[] = {
 	VENDOR(RECEIVE_PACKETS, "rx_pkts"),
 	VENDOR(ECN_MARKED_PACKETS, "rx_ecn_marked_pkts"),
 	VENDOR(CNP_SENT, "tx_cnp_pkts"),
+	VENDOR(CNP_SENT, "np_cnp_pkts"),
 	VENDOR(CNP_HANDLED, "rx_cnp_pkts"),
 	VENDOR(ACK_TIMEOUTS, "to_retransmits"),
 	VENDOR(SEQUENCE_ERRORS, "seq_err_naks_rcvd"),
 	VENDOR(OUT_OF_SEQUENCE, "oos_drop_count"),
+
+	/* efa */
+	VENDOR(RECEIVE_DISCARDS, "rx_drops"),
+	VENDOR(RETRANSMISSIONS, "retrans_pkts"),
+	VENDOR(ACK_TIMEOUTS, "retrans_timeout_events"),
+
+	/* ionic, whose firmware supplies the names */
+	VENDOR(TRANSMIT_BYTES, "tx_rdma_ucast_bytes"),
+	VENDOR(RECEIVE_BYTES, "rx_rdma_ucast_bytes"),
+	VENDOR(TRANSMIT_PACKETS, "tx_rdma_ucast_pkts"),
+	VENDOR(RECEIVE_PACKETS, "rx_rdma_ucast_pkts"),
+	VENDOR(ECN_MARKED_PACKETS, "rx_rdma_ecn_pkts"),
+	VENDOR(CNP_SENT, "tx_rdma_cnp_pkts"),
+	VENDOR(CNP_HANDLED, "rx_rdma_cnp_pkts"),
+	VENDOR(RETRANSMISSIONS, "tx_rdma_retx_pkts"),
+	VENDOR(ACK_TIMEOUTS, "tx_rdma_ack_timeout"),
+	VENDOR(SEQUENCE_ERRORS, "req_rx_pkt_seq_err"),
+	VENDOR(OUT_OF_SEQUENCE, "resp_rx_outouf_seq"),
+
+	/* Gaudi, where a read may take 100 ms */
+	VENDOR(TRANSMIT_BYTES, "OctetsTransmittedOK"),
+	VENDOR(RECEIVE_BYTES, "OctetsReceivedOK"),
+	VENDOR(CRC_ERRORS, "aFrameCheckSequenceErrors"),
 
 	/* irdma */
 	VENDOR(ECN_MARKED_PACKETS, "RxECNMrkd"),
 	VENDOR(CNP_SENT, "cnpSent"),
 	VENDOR(CNP_HANDLED, "cnpHandled"),
 	VENDOR(CNP_IGNORED, "cnpIgnored"),
+	VENDOR(ACK_TIMEOUTS, "RTO"),
 
 	/* rxe */
 	VENDOR(TRANSMIT_PACKETS, "sent_pkts"),
@@ -106,6 +133,7 @@ static void locate(struct gl_attr *attr, const struct nic *nic, struct port *por
 	else
 		gl_set_string(port->link.link_layer,
 			      gl_streq(attr->data, "Ethernet\n") ? "ethernet" : "other");
+	port->costly = gl_streq(port->link.link_layer, "ethernet") && !port->model->own_rate;
 }
 
 /* Parses a value such as "4: ACTIVE". */
@@ -122,15 +150,22 @@ static int read_enum(struct gl_attr *attr, const struct port *port, const char *
 
 static int read_state(struct gl_attr *attr, struct port *port)
 {
-	u64 state = 0;
-	int ret = read_enum(attr, port, "state", &state);
+	u64 state = PORT_DOWN, physical = PHYSICAL_LINK_UP;
+	int ret = 0;
 
+	/* A costly port without a link is not asked, since it may log each answer. */
+	if (!port->costly || !gl_streq(port->watch.state, "down\n"))
+		ret = read_enum(attr, port, "state", &state);
+	if (!ret && state >= PORT_ACTIVE && port->model->active_when_open)
+		ret = read_enum(attr, port, "phys_state", &physical);
 	if (ret)
 		return ret;
 	if (state < PORT_DOWN || state > PORT_ACTIVE_DEFER)
 		return -EBADMSG;
 	port->raw_state = state;
-	port->link.state = state >= PORT_ACTIVE ? GPULINK_LINK_STATE_UP : GPULINK_LINK_STATE_DOWN;
+	port->link.state = state >= PORT_ACTIVE && physical == PHYSICAL_LINK_UP ?
+				   GPULINK_LINK_STATE_UP :
+				   GPULINK_LINK_STATE_DOWN;
 	return 0;
 }
 
@@ -155,8 +190,11 @@ static int read_physical_state(struct gl_attr *attr, struct port *port)
 	};
 	struct gl_link *link = &port->link;
 	u64 state = 0;
-	int ret = read_enum(attr, port, "phys_state", &state);
+	int ret;
 
+	if (port->costly && !gl_state_works(link->state))
+		return 0;
+	ret = read_enum(attr, port, "phys_state", &state);
 	if (ret || !state || state >= ARRAY_SIZE(names))
 		return ret;
 	gl_set_string(link->physical_state, names[state]);
@@ -178,7 +216,7 @@ static int read_physical_state(struct gl_attr *attr, struct port *port)
 }
 
 /* "400 Gb/sec (4X NDR)", "2.5 Gb/sec (1X SDR)" */
-static int read_rate(struct gl_attr *attr, struct port *port)
+static int read_own_rate(struct gl_attr *attr, struct port *port)
 {
 	int ret = port_read(attr, port, "rate");
 	struct gl_text text = gl_attr_text(attr);
@@ -197,6 +235,21 @@ static int read_rate(struct gl_attr *attr, struct port *port)
 	port->link.speed = megabits / width;
 	port->link.bandwidth = megabits * (1000000 / 8);
 	return 0;
+}
+
+/*
+ * ib_get_eth_speed() rounds to the InfiniBand rates that the kernel knows, which may be far off. A
+ * bond counts as one member, so that two links for management do not pass for one of a fast rail.
+ */
+static int read_rate(struct gl_attr *attr, struct port *port)
+{
+	if (port->bond.n_members)
+		return bond_read_slowest_member(attr, &port->bond, &port->link.bandwidth);
+	if (!port->costly)
+		return read_own_rate(attr, port);
+	return port->place.interface[0] ? interface_read_bandwidth(attr, port->place.interface,
+								   &port->link.bandwidth) :
+					  -ENOENT;
 }
 
 static const struct port_class rdma_ports = {

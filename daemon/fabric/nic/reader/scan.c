@@ -14,7 +14,7 @@
 #include "fabric/nic/reader/nic.h"
 #include "portable/sysfs/pci.h"
 
-#define VENDOR_MELLANOX 0x15b3
+#define MAX_PORTS_WITHOUT_SWITCH 8
 #define CLASS_ETHERNET 0x0200
 #define CLASS_INFINIBAND 0x0207
 #define SKIP_FLAGS (GPULINK_REPORT_FLAGS_EXCLUDED | GPULINK_REPORT_FLAGS_AUXILIARY)
@@ -131,7 +131,7 @@ static void claim_entries(struct nic *nic, const struct class_entry *first,
 
 static void begin_nic(struct nic *nic, const struct class_entry *entry)
 {
-	*nic = (struct nic){};
+	*nic = (struct nic){ .model = find_nic_model(0, 0) };
 	gl_set_string(nic->name, entry->name);
 	gl_set_string(nic->id, entry->address[0] ? entry->address : entry->name);
 	for (char *c = nic->id; *c && !entry->address[0]; c++)
@@ -170,6 +170,31 @@ static void read_interface_name(struct nic_port *port, int error)
 		gl_set_string(port->interface, attr.data);
 }
 
+/* An interface in another network namespace may have the name of another NIC's in this one. */
+static bool is_of_other_nic(const struct nic *nic, const struct class_entry *device,
+			    const struct class_entries *interfaces, const char *name)
+{
+	const struct class_entry *interface;
+
+	/* The second port of a Mellanox device can be another function's. */
+	if (!device->address[0] || (nic->model->embeds_switch && nic->n_ports > 1))
+		return false;
+	for_each_entry(interface, interfaces)
+	{
+		if (gl_streq(interface->name, name))
+			return interface->address[0] && !same_function(device, interface);
+	}
+	return false;
+}
+
+/* A hardware bond without addresses, as in switchdev mode, does not name its interface. */
+static void find_bond(const struct nic *nic, struct nic_port *port)
+{
+	if (strstr(nic->name, "_bond_") && port->interface[0] &&
+	    !gl_attr_readlink(&attr, NET_CLASS "/%s/master", port->interface))
+		gl_set_string(port->interface, gl_attr_basename(&attr));
+}
+
 static void find_rdma_ports(struct nic *nic, const struct class_entry *device,
 			    struct class_entries *interfaces)
 {
@@ -179,8 +204,10 @@ static void find_rdma_ports(struct nic *nic, const struct class_entry *device,
 	snprintf(path, sizeof(path), RDMA_CLASS "/%s/ports", nic->name);
 	sysfs_list(path, count_port, &nic->n_ports);
 	/* An embedded switch lists the physical port first, then one per virtual function. */
-	if (nic->n_ports > NIC_MAX_PORTS)
+	if (nic->model->embeds_switch && nic->n_ports > MAX_PORTS_WITHOUT_SWITCH)
 		nic->n_ports = 1;
+	nic->has_more_ports = nic->n_ports > NIC_MAX_PORTS;
+	nic->n_ports = min(nic->n_ports, (unsigned int)NIC_MAX_PORTS);
 
 	for (unsigned int i = 0; i < nic->n_ports; i++) {
 		struct nic_port *port = &nic->ports[i];
@@ -192,11 +219,17 @@ static void find_rdma_ports(struct nic *nic, const struct class_entry *device,
 		if (!port->interface[0])
 			read_interface_name(
 				port, gl_attr_read(&attr, "%s/%u/gid_attrs/ndevs/0", path, i + 1));
+		if (is_of_other_nic(nic, device, interfaces, port->interface))
+			port->interface[0] = '\0';
 		for_each_entry(interface, interfaces)
 		{
 			if (!port->interface[0] && same_function(device, interface) &&
 			    port_number(interface) == port->number)
 				gl_set_string(port->interface, interface->name);
+		}
+		find_bond(nic, port);
+		for_each_entry(interface, interfaces)
+		{
 			interface->claimed |= gl_streq(interface->name, port->interface);
 		}
 		match_options(nic, port->interface);
@@ -277,12 +310,33 @@ static u32 identify(struct nic *nic)
 	gl_attr_number(&attr, nic->id, "vendor", 16, &vendor);
 	gl_attr_number(&attr, nic->id, "device", 16, &product);
 	gl_attr_number(&attr, nic->id, "class", 16, &class_code);
+	nic->model = find_nic_model(vendor, product);
 	if (is_virtual_function(vendor, product))
 		nic->flags |= GPULINK_REPORT_FLAGS_VIRTUAL;
 	else if (vendor == VENDOR_MELLANOX && class_code >> 8 == CLASS_INFINIBAND &&
 		 manages_switch(nic))
 		nic->flags |= GPULINK_REPORT_FLAGS_AUXILIARY;
 	return scan_kind(nic->id, (char[GL_ID_SIZE]){}) ?: GPULINK_KIND_NIC;
+}
+
+/* A virtual function's identity is whatever its host has assigned. */
+static void find_identity(struct nic *nic, u32 kind, const struct class_entry *first,
+			  const struct class_entries *interfaces, bool has_rdma)
+{
+	const struct class_entry *interface;
+
+	if (kind != GPULINK_KIND_NIC || !first->address[0] ||
+	    nic->flags & (SKIP_FLAGS | GPULINK_REPORT_FLAGS_VIRTUAL))
+		return;
+	if (has_rdma)
+		nic_read_guid(&attr, nic);
+	if (nic->guid[0] || (has_rdma && nic->model->own_guid))
+		return;
+	for_each_entry(interface, interfaces)
+	{
+		if (!nic->mac[0] && same_function(first, interface) && port_number(interface) == 1)
+			nic_read_permanent_address(&attr, nic, interface->name);
+	}
 }
 
 static int add_to_roster(const struct gl_reader *reader, struct nic *nic, u32 kind)
@@ -321,6 +375,7 @@ static int find_nics(struct class_entries *devices, struct class_entries *interf
 		kind = identify(&nic);
 		if (!(nic.flags & SKIP_FLAGS))
 			find_rdma_ports(&nic, entry, interfaces);
+		find_identity(&nic, kind, entry, interfaces, true);
 		ret = add_to_roster(&gl_rdma_reader, &nic, kind);
 	}
 	for_each_entry(entry, interfaces)
@@ -332,6 +387,7 @@ static int find_nics(struct class_entries *devices, struct class_entries *interf
 		kind = identify(&nic);
 		if (!(nic.flags & SKIP_FLAGS))
 			find_ethernet_ports(&nic, entry, interfaces);
+		find_identity(&nic, kind, entry, interfaces, false);
 		ret = add_to_roster(&gl_ethernet_reader, &nic, kind);
 	}
 	return ret;

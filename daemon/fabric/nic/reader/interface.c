@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * The Ethernet interface behind a port, which may be a bond. Reading speed, carrier or
+ * bonding/slaves may take the RTNL lock, which blocks all network configuration. No other file
+ * does.
+ */
+#include <net/if.h>
+
+#include "fabric/nic/reader/nic.h"
+
+static bool reads_as(struct gl_attr *attr, const char *interface, const char *file,
+		     const char *line)
+{
+	return !gl_attr_read(attr, NET_CLASS "/%s/%s", interface, file) &&
+	       gl_streq(attr->data, line);
+}
+
+bool interface_is_switched_off(struct gl_attr *attr, const char *interface)
+{
+	int ret = gl_attr_read(attr, NET_CLASS "/%s/flags", interface);
+	struct gl_text text = gl_attr_text(attr);
+	u64 flags;
+
+	return !ret && gl_text_take(&text, "0x") && gl_text_number(&text, 16, &flags) &&
+	       !(flags & IFF_UP);
+}
+
+/* The operational state can be a second behind the carrier, but the count of changes is not. */
+bool interface_has_changed(struct gl_attr *attr, const char *interface,
+			   struct interface_watch *watch)
+{
+	struct interface_watch was = *watch;
+
+	*watch = (struct interface_watch){};
+	if (!gl_attr_read(attr, NET_CLASS "/%s/carrier_changes", interface))
+		attr_number(attr, &watch->changes);
+	if (!gl_attr_read(attr, NET_CLASS "/%s/operstate", interface))
+		gl_set_string(watch->state, attr->data);
+	return watch->changes != was.changes || !gl_streq(watch->state, was.state);
+}
+
+int interface_read_bandwidth(struct gl_attr *attr, const char *interface, u64 *ret_bandwidth)
+{
+	u64 megabits = 0;
+	int ret = gl_attr_read(attr, NET_CLASS "/%s/speed", interface) ?:
+									 attr_number(attr, &megabits);
+
+	/* For an unknown speed, a driver fails the read or gives -1, which may be unsigned. */
+	if (ret == -EINVAL || gl_streq(attr->data, "-1\n") || megabits >= U32_MAX)
+		return -ENOENT;
+	*ret_bandwidth = ret ? 0 : megabits * (1000000 / 8);
+	return ret;
+}
+
+void bond_list_members(struct gl_attr *attr, const char *interface, struct bond *bond)
+{
+	char *rest = attr->data, *member;
+
+	bond->n_members = 0;
+	if (gl_attr_read(attr, NET_CLASS "/%s/bonding/slaves", interface))
+		return;
+	while ((member = strsep(&rest, " \n")) && bond->n_members < BOND_MAX_MEMBERS)
+		if (member[0] && !strchr(member, '/'))
+			gl_copy_string(bond->members[bond->n_members++], GL_NAME_SIZE, member);
+}
+
+bool bond_has_changed(struct gl_attr *attr, struct bond *bond)
+{
+	u32 was_up = bond->up, was_active = bond->active;
+
+	bond->up = bond->active = 0;
+	for (unsigned int i = 0; i < bond->n_members; i++) {
+		if (!reads_as(attr, bond->members[i], "bonding_slave/mii_status", "up\n"))
+			continue;
+		bond->up |= BIT(i);
+		if (reads_as(attr, bond->members[i], "bonding_slave/state", "active\n"))
+			bond->active |= BIT(i);
+	}
+	/* During a failover, both the old and the new member may read as active. */
+	if (bond->active == was_active)
+		bond->most_active = max(bond->most_active, __builtin_popcount(bond->active));
+	bond->most_members = max(bond->most_members, bond->n_members);
+	return bond->up != was_up || bond->active != was_active;
+}
+
+/* A member that LACP has dropped keeps its link, and so does one that is meant to stand by. */
+bool bond_lacks_member(const struct bond *bond)
+{
+	return bond->n_members && (__builtin_popcount(bond->up) < (int)bond->most_members ||
+				   __builtin_popcount(bond->active) < bond->most_active);
+}
+
+int bond_read_slowest_member(struct gl_attr *attr, const struct bond *bond, u64 *ret_bandwidth)
+{
+	u64 slowest = 0, bandwidth;
+
+	for (unsigned int i = 0; i < bond->n_members; i++)
+		if (bond->up & BIT(i) &&
+		    !interface_read_bandwidth(attr, bond->members[i], &bandwidth))
+			slowest = slowest ? min(slowest, bandwidth) : bandwidth;
+	*ret_bandwidth = slowest;
+	return slowest ? 0 : -ENOENT;
+}

@@ -1,0 +1,34 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Where a NIC's driver fills the kernel's common files in a way of its own. */
+#include "fabric/nic/reader/nic.h"
+
+#define VENDOR_HPE 0x1590
+#define VENDOR_BROADCOM 0x14e4
+#define VENDOR_CRAY 0x17db
+#define VENDOR_AMAZON 0x1d0f
+#define VENDOR_HABANA 0x1da3
+#define VENDOR_PENSANDO 0x1dd8
+
+#define SLINGSHOT .dead_sources = SOURCE_INTERFACE_TRAFFIC | SOURCE_INTERFACE_CRC
+
+const struct nic_model *find_nic_model(u32 vendor, u32 product)
+{
+	static const struct nic_model models[] = {
+		{ VENDOR_MELLANOX, .own_rate = true, .own_guid = true, .embeds_switch = true },
+		{ VENDOR_BROADCOM, .dead_sources = SOURCE_INFINIBAND_LINK },
+		{ VENDOR_PENSANDO, .dead_sources = SOURCE_INTERFACE_CRC },
+		{ VENDOR_AMAZON, .own_rate = true, .stateless = true },
+		{ VENDOR_HABANA, .own_rate = true, .active_when_open = true,
+		  .dead_sources = SOURCE_INTERFACE_CRC },
+		{ VENDOR_CRAY, 0x0501, SLINGSHOT },
+		{ VENDOR_HPE, 0x0371, SLINGSHOT },
+		{ VENDOR_HPE, 0x0372, SLINGSHOT },
+		{},
+	};
+	const struct nic_model *model = models;
+
+	while (model->vendor &&
+	       (model->vendor != vendor || (model->product && model->product != product)))
+		model++;
+	return model;
+}
