@@ -9,10 +9,6 @@
 extern const struct probe_ops nvidia_source;
 extern const struct topic xid_topic, sxid_topic;
 
-bool decode_xid_line(struct gl_text text, struct announcement *ret);
-bool decode_sxid_line(struct gl_text text, struct announcement *ret);
-bool decode_xid(u32 code, const char *message, struct announcement *ret);
-bool decode_sxid(u32 code, const char *message, struct announcement *ret);
 bool nvidia_decode_line(const char *line, struct announcement *ret);
 bool nvidia_decode_trace(const struct trace_record *record, const char *text,
 			 struct announcement *ret);
