@@ -229,6 +229,11 @@ static void raise_errors(struct node *node, const struct error_source *source, u
 		return;
 	}
 
+	/* A fabric may have warned of the link by signs that errors explain. */
+	if (link && !problem_has_reason(node, REASON_LINK_ERROR_RATE, link->id) &&
+	    !problem_has_reason(node, REASON_LINK_ERROR_OUTLIER, link->id))
+		problem_close(node, FAULT_LINK_ERRORS, link->id, CLOSED_BECAUSE("withdrawn"),
+			      "Link %s counts errors too", link->id);
 	problem_open(node, reasons[!!link][outlier], source->id,
 		     DETAILS(text_detail("peer", link ? link->peer_id : NULL),
 			     text_detail("counter", gl_counter_name(counter)),

@@ -241,3 +241,14 @@ def test_a_nic_that_has_not_been_read_yet_is_not_missing(daemon):
     node.restore(*nic.port_file("state"))
     daemon.wait_for(lambda: daemon.get("Health") == "ok")
     assert "device-lost" not in [event.kind for event in daemon.events()]
+
+
+def test_a_nic_whose_read_hangs_gets_advice_for_a_nic(daemon):
+    node = daemon.watch(platforms.pcie_with_nics())
+    nic = node.nics[0]
+    node.hang_reads(*nic.port_file("state"))
+    (event,) = daemon.expect(("device-stalled", nic.address))
+    assert event.details["reason"] == "read-hangs"
+    assert "NIC" in event.details["action"] and "GPU" not in event.details["action"]
+    node.restore(*nic.port_file("state"))
+    daemon.expect(("device-restored", nic.address))

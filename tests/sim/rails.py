@@ -79,7 +79,7 @@ def tray(layer=IB):
 
 
 def of_model(model, count=4, *, gigabits=400, kernel="6.12"):
-    """Some GPUs, and `count` rails of one model on root ports. Without a model they are mlx5 RoCE."""
+    """Some GPUs, and `count` rails on root ports. Without a `model` they are mlx5 RoCE."""
     node = platforms.pcie_only()
     options = {"model": model, "layer": ROCE, "gigabits": gigabits}
     node.nics = []

@@ -17,13 +17,19 @@ static const struct gap_traits gaps[] = {
 	{},
 };
 
+static const struct topic *const topics[] = { &mlx5_topic, NULL };
+
 const struct fabric_ops nic_fabric = {
 	.readers[GPULINK_READER_RDMA] = &rdma,
 	.readers[GPULINK_READER_ETHERNET] = &ethernet,
 	.gaps = gaps,
 	.source = &nic_source,
+	.topics = topics,
+	.decode_line = nic_decode_line,
+	.decode_message = nic_decode_message,
 	.assign_roles = nic_assign_roles,
 	.expect_for_gpus = nic_expect_beside_gpus,
+	.judge = nic_judge_congestion,
 	.annotate = nic_annotate,
 	.describe_device[BEFORE_COUNTERS] = nic_describe_device,
 	.describe_link = nic_describe_link,

@@ -4,6 +4,7 @@
 #include "model/fabric.h"
 
 extern const struct probe_ops nic_source;
+extern const struct topic mlx5_topic;
 
 static inline bool link_is_nic_port(const struct link *link)
 {
@@ -21,10 +22,15 @@ bool nic_count_fits_gpus(const struct node *node, unsigned int nics);
  */
 const char *peer_traffic_route(const struct device *a, const struct device *b);
 
+bool nic_decode_line(const char *line, struct announcement *ret);
+bool nic_decode_message(struct log_decoder *decoder, const char *driver, const char *message,
+			struct announcement *ret);
+
 void nic_assign_roles(struct node *node);
 /* Records the witnesses of fabric NICs, and makes any NIC that has one a fabric NIC. */
 void expect_rails(struct node *node);
 void nic_expect_beside_gpus(struct node *node, const struct vec *group);
+void nic_judge_congestion(struct node *node);
 /* If the fault is of a NIC or one of its links, adds the NIC's name and the GPUs that it serves. */
 void nic_annotate(const struct node *node, struct event *fault);
 
