@@ -205,6 +205,17 @@ def test_each_of_gaudis_ports_is_judged_by_its_physical_state(warp):
     warp.expect(("link-down", f"{gaudi.address}/rdma17"))
 
 
+@pytest.mark.parametrize("count", [8, 4])
+def test_on_a_whole_baseboard_a_port_that_never_worked_is_expected_like_its_siblings(warp, count):
+    node = rails.of_model(GAUDI, count, gigabits=100)
+    for gaudi in node.nics:
+        gaudi.dead = [9, 23, 24] + [5] * (gaudi is node.nics[0])
+    warp.watch(node)
+    warp.run()
+    dead = [("link-degraded", f"{node.nics[0].address}/rdma5", "unlike-siblings")]
+    assert warp.problems() == (dead if count == 8 else [])
+
+
 def test_slow_counters_of_many_ports_are_read_in_turns(warp):
     gaudi = warp.watch(rails.of_model(GAUDI, 1, gigabits=100)).nics[0]
     gaudi.set(dead=range(1, 25))

@@ -28,6 +28,7 @@ const struct fabric_ops nic_fabric = {
 	.decode_line = nic_decode_line,
 	.decode_message = nic_decode_message,
 	.assign_roles = nic_assign_roles,
+	.expect_devices = nic_expect_baseboard_ports,
 	.expect_for_gpus = nic_expect_beside_gpus,
 	.judge = nic_judge_congestion,
 	.annotate = nic_annotate,
