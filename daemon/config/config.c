@@ -50,6 +50,7 @@ static const struct setting settings[] = {
 	{ "Thresholds", "SlowUnderLoad", parse_duration, AT(slow_under_load_ns), UP_TO_A_MONTH },
 	{ "Thresholds", "Quiet", parse_duration, AT(quiet_ns), UP_TO_A_MONTH },
 	{ "Network", "Fabric", parse_nics, AT(fabric), .is_list = true },
+	{ "NVIDIA", "DriverRoot", parse_string, AT(driver_root) },
 	{ "AMD", "SlotOrder", parse_choice, AT(slot_order), .max = GL_SLOT_ORDER_MAX,
 	  .name_of = gl_slot_order_name, .allowed = "auto, port or firmware" },
 	{},
@@ -149,11 +150,13 @@ static char *check_sysroot(const struct config *config)
 
 static char *load_profiles(struct config *config)
 {
+	char *message = NULL;
+
 	if (!is_profile_keyword(config->profile))
-		return profile_load(config->profile, true, &config->profiles);
-	if (config->profile && strcasecmp(config->profile, "none") == 0)
+		message = profile_load(config->profile, true, &config->profiles);
+	else if (config->profile && strcasecmp(config->profile, "none") == 0)
 		return NULL;
-	return profiles_load_built_in(&config->profiles);
+	return message ?: profiles_load_built_in(&config->profiles);
 }
 
 char *config_load(struct config *config, const struct command_line *command_line)
@@ -176,6 +179,7 @@ void config_release(struct config *config)
 	free(config->state_dir);
 	free(config->textfile);
 	free(config->profile);
+	free(config->driver_root);
 	vec_free_items(&config->excluded);
 	vec_free_items(&config->fabric);
 	profiles_release(&config->profiles);
@@ -185,5 +189,6 @@ bool config_sources_differ(const struct config *a, const struct config *b)
 {
 	return a->source != b->source || a->interval_ns != b->interval_ns ||
 	       a->slot_order != b->slot_order || !vec_strings_equal(&a->excluded, &b->excluded) ||
-	       !vec_strings_equal(&a->fabric, &b->fabric);
+	       !vec_strings_equal(&a->fabric, &b->fabric) ||
+	       !gl_streq(a->driver_root ?: "", b->driver_root ?: "");
 }

@@ -41,6 +41,7 @@ struct config {
 	char *state_dir; /* NULL: the default; empty: none */
 	char *textfile;	 /* NULL: the default; empty: none */
 	char *profile;
+	char *driver_root; /* NULL or empty: the usual places */
 	u32 full_metrics;
 	struct vec excluded; /* PCI addresses, UUIDs and NIC name patterns */
 	struct vec fabric;   /* PCI addresses and NIC name patterns */
@@ -52,7 +53,7 @@ struct config {
 	s64 slow_under_load_ns;
 	s64 quiet_ns;
 
-	struct vec profiles; /* the site's, or the built-in ones */
+	struct vec profiles; /* the site's if there is one, then the built-in ones */
 };
 
 const char *source_kind_name(u32 kind);

@@ -71,6 +71,11 @@ static void join_pair(const struct graph *graph, unsigned int a, unsigned int b,
 	const struct figure *down = &wiring_of(graph, b)->switches.capacity;
 	bool through_switches = switched(graph, a, b, when);
 
+	if (when == NOW && path_of(graph, a, b)->refused) {
+		pair->hops[when] = 0;
+		memset(pair->capacity.bytes[when], 0, sizeof(pair->capacity.bytes[when]));
+		return;
+	}
 	pair->hops[when] = pair->wiring.direct.links[when] ? 1 : 2 * through_switches;
 	for_each_rate(rate)
 		pair->capacity.bytes[when][rate] =

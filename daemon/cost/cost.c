@@ -211,6 +211,8 @@ struct cost problem_cost(const struct node *node, const struct event *problem)
 		append(&cost, "What is missing has never been seen, so its bandwidth is not known");
 	else if (device)
 		cost_of_device(&cost, node, device);
+	else if (problem->kind == FAULT_FABRIC_FAILED)
+		append(&cost, "New jobs cannot rely on the fabric");
 	else
 		append(&cost, NOTHING_KNOWN);
 	append(&cost, ".");

@@ -204,8 +204,8 @@ static bool should_have_links(const struct node *node, const struct device *devi
 	if (device->record.kind == GPULINK_KIND_NIC)
 		return true;
 	return device->expected.fabric || device->expected.cables ||
-	       (node->profile && node->profile->link_type &&
-		device_in_profile(node->profile, device));
+	       (node->link_profile && node->link_profile->link_type &&
+		device_in_profile(node->link_profile, device));
 }
 
 bool device_links_are_unknown(const struct device *gpu)

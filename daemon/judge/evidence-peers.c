@@ -21,7 +21,7 @@ static bool is_unattributed(const struct node *node, const struct link *link)
 
 static bool is_in_use(const struct device *gpu)
 {
-	return gpu->judged && !device_in_mig_mode(gpu);
+	return gpu->judged && !device_is_off_fabric(gpu);
 }
 
 /* Also true for a GPU that is lost or in MIG mode. */
@@ -30,7 +30,7 @@ static bool has_no_link_up(const struct device *gpu)
 	const struct link *link;
 	bool any = false;
 
-	if (!gpu->present || device_in_mig_mode(gpu))
+	if (!gpu->present || device_is_off_fabric(gpu))
 		return true;
 	vec_for_each(link, &gpu->links) {
 		if (!link_is_fabric(link))

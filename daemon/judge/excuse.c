@@ -14,6 +14,8 @@ const struct excuse_words *excuse_words(enum excuse_kind kind)
 				     "when the release does" },
 		[EXCUSE_PASSTHROUGH] = { "passthrough", "is passed to a guest, and cannot be seen",
 					 "when its own driver has it again" },
+		[EXCUSE_UNASSIGNED] = { "unassigned", "is in no active partition of the fabric",
+					"when a partition with it is activated" },
 		[EXCUSE_EXCLUSION] = { "excluded", "is excluded, and not judged",
 				       "when Exclude= no longer names it" },
 		[EXCUSE_ACCEPTANCE] = { "accepted", "has a fault that has been accepted",
@@ -55,6 +57,16 @@ bool device_in_mig_mode(const struct device *device)
 	return gl_streq(device->info.partition_mode, GL_MIG_MODE);
 }
 
+bool device_is_unassigned(const struct device *device)
+{
+	return device->info.flags & GPULINK_REPORT_FLAGS_UNASSIGNED;
+}
+
+bool device_is_off_fabric(const struct device *device)
+{
+	return device_in_mig_mode(device) || device_is_unassigned(device);
+}
+
 bool device_in_bandwidth_mode(const struct device *device)
 {
 	u32 mode = device->info.fabric.bandwidth_mode;
@@ -70,6 +82,9 @@ enum excuse_kind link_excuse(const struct link *link)
 	if ((!link->reported && link_is_fabric(link) && device_in_mig_mode(link->device)) ||
 	    (link->likely_peer && device_in_mig_mode(link->likely_peer)))
 		return EXCUSE_MIG;
+	if (link_is_fabric(link) && device_is_unassigned(link->device) &&
+	    (switched_off || !link->reported))
+		return EXCUSE_UNASSIGNED;
 	if (!switched_off)
 		return EXCUSE_NONE;
 	return device_in_mig_mode(link->device) || (link->peer && device_in_mig_mode(link->peer)) ?
@@ -168,6 +183,8 @@ static void add_device_excuses(const struct node *node, struct vec *excuses,
 		add_excuse(node, excuses, EXCUSE_SUSPEND, id, has_fabric(device));
 	if (device_in_mig_mode(device))
 		add_excuse(node, excuses, EXCUSE_MIG, id, has_fabric(device));
+	if (device_is_unassigned(device))
+		add_excuse(node, excuses, EXCUSE_UNASSIGNED, id, true);
 	if (device_in_bandwidth_mode(device))
 		add_excuse(node, excuses, EXCUSE_BANDWIDTH_MODE, id, true);
 	if (device->record.accepted)

@@ -17,6 +17,7 @@ enum excuse_kind {
 	EXCUSE_SILENCE,
 	EXCUSE_RELEASE,
 	EXCUSE_PASSTHROUGH,
+	EXCUSE_UNASSIGNED,
 	EXCUSE_EXCLUSION,
 	EXCUSE_ACCEPTANCE,
 	EXCUSE_MIG,
@@ -54,9 +55,12 @@ bool device_is_released(const struct node *node, const struct device *device);
 bool device_in_grace(const struct node *node, const struct device *device);
 
 bool device_in_mig_mode(const struct device *device);
+bool device_is_unassigned(const struct device *device);
+/* It is in MIG mode or unassigned, so its links may be off. */
+bool device_is_off_fabric(const struct device *device);
 bool device_in_bandwidth_mode(const struct device *device);
 
-/* What has switched the cable off on purpose: MIG, a bandwidth mode, or nothing. */
+/* What has switched the cable off on purpose: MIG, a partition, a bandwidth mode, or nothing. */
 enum excuse_kind link_excuse(const struct link *link);
 
 /* Whether the present shortage of devices of this kind has been accepted. */

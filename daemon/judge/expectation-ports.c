@@ -41,7 +41,7 @@ unsigned int count_idle_ports(const struct device *gpu, u32 type)
 
 bool gpu_links_are_countable(const struct device *gpu)
 {
-	return gpu->links_readable && !device_in_mig_mode(gpu);
+	return gpu->links_readable && !device_is_off_fabric(gpu);
 }
 
 bool device_lacks_all_links(const struct device *gpu)

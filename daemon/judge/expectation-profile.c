@@ -51,10 +51,11 @@ void expect_profile(struct node *node)
 	const struct profile *profile;
 
 	node->expected = (struct node_expectation){};
-	node->profile = NULL;
-	vec_for_each(profile, &node->config->profiles)
-		if (!node->profile && profile_applies(node, profile))
-			node->profile = profile;
+	node->profile = vec_find(profile, &node->config->profiles, profile_applies(node, profile));
+	/* A fingerprint speaks of links too: an export may mean that there are none. */
+	node->link_profile = vec_find(profile, &node->config->profiles,
+				      (profile->link_type || profile->fingerprint) &&
+					      profile_applies(node, profile));
 
 	/* Acceptances made under one site profile do not carry over to another. */
 	profile = node->profile;
@@ -84,7 +85,7 @@ bool link_in_profile(const struct profile *profile, const struct link *link)
 
 bool profile_counts_links(const struct node *node, const struct device *gpu, u32 type)
 {
-	const struct profile *profile = node->profile;
+	const struct profile *profile = node->link_profile;
 
 	return profile && device_in_profile(profile, gpu) && profile->link_type == type &&
 	       (profile->links || profile->like_siblings || profile->cables);
@@ -111,24 +112,24 @@ void expect_profile_gpus(struct node *node)
 
 static void expect_weights(struct node *node)
 {
-	u32 weight = node->profile->weight, hops = max(weight / GL_HOP_WEIGHT, 1U);
+	u32 weight = node->link_profile->weight, hops = max(weight / GL_HOP_WEIGHT, 1U);
 	struct path *path;
 
 	vec_for_each(path, &node->paths) {
 		struct path_record *record = &path->record;
 
-		if (record->accepted || !device_in_profile(node->profile, path->ends[0]) ||
-		    !device_in_profile(node->profile, path->ends[1]))
+		if (record->accepted || !device_in_profile(node->link_profile, path->ends[0]) ||
+		    !device_in_profile(node->link_profile, path->ends[1]))
 			continue;
 		/* Learn a first route at once, so that a detour joins its link's incident. */
 		if (record->type < record->route_type && record->route_hops &&
-		    record->route_type == node->profile->link_type) {
+		    record->route_type == node->link_profile->link_type) {
 			record->type = record->route_type;
 			record->hops = record->route_hops;
 			record->driver_weight = record->route_weight;
 			node->save_soon = true;
 		}
-		if (record->type != node->profile->link_type)
+		if (record->type != node->link_profile->link_type)
 			continue;
 		record->hops = min(record->hops, hops);
 		record->driver_weight = min(record->driver_weight, weight);
@@ -138,7 +139,7 @@ static void expect_weights(struct node *node)
 /* For a baseboard whose GPUs differ in their number of links, so only the total is known. */
 static void expect_cables(struct node *node, const struct vec *gpus)
 {
-	const struct profile *profile = node->profile;
+	const struct profile *profile = node->link_profile;
 	unsigned int ends = 0;
 	const struct device *gpu;
 
@@ -158,7 +159,7 @@ static void expect_cables(struct node *node, const struct vec *gpus)
 
 void expect_profile_links(struct node *node)
 {
-	const struct profile *profile = node->profile;
+	const struct profile *profile = node->link_profile;
 	_cleanup_(vec_release) struct vec gpus = {};
 	struct link_claim claim;
 	struct device *gpu;

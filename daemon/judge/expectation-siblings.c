@@ -105,9 +105,9 @@ static bool counts_can_be_compared(const struct node *node, const struct vec *gr
 void expect_like_siblings(struct node *node, const struct vec *group)
 {
 	const struct device *head = group_first(group);
-	bool by_profile = node->profile &&
-			  profile_counts_links(node, head, node->profile->link_type) &&
-			  gl_link_traits(node->profile->link_type)->joins_gpus;
+	bool by_profile = node->link_profile &&
+			  profile_counts_links(node, head, node->link_profile->link_type) &&
+			  gl_link_traits(node->link_profile->link_type)->joins_gpus;
 	bool by_pairs = false;
 
 	if (!by_profile)

@@ -57,6 +57,7 @@ bool judge(struct node *node)
 	judge_drivers(node);
 	judge_device_shortages(node);
 	judge_links(node);
+	fabrics_call(judge_services, node);
 	judge_isolation(node);
 	judge_link_events(node);
 	judge_announcements(node);

@@ -56,6 +56,8 @@ REASON(REASON_DRIVER_WEIGHT, FAULT_PATH_WEIGHT_INCREASED, "driver-weight",
        "A link failed to train when the driver loaded. Power-cycle the node.");
 REASON(REASON_NO_ROUTE, FAULT_PATH_LOST, "no-route",
        "Drain the node and repair the links between the two GPUs.");
+REASON(REASON_P2P_REFUSED, FAULT_PATH_LOST, "p2p-refused",
+       "Drain the node and reset the GPUs. If the driver still refuses, check its options and its log.");
 REASON(REASON_DEVICE_REMOVED, FAULT_DEVICE_LOST, "device-removed",
        "Drain and power-cycle the node. If the device stays away, have it serviced.");
 REASON(REASON_DEVICE_SILENT, FAULT_DEVICE_LOST, "device-not-answering",

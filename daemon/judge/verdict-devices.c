@@ -181,6 +181,10 @@ void judge_isolation(struct node *node)
 		const char *id = device->record.id;
 		struct connections count = {};
 
+		if (device->held_up) {
+			device->isolated = true;
+			continue;
+		}
 		if (device->judged && device->record.kind == GPULINK_KIND_GPU)
 			count = count_connections(node, device);
 

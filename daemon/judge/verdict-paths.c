@@ -60,6 +60,12 @@ static void follow_route(struct node *node, struct path *path)
 	bool was_fabric = gl_link_traits(record->route_type)->joins_gpus;
 	bool is_fabric = route && gl_link_traits(route->type)->joins_gpus;
 
+	/* A refusal stands until the driver takes it back, also across a restart. */
+	path->refused = route && route->flags ?
+				route->flags & GPULINK_ROUTE_FLAGS_REFUSED :
+				problem_has_reason(node, REASON_P2P_REFUSED, path->id);
+	if (route && route->flags)
+		return;
 	path->route_reported = route && route->weight && is_fabric >= was_fabric;
 	if (route && (!was_fabric || (is_fabric && route->hops)))
 		remember_route(record, route);
@@ -130,7 +136,7 @@ static struct gl_paths *solve(const struct node *node, enum graph graph)
 		if (device->record.kind == GPULINK_KIND_GPU)
 			add_gpu(solver, device, graph);
 	vec_for_each(path, &node->paths) {
-		const struct gl_route route = {
+		struct gl_route route = {
 			.type = path->record.route_type,
 			.weight = path->record.route_weight,
 			.hops = path->record.route_hops,
@@ -138,6 +144,9 @@ static struct gl_paths *solve(const struct node *node, enum graph graph)
 			.bandwidth = path->record.route_bandwidth,
 		};
 
+		if (path->refused && graph != GRAPH_EXPECTED)
+			route = (struct gl_route){ .type = path->record.type,
+						   .flags = GPULINK_ROUTE_FLAGS_REFUSED };
 		gl_paths_add_route(solver, path->ends[0]->gpu_index, path->ends[1]->gpu_index,
 				   &route);
 	}
@@ -180,11 +189,22 @@ static void restore(struct node *node, const struct path *path, enum event_kind 
 			      path->record.device, path->record.peer, weight);
 }
 
+static bool concerns_either_end(const struct event *problem, const struct path *path)
+{
+	return event_severity(problem) == HEALTH_CRITICAL &&
+	       (subject_involves(problem->subject, path->record.device) ||
+		subject_involves(problem->subject, path->record.peer));
+}
+
 /* The incident of the pair's own cable if that is down, or else that of this round's last fault. */
 static u64 find_incident(const struct node *node, const struct path *path)
 {
+	const struct event *problem;
 	const struct link *link;
 
+	/* A refusal is found some seconds after the fault of a GPU that has caused it. */
+	if (path->refused && vec_find(problem, &node->problems, concerns_either_end(problem, path)))
+		return problem->incident;
 	vec_for_each(link, &path->ends[0]->links) {
 		const struct event *down =
 			link->peer == path->ends[1] ?
@@ -249,12 +269,17 @@ static void raise_events(struct node *node, const struct path *path, const struc
 			restore(node, path, FAULT_PATH_WEIGHT_INCREASED, path->current.weight);
 	}
 	/* Siblings alone vouch for a warning at most. */
-	if (covered || (judged->hops ? !grown : is_only_by_siblings(path)))
+	if (covered || (judged->hops ? !grown : !path->refused && is_only_by_siblings(path)))
 		return;
 
 	round_incident = node->incident;
 	node->incident = find_incident(node, path);
-	if (!judged->hops)
+	if (path->refused)
+		problem_open(
+			node, REASON_P2P_REFUSED, path->id, weight_details(baseline, 0),
+			"The driver refuses peer-to-peer access between %s and %s, though links join them",
+			record->device, record->peer);
+	else if (!judged->hops)
 		problem_open(node, REASON_NO_ROUTE, path->id, weight_details(baseline, 0),
 			     "No %s route is left between %s and %s",
 			     gl_link_type_name(record->type), record->device, record->peer);

@@ -169,7 +169,7 @@ static bool anything_is_excused(const struct node *node)
 /* Checks the baseboard as a whole. Runs last, since any other problem is more specific. */
 void judge_baseboard(struct node *node)
 {
-	const struct profile *profile = node->record.accepted ? NULL : node->profile;
+	const struct profile *profile = node->record.accepted ? NULL : node->link_profile;
 	unsigned int short_by = cables_are_accepted(node) ? 0 : node->expected.cables_short;
 	const struct device *gpu;
 	bool settled = true;

@@ -94,6 +94,7 @@ struct device {
 	bool present;	 /* on the bus and answering, whether it is judged or not */
 	bool excluded;
 	bool isolated;
+	bool held_up;	      /* its links wait for a service, which has the problem in its place */
 	bool drops_announced; /* announcements confirm its drops, so no second read is needed */
 	/* The judge needs a sample newer than the first; the second is when one was requested. */
 	s64 sample_wanted_ns, sample_asked_ns;

@@ -45,6 +45,8 @@ struct fabric_ops {
 	void (*expect_devices)(struct node *node, const struct vec *groups);
 	/* Called for each list of sibling GPUs, after the generic witnesses. */
 	void (*expect_for_gpus)(struct node *node, const struct vec *group);
+	/* Runs once the links' health is known, and before their events. It may set held_up. */
+	void (*judge_services)(struct node *node);
 	void (*judge)(struct node *node);
 	/* May add to the message and the details of a new fault. */
 	void (*annotate)(const struct node *node, struct event *fault);

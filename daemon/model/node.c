@@ -38,6 +38,7 @@ void node_release(struct node *node)
 	announcements_release(&node->announcements);
 	events_release(&node->problems);
 	events_release(&node->new_events);
+	states_free(node->states);
 }
 
 void node_set_clocks(struct node *node, s64 boottime_ns, s64 realtime_ns)

@@ -84,12 +84,15 @@ struct node {
 	s64 last_run_ns; /* when the previous run of this boot was last watching */
 	s64 settling_since_ns;
 	const struct profile *profile;
+	const struct profile
+		*link_profile; /* the same, or a built-in one where that is silent on links */
 	struct node_expectation expected;
 	char fingerprint[FINGERPRINT_SIZE];
 	u64 incident; /* of the last fault in this round of the judge */
 	enum health health;
 	char why_unknown[SUBJECT_SIZE + SENTENCE_SIZE + 2]; /* the first reason, if there is any */
 	char source_errors[GL_READER_MAX + 1][SENTENCE_SIZE]; /* why a reader cannot be run */
+	struct state_block *states;
 };
 
 #define node_for_each_link(link, node)                              \

@@ -26,6 +26,7 @@ struct path {
 	struct gl_path current;
 	struct gl_path judged; /* the expected links, less only the failed ones */
 	bool route_reported;
+	bool refused; /* the driver allows no peer-to-peer access */
 	struct state_block *states;
 };
 

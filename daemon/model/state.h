@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * A part of the daemon keeps its own state of a device, link or path here, so that the model need
- * not know its type. The state starts zeroed, is not stored, and goes away with its object.
+ * A part of the daemon keeps its own state of the node, a device, a link or a path here, so that
+ * the model need not know its type. The state starts zeroed, is not stored, and goes away with its
+ * object.
  */
 #pragma once
 

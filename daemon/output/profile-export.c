@@ -155,8 +155,8 @@ const char *profile_export_refusal(const struct node *node)
 		return "Only a node with GPUs, no problem and the health ok makes a profile.";
 	node_for_each_kind(gpu, node, GPULINK_KIND_GPU)
 		if (device_links_are_unknown(gpu) ||
-		    (device_in_mig_mode(gpu) && gpu->expected.fabric))
-			return "A GPU that is released, passed through or in MIG mode does not show its links.";
+		    (device_is_off_fabric(gpu) && gpu->expected.fabric))
+			return "A GPU that is released, passed through, unassigned or in MIG mode does not show its links.";
 	return NULL;
 }
 

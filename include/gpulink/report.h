@@ -81,6 +81,7 @@ struct gl_route {
 	u32 hops;
 	u32 links;
 	u64 bandwidth;
+	u32 flags;
 };
 
 /* Something that the reader could not see, and why. */
@@ -123,6 +124,7 @@ struct gl_device_info {
 	u32 slot_order;
 	u32 pcie_width;
 	u32 pcie_speed;
+	u32 manager_state, manager_service; /* of the fabric manager */
 	u64 hive;
 	char driver[GL_ID_SIZE];
 	char host_bridge[GL_ID_SIZE];

@@ -199,6 +199,46 @@ enum gpulink_fabric_state {
 };
 
 /**
+ * enum gpulink_manager_state - What NVIDIA's kernel driver says of the fabric
+ *   manager.
+ * @GPULINK_MANAGER_STATE_NOT_NEEDED: The driver knows of no switch.
+ * @GPULINK_MANAGER_STATE_ABSENT: One is needed, and none is registered with
+ *   this driver. It may run on another host.
+ * @GPULINK_MANAGER_STATE_STARTING: One is registered, and has not said that
+ *   the fabric is ready.
+ * @GPULINK_MANAGER_STATE_READY: It has said so, or this is a guest that was
+ *   given GPUs with trained links.
+ */
+enum gpulink_manager_state {
+	GPULINK_MANAGER_STATE_NOT_NEEDED = 1,
+	GPULINK_MANAGER_STATE_ABSENT,
+	GPULINK_MANAGER_STATE_STARTING,
+	GPULINK_MANAGER_STATE_READY,
+
+	/* private: */
+	__GPULINK_MANAGER_STATE_MAX,
+	GPULINK_MANAGER_STATE_MAX = (__GPULINK_MANAGER_STATE_MAX - 1)
+};
+
+/**
+ * enum gpulink_service_state - What systemd's files say of a service.
+ * @GPULINK_SERVICE_STATE_DISABLED: It has no process, and is not started at
+ *   boot. It may not be installed.
+ * @GPULINK_SERVICE_STATE_STOPPED: It has no process, though it is started at
+ *   boot.
+ * @GPULINK_SERVICE_STATE_RUNNING: It has a process.
+ */
+enum gpulink_service_state {
+	GPULINK_SERVICE_STATE_DISABLED = 1,
+	GPULINK_SERVICE_STATE_STOPPED,
+	GPULINK_SERVICE_STATE_RUNNING,
+
+	/* private: */
+	__GPULINK_SERVICE_STATE_MAX,
+	GPULINK_SERVICE_STATE_MAX = (__GPULINK_SERVICE_STATE_MAX - 1)
+};
+
+/**
  * enum gpulink_fabric_faults - What the vendor's health mask and summary
  *   amount to.
  * @GPULINK_FABRIC_FAULTS_REDUCED_BANDWIDTH: The fabric gives the GPU less than
@@ -294,6 +334,8 @@ enum gpulink_ualink_state {
  *   there only to drive a display.
  * @GPULINK_REPORT_FLAGS_ACCELERATOR: Its PCI class is processing accelerator,
  *   which FPGAs have too.
+ * @GPULINK_REPORT_FLAGS_UNASSIGNED: The fabric manager hands out GPUs by
+ *   partition, and this one is in no active one.
  */
 enum gpulink_report_flags {
 	GPULINK_REPORT_FLAGS_MIRRORED = 1,
@@ -310,9 +352,25 @@ enum gpulink_report_flags {
 	GPULINK_REPORT_FLAGS_AUXILIARY = 2048,
 	GPULINK_REPORT_FLAGS_VGA = 4096,
 	GPULINK_REPORT_FLAGS_ACCELERATOR = 8192,
+	GPULINK_REPORT_FLAGS_UNASSIGNED = 16384,
 
 	/* private: */
-	GPULINK_REPORT_FLAGS_MASK = 16383,
+	GPULINK_REPORT_FLAGS_MASK = 32767,
+};
+
+/**
+ * enum gpulink_route_flags - Facts about a route.
+ * @GPULINK_ROUTE_FLAGS_REFUSED: Links join the pair, but the driver allows no
+ *   peer-to-peer access between them.
+ * @GPULINK_ROUTE_FLAGS_ALLOWED: The driver has been asked, and allows that
+ *   access.
+ */
+enum gpulink_route_flags {
+	GPULINK_ROUTE_FLAGS_REFUSED = 1,
+	GPULINK_ROUTE_FLAGS_ALLOWED = 2,
+
+	/* private: */
+	GPULINK_ROUTE_FLAGS_MASK = 3,
 };
 
 /**
@@ -400,6 +458,8 @@ enum {
 	GPULINK_A_REPORT_UALINK_MEMBER,
 	GPULINK_A_REPORT_NAME,
 	GPULINK_A_REPORT_LOCAL_CPUS,
+	GPULINK_A_REPORT_MANAGER_STATE,
+	GPULINK_A_REPORT_MANAGER_SERVICE,
 
 	__GPULINK_A_REPORT_MAX,
 	GPULINK_A_REPORT_MAX = (__GPULINK_A_REPORT_MAX - 1)
@@ -443,6 +503,7 @@ enum {
 	GPULINK_A_ROUTE_HOPS,
 	GPULINK_A_ROUTE_LINKS,
 	GPULINK_A_ROUTE_BANDWIDTH,
+	GPULINK_A_ROUTE_FLAGS,
 
 	__GPULINK_A_ROUTE_MAX,
 	GPULINK_A_ROUTE_MAX = (__GPULINK_A_ROUTE_MAX - 1)

@@ -212,6 +212,41 @@ definitions:
         name: completed
         doc: Registration has ended, with the outcome in fabric-status.
   -
+    name: manager-state
+    type: enum
+    render-max: true
+    doc: What NVIDIA's kernel driver says of the fabric manager.
+    value-start: 1
+    entries:
+      -
+        name: not-needed
+        doc: The driver knows of no switch.
+      -
+        name: absent
+        doc: One is needed, and none is registered with this driver. It may run on another host.
+      -
+        name: starting
+        doc: One is registered, and has not said that the fabric is ready.
+      -
+        name: ready
+        doc: It has said so, or this is a guest that was given GPUs with trained links.
+  -
+    name: service-state
+    type: enum
+    render-max: true
+    doc: What systemd's files say of a service.
+    value-start: 1
+    entries:
+      -
+        name: disabled
+        doc: It has no process, and is not started at boot. It may not be installed.
+      -
+        name: stopped
+        doc: It has no process, though it is started at boot.
+      -
+        name: running
+        doc: It has a process.
+  -
     name: fabric-faults
     type: flags
     render-max: true
@@ -318,6 +353,21 @@ definitions:
       -
         name: accelerator
         doc: Its PCI class is processing accelerator, which FPGAs have too.
+      -
+        name: unassigned
+        doc: The fabric manager hands out GPUs by partition, and this one is in no active one.
+  -
+    name: route-flags
+    type: flags
+    render-max: true
+    doc: Facts about a route.
+    entries:
+      -
+        name: refused
+        doc: Links join the pair, but the driver allows no peer-to-peer access between them.
+      -
+        name: allowed
+        doc: The driver has been asked, and allows that access.
   -
     name: link-flags
     type: flags
@@ -608,6 +658,16 @@ attribute-sets:
         checks:
           max-len: text-len
         doc: The CPUs nearest to the device, such as 0-31,64-95. Absent if the list is too long.
+      -
+        name: manager-state
+        type: u32
+        enum: manager-state
+        doc: Absent if the driver could not be asked.
+      -
+        name: manager-service
+        type: u32
+        enum: service-state
+        doc: The state of nvidia-fabricmanager.service. Absent if systemd's units cannot be seen.
   -
     name: link
     doc: One port of one device.
@@ -742,7 +802,9 @@ attribute-sets:
         doc: Each counter that has stopped at its maximum, by its number in the set counters.
   -
     name: route
-    doc: The driver's route to another GPU. amdgpu fixes it when it loads.
+    doc: |
+      The driver's route to another GPU. amdgpu fixes it when it loads. Those of NVML have
+      only a peer, a type and flags.
     attributes:
       -
         name: peer
@@ -777,6 +839,11 @@ attribute-sets:
         name: bandwidth
         type: u64
         doc: The driver's figure, in bytes a second in one direction.
+      -
+        name: flags
+        type: u32
+        enum: route-flags
+        doc: Absent if there are none.
   -
     name: gap
     doc: Something that the reader could not see.
@@ -1295,6 +1362,8 @@ operations:
             - ualink-member
             - name
             - local-cpus
+            - manager-state
+            - manager-service
       dump:
         request:
           attributes:
@@ -1375,6 +1444,8 @@ operations:
             - ualink-member
             - name
             - local-cpus
+            - manager-state
+            - manager-service
     -
       name: report-delete
       doc: Remove a mirrored report. ENOENT if there is none.

@@ -45,8 +45,8 @@ def test_each_fault_of_the_health_mask_and_the_summary_has_its_severity(daemon):
         with node.batch():
             for gpu, (fields, _) in enumerate(faults):
                 node.set_fabric(gpu, **fields)
-            # Recovering by itself, and configured correctly: neither is a fault.
-            node.set_fabric(3, health_mask=is_true(2) | 1 << 8)
+            # Configured correctly, and in a partition.
+            node.set_fabric(3, health_mask=RACK_HEALTH | 1 << 8 | 1 << 12)
         daemon.wait_for(lambda faults=faults: len(daemon.problems()) >= len(faults))
         assert sorted((each.subject, each.kind, each.severity) for each in daemon.problems()) == [
             (gpu, "fabric-degraded", severity)

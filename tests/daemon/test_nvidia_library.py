@@ -9,6 +9,7 @@ import time
 import pytest
 
 from sim import platforms
+from sim.nvidia import standin
 from sim.nvidia.parts import Error
 from sim.nvidia.watching import gaps, wait_for_link, watch
 
@@ -16,7 +17,7 @@ HOUR_USEC = 3600 * 10**6
 
 
 def handles(*gpus):
-    return [*(f"nvidia{gpu}" for gpu in gpus), "nvidiactl"]
+    return [*(f"nvidia{gpu}" for gpu in gpus), "nvidiactl", "nvidiactl"]
 
 
 def threads(pid):
@@ -37,6 +38,7 @@ def wait_until_seeing(daemon, node):
 def test_a_hung_call_stalls_one_gpu_and_piles_nothing_up(daemon):
     node = watch(daemon, platforms.hgx_h200())
     (probe,) = daemon.probes("nvml")
+    daemon.wait_for(lambda: len(node.traced("p2p")) == 28, "each pair to be asked about")
     node.hang(3)
     daemon.expect(("device-stalled", node.addresses[3]))
     for end in node.link_ids(3, node.switches[0]):
@@ -260,3 +262,47 @@ def test_a_costly_library_is_asked_less_often_until_it_is_cheap_again(daemon):
     node.behave()
     daemon.wait_for(lambda: not gaps(daemon, gpu, "nvml_pace"))
     assert daemon.events() == []
+
+
+def as_driver_container(daemon, node, directory="usr/lib/x86_64-linux-gnu"):
+    """The node's library is below a root of its own, and an older one is on the library path."""
+    root = daemon.directory / "driver"
+    (root / directory).mkdir(parents=True, exist_ok=True)
+    (root / directory / standin.NAME).write_bytes(standin.library(node.branch))
+    node.install_library(535)
+    return root
+
+
+@pytest.mark.parametrize("directory", ["usr/lib64", "."])
+def test_the_library_is_taken_from_the_drivers_root(daemon, directory):
+    node = platforms.a100_mesh()
+    root = as_driver_container(daemon, node, directory)
+    daemon.watch(node, f"[NVIDIA]\nDriverRoot={root}\n")
+    wait_until_seeing(daemon, node)
+
+
+def test_a_root_without_the_library_is_named_and_can_be_corrected(daemon):
+    node = platforms.a100_mesh()
+    root = as_driver_container(daemon, node)
+    daemon.watch(node, f"[NVIDIA]\nDriverRoot={root}/opt\n")
+    assert (
+        "DriverRoot has no libnvidia-ml.so.1" in wait_for_gap(daemon, node.addresses[0])["detail"]
+    )
+    assert daemon.get("Health") == "unknown"
+
+    daemon.config_file.write_text(f"[NVIDIA]\nDriverRoot={root}\n")
+    daemon.call("Reload")
+    wait_until_seeing(daemon, node)
+
+
+def test_device_files_that_only_the_container_has_are_named(daemon):
+    node = platforms.a100_mesh()
+    root = as_driver_container(daemon, node)
+    (root / "dev").mkdir()
+    (root / "dev/nvidiactl").touch()
+    node.fail_init(Error.DRIVER_NOT_LOADED)
+    daemon.watch(node, f"[NVIDIA]\nDriverRoot={root}\n")
+    (node.root / "dev/nvidiactl").unlink()
+    daemon.wait_for(
+        lambda: "exists only in the driver's container" in str(gaps(daemon, node.addresses[0]))
+    )

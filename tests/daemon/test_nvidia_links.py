@@ -238,6 +238,8 @@ def test_every_counter_of_a_generation_arrives_under_its_own_name(daemon, name, 
     node.add_link_counts(1, link, **counts)
     node.add_pcie_errors(1, replays=7, replay_rollovers=2)
     watch(daemon, node)
+    if failures := counts.get("recovery_failures"):
+        counts |= {"recoveries": counts["recoveries"] + failures, "link_downed": failures}
     wait_for_counters(daemon, node.link_id(1, link), **counts)
     wait_for_counters(daemon, node.addresses[1], pcie_replays=7, pcie_replay_rollovers=2)
     assert set(daemon.link(node.link_id(0, link))["counters"].values()) == {0}

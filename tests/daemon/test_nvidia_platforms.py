@@ -60,7 +60,8 @@ def test_a_healthy_machine_is_shown_as_it_is_and_raises_nothing(daemon, name):
         assert (link["type"], link["state"], link["health"]) == (port.type, "up", "ok")
         assert (link["peer"], link["bandwidth"]) == (port.peer_id, port.speed * 10**6)
         assert link.get("version") == (port.gpu.part.version if port.type == "nvlink" else None)
-        assert link["counters"].keys() == port.counter_names | OWN_COUNTERS
+        downed = {"link_downed"} if "recovery_failures" in port.counter_names else set()
+        assert link["counters"].keys() == port.counter_names | OWN_COUNTERS | downed
         assert seen["devices"][port.far.device]["kind"] == port.far.kind
         if port.far.number is not None:
             far = seen["links"][port.peer_id]

@@ -147,6 +147,20 @@ def test_upgrading_a_driver(daemon, read):
     assert daemon.events() == []
 
 
+def test_changing_mig_mode(daemon, read):
+    """The driver refuses while any client holds the GPU."""
+    node = watch_until_ok(daemon, platforms.hgx_h200())
+    assert node.open_handles()
+    assert "`nvidia-smi -mig`" in (DOCS / "upgrade-a-driver.md").read_text()
+    page = read("upgrade-a-driver.md")
+    page.run_until("resume")
+    assert not node.open_handles()
+    node.set_mig(3)
+    page.run_until("check --wait")
+    daemon.wait_for(lambda: daemon.device(node.addresses[3]).get("partition_mode") == "MIG")
+    assert daemon.events() == []
+
+
 def test_replacing_a_board(daemon, read):
     node = watch_with_a_cable_down(daemon)
     page = read("replace-a-board.md")

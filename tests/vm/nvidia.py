@@ -22,13 +22,17 @@ def publish(guest, node, only=""):
 
 @contextlib.contextmanager
 def standing_in(guest):
-    """The service loads the library that publish() has put there."""
-    settings = shlex.join(f"{name}={value}" for name, value in environment(ROOT).items())
+    """The service finds the library that publish() has put there, as in a driver container."""
+    variables = environment(ROOT)
+    libraries = variables.pop("LD_LIBRARY_PATH")
+    settings = shlex.join(f"{name}={value}" for name, value in variables.items())
+    guest.run(["mkdir", "-p", "/run/nvidia/driver/usr"])
+    guest.run(["ln", "-s", libraries, "/run/nvidia/driver/usr/lib64"])
     with overriding(guest, "standin", f"Environment={settings}"):
         try:
             yield
         finally:
-            guest.run(["rm", "-rf", ROOT])
+            guest.run(["rm", "-rf", ROOT, "/run/nvidia"])
 
 
 def announcement(address, code, text, *, kind="xid", route="trace", count=1):

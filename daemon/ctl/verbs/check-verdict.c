@@ -75,9 +75,10 @@ static bool lacks_live_state(const struct view *view)
 static struct verdict qualify_ok(const struct view *view, bool has_profile)
 {
 	/* In order of precedence: scripts undrain a node on the later ones. */
-	static const char *const qualifiers[] = { "silenced",	"released",	  "passthrough",
-						  "unverified", "excluded",	  "accepted",
-						  "mig",	"bandwidth-mode", "suspended" };
+	static const char *const qualifiers[] = { "silenced",	"released",   "passthrough",
+						  "unassigned", "unverified", "excluded",
+						  "accepted",	"mig",	      "bandwidth-mode",
+						  "suspended" };
 	const char *part = has_profile ? "" : json_get_string(view->node, "cannot_vouch_for");
 	const char *doubt = part[0] ? text("cannot vouch for %s", part) : "";
 

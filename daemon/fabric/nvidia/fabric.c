@@ -13,6 +13,7 @@ static const struct reader_traits reader = {
 
 static const struct gap_traits gaps[] = {
 	{ "nvml", .explains = OF(TOPOLOGY) | OF_LINKS },
+	{ "nvml_p2p", .shared = true },
 	{ "nvml_pace", .shared = true, .slowed = "NVML" },
 	{},
 };
@@ -52,8 +53,10 @@ const struct fabric_ops nvidia_fabric = {
 	.decode_trace = nvidia_decode_trace,
 	.expect_devices = nvidia_expect_baseboards,
 	.expect_for_gpus = nvidia_expect_bridges,
+	.judge_services = nvidia_judge_manager,
 	.judge = nvidia_judge,
 	.rate_link = rate_link,
 	.describe_device[AFTER_DRIVER_KEYS] = nvidia_describe_device,
+	.describe_device[AFTER_ALL_KEYS] = nvidia_describe_manager,
 	.put_device_metrics = nvidia_put_metrics,
 };

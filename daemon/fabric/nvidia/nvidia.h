@@ -16,6 +16,16 @@ bool nvidia_decode_trace(const struct trace_record *record, const char *text,
 void nvidia_expect_baseboards(struct node *node, const struct vec *groups);
 void nvidia_expect_bridges(struct node *node, const struct vec *group);
 void nvidia_judge(struct node *node);
+void nvidia_judge_bit_errors(struct node *node);
+
+/* From Blackwell on, a GPU registers again by itself when the fabric manager tells it to. */
+#define REJOIN_NS (20 * NSEC_PER_SEC)
+
+void nvidia_judge_manager(struct node *node);
+/* The fabric manager is why the GPU cannot use the fabric. Also makes its health unknown. */
+bool nvidia_blame_manager(const struct node *node, struct device *gpu);
+void nvidia_describe_manager(json_object *object, const struct node *node,
+			     const struct device *gpu);
 
 void nvidia_describe_device(json_object *object, const struct node *node,
 			    const struct device *device);

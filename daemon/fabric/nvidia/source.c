@@ -98,9 +98,18 @@ static void follow_bus(struct probe_child *probe)
 	probe_child_start(probe);
 }
 
+static void add_arguments(struct probe_child *probe, struct vec *argv)
+{
+	const char *root = probe->node->config->driver_root;
+
+	if (root && root[0])
+		vec_append(argv, format_string("--driver-root=%s", root));
+}
+
 const struct probe_ops nvidia_source = {
 	.readers = BIT(GPULINK_READER_NVML),
 	.state_size = sizeof(struct state),
+	.add_arguments = add_arguments,
 	.poll = follow_bus,
 	.reports_changed = follow_bus,
 };

@@ -8,13 +8,11 @@
 
 /* When a tray moves to another clique, its GPUs are not all read in the same instant. */
 #define ODD_CLIQUE_NS (5 * NSEC_PER_SEC)
-/* From Blackwell on, a GPU registers again by itself when the fabric manager tells it to. */
-#define REJOIN_NS (20 * NSEC_PER_SEC)
 
 #define CHECK_FABRIC "Drain the node, and look for the cause in the fabric manager's log."
 
 REASON(REASON_FABRIC_NOT_JOINED, FAULT_FABRIC_FAILED, "fabric-not-joined",
-       "Check that the fabric manager runs, and matches the driver.");
+       "Look for the GPU in the fabric manager's log, then reset it.");
 REASON(REASON_FABRIC_REFUSED, FAULT_FABRIC_FAILED, "fabric-status", CHECK_FABRIC);
 REASON(REASON_FABRIC_MISCONFIGURED, FAULT_FABRIC_FAILED, "fabric-misconfigured", CHECK_FABRIC);
 REASON(REASON_FABRIC_UNHEALTHY, FAULT_FABRIC_FAILED, "fabric-unhealthy", CHECK_FABRIC);
@@ -160,8 +158,10 @@ void nvidia_judge(struct node *node)
 		else if (!device->odd_since_ns)
 			device->odd_since_ns = node->time.now_ns;
 
-		if (device->info.fabric.state && device->judged && !device->isolated)
+		if (!nvidia_blame_manager(node, device) && device->info.fabric.state &&
+		    device->judged && !device->isolated && !device_is_unassigned(device))
 			judge_gpu(node, device);
 	}
+	nvidia_judge_bit_errors(node);
 	follow_domain(node);
 }

@@ -177,6 +177,8 @@ struct gl_path gl_paths_get(const struct gl_paths *paths, unsigned int a, unsign
 		path.driver_weight = 0;
 	}
 	add_switched(paths, a, b, &path);
+	if (PAIR(paths, min(a, b), max(a, b))->route.flags & GPULINK_ROUTE_FLAGS_REFUSED)
+		return (struct gl_path){ .type = path.type };
 
 	if (path.hops)
 		path.weight = max(path.driver_weight, path.hops * GL_HOP_WEIGHT);

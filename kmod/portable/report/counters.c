@@ -6,8 +6,8 @@
 
 /*
  * Some errors have no grade. Every change of speed causes PCIe recoveries. NAKs repeat the
- * replays, and CXL's correctable errors repeat AER's. Discards and overruns come from congestion.
- * FEC corrects errors on a healthy link all the time.
+ * replays, failed recoveries the recoveries, and CXL's correctable errors AER's. Discards and
+ * overruns come from congestion. FEC corrects errors on a healthy link all the time.
  */
 static const struct counter {
 	const char *name;
@@ -40,7 +40,7 @@ static const struct counter {
 	COUNTER(REPLAYS, "replays", ERRORS, CORRECTED),
 	COUNTER(BACK_TO_BACK_REPLAYS, "back_to_back_replays", ERRORS, CORRECTED),
 	COUNTER(RECOVERIES, "recoveries", ERRORS, RECOVERED),
-	COUNTER(RECOVERY_FAILURES, "recovery_failures", ERRORS, RECOVERED, .minor = true),
+	COUNTER(RECOVERY_FAILURES, "recovery_failures", ERRORS, NONE, .minor = true),
 	COUNTER(CRC_ERRORS, "crc_errors", ERRORS, CORRECTED),
 	COUNTER(DATA_CRC_ERRORS, "data_crc_errors", ERRORS, CORRECTED),
 	COUNTER(ECC_ERRORS, "ecc_errors", ERRORS, CORRECTED),

@@ -87,7 +87,8 @@ def link_fields(port):
             yield 164, small_field(port.speed)
     for name, field in parts.counter_fields(part).items():
         unit = 1024 if field in parts.KIB_FIELDS.values() else 1
-        yield field, large_field(port.counts[name] // unit)
+        failed = port.counts["recovery_failures"] if field == 215 else 0
+        yield field, large_field((port.counts[name] + failed) // unit)
     if part.architecture >= BLACKWELL:
         for name, (mantissa, exponent) in port.ber.items():
             yield parts.BER_FIELDS[name], large_field(mantissa << 8 | exponent)
@@ -141,8 +142,8 @@ def behaviour(hangs=False, crashes=False, asleep=False, burn_usec=0, error=0):
     return struct.pack("<5I", hangs, crashes, asleep, burn_usec, error)
 
 
-def gpu_answers(gpu, branch):
-    part = gpu.part
+def gpu_answers(node, gpu):
+    part, branch = gpu.part, node.branch
     error = gpu.error if gpu.reachable and gpu.bound else gpu.error or Error.GPU_IS_LOST
     conduct = gpu.hangs, gpu.crashes, gpu.function.suspended, gpu.burn_usec, error
     yield ("behaviour", 0, 0), behaviour(*conduct)
@@ -168,7 +169,17 @@ def gpu_answers(gpu, branch):
         yield (FIELDS, ANY, ANY), Error.INVALID_ARGUMENT
     limit = min((field for since, field in NEW_FIELDS.items() if branch < since), default=ANY)
     yield from (((FIELDS, id, scope), value) for id, scope, value in fields(gpu) if id < limit)
+    yield from p2p_answers(node, gpu)
     yield from gpu.overrides.items()
+
+
+def p2p_answers(node, gpu):
+    """Reading and writing have the same answer. 5 is "not supported"."""
+    yield ("nvmlDeviceGetP2PStatus", ANY, ANY), u32(0)
+    for number, peer in enumerate(node.gpus, 1):
+        if not node.allows_p2p(gpu, peer):
+            for index in 0, 1:
+                yield ("nvmlDeviceGetP2PStatus", number, index), u32(5)
 
 
 def driver_answers(node):
@@ -186,7 +197,7 @@ def driver_answers(node):
 
 
 def table(node):
-    sources = [driver_answers(node), *(gpu_answers(gpu, node.branch) for gpu in node.gpus)]
+    sources = [driver_answers(node), *(gpu_answers(node, gpu) for gpu in node.gpus)]
     answers = {
         struct.pack(">40s3I", call.encode(), number, first, second): answer
         for number, source in enumerate(sources)

@@ -14,9 +14,12 @@ from pathlib import Path
 from ..entries import KERNEL, directory, file
 from ..node import Node
 from . import answers, parts, standin
+from .manager import Manager
 from .parts import ACTIVE, INACTIVE, SLEEP, Error
 
 LIBRARY_DIRECTORY = "run/nvml/lib"
+CONTROL_FILE = "run/nvml/nvidiactl.so"
+IN_PROGRESS = 2
 
 
 class Library:
@@ -31,17 +34,23 @@ class Library:
             LIBRARY_DIRECTORY: directory(KERNEL),
             "run/nvml/answers": file(KERNEL, answers.table(node)),
             "run/nvml/trace": file(KERNEL, b""),
+            CONTROL_FILE: file(KERNEL, standin.control_file()),
             "dev/nvidiactl": file(KERNEL, b""),
             **{f"dev/nvidia{minor}": file(KERNEL, b"") for minor in range(len(node.gpus))},
         }
         if node.library_branch:
             library = standin.library(node.library_branch)
             entries[f"{LIBRARY_DIRECTORY}/{standin.NAME}"] = file(KERNEL, library)
-        return entries
+        return entries | node.manager.entries()
 
 
 def environment(root):
-    return {"LD_LIBRARY_PATH": f"{root}/{LIBRARY_DIRECTORY}", "NVML_STANDIN_ROOT": str(root)}
+    return {
+        "LD_LIBRARY_PATH": f"{root}/{LIBRARY_DIRECTORY}",
+        "LD_PRELOAD": f"{root}/{CONTROL_FILE}",
+        "ASAN_OPTIONS": "verify_asan_link_order=0",
+        "NVML_STANDIN_ROOT": str(root),
+    }
 
 
 class NvidiaNode(Node):
@@ -51,6 +60,10 @@ class NvidiaNode(Node):
         self.branch = self.library_branch = branch
         self.init_error = 0
         self.library = Library(self)
+        self.refused_pairs = []
+        switched = any(port.far and port.far.kind == "switch" for port in self.ports())
+        place = "service" if switches else "elsewhere" if switched else None
+        self.manager = Manager(place, gpus[0].part.architecture < parts.HOPPER)
 
     @property
     def environment(self):
@@ -102,6 +115,14 @@ class NvidiaNode(Node):
         """The id of the far end of every GPU's cabled link, by id."""
         return {port.id: port.peer_id for port in self.ports() if port.far}
 
+    def allows_p2p(self, a, b):
+        if a.mig or b.mig or {a, b} in self.refused_pairs:
+            return False
+        if not (a.fabric and b.fabric):
+            return True
+        joined = all(f.state == 3 and not f.status and f.summary != 2 for f in (a.fabric, b.fabric))
+        return joined and a.fabric.clique == b.fabric.clique
+
     def open_handles(self):
         """The names of the device nodes that any process holds open, once for each time."""
         names = []
@@ -114,7 +135,7 @@ class NvidiaNode(Node):
         return sorted(os.path.basename(name) for name in names if name.startswith(ours))
 
     def traced(self, what):
-        """The GPU of each call that "hung", "crashed" or "woke" it, or -1 for each "init"."""
+        """The GPU of each call that "hung", "crashed", "woke" it or asked "p2p"; -1 for "init"."""
         lines = map(str.split, (self.root / "run/nvml/trace").read_text().splitlines())
         return [int(gpu) for word, gpu in lines if word == what]
 
@@ -232,6 +253,27 @@ class NvidiaNode(Node):
         for each in self._chosen(gpu):
             each.fabric = dataclasses.replace(each.healthy_fabric, **fields)
         self._answers_changed()
+
+    def set_manager(self, **fields):
+        """The keywords are those of manager.Manager. GPUs keep what it has given them."""
+        self._set([self.manager], **fields)
+
+    def await_manager(self, gpu=None):
+        """As after a boot. From Hopper on the links train by themselves."""
+        with self.batch():
+            for each in self._chosen(gpu):
+                if each.fabric:
+                    self.set_fabric(each, state=IN_PROGRESS)
+                else:
+                    self.isolate(each)
+
+    def join_fabric(self, gpu=None):
+        with self.batch():
+            for each in self._chosen(gpu):
+                (self.set_fabric if each.fabric else self.reconnect)(each)
+
+    def refuse_p2p(self, *pairs):
+        self._set([self], refused_pairs=[set(map(self.gpu, pair)) for pair in pairs])
 
     def ask_for_recovery(self, gpu, action=1):
         """As field 230 tells it: 1 is a reset, and 2 a reboot."""

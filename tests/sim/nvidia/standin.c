@@ -350,6 +350,16 @@ int nvmlDeviceGetUtilizationRates(const int *handle, unsigned int rates[2])
 	return serve(__func__, handle, 0, 0, rates, 2 * sizeof(*rates));
 }
 
+int nvmlDeviceGetP2PStatus(const int *handle, const int *peer, unsigned int index, unsigned int *out)
+{
+	uint32_t gpu = peer - gpu_fds;
+	int result = leave((int)enter(gpu).result);
+
+	if (!index)
+		trace("p2p", handle - gpu_fds);
+	return result ? result : serve(__func__, handle, gpu, index, out, sizeof(*out));
+}
+
 #if BRANCH >= 450
 OF_GPU(nvmlDeviceGetArchitecture)
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
-"""Compiles the stand-in library, once for each driver branch."""
+"""Compiles the stand-ins for the library, once for each driver branch, and for the driver."""
 
 import functools
 import hashlib
@@ -12,18 +12,26 @@ CHECKOUT = Path(__file__).resolve().parents[3]
 NAME = "libnvidia-ml.so.1"
 
 
-@functools.cache
 def library(branch):
     """The bytes of the library that comes with this driver."""
-    digest = hashlib.sha256(SOURCE.read_bytes()).hexdigest()[:12]
+    return compiled(SOURCE, f"-DBRANCH={branch}", f"-Wl,-soname,{NAME}")
+
+
+def control_file():
+    """The bytes of the library that answers for /dev/nvidiactl."""
+    return compiled(SOURCE.with_name("nvidiactl.c"))
+
+
+@functools.cache
+def compiled(source, *options):
+    digest = hashlib.sha256(source.read_bytes() + repr(options).encode()).hexdigest()[:12]
     build = CHECKOUT / os.environ.get("GPULINK_BUILD", "build")
-    path = build / f"nvml-standin/{branch}-{digest}.so"
+    path = build / f"nvml-standin/{source.stem}-{digest}.so"
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
         # Another test run may be doing the same.
         draft = path.with_suffix(f".{os.getpid()}")
         flags = ["-O2", "-Wall", "-Wextra", "-shared", "-fPIC", "-pthread", "-D_GNU_SOURCE"]
-        flags += [f"-DBRANCH={branch}", f"-Wl,-soname,{NAME}"]
-        subprocess.run(["cc", *flags, "-o", draft, SOURCE], check=True)
+        subprocess.run(["cc", *flags, *options, "-o", draft, source], check=True)
         draft.rename(path)
     return path.read_bytes()

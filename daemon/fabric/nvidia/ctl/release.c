@@ -67,9 +67,22 @@ static void print_release(const struct view *view)
 			     moment_relative_text(number_of(view->node, "released_until_usec"))));
 }
 
+static void print_manager(const struct view *view)
+{
+	json_object *device;
+
+	json_for_each(device, view->devices) {
+		if (!member(device, "fabric_manager"))
+			continue;
+		print_field(COLON, "Fabric", PLAIN, text("the fabric manager is %s", json_get_string(device, "fabric_manager")));
+		return;
+	}
+}
+
 const struct fabric_ctl nvidia_ctl = {
 	.vendor = 0x10de,
 	.visible_devices = "CUDA_VISIBLE_DEVICES",
 	.verbs = (const struct verb *const[]){ &verb_release, &verb_resume, NULL },
 	.print_health = print_release,
+	.print_domains = print_manager,
 };

@@ -58,6 +58,10 @@ enum {
 	NV_GPU_RECOVERY_ACTION_DRAIN_P2P = 3,
 	NV_GPU_RECOVERY_ACTION_RECOVER_IMEX_DOMAIN = 5,
 
+	NV_P2P_CAPS_INDEX_READ = 0,
+	NV_P2P_CAPS_INDEX_WRITE = 1,
+	NV_P2P_STATUS_OK = 0,
+
 	NV_NVLINK_STATE_INACTIVE = 0,
 	NV_NVLINK_STATE_ACTIVE = 1,
 	NV_NVLINK_STATE_SLEEP = 2,
@@ -156,6 +160,9 @@ enum {
 	NV_GPU_FABRIC_HEALTH_MASK_SHIFT_INCORRECT_CONFIGURATION = 8,
 	NV_GPU_FABRIC_HEALTH_MASK_WIDTH_INCORRECT_CONFIGURATION = 0xf,
 	NV_GPU_FABRIC_HEALTH_MASK_INCORRECT_CONFIGURATION_NONE = 1,
+	NV_GPU_FABRIC_HEALTH_MASK_SHIFT_PARTITION_ASSIGNED = 12,
+	NV_GPU_FABRIC_HEALTH_MASK_WIDTH_PARTITION_ASSIGNED = 0x3,
+	NV_GPU_FABRIC_HEALTH_MASK_PARTITION_ASSIGNED_FALSE = 2,
 };
 
 /* A versioned structure starts with one of these. */
@@ -261,6 +268,7 @@ struct nv_utilization {
 	F(DeviceGetNvLinkRemoteDeviceType, struct nv_device *, u32, u32 *) \
 	F(DeviceGetNvLinkRemotePciInfo_v2, struct nv_device *, u32, struct nv_pci_info *) \
 	F(DeviceGetNvLinkErrorCounter, struct nv_device *, u32, u32, u64 *) \
+	F(DeviceGetP2PStatus, struct nv_device *, struct nv_device *, u32, u32 *) \
 	F(DeviceGetNvlinkBwMode, struct nv_device *, struct nv_bandwidth_mode *) \
 	F(DeviceGetGpuFabricInfo, struct nv_device *, struct nv_fabric_info_v1 *) \
 	F(DeviceGetGpuFabricInfoV, struct nv_device *, struct nv_fabric_info *) \

@@ -50,14 +50,17 @@ static bool read_tray_and_slot(struct nvml_gpu *gpu)
 void nvml_read_identity(struct nvml_gpu *gpu, struct gl_attr *attr, const char *address)
 {
 	u64 numa_node;
+	u32 result;
 
 	if (gl_attr_number(attr, address, "numa_node", 10, &numa_node))
 		numa_node = 0;
 	snprintf(gpu->cpu, sizeof(gpu->cpu), "cpu%u", (u16)numa_node);
 
-	if (nvml_call(DeviceGetArchitecture, gpu->handle, &gpu->architecture))
+	result = nvml_call(DeviceGetArchitecture, gpu->handle, &gpu->architecture);
+	if (result)
 		gpu->architecture = 0;
-	gpu->identified = read_text(gpu, nvml.DeviceGetName, gpu->model);
+	gpu->identified = nvml_check_final(gpu, "identity", result);
+	gpu->identified &= read_text(gpu, nvml.DeviceGetName, gpu->model);
 	gpu->identified &= read_text(gpu, nvml.DeviceGetSerial, gpu->serial);
 	gpu->identified &= read_text(gpu, nvml.DeviceGetUUID, gpu->uuid);
 	gpu->identified &= read_tray_and_slot(gpu);
@@ -78,7 +81,7 @@ static void read_bandwidth_mode(struct nvml_gpu *gpu)
 	}
 	if (!nvml_check(gpu, "bandwidth mode", result))
 		return;
-	gpu->changed_bandwidth |=
+	gpu->mode_changed |=
 		gpu->fabric.bandwidth_mode != GL_NO_INDEX && gpu->fabric.bandwidth_mode != mode;
 	gpu->fabric.bandwidth_mode = mode;
 	gpu->reduced_bandwidth = mode && !own.is_best;
@@ -91,7 +94,7 @@ void nvml_read_modes(struct nvml_gpu *gpu)
 
 	if (nvml_check(gpu, "MIG mode",
 		       nvml_call(DeviceGetMigMode, gpu->handle, &current, &pending))) {
-		gpu->left_mig |= gpu->mig && current != NV_DEVICE_MIG_ENABLE;
+		gpu->mode_changed |= gpu->mig && current != NV_DEVICE_MIG_ENABLE;
 		gpu->mig = current == NV_DEVICE_MIG_ENABLE;
 	}
 	if (gpu->nvlinks.count)
@@ -142,20 +145,29 @@ static u32 query_fabric(struct nvml_gpu *gpu, struct nv_fabric_info *info)
 	return result;
 }
 
+bool nvml_lacks_partition(u32 health_mask)
+{
+	return HEALTH(health_mask, PARTITION_ASSIGNED) ==
+	       NV_GPU_FABRIC_HEALTH_MASK_PARTITION_ASSIGNED_FALSE;
+}
+
+/* Drivers before 580 give no summary, so the mask is graded as later drivers grade it. */
 static u32 fabric_faults(const struct nv_fabric_info *info)
 {
 	u32 mask = info->health_mask, faults = 0;
 
-	if (HEALTH_IS_TRUE(mask, DEGRADED_BW) ||
+	if (HEALTH_IS_TRUE(mask, DEGRADED_BW) || HEALTH_IS_TRUE(mask, ROUTE_RECOVERY) ||
 	    info->health_summary == NV_GPU_FABRIC_HEALTH_SUMMARY_LIMITED_CAPACITY)
 		faults |= GPULINK_FABRIC_FAULTS_REDUCED_BANDWIDTH;
 	if (HEALTH_IS_TRUE(mask, ROUTE_RECOVERY) || HEALTH_IS_TRUE(mask, ACCESS_TIMEOUT_RECOVERY))
 		faults |= GPULINK_FABRIC_FAULTS_RECOVERING;
 	if (HEALTH_IS_TRUE(mask, ROUTE_UNHEALTHY) ||
+	    HEALTH_IS_TRUE(mask, ACCESS_TIMEOUT_RECOVERY) ||
 	    info->health_summary == NV_GPU_FABRIC_HEALTH_SUMMARY_UNHEALTHY)
 		faults |= GPULINK_FABRIC_FAULTS_UNHEALTHY;
 	if (HEALTH(mask, INCORRECT_CONFIGURATION) >
-	    NV_GPU_FABRIC_HEALTH_MASK_INCORRECT_CONFIGURATION_NONE)
+		    NV_GPU_FABRIC_HEALTH_MASK_INCORRECT_CONFIGURATION_NONE ||
+	    nvml_lacks_partition(mask))
 		faults |= GPULINK_FABRIC_FAULTS_MISCONFIGURED;
 	return faults;
 }

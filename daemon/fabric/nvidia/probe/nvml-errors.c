@@ -12,6 +12,7 @@ static const struct {
 		NV_ERROR_##result, GPULINK_GAP_CAUSE_##cause, text \
 	}
 	REASON(UNINITIALIZED, FAILED, "the library has lost its session"),
+	REASON(NOT_SUPPORTED, UNSUPPORTED, "not supported"),
 	REASON(NO_PERMISSION, DENIED, "no permission"),
 	REASON(OPERATING_SYSTEM, DENIED, "no permission to open the device"),
 	REASON(NOT_FOUND, FAILED, "GPU not found"),

@@ -4,19 +4,26 @@
  * that the next try finds a library that has been upgraded in the meantime.
  */
 #include <dlfcn.h>
+#include <limits.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include <gpulink/names.h>
 
 #include "fabric/nvidia/probe/nvml-reader.h"
+#include "fabric/nvidia/probe/rm-control.h"
+#include "probe/probe.h"
 
 #define LIBRARY "libnvidia-ml.so.1"
+/* Where NVIDIA's GPU Operator mounts the root of its driver container. */
+#define CONTAINER_ROOT "/run/nvidia/driver"
 #define FIRST_DELAY_NS (NSEC_PER_SEC / 2)
 #define LONGEST_DELAY_NS (30 * NSEC_PER_SEC)
 
 struct nv_functions nvml;
 unsigned int nvml_driver_branch;
+const char *nvml_driver_root;
 
 /* Never held across a call about one GPU, which may hang. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -37,6 +44,7 @@ void nvml_back_off(struct nvml_backoff *backoff, u64 now_ns)
 
 static void unload(void)
 {
+	rm_close();
 	dlclose(library);
 	library = NULL;
 	memset(&nvml, 0, sizeof(nvml));
@@ -51,11 +59,53 @@ static unsigned int read_driver_branch(void)
 	return strtoul(version, NULL, 10);
 }
 
+static bool find_below(const char *root, char path[PATH_MAX])
+{
+	static const char *const directories[] = {
+		"",
+		"/usr/lib64",
+		"/usr/lib/x86_64-linux-gnu",
+		"/usr/lib/aarch64-linux-gnu",
+		"/lib64",
+		"/lib/x86_64-linux-gnu",
+		"/lib/aarch64-linux-gnu",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(directories); i++) {
+		snprintf(path, PATH_MAX, "%s%s/" LIBRARY, root, directories[i]);
+		if (access(path, F_OK) == 0)
+			return true;
+	}
+	return false;
+}
+
+/* NVML opens the device files in /dev, and a driver container makes them only in its own. */
+static bool only_root_has_devices(const char *root)
+{
+	char ours[PATH_MAX], theirs[PATH_MAX];
+
+	snprintf(ours, sizeof(ours), "%s" RM_DEVICE, probe_options.sysroot);
+	snprintf(theirs, sizeof(theirs), "%s" RM_DEVICE, root);
+	return access(ours, F_OK) < 0 && access(theirs, F_OK) == 0;
+}
+
+/*
+ * A driver container's library comes first, since one that is left on the host would not match the
+ * driver. A sysroot is never searched: a capture is data, and must not supply code.
+ */
 static u32 load(struct gl_gap *gap)
 {
+	const char *root = probe_options.driver_root ?: CONTAINER_ROOT;
+	char path[PATH_MAX];
+	bool found = find_below(root, path);
 	u32 result;
 
-	library = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL);
+	if (!found && probe_options.driver_root) {
+		gl_gap_explain(gap, "nvml", GPULINK_GAP_CAUSE_FAILED, "DriverRoot has no " LIBRARY);
+		return NV_ERROR_NOT_FOUND;
+	}
+	nvml_driver_root = found ? root : probe_options.sysroot;
+	library = dlopen(found ? path : LIBRARY, RTLD_NOW | RTLD_LOCAL);
 	if (!library) {
 		gl_gap_explain(gap, "nvml", GPULINK_GAP_CAUSE_UNSUPPORTED, "no NVML library: %s",
 			       dlerror());
@@ -70,6 +120,10 @@ static u32 load(struct gl_gap *gap)
 	/* Do not pass NO_ATTACH: with that flag the library finds no GPU at all. */
 	result = nvml_call(InitWithFlags, 0);
 	if (result) {
+		if (only_root_has_devices(nvml_driver_root))
+			gl_gap_explain(gap, "nvml", GPULINK_GAP_CAUSE_FAILED,
+				       "cannot start NVML: " RM_DEVICE
+				       " exists only in the driver's container");
 		nvml_explain(gap, "cannot start NVML", result);
 		unload();
 		return result;

@@ -17,6 +17,14 @@ void nvml_blank_links(struct nvml_links *links)
 		blank_link(&links->items[i]);
 }
 
+bool nvml_has_working_link(const struct nvml_gpu *gpu)
+{
+	for (unsigned int i = 0; i < gpu->nvlinks.count; i++)
+		if (gl_state_works(gpu->nvlinks.items[i].state))
+			return true;
+	return false;
+}
+
 /* The list never shrinks: a link that the driver stops counting must not vanish unnoticed. */
 static void grow(struct nvml_gpu *gpu, struct nvml_links *links, u64 count, u64 limit)
 {
@@ -39,7 +47,7 @@ static void grow(struct nvml_gpu *gpu, struct nvml_links *links, u64 count, u64 
 	}
 }
 
-/* Old drivers give no count, and nothing promises that link numbers have no holes. */
+/* For drivers that give no count. Nothing promises that link numbers have no holes. */
 static u32 find_last_nvlink(struct nvml_gpu *gpu)
 {
 	for (u32 number = 0; number < NVML_MAX_NVLINKS; number++) {
@@ -56,7 +64,6 @@ static u32 find_last_nvlink(struct nvml_gpu *gpu)
 void nvml_count_links(struct nvml_gpu *gpu)
 {
 	u64 nvlinks, c2c_links;
-	u32 result;
 
 	nvml_batch_add(gpu, NV_FI_DEV_NVLINK_LINK_COUNT, 0);
 	nvml_batch_add(gpu, NV_FI_DEV_C2C_LINK_COUNT, 0);
@@ -66,10 +73,9 @@ void nvml_count_links(struct nvml_gpu *gpu)
 	if (nvml_check(gpu, "C2C link count", nvml_batch_take(gpu, &c2c_links)))
 		grow(gpu, &gpu->c2c_links, c2c_links, NVML_MAX_C2C_LINKS);
 
-	if (gpu->counted)
-		return;
-	result = find_last_nvlink(gpu);
-	gpu->counted = nvlinks != GL_ABSENT || nvml_check(gpu, "link count", result);
+	gpu->counted |= nvlinks != GL_ABSENT;
+	if (!gpu->counted)
+		gpu->counted = nvml_check(gpu, "link count", find_last_nvlink(gpu));
 }
 
 /* Also decodes the C2C status and the result of DeviceGetNvLinkState, which have no sleep state. */

@@ -84,14 +84,18 @@ static void sweep(struct gl_sampler *sampler, struct nvml_gpu *gpu, bool full)
 	came_up = any_came_up(&gpu->nvlinks) || any_came_up(&gpu->c2c_links);
 	if (slow)
 		nvml_read_fabric(gpu);
-	if (slow || changed)
+	if (slow || changed) {
 		nvml_read_modes(gpu);
+		nvml_read_manager(gpu);
+	}
 	if (slow || came_up) {
 		nvml_read_peers(gpu, &sampler->attr);
 		nvml_read_values(gpu, full || came_up);
 	}
 	if (full)
 		nvml_read_recovery(gpu);
+	if (slow)
+		nvml_read_p2p(gpu, sampler->reading_since_ns);
 	if (slow)
 		nvml_read_load(gpu);
 	else if (!gpu->gap.cause && !changed)
@@ -121,7 +125,8 @@ static void clear_lost_if_unbound(struct gl_sampler *sampler, struct nvml_gpu *g
 static void nvml_read(struct gl_sampler *sampler)
 {
 	struct nvml_gpu *gpu = sampler->state;
-	bool full = sampler->full_round || !gpu->handle || gpu->suspended;
+	/* A loss is believed only if it is read twice, so the call that reported it is repeated. */
+	bool full = sampler->full_round || !gpu->handle || gpu->suspended || gpu->lost;
 	u64 now_ns = sampler->reading_since_ns;
 
 	nvml_pace_begin(gpu);
@@ -157,6 +162,7 @@ static void nvml_release(struct gl_sampler *sampler)
 	if (gpu->handle)
 		detach(gpu);
 	gl_host_free(gpu->batch.fields);
+	gl_host_free(gpu->pairs);
 	gl_host_free(gpu->nvlinks.items);
 	gl_host_free(gpu->c2c_links.items);
 }

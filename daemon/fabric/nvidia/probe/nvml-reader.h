@@ -51,6 +51,17 @@ struct nvml_backoff {
 	u64 due_ns, delay_ns;
 };
 
+/* A GPU with a higher address than this one. The answer is the same both ways. */
+struct nvml_pair {
+	char peer[GL_ID_SIZE];
+	bool settled; /* nothing else that is known would explain a refusal */
+	u32 links;    /* that work, at both ends together */
+	u32 answer;   /* a route flag, or 0 until there is one to believe */
+	u32 refusals; /* in a row */
+	struct nvml_backoff backoff;
+	struct gl_gap gap;
+};
+
 struct nvml_gpu {
 	struct nv_device *handle; /* holds a reference to the library */
 	struct nvml_backoff backoff;
@@ -64,19 +75,24 @@ struct nvml_gpu {
 	char model[GL_TEXT_SIZE], serial[GL_TEXT_SIZE], uuid[GL_TEXT_SIZE];
 	char cpu[GL_ID_SIZE];
 	bool mig, reduced_bandwidth, needs_reset;
-	bool left_mig, changed_bandwidth; /* since the last report */
-	u32 busy_percent;		  /* or GL_NO_INDEX */
+	bool unassigned;
+	bool mode_changed; /* since the last report, so that its links train again */
+	u32 manager_state, manager_service;
+	u32 busy_percent; /* or GL_NO_INDEX */
 	struct gl_fabric_info fabric;
 	u64 counters[GL_COUNTERS];
 	struct nvml_links nvlinks, c2c_links;
+	unsigned int n_pairs, pairs_room;
+	struct nvml_pair *pairs;
 
 	/* Protected by roster_lock */
 	u64 began_cpu_ns, used_cpu_ns, sweep_cost_ns;
 };
 
-/* nvml-library.c. The two variables are valid between nvml_library_get() and _put(). */
+/* nvml-library.c. The variables are valid between nvml_library_get() and _put(). */
 extern struct nv_functions nvml;
 extern unsigned int nvml_driver_branch; /* such as 580; 0 if not known */
+extern const char *nvml_driver_root;	/* the root of the files that came with the library */
 
 #define nvml_call(name, ...) (nvml.name ? nvml.name(__VA_ARGS__) : NV_ERROR_FUNCTION_NOT_FOUND)
 
@@ -107,6 +123,14 @@ u32 nvml_read_field(struct nvml_gpu *gpu, u32 id, u32 scope, u64 *ret_value);
 void nvml_count_links(struct nvml_gpu *gpu);
 bool nvml_read_states(struct nvml_gpu *gpu); /* returns whether any has changed */
 void nvml_blank_links(struct nvml_links *links);
+bool nvml_has_working_link(const struct nvml_gpu *gpu);
+
+/* nvml-manager.c */
+void nvml_read_manager(struct nvml_gpu *gpu);
+
+/* nvml-p2p.c. The second needs roster_lock, and @report with its links. */
+void nvml_read_p2p(struct nvml_gpu *gpu, u64 now_ns);
+void nvml_report_p2p(struct gl_sampler *sampler, struct gl_report *report);
 
 /* nvml-peers.c */
 void nvml_read_peers(struct nvml_gpu *gpu, struct gl_attr *attr);
@@ -120,6 +144,7 @@ void nvml_read_modes(struct nvml_gpu *gpu);
 void nvml_read_load(struct nvml_gpu *gpu);
 void nvml_read_recovery(struct nvml_gpu *gpu);
 void nvml_read_fabric(struct nvml_gpu *gpu);
+bool nvml_lacks_partition(u32 health_mask);
 
 /* nvml-pace.c. Call at the start of each read. */
 void nvml_pace_begin(struct nvml_gpu *gpu);

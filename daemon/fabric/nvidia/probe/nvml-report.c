@@ -29,6 +29,8 @@ static void report_link(const struct nvml_link *from, struct gl_link *link)
 	link->effective_ber = error_rate(from->values[NVML_EFFECTIVE_BER]);
 	link->symbol_ber = error_rate(from->values[NVML_SYMBOL_BER]);
 	memcpy(link->counters, from->values, sizeof(link->counters));
+	/* When a recovery fails, the link is declared down. */
+	link->counters[GL_COUNTER(LINK_DOWNED)] = from->values[GL_COUNTER(RECOVERY_FAILURES)];
 }
 
 /* A link to a GPU in MIG mode is inactive at both ends. */
@@ -53,7 +55,7 @@ static bool is_switched_off(const struct gl_sampler *sampler, const struct nvml_
 	if (link->state == GPULINK_LINK_STATE_SLEEP)
 		return gpu->reduced_bandwidth;
 	return (link->state == GPULINK_LINK_STATE_DOWN || link->state_unsupported) &&
-	       (gpu->mig || leads_to_mig(sampler->roster, link));
+	       (gpu->mig || gpu->unassigned || leads_to_mig(sampler->roster, link));
 }
 
 static void report_links(const struct gl_sampler *sampler, const struct nvml_links *links,
@@ -100,6 +102,10 @@ void nvml_report(struct gl_sampler *sampler, struct gl_report *report)
 		memcpy(info->partition_mode, GL_MIG_MODE, sizeof(GL_MIG_MODE));
 	if (gpu->needs_reset)
 		info->flags |= GPULINK_REPORT_FLAGS_NEEDS_RESET;
+	if (gpu->unassigned)
+		info->flags |= GPULINK_REPORT_FLAGS_UNASSIGNED;
+	info->manager_state = gpu->manager_state;
+	info->manager_service = gpu->manager_service;
 	/* MIG suspends a registration that is under way, until MIG ends. */
 	if (gpu->fabric.state == GPULINK_FABRIC_STATE_COMPLETED || (gpu->fabric.state && !gpu->mig))
 		info->fabric = gpu->fabric;
@@ -110,14 +116,14 @@ void nvml_report(struct gl_sampler *sampler, struct gl_report *report)
 	report_links(sampler, &gpu->c2c_links, report, &gap);
 
 	/* After a mode change, the links train and the GPU registers with the fabric again. */
-	if (gpu->left_mig || gpu->changed_bandwidth)
+	if (gpu->mode_changed)
 		sampler->restarted_ns = report->sampled_ns;
-	gpu->left_mig = false;
-	gpu->changed_bandwidth = false;
+	gpu->mode_changed = false;
 
 	if (!gpu->suspended) {
 		info->flags |= gpu->blind ? GPULINK_REPORT_FLAGS_BLIND : 0;
 		gl_report_add_gap(report, &gap);
 	}
+	nvml_report_p2p(sampler, report);
 	nvml_pace(sampler, report);
 }

@@ -165,6 +165,8 @@ static void take_source(struct nvml_gpu *gpu, const struct sweep *sweep, unsigne
 		if (!link->seen_up || (redundant && source->own_call))
 			continue;
 		result = fetch(gpu, source, number, &value);
+		if (result == NV_ERROR_GPU_IS_LOST)
+			nvml_check(gpu, "link counters", result);
 		if (redundant)
 			continue;
 		link->values[source->value] = value;

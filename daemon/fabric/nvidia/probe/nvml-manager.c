@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* What the driver, systemd and its own settings say of the fabric manager. */
+#include <limits.h>
+#include <unistd.h>
+
+#include "fabric/nvidia/probe/nvml-reader.h"
+#include "fabric/nvidia/probe/rm-control.h"
+#include "probe/probe.h"
+
+#define SLICE "/sys/fs/cgroup/system.slice"
+#define UNIT "/nvidia-fabricmanager.service"
+#define STARTED_AT_BOOT "/etc/systemd/system/multi-user.target.wants"
+#define SETTINGS "/usr/share/nvidia/nvswitch/fabricmanager.cfg"
+
+static bool exists(const char *name)
+{
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s%s", probe_options.sysroot, name);
+	return access(path, F_OK) == 0;
+}
+
+/* systemd removes a service's control group when its last process has gone. */
+static u32 service_state(void)
+{
+	if (!exists(SLICE))
+		return 0;
+	if (exists(SLICE UNIT))
+		return GPULINK_SERVICE_STATE_RUNNING;
+	return exists(STARTED_AT_BOOT UNIT) ? GPULINK_SERVICE_STATE_STOPPED :
+					      GPULINK_SERVICE_STATE_DISABLED;
+}
+
+/* In any mode but 0, a GPU gets its routes only when a partition with it is activated. */
+static bool is_partitioned(void)
+{
+	char path[PATH_MAX], line[256], mode = '0';
+	FILE *file;
+
+	snprintf(path, sizeof(path), "%s" SETTINGS, nvml_driver_root);
+	file = fopen(path, "re");
+	if (!file)
+		return false;
+	while (fgets(line, sizeof(line), file))
+		sscanf(line, " FABRIC_MODE = %c", &mode);
+	fclose(file);
+	return mode == '1' || mode == '2';
+}
+
+static bool lacks_routes(const struct nvml_gpu *gpu)
+{
+	if (!gpu->fabric.state)
+		return !nvml_has_working_link(gpu) &&
+		       gpu->manager_state != GPULINK_MANAGER_STATE_NOT_NEEDED;
+	return gpu->fabric.state != GPULINK_FABRIC_STATE_COMPLETED ||
+	       nvml_lacks_partition(gpu->fabric.health_mask);
+}
+
+static bool manager_runs(const struct nvml_gpu *gpu)
+{
+	return gpu->manager_state >= GPULINK_MANAGER_STATE_STARTING ||
+	       gpu->manager_service == GPULINK_SERVICE_STATE_RUNNING;
+}
+
+void nvml_read_manager(struct nvml_gpu *gpu)
+{
+	bool was_unassigned = gpu->unassigned;
+
+	gpu->manager_state = rm_manager_state(nvml_driver_branch);
+	gpu->manager_service = service_state();
+	gpu->unassigned = !gpu->mig && manager_runs(gpu) && lacks_routes(gpu) && is_partitioned();
+	gpu->mode_changed |= was_unassigned && !gpu->unassigned;
+}
