@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Decodes amdgpu's messages on xGMI, resets and lost GPUs. They name no link and have no codes. */
+#include <ctype.h>
+
 #include "fabric/amd/amd.h"
 
 /* The driver carries on after some failures, and takes many seconds to bind each GPU. */
@@ -16,6 +18,11 @@ static const struct diagnosis hint = { .meaning = MEANS_HINT };
 
 DIAGNOSIS(uncorrectable, FATAL, "xgmi-error", "an uncorrectable xGMI error",
 	  "The driver should reset the hive. Restart the jobs; if it recurs, have it serviced.");
+
+DIAGNOSIS(uncorrectable_pcie, FATAL, "pcie-error", "an uncorrectable error in its PCIe interface",
+	  "The driver should reset the GPU. Restart the jobs; if it recurs, have it serviced.");
+DIAGNOSIS(uncorrectable_ualink, FATAL, "ualink-error", "an uncorrectable UALink error",
+	  "The driver should reset the GPU. Restart the jobs; if it recurs, have it serviced.");
 
 /* Whichever GPU of the hive takes the interrupt first logs it. */
 DIAGNOSIS(fatal_interrupt, FATAL, "fatal-interrupt", "a fatal hardware error in its hive",
@@ -41,72 +48,156 @@ DIAGNOSIS(reset_failed, FATAL, "reset-failed", "that its reset has failed",
 DIAGNOSIS(lost, LOST, "fell-off-bus", "that it is lost from the bus",
 	  "Drain and power-cycle the node. If it recurs, have the GPU serviced.");
 
-/* Patterns match the start of a message. The index serves as the code. */
+/* The driver goes through the steps of a reset, which mend nothing. */
+DIAGNOSIS(halted, FATAL, "halted", "that it has been halted after a fatal error",
+	  "Drain and power-cycle the node. If it recurs, have the GPU serviced.",
+	  .tail_ns = BIND_NS);
+DIAGNOSIS(overheated, FATAL, "overheated", "a critical temperature",
+	  "The driver powers the node off. Check its cooling before it is used again.");
+
+/*
+ * The first pattern that matches the start of a message counts, and its index serves as the code.
+ * Few start with *, because the display code and single rings also train links and are reset.
+ */
 static const struct message {
 	const char *pattern;
-	const struct diagnosis *diagnosis;
+	const struct diagnosis *diagnosis; /* NULL if the message means nothing */
 } messages[] = {
-	{ "# new correctable hardware errors detected in xgmi_wafl block", &corrected },
-	{ "# correctable hardware errors detected in xgmi_wafl block", &corrected },
-	{ "# new deferred hardware errors detected in xgmi_wafl block", &hint },
-	{ "# deferred hardware errors detected in xgmi_wafl block", &hint },
-	{ "# new uncorrectable hardware errors detected in xgmi_wafl block", &uncorrectable },
-	{ "# uncorrectable hardware errors detected in xgmi_wafl block", &uncorrectable },
-	{ "XGMI PCS ", &hint },
-	{ "XGMI3X16 PCS ", &hint },
-	{ "WAFL PCS ", &hint },
-	{ "uncorrectable hardware error(ERREVENT_ATHUB_INTERRUPT)", &fatal_interrupt },
-	{ "xgmi link training failed", &not_trained },
-	{ "wafl link training failed", &not_trained },
+	{ "XGMI*PCS*detected", &hint },
+	{ "WAFL*PCS*detected", &hint },
+	{ "*uncorrectable*ATHUB_INTERRUPT", &fatal_interrupt },
+
+	{ "xgmi*training failed", &not_trained },
+	{ "wafl*training failed", &not_trained },
+	{ "usr *training failed", &not_trained },
 	{ "Fatal error during GPU init", &not_started },
 	{ "XGMI: Failed to add node", &not_joined },
-	{ "XGMI: Get topology failure", &not_joined },
-	{ "XGMI: Set topology failure", &not_joined },
-	{ "Failed to get xgmi hops count", &hint },
-	{ "GPU reset begin!", &reset_begun },
+	{ "XGMI: Failed to get*id", &not_joined },
+	{ "XGMI: Failed to initialize", &not_joined },
+	{ "XGMI: *topology*fail", &not_joined },
+	{ "XGMI: *can not match hive", &not_joined },
+	{ "XGMI: *fail", &hint },
+	{ "Failed to get*xgmi", &hint },
+
+	{ "GPU reset begin", &reset_begun },
+	{ "PCI error: slot reset", &reset_begun },
 	{ "GPU reset succeeded", &reset_done },
-	{ "GPU reset(#) succeeded!", &reset_done },
-	{ "GPU reset(#) failed", &reset_failed },
-	{ "ASIC reset failed", &reset_failed },
-	{ "device lost from bus!", &lost },
-	{ "PCI error: detected callback", &hint },
+	{ "GPU reset (#) succeeded", &reset_done },
+	{ "PCIe error recovery succeeded", &reset_done },
+	{ "GPU pre asic reset failed", &hint },
+	{ "GPU reset end with ret = 0", NULL },
+	{ "GPU reset end with", &reset_failed },
+	{ "GPU*reset*failed", &reset_failed },
+	{ "ASIC reset*failed", &reset_failed },
+	{ "xgmi reset*failed", &reset_failed },
+	{ "PCIe error recovery failed", &reset_failed },
+	{ "pci_channel_io_perm_failure", &reset_failed },
+	{ "PCI error: detected callback, state(3)", &reset_failed },
+	{ "PCI error: detected", &hint },
+	{ "No support for XGMI hive", &hint },
+	{ "GPU recovery disabled", &hint },
+
+	{ "*device lost from bus", &lost },
+	{ "GPU jobs stop begin", &halted },
+	{ "VF is in an unrecoverable state", &halted },
+	{ "*GPU*CTF) detected", &overheated },
+	{ "RAS records: # exceed threshold", &hint },
+
 	{ "SMU: No response", &hint },
+	{ "SMU: I'm not done", &hint },
+	{ "SMU: bus error", &hint },
+	{ "SMU: response:", &hint },
+	{ "SMU: unknown response", &hint },
 	{ "SMU is in hanged state", &hint },
 };
 
-/* Skips a prefix such as "socket: 6, die: 1, ". */
+/* Parts of the names of the RAS blocks that drive a link, such as xgmi_wafl and pcie_bif. */
+static const struct {
+	const char *pattern;
+	const struct diagnosis *uncorrectable;
+} blocks[] = {
+	{ "*xgmi", &uncorrectable },	      { "*wafl", &uncorrectable },
+	{ "*pcie_", &uncorrectable_pcie },    { "*ifoe", &uncorrectable_ualink },
+	{ "*ualink", &uncorrectable_ualink },
+};
+
+static bool matches(struct gl_text text, const char *pattern)
+{
+	return decode_pattern(&text, pattern);
+}
+
+/* Each generation of the RAS code words its counts anew, so only the grade and the block count. */
+static const struct diagnosis *diagnose_count(struct gl_text text, u32 *ret_index)
+{
+	/* A total follows the line with the new errors, and repeats old ones. */
+	if (matches(text, "0") || matches(text, "*total"))
+		return NULL;
+
+	for (u32 i = 0; i < ARRAY_SIZE(blocks); i++) {
+		if (!matches(text, blocks[i].pattern))
+			continue;
+		*ret_index = i;
+		if (matches(text, "*uncorrect"))
+			return blocks[i].uncorrectable;
+		if (matches(text, "*deferred") || matches(text, "*poison"))
+			return &hint;
+		return matches(text, "*correct*error") ? &corrected : NULL;
+	}
+	return NULL;
+}
+
+static void skip_tags(struct gl_text *text)
+{
+	while (decode_pattern(text, "amdgpu: ") || decode_pattern(text, "[drm] ") ||
+	       gl_text_take(text, "*ERROR* ") || decode_pattern(text, "{#} "))
+		;
+}
+
+/* Skips fields such as "socket: 6, die: 1, fw_status: 0x1a, ". */
 static void skip_location(struct gl_text *text)
 {
-	static const char *const fields[] = { "socket: #", "die: #", "aid: #", "fw_status: 0x" };
+	for (;;) {
+		const char *colon = text->pos + strspn(text->pos, "abcdefghijklmnopqrstuvwxyz_");
 
-	for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
-		if (!decode_pattern(text, fields[i]))
-			continue;
-		text->pos += strspn(text->pos, "0123456789abcdef");
+		if (colon == text->pos || colon[0] != ':' || colon[1] != ' ' ||
+		    !isdigit((u8)colon[2]))
+			return;
+		text->pos = colon + 2 + strspn(colon + 2, "0123456789abcdefx");
 		text->pos += strspn(text->pos, ", ");
 	}
+}
+
+static const struct diagnosis *diagnose_message(struct gl_text text, u32 *ret_code)
+{
+	/* Only the firmware's reasons for a failed boot have this field. */
+	const struct diagnosis *otherwise = matches(text, "*fw_status:") ? &hint : NULL;
+	const struct diagnosis *diagnosis;
+	u32 index = 0;
+
+	skip_location(&text);
+	diagnosis = diagnose_count(text, &index);
+	*ret_code = ARRAY_SIZE(messages) + 1 + index;
+	if (diagnosis)
+		return diagnosis;
+	for (*ret_code = 0; *ret_code < ARRAY_SIZE(messages); ++*ret_code)
+		if (matches(text, messages[*ret_code].pattern))
+			return messages[*ret_code].diagnosis;
+	return otherwise;
 }
 
 bool amd_decode_message(struct log_decoder *decoder, const char *driver, const char *message,
 			struct announcement *ret)
 {
 	struct gl_text text = text_of(message);
+	const struct diagnosis *diagnosis;
+	u32 code;
 
-	if (!gl_streq(driver, "amdgpu"))
+	/* Page faults and timeouts quote the name of a process, which any user can choose. */
+	if (!gl_streq(driver, "amdgpu") || matches(text, "*proc") || matches(text, "*pid"))
 		return false;
-	gl_text_take(&text, "amdgpu: ");
-	decode_pattern(&text, "{#}");
-	message = text.pos;
-	skip_location(&text);
-	/* Ignore a message that counts 0 errors. */
-	if (gl_text_take(&text, "0 "))
-		return false;
-
-	for (u32 i = 0; i < ARRAY_SIZE(messages); i++)
-		if (decode_pattern(&text, messages[i].pattern))
-			return diagnose(ret, &amdgpu_topic, i, messages[i].diagnosis, "amdgpu: %s",
-					message);
-	return false;
+	skip_tags(&text);
+	diagnosis = diagnose_message(text, &code);
+	return diagnosis && diagnose(ret, &amdgpu_topic, code, diagnosis, "amdgpu: %s", text.pos);
 }
 
 /* "[drm] Initialized amdgpu 3.64.0 for 0000:05:00.0 on minor 1"; older kernels add a date. */
