@@ -9,7 +9,8 @@
  * (nothing happens meanwhile), "describe", "acknowledge SUBJECT", "accept SUBJECT".
  * "silence SUBJECT" lasts for a day, and "release S" for so long. "check" gives the line of
  * gpulinkctl check. "slow MS" makes each read of an RDMA port take so long.
- * "reads" says how often each file has been read since it was last asked.
+ * "reads" says how often each file has been read since it was last asked. "sample" requests a
+ * sample of every device, as an announcement does.
  * "step S" sets the wall clock. "stop" saves first; the end of the input is a crash.
  */
 #include <err.h>
@@ -45,6 +46,7 @@
 #include "sysroot.h"
 
 #define READ_NS (100 * NSEC_PER_USEC)
+#define TIMEOUT_NS (2 * NSEC_PER_SEC)
 
 static s64 started_ns, now_ns, wall_offset_ns, tick_ns;
 static struct listener *listener;
@@ -69,13 +71,24 @@ int __wrap_clock_gettime(clockid_t clock, struct timespec *time)
 	return 0;
 }
 
-/* A sysroot has only one way to fail a read, which here stands for a reset's or a refusal. */
+/* A sysroot has only one way to fail a read. It stands for a reset, unless PATH.errno says more. */
+static int read_error(const char *path)
+{
+	_cleanup_(freep) char *name = format_string("%s.errno", path);
+	char text[16] = {};
+	int error = sysroot_read(name, text, sizeof(text) - 1) > 0 ? atoi(text) : EBUSY;
+
+	if (error == ETIME)
+		now_ns += TIMEOUT_NS;
+	return -error;
+}
+
 int __wrap_gl_host_read(const char *path, void *buf, size_t size)
 {
 	int ret = sysroot_read(path, buf, size);
 
 	if (!strstr(path, "/ports/") || strstr(path, "/gid_attrs/"))
-		return ret == -EISDIR ? -EBUSY : ret;
+		return ret == -EISDIR ? read_error(path) : ret;
 	if (ret != -ENOENT) {
 		now_ns += port_read_ns;
 		port_reads++;
@@ -241,6 +254,8 @@ static void obey(const char *verb, const char *argument, json_object *reply)
 		port_read_ns = atoll(argument) * NSEC_PER_MSEC;
 	} else if (gl_streq(verb, "reads")) {
 		sysroot_take_reads(reply);
+	} else if (gl_streq(verb, "sample")) {
+		gl_roster_sample_now(&roster, NULL, now_ns);
 	} else if (gl_streq(verb, "describe")) {
 		json_add(reply, "node", client_describe(EVERYTHING));
 	} else if (gl_streq(verb, "metrics")) {

@@ -20,6 +20,7 @@ static const struct gap_traits gaps[] = {
 	{ "xgmi_num_hops", .spoils = OF(TOPOLOGY) },
 	{ "xgmi_num_links", .spoils = OF(TOPOLOGY) },
 	{ "gpu_metrics", .explains = OF(LINK_STATE) | OF(LINK_TRAFFIC) },
+	{ "firmware_metrics", .explains = OF(LINK_TRAFFIC) },
 	{ "ras", .explains = OF(LINK_ERRORS) },
 	{},
 };
@@ -28,16 +29,17 @@ static const struct topic *const topics[] = { &amdgpu_topic, NULL };
 
 /* Many kernels report no rate for xGMI, and their KFD claims 50 GB/s for every product. */
 static const struct {
-	u16 products[6];
+	u16 products[12];
 	bool to_cpu;
 	struct link_rating rating;
 } xgmi_parts[] = {
-	{ { 0x7408, 0x740c, 0x740f }, false, { 50000 * MB, 50000 * MB } }, /* MI200 */
+	{ { 0x7408, 0x740c, 0x740f, 0x7410 }, false, { 50000 * MB, 50000 * MB } }, /* MI200 */
 	{ { 0x7408 }, true, { 36000 * MB, 36000 * MB } },
-	{ { 0x74a0, 0x74a1, 0x74a5, 0x74a9, 0x74b5 },
+	{ { 0x74a0, 0x74a1, 0x74a2, 0x74a5, 0x74a8, 0x74a9, 0x74b5, 0x74b6, 0x74b9, 0x74bc,
+	    0x74bd },
 	  false,
-	  { 64000 * MB, 64000 * MB } },				   /* MI300 */
-	{ { 0x75a0, 0x75a3 }, false, { 72000 * MB, 76800 * MB } }, /* MI350 */
+	  { 64000 * MB, 64000 * MB } },						   /* MI300 */
+	{ { 0x75a0, 0x75a3, 0x75b0, 0x75b3 }, false, { 72000 * MB, 76800 * MB } }, /* MI350 */
 };
 
 static struct link_rating rate_link(u32 product, u32 type, bool to_cpu, u64 reported)

@@ -59,6 +59,30 @@ enum gl_ras_count {
 	GL_RAS_COUNTS
 };
 
+struct gl_ras {
+	u64 counts[GL_RAS_COUNTS];
+	bool disabled;
+	struct gl_gap gap;
+};
+
+struct gl_firmware {
+	int error; /* of the last read, while the firmware is left alone */
+	bool off_bus;
+	u64 delay_ns, retry_ns;
+	u64 timestamp, renewed_ns; /* the last one seen, and the driver's clock when it was new */
+};
+
+/* Whether what the ports send arrives. Other samplers read this too, under the lock. */
+struct gl_delivery {
+	u64 timestamp, renewed_ns; /* the firmware's, and when a sample found it changed */
+	u64 received_kb[GL_XGMI_PORTS];
+	struct gl_port_delivery {
+		bool started, dead;
+		u64 sent_kb, arrived_kb; /* when something last arrived at either end */
+		u64 losing_since_ns;
+	} ports[GL_XGMI_PORTS];
+};
+
 struct gl_amdgpu {
 	bool suspended;
 	bool resetting;
@@ -67,12 +91,15 @@ struct gl_amdgpu {
 	bool had_status;
 	u8 ports_seen; /* a mask, so that links stay listed while reads fail */
 	struct gl_metrics metrics;
-	struct gl_gap metrics_gap, ras_gap;
-	u64 ras[GL_RAS_COUNTS];
+	struct gl_gap metrics_gap, frozen_gap;
+	struct gl_firmware firmware;
+	struct gl_ras ras;
+	u64 ras_due_ns;
 	u64 pcie_replays;
 	u64 busy_percent;
 
 	bool identified;
+	bool partition_known;
 	u64 product;
 	char model[GL_TEXT_SIZE], serial[GL_TEXT_SIZE], unique_id[GL_ID_SIZE];
 	char partition_mode[GL_NAME_SIZE];
@@ -84,7 +111,22 @@ struct gl_amdgpu {
 	struct gl_kfd kfd;
 	bool kfd_changed;
 	struct gl_order_evidence evidence;
+	struct gl_delivery delivery;
 };
+
+/* Reads gpu_metrics unless the firmware has lately failed, and finds out if the GPU is resetting.
+ */
+void gl_firmware_read(struct gl_amdgpu *gpu, struct gl_attr *attr, const char *address, u64 now_ns);
+
+/* Whether the firmware keeps failing. Call it for each report. */
+bool gl_firmware_stalled(struct gl_sampler *sampler);
+
+/* Returns false if the driver has declined to ask the hardware, as in a reset. */
+bool gl_ras_read(struct gl_ras *ras, struct gl_attr *attr, const char *address, bool full);
+void gl_ras_clear(struct gl_ras *ras);
+
+/* Finds the ports that read up and deliver nothing. Call it for each report. */
+void gl_delivery_update(struct gl_sampler *sampler);
 
 void gl_hive_read(struct gl_hive *hive, struct gl_attr *attr, const char *address);
 

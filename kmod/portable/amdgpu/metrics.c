@@ -38,6 +38,8 @@ static const struct field fields[] = {
 	{ GL_METRIC_READ_KB, GL_XGMI_PORTS, 29, 8, { [4] = 104, 176, 128, 136, 136 } },
 	{ GL_METRIC_WRITE_KB, GL_XGMI_PORTS, 30, 8, { [4] = 168, 240, 192, 200, 200 } },
 	{ GL_METRIC_STATUS, GL_XGMI_PORTS, STATUS_ID, 2, { [7] = 264, 264 } },
+	{ GL_METRIC_DRIVER_NS, 1, 8, 8, { [4] = 32, 96, 24, 32, 32 } },
+	{ GL_METRIC_TIMESTAMP, 1, 32, 8, { [4] = 232, 304, 256, 288, 288 } },
 };
 
 static const u16 fixed_sizes[FIXED_REVISIONS] = { 80, 96, 104, 120, 288, 360, 1664, 2208, 3872 };
@@ -59,7 +61,10 @@ static void load(struct gl_metrics *metrics, const struct field *field, const u8
 	for (unsigned int i = 0; i < field->count; i++, bytes += size) {
 		u64 value = little_endian(bytes, size);
 
-		metrics->values[field->metric + i] = value == all_ones ? GL_ABSENT : value;
+		/* Firmware's PCIe counts have 32 bits, which the driver may widen. */
+		if (value == all_ones || (value == U32_MAX && field->metric < GL_METRIC_READ_KB))
+			value = GL_ABSENT;
+		metrics->values[field->metric + i] = value;
 	}
 }
 
@@ -150,6 +155,7 @@ static int parse(struct gl_metrics *metrics, const u8 *table, size_t len)
 	/* The driver changed to port order during the life of 1.8. */
 	if (metrics->content == RECORD_REVISION) {
 		metrics->slot_order = GPULINK_SLOT_ORDER_PORT;
+		metrics->keeps_status = true;
 		ret = parse_records(metrics, table, size);
 	} else {
 		if (metrics->content < 8)

@@ -22,7 +22,10 @@ enum gl_metric {
 	GL_METRIC_READ_KB,
 	GL_METRIC_WRITE_KB = GL_METRIC_READ_KB + GL_XGMI_PORTS,
 	GL_METRIC_STATUS = GL_METRIC_WRITE_KB + GL_XGMI_PORTS,
-	GL_METRICS = GL_METRIC_STATUS + GL_XGMI_PORTS,
+	/* One value each */
+	GL_METRIC_DRIVER_NS = GL_METRIC_STATUS + GL_XGMI_PORTS,
+	GL_METRIC_TIMESTAMP, /* the firmware's */
+	GL_METRICS
 };
 
 /* A disabled link's status is GL_ABSENT, like any value that is not provided. */
@@ -35,7 +38,8 @@ enum gl_xgmi_status {
 struct gl_metrics {
 	u8 format;
 	u8 content;
-	u32 slot_order; /* "auto" where the revision does not tell */
+	bool keeps_status; /* a disabled link has its last status */
+	u32 slot_order;	   /* "auto" where the revision does not tell */
 	u64 values[GL_METRICS];
 };
 

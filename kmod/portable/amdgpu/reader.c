@@ -2,17 +2,26 @@
 /*
  * The amdgpu reader: which files it reads, and when. It must never read
  * xgmi_error, which a read clears, or pcie_bw, which sleeps for a second.
+ *
+ * Some files read registers even during a reset, which can raise an NMI. They are
+ * read only if the driver has just served gpu_metrics, which it refuses then.
  */
 #include <gpulink/host.h>
 
 #include "portable/amdgpu/amdgpu.h"
 #include "portable/sysfs/pci.h"
 
+/*
+ * A virtual function asks its host for the RAS counts. After 15 such requests in a
+ * minute, by any program, the host ignores the guest.
+ */
+#define HOST_REQUEST_PERIOD_NS (900 * NSEC_PER_SEC)
+
 /* Old drivers report link states for a virtual function, and those cannot be trusted. */
 static bool is_virtual_function(u64 product, struct gl_attr *attr, const char *address)
 {
-	static const u16 products[] = { 0x7410, 0x74b5, 0x74b6, 0x74b9,
-					0x74bc, 0x74bd, 0x75b0, 0x75b3 };
+	static const u16 products[] = { 0x73ae, 0x7410, 0x7461, 0x74b5, 0x74b6, 0x74b9,
+					0x74bc, 0x74bd, 0x75b0, 0x75b3, 0x75b8 };
 
 	for (unsigned int i = 0; i < ARRAY_SIZE(products); i++)
 		if (products[i] == product)
@@ -20,82 +29,70 @@ static bool is_virtual_function(u64 product, struct gl_attr *attr, const char *a
 	return !gl_attr_readlink(attr, GL_PCI_DEVICES "/%s/physfn", address);
 }
 
-static void set_metrics_gap(struct gl_amdgpu *gpu, int error)
+static bool hides_status(const struct gl_amdgpu *gpu)
 {
-	struct gl_gap *gap = &gpu->metrics_gap;
-
-	if (gpu->resetting) {
-		gl_gap_explain(gap, "gpu_metrics", GPULINK_GAP_CAUSE_BUSY,
-			       "the GPU is resetting or starting");
-	} else if (error == -EPROTONOSUPPORT) {
-		gl_gap_explain(
-			gap, "gpu_metrics", GPULINK_GAP_CAUSE_UNSUPPORTED,
-			"revision %u.%u is unknown: no xGMI state, traffic or speed, no PCIe replays",
-			gpu->metrics.format, gpu->metrics.content);
-	} else if (!gpu->readable) {
-		gl_gap_from_error(gap, "gpu_metrics", error);
-		/* For this file, EACCES means that a fatal error is pending. */
-		if (gap->cause == GPULINK_GAP_CAUSE_DENIED)
-			gap->cause = GPULINK_GAP_CAUSE_FAILED;
-	}
-}
-
-static void read_metrics(struct gl_amdgpu *gpu, struct gl_attr *attr, const char *address)
-{
-	int ret = gl_attr_read_device(attr, address, "gpu_metrics");
-
-	if (ret)
-		gl_metrics_clear(&gpu->metrics);
-	else
-		ret = gl_metrics_parse(&gpu->metrics, attr->data, attr->len);
-
-	gpu->resetting = ret == -EPERM || ret == -EBUSY;
-	/* Shared virtual functions have no such file; with power management off it is refused. */
-	gpu->readable = !ret || ((ret == -ENOENT || ret == -EOPNOTSUPP) && !gpu->had_status);
-	gpu->metrics_gap.cause = 0;
-	set_metrics_gap(gpu, ret);
-}
-
-static void read_ras(struct gl_amdgpu *gpu, struct gl_attr *attr, const char *address)
-{
-	int ret = gl_attr_read_device(attr, address, "ras/aca_xgmi_wafl");
-	u64 correctable, uncorrectable;
-	struct gl_text text;
-
-	if (ret == -ENOENT)
-		ret = gl_attr_read_device(attr, address, "ras/xgmi_wafl_err_count");
-	text = gl_attr_text(attr);
-	gpu->ras_gap.cause = 0;
-	memset(gpu->ras, 0xff, sizeof(gpu->ras));
-
-	if (ret) {
-		if (ret != -ENOENT)
-			gl_gap_from_error(&gpu->ras_gap, "ras", ret);
-	} else if (gl_text_take(&text, "Query currently inaccessible")) {
-		gl_gap_explain(&gpu->ras_gap, "ras", GPULINK_GAP_CAUSE_BUSY,
-			       "the driver cannot query the counts now");
-	} else if (gl_attr_keyed(attr, "ue: ", &uncorrectable) ||
-		   gl_attr_keyed(attr, "ce: ", &correctable)) {
-		gl_gap_from_error(&gpu->ras_gap, "ras", -EBADMSG);
-	} else {
-		gpu->ras[GL_RAS_CORRECTABLE] = correctable;
-		gpu->ras[GL_RAS_UNCORRECTABLE] = uncorrectable;
-		gl_attr_keyed(attr, "de: ", &gpu->ras[GL_RAS_DEFERRED]);
-	}
+	for (unsigned int slot = 0; slot < GL_XGMI_PORTS; slot++)
+		if (gpu->metrics.values[GL_METRIC_STATUS + slot] == GL_XGMI_HIDDEN)
+			return true;
+	return false;
 }
 
 /* Vega, MI100 and MI200. From Navi and MI300 on, the driver leaves a constant 0 in the file. */
-static bool counts_replays(u64 product)
+static bool counts_replays(const struct gl_amdgpu *gpu)
 {
-	return (product >= 0x6600 && product < 0x7000) ||
-	       (product >= 0x7388 && product <= 0x7390) || (product >= 0x7408 && product <= 0x740f);
+	u64 product = gpu->product;
+
+	return !gpu->virtual_function && ((product >= 0x6600 && product < 0x7000) ||
+					  (product >= 0x7388 && product <= 0x7390) ||
+					  (product >= 0x7408 && product <= 0x740f));
 }
 
-static void read_replays(struct gl_amdgpu *gpu, struct gl_attr *attr, const char *address)
+static bool may_touch_hardware(const struct gl_amdgpu *gpu)
 {
+	return !gpu->resetting && !gpu->firmware.error;
+}
+
+static void clear_counts(struct gl_amdgpu *gpu)
+{
+	/* Counts that cannot soon be read again are kept. */
+	if (!gpu->ras_due_ns)
+		gl_ras_clear(&gpu->ras);
 	gpu->pcie_replays = GL_ABSENT;
-	if (gpu->readable && gpu->metrics.format == 1 && counts_replays(gpu->product))
-		gl_attr_number(attr, address, "pcie_replay_count", 10, &gpu->pcie_replays);
+	gpu->busy_percent = GL_ABSENT;
+}
+
+static void read_counts(struct gl_sampler *sampler, struct gl_amdgpu *gpu, bool full)
+{
+	struct gl_attr *attr = &sampler->attr;
+
+	clear_counts(gpu);
+	if (sampler->reading_since_ns >= gpu->ras_due_ns) {
+		if (!gl_ras_read(&gpu->ras, attr, sampler->device, full || gpu->ras_due_ns))
+			return;
+		/* Without gpu_metrics it may be a shared virtual function of an unknown id. */
+		gpu->ras_due_ns = gpu->virtual_function || (gpu->readable && !gpu->metrics.format) ?
+					  sampler->reading_since_ns + HOST_REQUEST_PERIOD_NS :
+					  0;
+	}
+
+	if (counts_replays(gpu) && gpu->readable && gpu->metrics.format == 1)
+		gl_attr_number(attr, sampler->device, "pcie_replay_count", 10, &gpu->pcie_replays);
+	gl_attr_number(attr, sampler->device, "gpu_busy_percent", 10, &gpu->busy_percent);
+}
+
+static void read_product(struct gl_amdgpu *gpu, struct gl_attr *attr, const char *address)
+{
+	gl_attr_number(attr, address, "device", 16, &gpu->product);
+	gpu->virtual_function = is_virtual_function(gpu->product, attr, address);
+}
+
+/* This reads a register, so it is repeated only when KFD changes, as it does with the mode. */
+static void read_partition(struct gl_amdgpu *gpu, struct gl_attr *attr, const char *address)
+{
+	int ret = gl_attr_line(attr, address, "current_compute_partition", gpu->partition_mode,
+			       sizeof(gpu->partition_mode));
+
+	gpu->partition_known = !ret || ret == -ENOENT;
 }
 
 static void read_identity(struct gl_amdgpu *gpu, struct gl_attr *attr, const char *address)
@@ -106,8 +103,6 @@ static void read_identity(struct gl_amdgpu *gpu, struct gl_attr *attr, const cha
 	/* History follows this id, so a damaged one must not pass for another board's. */
 	if (strlen(gpu->unique_id) != 16 || strspn(gpu->unique_id, "0123456789abcdef") != 16)
 		gpu->unique_id[0] = '\0';
-	gl_attr_number(attr, address, "device", 16, &gpu->product);
-	gpu->virtual_function = is_virtual_function(gpu->product, attr, address);
 }
 
 static void read_topology(struct gl_sampler *sampler, struct gl_amdgpu *gpu, bool full)
@@ -119,6 +114,8 @@ static void read_topology(struct gl_sampler *sampler, struct gl_amdgpu *gpu, boo
 	/* KFD raises its generation before it has filled the new nodes in, so look twice. */
 	gl_kfd_read(&gpu->kfd, attr, sampler->device, full || gpu->kfd_changed);
 	gpu->kfd_changed = gpu->kfd.generation != generation;
+	if (gpu->kfd_changed || (full && !gpu->partition_mode[0]))
+		gpu->partition_known = false;
 
 	/* The driver makes the hive's files one by one, and adds the KFD node after them. */
 	if (!full && !gpu->kfd_changed && was_valid)
@@ -127,17 +124,7 @@ static void read_topology(struct gl_sampler *sampler, struct gl_amdgpu *gpu, boo
 	if (gpu->resetting && gpu->identified)
 		return;
 	read_identity(gpu, attr, sampler->device);
-	gl_attr_line(attr, sampler->device, "current_compute_partition", gpu->partition_mode,
-		     sizeof(gpu->partition_mode));
 	gpu->identified = true;
-}
-
-static void clear_counts(struct gl_amdgpu *gpu)
-{
-	memset(gpu->ras, 0xff, sizeof(gpu->ras));
-	gpu->pcie_replays = GL_ABSENT;
-	gpu->busy_percent = GL_ABSENT;
-	gpu->ras_gap.cause = 0;
 }
 
 /*
@@ -163,25 +150,31 @@ static void amdgpu_read(struct gl_sampler *sampler)
 		gpu->readable = false;
 		gpu->resetting = false;
 		gpu->metrics_gap.cause = 0;
+		gpu->frozen_gap.cause = 0;
+		gpu->firmware = (struct gl_firmware){};
 		clear_counts(gpu);
 		return;
 	}
 
+	if (full)
+		read_product(gpu, attr, sampler->device);
 	if (full || needs_polling(gpu) || (sampler->slow_round && !gpu->metrics.format))
-		read_metrics(gpu, attr, sampler->device);
+		gl_firmware_read(gpu, attr, sampler->device, sampler->reading_since_ns);
+	gpu->virtual_function |= hides_status(gpu);
+	/* The errors that have caused a reset should not wait. */
+	if (gpu->resetting)
+		gpu->ras_due_ns = 0;
 	if (!full && !sampler->slow_round)
 		return;
 
-	read_topology(sampler, gpu, full);
-	gl_ualink_read(&gpu->ualink, &gpu->ualink_gap, attr, sampler->device);
-	if (gpu->resetting) {
+	if (!may_touch_hardware(gpu))
 		clear_counts(gpu);
-	} else if (full || needs_polling(gpu)) {
-		read_ras(gpu, attr, sampler->device);
-		read_replays(gpu, attr, sampler->device);
-		gpu->busy_percent = GL_ABSENT;
-		gl_attr_number(attr, sampler->device, "gpu_busy_percent", 10, &gpu->busy_percent);
-	}
+	else if (full || needs_polling(gpu))
+		read_counts(sampler, gpu, full);
+	read_topology(sampler, gpu, full);
+	if (!gpu->partition_known && may_touch_hardware(gpu))
+		read_partition(gpu, attr, sampler->device);
+	gl_ualink_read(&gpu->ualink, &gpu->ualink_gap, attr, sampler->device);
 }
 
 static void amdgpu_release(struct gl_sampler *sampler)

@@ -32,14 +32,6 @@ static bool has_status(const struct gl_amdgpu *gpu)
 	return false;
 }
 
-static bool hides_status(const struct gl_amdgpu *gpu)
-{
-	for (unsigned int slot = 0; slot < GL_XGMI_PORTS; slot++)
-		if (metric(gpu, GL_METRIC_STATUS + slot) == GL_XGMI_HIDDEN)
-			return true;
-	return false;
-}
-
 static u32 link_state(u64 status)
 {
 	switch (status) {
@@ -68,7 +60,9 @@ static void report_port(const struct gl_amdgpu *gpu, unsigned int port, unsigned
 		snprintf(link->peer_link, sizeof(link->peer_link), "xgmi%u", wire->peer_port);
 	}
 
-	if (has_status(gpu))
+	if (has_status(gpu) && gpu->delivery.ports[port].dead)
+		link->state = GPULINK_LINK_STATE_DISABLED;
+	else if (has_status(gpu))
 		link->state = link_state(metric(gpu, GL_METRIC_STATUS + slot));
 	else if (gpu->virtual_function || (gpu->readable && !gpu->had_status))
 		link->flags |= GPULINK_LINK_FLAGS_STATELESS;
@@ -175,9 +169,9 @@ static void report_counters(const struct gl_amdgpu *gpu, u64 *counters)
 	counters[GL_COUNTER(PCIE_PEER_RECOVERIES)] = metric(gpu, GL_METRIC_PCIE_PEER_RECOVERIES);
 	counters[GL_COUNTER(PCIE_NAKS_SENT)] = metric(gpu, GL_METRIC_PCIE_NAKS_SENT);
 	counters[GL_COUNTER(PCIE_NAKS_RECEIVED)] = metric(gpu, GL_METRIC_PCIE_NAKS_RECEIVED);
-	counters[GL_COUNTER(XGMI_CORRECTABLE)] = gpu->ras[GL_RAS_CORRECTABLE];
-	counters[GL_COUNTER(XGMI_UNCORRECTABLE)] = gpu->ras[GL_RAS_UNCORRECTABLE];
-	counters[GL_COUNTER(XGMI_DEFERRED)] = gpu->ras[GL_RAS_DEFERRED];
+	counters[GL_COUNTER(XGMI_CORRECTABLE)] = gpu->ras.counts[GL_RAS_CORRECTABLE];
+	counters[GL_COUNTER(XGMI_UNCORRECTABLE)] = gpu->ras.counts[GL_RAS_UNCORRECTABLE];
+	counters[GL_COUNTER(XGMI_DEFERRED)] = gpu->ras.counts[GL_RAS_DEFERRED];
 }
 
 static void report_identity(const struct gl_amdgpu *gpu, struct gl_device_info *info)
@@ -220,10 +214,12 @@ void gl_amdgpu_report(struct gl_sampler *sampler, struct gl_report *report)
 {
 	struct gl_amdgpu *gpu = sampler->state;
 
-	gpu->virtual_function |= hides_status(gpu);
+	gl_delivery_update(sampler);
 	report->info.state =
 		gpu->suspended ? GPULINK_DEVICE_STATE_SUSPENDED : GPULINK_DEVICE_STATE_ACTIVE;
 	report->info.flags = report_flags(gpu);
+	if (gl_firmware_stalled(sampler))
+		report->info.flags |= GPULINK_REPORT_FLAGS_STALLED;
 	report->info.slot_order = gl_amdgpu_slot_order(sampler);
 	report_identity(gpu, &report->info);
 	report_counters(gpu, report->counters);
@@ -234,7 +230,8 @@ void gl_amdgpu_report(struct gl_sampler *sampler, struct gl_report *report)
 	report_routes(gpu, report);
 
 	gl_report_add_gap(report, &gpu->metrics_gap);
-	gl_report_add_gap(report, &gpu->ras_gap);
+	gl_report_add_gap(report, &gpu->frozen_gap);
+	gl_report_add_gap(report, &gpu->ras.gap);
 	gl_report_add_gap(report, &gpu->hive.id_gap);
 	gl_report_add_gap(report, &gpu->hive.ports_gap);
 	gl_report_add_gap(report, &gpu->hive.hops_gap);

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
  * The ualink directory: a GPU's place in its pod, from the driver's memory. It
- * says nothing of single ports. Its bandwidth and latency have no known unit,
- * and its subdirectories are for configuring, so none of those is read.
+ * says nothing of single ports. Its bandwidth (Mb/s) and latency (ns) are settings,
+ * not measurements, and its subdirectories are for configuring, so none is read.
  */
 #include "portable/amdgpu/amdgpu.h"
 

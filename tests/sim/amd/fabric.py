@@ -16,6 +16,7 @@ class Port:
     number: int
     peer: "Port | None" = dataclasses.field(default=None, repr=False)
     status: int = UP
+    disabled: bool = False
     received_kb: int = 0
     sent_kb: int = 0
     # Firmware leaves out of its tables a link that did not train at boot.

@@ -16,6 +16,8 @@ PCIE_COUNTERS = (
     "recoveries", "replays", "replay_rollovers", "naks_sent", "naks_received",
     "other_end_recoveries",
 )  # fmt: skip
+SAMPLE_NS = 10**7
+XGMI_RAS_FEATURE = 1 << 7
 FIRST_RENDER_MINOR = 128
 FIRST_PARTITION_CARD = 8
 
@@ -43,6 +45,10 @@ class AmdGpu(Gpu):
         self.table = []
         self.resetting = False
         self.samples = 0
+        # What the SMU's hang makes reads fail with, and the sample at which its table froze.
+        self.smu_errno = 0
+        self.frozen_at = None
+        self.ras_enabled = True
         self.ras = collections.Counter()
         self.pcie_counts = collections.Counter()
 
@@ -88,8 +94,10 @@ class AmdGpu(Gpu):
         }
 
     def _sample(self):
-        nanoseconds = 10**11 + self.samples * 10**7
-        sample = {"system_clock": nanoseconds, "accumulation": nanoseconds // 10**6}
+        cycles = self.samples if self.frozen_at is None else self.frozen_at
+        nanoseconds = 10**11 + cycles * SAMPLE_NS
+        sample = {"system_clock": 10**11 + self.samples * SAMPLE_NS}
+        sample["accumulation"] = nanoseconds // 10**6
         sample["partitions"] = self.partitions
         if self.part.series != 100:
             sample["firmware_timestamp"] = nanoseconds // 10
@@ -105,7 +113,14 @@ class AmdGpu(Gpu):
     def _firmware_errno(self):
         if self.resetting or self.function.suspended:
             return self.driver.reset_errno
-        return 0 if self.function.answering else errno.ETIME
+        return self.smu_errno if self.function.answering else errno.ETIME
+
+    def _firmware_file(self, name, content):
+        """A directory cannot say why a read fails, so NAME.errno tells that to timewarp."""
+        files = {name: file(self.address, content, errno=self._firmware_errno())}
+        if self.smu_errno and not self.resetting:
+            files[f"{name}.errno"] = file(self.address, self.smu_errno)
+        return files
 
     def _hop_byte(self, peer):
         hops = self.hive.hops(self, peer)
@@ -141,9 +156,12 @@ class AmdGpu(Gpu):
             name, kinds = "ras/aca_xgmi_wafl", ("ue", "ce", "de")
         else:
             name, kinds = "ras/xgmi_wafl_err_count", ("ue", "ce")
+        features = 0x7F | XGMI_RAS_FEATURE * self.ras_enabled
+        files = {"ras/features": file(self.address, f"feature mask: {features:#x}")}
         if self.resetting:
-            return {name: file(self.address, "Query currently inaccessible")}
-        return {name: table(self.address, [(kind, self.ras[kind]) for kind in kinds], ": ")}
+            return files | {name: file(self.address, "Query currently inaccessible")}
+        rows = [(kind, self.ras[kind]) for kind in kinds]
+        return files | {name: table(self.address, rows, ": ")}
 
     def _identity_files(self):
         files = {"vbios_version": file(self.address, f"113-SIM{self.part.device:04X}-100")}
@@ -178,12 +196,11 @@ class AmdGpu(Gpu):
         if not self.bound:
             return {}
         files = self._identity_files()
-        files["gpu_busy_percent"] = file(
-            self.address, self.busy_percent, errno=self._firmware_errno()
-        )
+        files |= self._firmware_file("gpu_busy_percent", self.busy_percent)
         if self.driver.metrics:
             blob = metrics.encode(self.driver.metrics, self._sample())
-            files["gpu_metrics"] = file(self.address, blob, errno=self._firmware_errno())
+            files |= self._firmware_file("gpu_metrics", blob)
+            files["power_dpm_force_performance_level"] = self._guarded("auto")
         if self.in_hive:
             files |= self._xgmi_files()
         if self.ualink:
@@ -195,7 +212,8 @@ class AmdGpu(Gpu):
             counted = 0 < self.part.series < 300
             files["pcie_replay_count"] = file(self.address, naks if counted else 0)
         if self.part.series == 300:
-            mode = file(self.address, self.partition_mode, errno=errno.EPERM * self.resetting)
+            refused = self.resetting and self.driver.guards_partition_mode
+            mode = file(self.address, self.partition_mode, errno=errno.EPERM * refused)
             files["current_compute_partition"] = mode
         elif self.part.series and not self.part.virtual:
             files["pcie_bw"] = file(self.address, "0 0 256")

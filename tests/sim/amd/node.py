@@ -5,11 +5,12 @@ A cable is named by the GPUs at its ends; `index` picks one of several between t
 """
 
 import dataclasses
+import errno
 
 from ..node import Node
 from . import kfd
 from .fabric import DISABLED, DOWN, UP
-from .gpu import PCIE_COUNTERS
+from .gpu import PCIE_COUNTERS, SAMPLE_NS
 from .parts import PARTITION_COUNTS
 
 LOAD_OUTCOMES = ("more-hops", "weight-0", "no-hive", "fewer-links", "failed-probe")
@@ -31,6 +32,7 @@ class AmdNode(Node):
     def _probed(self, gpu):
         gpu.ras.clear()
         gpu.resetting = False
+        gpu.smu_errno, gpu.frozen_at = 0, None
         if gpu.hive and gpu is not self._alone:
             gpu.hive.join(gpu)
         self.kfd.add(gpu)
@@ -82,6 +84,7 @@ class AmdNode(Node):
 
     def _set_status(self, ports, status):
         for port in ports:
+            port.disabled = status == DISABLED
             # Revision 1.9 skips the slot of a disabled link, which so keeps its last value.
             if status != DISABLED or not (port.gpu.driver.metrics or "").startswith("1.9"):
                 port.status = status
@@ -99,8 +102,18 @@ class AmdNode(Node):
         self._set_status(self._ends(a, b, index, one_end), UP)
 
     def disable_link(self, a, b, index=0, *, one_end=False):
-        """Invisible in gpu_metrics 1.9, as on real hardware. mend_cable() undoes it."""
-        self._set_status(self._ends(a, b, index, one_end), DISABLED)
+        """With `one_end`, the other end loses the link. mend_cable() undoes it."""
+        with self.batch():
+            self._set_status(self._ends(a, b, index, one_end), DISABLED)
+            if one_end:
+                self._set_status([self.cable(a, b, index).peer], DOWN)
+
+    def misread_status(self, a, b, index=0, *, one_end=True):
+        """The driver reads the wrong register: the status says down, and the cable works."""
+        ends = self._ends(a, b, index, one_end)
+        for port in ends:
+            port.status = DOWN
+        self._sampled(*(port.gpu for port in ends))
 
     def _all_ends(self, gpu):
         return [end for port in self.gpu(gpu).ports.values() for end in (port, port.peer)]
@@ -125,11 +138,14 @@ class AmdNode(Node):
         """Traffic from `a` to `b`, in the unit of the driver's counters."""
         port = self.cable(a, b, index)
         port.sent_kb += kilobytes
-        port.peer.received_kb += kilobytes
+        if not port.disabled and not port.peer.disabled:
+            port.peer.received_kb += kilobytes
         self._sampled(port.gpu, port.peer.gpu)
 
-    def tick(self):
+    def tick(self, seconds=0):
         """Advance every GPU's timestamps, which otherwise move only with a change."""
+        for gpu in self.gpus:
+            gpu.samples += round(seconds * 10**9 / SAMPLE_NS)
         self._sampled(*self.gpus)
 
     def clear_counters(self, gpu=None):
@@ -151,6 +167,25 @@ class AmdNode(Node):
         self.gpu(gpu).pcie_counts.update(counts)
         self._sampled(self.gpu(gpu))
 
+    # Firmware
+
+    def hang_smu(self, gpu, error=errno.ETIME):
+        """Until a reset, or until this is called with an `error` of 0.
+
+        ETIME is an SMU that is silent, EREMOTEIO one that the driver has given up, and EIO either
+        on an MI50. EBUSY is one that answers that it is busy.
+        """
+        self.gpu(gpu).smu_errno = error
+        self._changed(self.gpu(gpu))
+
+    def freeze_metrics(self, gpu):
+        """Firmware's timestamp stops, while the driver's goes on."""
+        self.gpu(gpu).frozen_at = self.gpu(gpu).samples
+
+    def disable_ras(self, gpu):
+        self.gpu(gpu).ras_enabled = False
+        self._changed(self.gpu(gpu))
+
     # The driver
 
     def _reset_domain(self, gpu):
@@ -167,6 +202,7 @@ class AmdNode(Node):
         """Firmware's counters may start again; the driver's RAS totals do not."""
         for member in self._reset_domain(gpu):
             member.resetting = False
+            member.smu_errno, member.frozen_at = 0, None
             if clear_counters:
                 member.clear_traffic()
                 member.pcie_counts.clear()
@@ -219,7 +255,7 @@ class AmdNode(Node):
             gpu.pcie_counts.clear()
             for port in gpu.ports.values():
                 port.trained = gpu.function.present and port.peer.gpu.function.present
-                port.status = UP
+                port.status, port.disabled = UP, False
         for end in self._all_ends(self._alone) if self._alone else []:
             end.trained, end.status = False, DOWN
         if self._dead_at_load:

@@ -63,6 +63,7 @@ class Driver:
     # In MB/s, as KFD reports one link.
     link_bandwidth: int
     partitions_share_unique_id: bool
+    guards_partition_mode: bool
     spare_port_status: int = 0xFFFF
     # False is kinder than any real driver: a GPU that rejoins its hive takes its old place.
     stale_hive_links: bool = True
@@ -87,17 +88,18 @@ def driver_for(part, kernel="7.2", **choices):
         xgmi_files |= {"physical_id", "num_hops", "num_links"}
         if part.series == 300 and not part.virtual:
             xgmi_files.add("port_num")
-    ras = "aca" if newest and part.series == 300 else "legacy"
+    ras = "aca" if newest and part.series == 300 and not part.virtual else "legacy"
     defaults = {
         "metrics": metrics,
         "slot_order": "firmware" if metrics in ("1.4", "1.5", "1.6", "1.7") else "port",
         "xgmi_files": frozenset(xgmi_files),
-        "ras": ras if part.series and not part.virtual else None,
+        "ras": ras if part.series and (newest or not part.virtual) else None,
         "has_replay_count": not newest,
         "reports_xgmi_rate": kernel != "6.12",
         "reset_errno": errno.EBUSY if newest else errno.EPERM,
         "link_bandwidth": part.lane_gbps * 2000 if newest else 50000,
         "partitions_share_unique_id": not newest,
+        "guards_partition_mode": newest,
     }
     driver = Driver(**defaults | choices)
     if driver.slot_order not in ("port", "firmware") or driver.ras not in ("legacy", "aca", None):
