@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Finds each link's peer, state and evidence. */
+#include "judge/dispute.h"
 #include "judge/excuse.h"
 #include "judge/judge.h"
 
@@ -87,8 +88,9 @@ static void find_state(const struct node *node, struct link *link)
 		 link_is_unconfirmed(node, link))
 		link->state = GPULINK_LINK_STATE_UNKNOWN;
 	else
-		link->state = link->missing || is_announced_drop(link) ? GPULINK_LINK_STATE_DOWN :
-									 link->seen.state;
+		link->state = link->missing || is_announced_drop(link) ?
+				      GPULINK_LINK_STATE_DOWN :
+				      undisputed_state(node, link);
 
 	if (gl_state_broken(link->state) && link_excuse(link) && link->device->judged)
 		link->state = GPULINK_LINK_STATE_DISABLED;

@@ -9,6 +9,7 @@
  */
 #include <gpulink/names.h>
 
+#include "judge/dispute.h"
 #include "judge/excuse.h"
 #include "judge/judge.h"
 
@@ -322,6 +323,7 @@ static void raise_events(struct node *node, struct link *link)
 	if (link->health == LINK_OK && problem_find(node, FAULT_LINK_DOWN, link->id))
 		problem_close(node, FAULT_LINK_DOWN, link->id, DETAILS(peer_detail(link)),
 			      "Link %s to %s is up", link->id, far_end_name(link));
+	judge_dispute(node, link);
 
 	if (link->health != LINK_UNKNOWN) {
 		link->record.untold_drop_ns = 0;

@@ -12,10 +12,30 @@
  * that its reader flags as excused, because it is switched off on purpose.
  *
  * Where the hardware counts its own drops, one that no read saw is an outage too.
+ *
+ * A link between GPUs that reads down while it keeps receiving is disputed, and
+ * counts as up for as long as that lasts. Counters lag, so their first growth may
+ * be from before a real drop: it only makes the confirmation wait for another read.
  */
 #include <gpulink/host.h>
+#include <gpulink/link-types.h>
 
 #include "portable/sampler/tracker.h"
+
+/* An idle link moves a few KB. */
+#define MIN_TRAFFIC_BYTES (1 << 20)
+/* Longer than a driver caches its counters. */
+#define SECOND_LOOK_NS (10 * NSEC_PER_MSEC)
+/* Jobs pause between their bursts. */
+#define TRAFFIC_PAUSE_NS (5 * NSEC_PER_SEC)
+
+/* What a link has received while it reads down. */
+struct traffic {
+	u64 bytes, read_ns; /* the last reading, if @read_ns */
+	u64 grown_ns;
+	bool flows;    /* it has grown twice, and not paused since */
+	bool disputed; /* it has flowed at some time */
+};
 
 struct gl_track {
 	char name[GL_NAME_SIZE];
@@ -30,6 +50,8 @@ struct gl_track {
 	bool counting; /* the link has worked since @downed was read */
 	u64 downed;    /* the hardware's count */
 	u64 unseen, unseen_ns;
+
+	struct traffic traffic;
 };
 
 static struct gl_track *get_track(struct gl_tracker *tracker, const char *name)
@@ -51,6 +73,47 @@ static struct gl_track *get_track(struct gl_tracker *tracker, const char *name)
 	return &tracks[tracker->n_tracks++];
 }
 
+static void follow_traffic(struct traffic *traffic, const struct gl_link *link, u64 now_ns)
+{
+	u64 bytes = link->counters[GL_COUNTER(RECEIVE_BYTES)], growth = bytes - traffic->bytes;
+	u64 seconds = div64_u64(now_ns - traffic->read_ns, NSEC_PER_SEC) + 1;
+	bool known = traffic->read_ns && bytes != GL_ABSENT;
+	bool garbage = known && growth > seconds * gl_link_traits(link->type)->max_bandwidth;
+
+	if (known && !garbage && growth >= MIN_TRAFFIC_BYTES) {
+		traffic->flows = traffic->grown_ns;
+		traffic->grown_ns = now_ns;
+	} else if (garbage || now_ns - traffic->grown_ns > TRAFFIC_PAUSE_NS) {
+		traffic->flows = false;
+		traffic->grown_ns = 0;
+	}
+	traffic->disputed |= traffic->flows;
+	traffic->bytes = bytes;
+	traffic->read_ns = bytes != GL_ABSENT ? now_ns : 0;
+}
+
+static void track_traffic(struct gl_track *track, struct gl_link *link, u64 now_ns)
+{
+	struct traffic *traffic = &track->traffic;
+
+	if (link->state == GPULINK_LINK_STATE_UNKNOWN)
+		return;
+	if (link->state != GPULINK_LINK_STATE_DOWN || !gl_link_traits(link->type)->joins_gpus) {
+		*traffic = (struct traffic){};
+		return;
+	}
+
+	follow_traffic(traffic, link, now_ns);
+	if (!traffic->disputed)
+		return;
+	/* The status has said down all along, so none of this is a drop. */
+	link->flags |= GPULINK_LINK_FLAGS_DISPUTED;
+	if (traffic->flows)
+		link->state = GPULINK_LINK_STATE_UP;
+	track->state = link->state;
+	track->suspect_since_ns = 0;
+}
+
 static void settle(struct gl_track *track, u32 seen)
 {
 	if (gl_state_works(track->state)) {
@@ -67,6 +130,8 @@ static bool track_state(struct gl_track *track, struct gl_link *link, u64 now_ns
 			u64 confirm_before_ns)
 {
 	bool broken = gl_state_broken(link->state);
+	bool may_flow =
+		track->traffic.grown_ns && now_ns - track->traffic.grown_ns < SECOND_LOOK_NS;
 	bool wake_peers = false;
 
 	if (link->flags & GPULINK_LINK_FLAGS_EXCUSED) {
@@ -80,7 +145,7 @@ static bool track_state(struct gl_track *track, struct gl_link *link, u64 now_ns
 		track->suspect_since_ns = now_ns;
 		wake_peers = true;
 	} else if (track->suspect_since_ns &&
-		   (!broken || track->suspect_since_ns <= confirm_before_ns)) {
+		   (!broken || (track->suspect_since_ns <= confirm_before_ns && !may_flow))) {
 		settle(track, link->state);
 	}
 
@@ -160,8 +225,10 @@ static bool track_device(struct gl_tracker *tracker, struct gl_device_info *info
 /* Under the previous slot order, the suspect readings belonged to other ports. */
 static void clear_suspects(struct gl_tracker *tracker)
 {
-	for (unsigned int i = 0; i < tracker->n_tracks; i++)
+	for (unsigned int i = 0; i < tracker->n_tracks; i++) {
 		tracker->tracks[i].suspect_since_ns = 0;
+		tracker->tracks[i].traffic = (struct traffic){};
+	}
 }
 
 bool gl_tracker_update(struct gl_tracker *tracker, struct gl_report *report, u64 now_ns,
@@ -185,6 +252,9 @@ bool gl_tracker_update(struct gl_tracker *tracker, struct gl_report *report, u64
 			link->state = GPULINK_LINK_STATE_UNKNOWN;
 			continue;
 		}
+		if (retraining)
+			track->traffic = (struct traffic){};
+		track_traffic(track, link, now_ns);
 		if (gl_state_works(link->state))
 			track->last_up_ns = report->sampled_ns;
 		track_hardware_count(track, link, now_ns);
