@@ -65,6 +65,7 @@ const struct nla_policy gpulink_config_set_policy[GPULINK_A_CONFIG_MAX + 1] = {
 	[GPULINK_A_CONFIG_SLOT_ORDER] = NLA_POLICY_RANGE(NLA_U32, 0, GPULINK_SLOT_ORDER_MAX),
 };
 
-const struct nla_policy gpulink_sample_policy[GPULINK_A_REPORT_DEVICE + 1] = {
+const struct nla_policy gpulink_sample_policy[GPULINK_A_REPORT_FLAGS + 1] = {
 	[GPULINK_A_REPORT_DEVICE] = { .type = NLA_NUL_STRING, .len = GPULINK_ID_LEN },
+	[GPULINK_A_REPORT_FLAGS] = NLA_POLICY_MASK(NLA_U32, GPULINK_REPORT_FLAGS_RESETTING),
 };

@@ -381,11 +381,15 @@ static int config_set(struct sk_buff *request, struct genl_info *info)
 static int sample(struct sk_buff *request, struct genl_info *info)
 {
 	struct nlattr *device = info->attrs[GPULINK_A_REPORT_DEVICE];
+	struct nlattr *flags = info->attrs[GPULINK_A_REPORT_FLAGS];
+	const char *id = device ? nla_data(device) : NULL;
 	unsigned int count;
 
 	mutex_lock(&gpulink_lock);
-	count = gl_roster_sample_now(&gpulink_roster, device ? nla_data(device) : NULL,
-				     ktime_get_boottime_ns());
+	if (flags && nla_get_u32(flags) & GPULINK_REPORT_FLAGS_RESETTING)
+		count = gl_roster_announce_reset(&gpulink_roster, id, ktime_get_boottime_ns());
+	else
+		count = gl_roster_sample_now(&gpulink_roster, id, ktime_get_boottime_ns());
 	mutex_unlock(&gpulink_lock);
 
 	if (device && !count) {

@@ -11,6 +11,9 @@
 #define FATAL_FOLLOW_ON_NS (100 * NSEC_PER_MSEC)
 #define MILD_FOLLOW_ON_NS NSEC_PER_SEC
 
+/* The readers are asked for a sample up to a second after a repeated message. */
+#define JUST_ANNOUNCED_NS (1500 * NSEC_PER_MSEC)
+
 const struct topic probe_topic = { .name = "probe", .origin = FROM_PCI_CORE };
 
 const char *announcer_name(enum announcer announcer)
@@ -222,6 +225,16 @@ struct target announcement_target(const struct node *node, const struct announce
 	if (target.link)
 		target.device = target.link->device;
 	return target;
+}
+
+bool reset_was_just_announced(const struct node *node, const struct device *device)
+{
+	const struct announcement_entry *entry;
+
+	return vec_find(entry, &node->announcements.recent,
+			meaning_of(entry) == MEANS_RESET_BEGUN && !entry->backlog &&
+				node->time.now_ns - entry->received_ns < JUST_ANNOUNCED_NS &&
+				announcement_target(node, &entry->decoded).device == device);
 }
 
 struct tally *announcements_find_tally(const struct announcements *announcements,

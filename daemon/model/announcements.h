@@ -92,5 +92,6 @@ void announcements_release(struct announcements *announcements);
 /* When a pending announcement is judged even if its sample has not arrived. */
 s64 announcement_deadline_ns(const struct announcement_entry *entry);
 struct target announcement_target(const struct node *node, const struct announcement *decoded);
+bool reset_was_just_announced(const struct node *node, const struct device *device);
 /* Whether @address is an end of a PCIe link. */
 bool link_has_port(const struct link *link, const char *address);

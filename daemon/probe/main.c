@@ -134,6 +134,7 @@ static bool take_request(void)
 	ssize_t len = recv(PROBE_FD, request, sizeof(request) - 1, 0);
 	const char *rebound = skip_prefix(request, PROBE_REBOUND);
 	const char *sampled = skip_prefix(request, PROBE_SAMPLE);
+	const char *resetting = skip_prefix(request, PROBE_RESETTING);
 
 	if (len <= 0)
 		_exit(EXIT_SUCCESS);
@@ -143,8 +144,10 @@ static bool take_request(void)
 		gl_roster_forget(&roster, rebound, true);
 	if (rebound || sampled)
 		gl_roster_sample_now(&roster, rebound ?: sampled, clock_ns(CLOCK_BOOTTIME));
+	if (resetting)
+		gl_roster_announce_reset(&roster, resetting, clock_ns(CLOCK_BOOTTIME));
 	pthread_mutex_unlock(&roster_lock);
-	return !sampled;
+	return !sampled && !resetting;
 }
 
 /* Returns whether the bus should be scanned. */

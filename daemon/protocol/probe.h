@@ -13,5 +13,6 @@
 #define PROBE_HEADER_SIZE NLMSG_SPACE(GENL_HDRLEN)
 
 #define PROBE_RESCAN "rescan"
-#define PROBE_REBOUND "rebound " /* the device's driver has come or gone */
-#define PROBE_SAMPLE "sample "	 /* read the device again at once */
+#define PROBE_REBOUND "rebound "     /* the device's driver has come or gone */
+#define PROBE_SAMPLE "sample "	     /* read the device again at once */
+#define PROBE_RESETTING "resetting " /* its driver has announced a reset */

@@ -16,7 +16,7 @@ void module_client_free(struct module_client *client);
 void module_client_poll(struct module_client *client);
 
 /* Has the module read a device again at once. What changes comes as a notification. */
-void module_client_sample(struct module_client *client, const char *device);
+void module_client_sample(struct module_client *client, const char *device, bool resetting);
 
 /* Shows a probe's report in the module, or takes it away. @client may be NULL. */
 void module_client_mirror(struct module_client *client, const struct gl_report *report,

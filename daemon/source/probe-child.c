@@ -253,9 +253,9 @@ void probe_child_rescan(struct probe_child *probe, const char *rebound)
 	send_request(probe, rebound ? PROBE_REBOUND : PROBE_RESCAN, rebound ?: "");
 }
 
-void probe_child_sample(struct probe_child *probe, const char *device)
+void probe_child_sample(struct probe_child *probe, const char *device, bool resetting)
 {
-	send_request(probe, PROBE_SAMPLE, device);
+	send_request(probe, resetting ? PROBE_RESETTING : PROBE_SAMPLE, device);
 }
 
 static int reap_orphan(sd_event_source *source, const siginfo_t *info, void *userdata)

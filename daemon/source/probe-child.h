@@ -52,7 +52,7 @@ bool probe_child_exists(const struct probe_child *probe);
 
 /* The bus has changed. @rebound, unless NULL, is a device whose driver has come or gone. */
 void probe_child_rescan(struct probe_child *probe, const char *rebound);
-void probe_child_sample(struct probe_child *probe, const char *device);
+void probe_child_sample(struct probe_child *probe, const char *device, bool resetting);
 
 /* Copies the probe's last failure, or "", to the source errors of its readers. */
 void probe_child_copy_error(const struct probe_child *probe);

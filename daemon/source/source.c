@@ -256,14 +256,28 @@ void source_poll(struct source *source)
 			      "the module is not loaded, and the source is set to kernel");
 }
 
-void source_sample(struct source *source, const char *device)
+/* Asks for a sample or, if @resetting, to leave the device alone. */
+static void send_request(struct source *source, const char *device, bool resetting)
 {
 	struct probe_child *probe;
 
 	if (source->current == SOURCE_KERNEL)
-		module_client_sample(source->module, device);
+		module_client_sample(source->module, device, resetting);
 	vec_for_each(probe, &source->probes)
-		probe_child_sample(probe, device);
+		probe_child_sample(probe, device, resetting);
+}
+
+void source_sample(struct source *source, const char *id)
+{
+	const struct device *origin = node_find_device(source->node, id), *device;
+
+	/* One GPU announces the reset of its whole hive. */
+	if (origin && reset_was_just_announced(source->node, origin))
+		vec_for_each(device, &source->node->devices)
+			if (device == origin ||
+			    (origin->record.hive && origin->record.hive == device->record.hive))
+				send_request(source, device->record.id, true);
+	send_request(source, id, false);
 }
 
 bool source_holds_drivers(const struct source *source)

@@ -33,8 +33,8 @@ void source_free(struct source *source);
 /* Call once a second, and when the drivers have been released or resumed. */
 void source_poll(struct source *source);
 
-/* Makes every reader of @device sample it at once. */
-void source_sample(struct source *source, const char *device);
+/* Makes every reader of a device sample it at once, and tells them of an announced reset. */
+void source_sample(struct source *source, const char *id);
 
 /* Whether any process of ours may still have a vendor's driver open. */
 bool source_holds_drivers(const struct source *source);

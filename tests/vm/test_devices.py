@@ -165,3 +165,24 @@ def test_harmful_files_and_sleeping_gpus_are_never_read(guest, product, netlink)
 
     node.resume(1)
     guest.wait_for(lambda: node.read_counts(1)["gpu_metrics"] > asleep["gpu_metrics"])
+
+
+def test_a_gpu_is_left_alone_once_its_reset_is_announced(guest, module_node, netlink):
+    def width(after_announcement=False):
+        before = client.do("report-get", key)["sampled-ns"]
+        if after_announcement:
+            client.do("sample", {"device": key["device"], "flags": {"resetting"}})
+        client.do("sample", {"device": key["device"]})
+        guest.wait_for(lambda: client.do("report-get", key)["sampled-ns"] > before)
+        return client.do("report-get", key)["link"][0]["width"]
+
+    client, key = netlink(), {"device": module_node.addresses[0], "reader": "pcie"}
+    client.do("config-set", {"interval-ms": 60000})
+    guest.wait_for(lambda: "sampled-ns" in client.do("report-get", key))
+    assert width() == 16
+    module_node.set_pcie_link(0, width=8)
+    try:
+        assert width(after_announcement=True) == 16
+        guest.wait_for(lambda: width() == 8)
+    finally:
+        module_node.set_pcie_link(0, width=16)

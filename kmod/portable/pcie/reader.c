@@ -38,6 +38,7 @@ struct pcie_link {
 struct pcie_state {
 	u32 device_state;
 	bool identified;
+	bool left_alone; /* in the last round */
 	u32 vendor, product, numa_node;
 	u32 class_flags;
 	char driver[GL_ID_SIZE];
@@ -85,7 +86,12 @@ static u32 read_device_state(struct gl_sampler *sampler, struct pcie_state *stat
 	if (gl_pci_suspended(attr, sampler->device))
 		return bound ? GPULINK_DEVICE_STATE_SUSPENDED : GPULINK_DEVICE_STATE_UNBOUND;
 
-	ret = answers(attr, sampler->device);
+	/* Access to a GPU in a reset can raise an NMI. It counts as what it was before. */
+	state->left_alone = sampler->in_reset && bound;
+	if (state->left_alone)
+		ret = state->device_state != GPULINK_DEVICE_STATE_LOST;
+	else
+		ret = answers(attr, sampler->device);
 	if (ret < 0) {
 		gl_gap_from_error(&state->device_gap, "pci", ret);
 		return GPULINK_DEVICE_STATE_UNKNOWN;
@@ -331,13 +337,17 @@ static void pcie_read(struct gl_sampler *sampler)
 {
 	struct pcie_state *state = sampler->state;
 	u32 was = state->device_state;
-	bool full;
+	bool was_left_alone = state->left_alone, full;
 
 	state->device_gap.cause = 0;
+	state->left_alone = false;
 	state->device_state = read_device_state(sampler, state);
-	full = sampler->full_round || state->device_state != was;
+	full = sampler->full_round || state->device_state != was || was_left_alone;
 	if (!state->identified && full)
 		state->identified = read_identity(sampler, state);
+	/* The kernel reads configuration space for a link's width and speed too. */
+	if (state->left_alone)
+		return;
 
 	switch (state->device_state) {
 	case GPULINK_DEVICE_STATE_LOST:

@@ -20,6 +20,11 @@
 /* A busy firmware mailbox takes 2 s to time out, and is no stall. */
 #define STALL_NS (5 * NSEC_PER_SEC)
 
+/* By then the driver's reader reports a reset that was announced. */
+#define ANNOUNCED_RESET_NS (2 * NSEC_PER_SEC)
+/* A reset takes about 5 s. A device that never returns from one must still be found lost. */
+#define MAX_RESET_NS (20 * NSEC_PER_SEC)
+
 /* Multiples of the period, so that all samplers share their wake-ups. */
 static u64 next_tick(u64 now_ns, u64 period_ns)
 {
@@ -45,10 +50,33 @@ static void schedule_by(struct gl_sampler *sampler, u64 due_ns)
 		sampler->roster->ops->reschedule(sampler);
 }
 
+static bool reset_is_under_way(const struct gl_sampler *sampler, u64 now_ns)
+{
+	const struct gl_sampler *other;
+
+	if (sampler->reset_announced_ns > before(now_ns, ANNOUNCED_RESET_NS))
+		return true;
+	gl_for_each_sampler(other, sampler->roster)
+		if (other->report.info.flags & GPULINK_REPORT_FLAGS_RESETTING &&
+		    gl_streq(other->device, sampler->device))
+			return true;
+	return false;
+}
+
+static void follow_reset(struct gl_sampler *sampler, u64 now_ns)
+{
+	if (!reset_is_under_way(sampler, now_ns))
+		sampler->in_reset_since_ns = 0;
+	else if (!sampler->in_reset_since_ns)
+		sampler->in_reset_since_ns = now_ns;
+	sampler->in_reset = sampler->in_reset_since_ns > before(now_ns, MAX_RESET_NS);
+}
+
 void gl_sampler_begin(struct gl_sampler *sampler, u64 now_ns)
 {
 	sampler->reading_since_ns = now_ns;
 	sampler->due_ns = U64_MAX;
+	follow_reset(sampler, now_ns);
 
 	sampler->full_round = now_ns >= sampler->full_due_ns;
 	sampler->slow_round = sampler->full_round || now_ns >= sampler->slow_due_ns;
@@ -156,6 +184,20 @@ unsigned int gl_roster_sample_now(struct gl_roster *roster, const char *device, 
 			continue;
 		sampler->full_due_ns = 0;
 		schedule_by(sampler, now_ns);
+		count++;
+	}
+	return count;
+}
+
+unsigned int gl_roster_announce_reset(struct gl_roster *roster, const char *device, u64 now_ns)
+{
+	struct gl_sampler *sampler;
+	unsigned int count = 0;
+
+	gl_for_each_sampler(sampler, roster) {
+		if (device && !gl_streq(sampler->device, device))
+			continue;
+		sampler->reset_announced_ns = now_ns;
 		count++;
 	}
 	return count;

@@ -87,6 +87,7 @@ struct gl_sampler {
 	u64 reading_since_ns; /* 0 between reads */
 	bool slow_round;      /* costly values are due */
 	bool full_round;      /* topology is due too */
+	bool in_reset;	      /* the device must be left alone */
 
 	/* Under the lock */
 	struct gl_report report, draft;
@@ -94,6 +95,7 @@ struct gl_sampler {
 	u64 due_ns, slow_due_ns, full_due_ns;
 	u64 confirm_due_ns; /* used while the report is settling */
 	u64 restarted_ns;
+	u64 reset_announced_ns, in_reset_since_ns;
 	u32 min_interval_ms; /* a reader that finds itself too costly raises it in @report */
 	bool found;
 
@@ -113,6 +115,9 @@ void gl_sampler_free(struct gl_sampler *sampler);
 
 /* Has everything read again at once, on one device or (NULL) on all. Returns how many samplers. */
 unsigned int gl_roster_sample_now(struct gl_roster *roster, const char *device, u64 now_ns);
+
+/* Notes a reset that the driver's reader may not report yet. The arguments are as above. */
+unsigned int gl_roster_announce_reset(struct gl_roster *roster, const char *device, u64 now_ns);
 
 /* Call about once a second: marks the reports of reads that hang. */
 void gl_roster_check_stalls(struct gl_roster *roster, u64 now_ns);
