@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "manager.h"
 #include "base/privileges.h"
+#include "source/bridges.h"
 
 #define EXIT_USAGE 2
 #define MMAP_THRESHOLD (128 * 1024)
@@ -16,6 +17,7 @@ enum {
 	OPT_CONFIG = OVERRIDES,
 	OPT_SYSROOT,
 	OPT_USER,
+	OPT_OPEN_BRIDGES,
 	OPT_VERSION,
 	OPT_HELP = 'h'
 };
@@ -28,6 +30,7 @@ static const struct option options[] = {
 	{ "config", required_argument, NULL, OPT_CONFIG },
 	{ "sysroot", required_argument, NULL, OPT_SYSROOT },
 	{ "user", no_argument, NULL, OPT_USER },
+	{ "open-bridges", no_argument, NULL, OPT_OPEN_BRIDGES },
 	{ "version", no_argument, NULL, OPT_VERSION },
 	{ "help", no_argument, NULL, OPT_HELP },
 	{},
@@ -45,6 +48,7 @@ static void print_help(void)
 	     "  --textfile FILE    Write metrics for node-exporter to FILE\n"
 	     "  --user             Use the session bus\n"
 	     "  --sysroot DIR      Read DIR/sys and DIR/proc instead of the running kernel\n"
+	     "  --open-bridges     Leave read access to the PCI bridges with systemd, and exit\n"
 	     "  --version          Show the version\n"
 	     "  -h, --help         Show this help");
 }
@@ -67,6 +71,8 @@ static void parse_arguments(int argc, char **argv, struct command_line *argument
 		case OPT_USER:
 			arguments->user_bus = true;
 			break;
+		case OPT_OPEN_BRIDGES:
+			exit(bridges_store() < 0 ? EXIT_FAILURE : EXIT_SUCCESS);
 		case OPT_VERSION:
 			puts("gpulinkd " VERSION);
 			exit(EXIT_SUCCESS);
@@ -97,6 +103,7 @@ int main(int argc, char **argv)
 	 * and then no longer gives the heap back. Setting it keeps it fixed.
 	 */
 	mallopt(M_MMAP_THRESHOLD, MMAP_THRESHOLD);
+	bridges_inherit();
 	log_open();
 	privileges_keep_from_children();
 	parse_arguments(argc, argv, &arguments);

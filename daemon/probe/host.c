@@ -3,13 +3,33 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <gpulink/host.h>
 
 #include "probe/probe.h"
+#include "protocol/probe.h"
 
 static int sysfs_fd = -1;
+
+static struct {
+	dev_t device;
+	ino_t inode;
+} bridges[PROBE_MAX_BRIDGES];
+static unsigned int n_bridges;
+
+void sysfs_adopt_bridges(unsigned long count)
+{
+	struct stat file;
+
+	for (; n_bridges < count && n_bridges < PROBE_MAX_BRIDGES; n_bridges++) {
+		if (fstat(PROBE_FIRST_BRIDGE_FD + (int)n_bridges, &file) < 0)
+			return;
+		bridges[n_bridges].device = file.st_dev;
+		bridges[n_bridges].inode = file.st_ino;
+	}
+}
 
 int sysfs_open(const char *sysroot)
 {
@@ -56,6 +76,19 @@ int gl_host_read(const char *path, void *buf, size_t size)
 	return (int)len;
 }
 
+/* A bridge's inherited descriptor reads more than one that this process has opened. */
+static int best_descriptor(int fd)
+{
+	struct stat file;
+
+	if (!n_bridges || fstat(fd, &file) < 0)
+		return fd;
+	for (unsigned int i = 0; i < n_bridges; i++)
+		if (bridges[i].inode == file.st_ino && bridges[i].device == file.st_dev)
+			return PROBE_FIRST_BRIDGE_FD + (int)i;
+	return fd;
+}
+
 int gl_host_read_at(const char *path, void *buf, size_t size, u32 offset)
 {
 	int fd = openat(sysfs_fd, path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
@@ -63,7 +96,7 @@ int gl_host_read_at(const char *path, void *buf, size_t size, u32 offset)
 
 	if (fd < 0)
 		return -errno;
-	len = pread(fd, buf, size, offset);
+	len = pread(best_descriptor(fd), buf, size, offset);
 	if (len < 0)
 		len = -errno;
 	close(fd);

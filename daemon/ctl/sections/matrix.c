@@ -356,6 +356,8 @@ void print_matrices(const struct view *view, json_object *changes, struct matrix
 		call_fabrics(print_legend, topology.devices.items[0]);
 	}
 	print_marks(&topology, plain);
+	if (plain)
+		print_acs_redirects(view);
 }
 
 void print_matrix_json(const struct view *view, json_object *changes)
@@ -382,5 +384,6 @@ void print_matrix_json(const struct view *view, json_object *changes)
 		json_add_bool(path, "changed", member(topology.changed, id_of(path)));
 	json_share(object, "paths", view->paths);
 	json_share(object, "domains", member(view->node, "domains"));
+	json_add(object, "acs_redirects", list_acs_redirects(view));
 	print_json(object);
 }

@@ -94,6 +94,17 @@ static const char *ranges_text(json_object *numbers)
 	return line[0] ? line : "none";
 }
 
+static const char *list_text(json_object *list)
+{
+	const char *line = "";
+	json_object *item;
+
+	json_for_each(item, list)
+		if (json_object_is_type(item, json_type_string))
+			line = text_join(line, " ", json_object_get_string(item));
+	return line[0] ? line : ranges_text(list);
+}
+
 static const char *members_text(json_object *object)
 {
 	const char *line = "";
@@ -103,7 +114,7 @@ static const char *members_text(json_object *object)
 			line = text_join(line, ", ",
 					 text("%s %s", key,
 					      json_object_is_type(value, json_type_array) ?
-						      ranges_text(value) :
+						      list_text(value) :
 						      scalar_text(key, value)));
 	return line;
 }

@@ -17,6 +17,10 @@ void print_silences(json_object *silences);
 /* unseen.c. Prints what cannot be read of @device, or of any device if that is empty. */
 void print_unseen(const struct view *view, json_object *coverage, const char *device);
 
+/* acs.c. The GPUs whose traffic to a NIC is redirected, each with those NICs and the ports. */
+json_object *list_acs_redirects(const struct view *view);
+void print_acs_redirects(const struct view *view);
+
 /* links.c. No @names, or no @types, means all. Returns the exit status. */
 int select_links(const struct view *view, char **names, const struct vec *types, struct vec *links);
 /* False for an unused port, the switch's end of a cable, or a link of a NIC that serves no GPU. */

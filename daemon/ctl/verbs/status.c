@@ -81,6 +81,7 @@ static int run(char **operands)
 		return client_fail();
 	if (common.json) {
 		json_share(view.node, "coverage", coverage);
+		json_add(view.node, "acs_redirects", list_acs_redirects(&view));
 		print_json(view.node);
 		return EXIT_SUCCESS;
 	}
@@ -91,6 +92,7 @@ static int run(char **operands)
 		print_heading("Silenced:");
 	print_silences(member(view.node, "silences"));
 	print_excuses(&view);
+	print_acs_redirects(&view);
 	print_unseen(&view, coverage, "");
 	return EXIT_SUCCESS;
 }
