@@ -15,6 +15,9 @@ int gl_pci_driver(struct gl_attr *attr, const char *address, char driver[GL_ID_S
 u32 gl_pci_kind(u32 vendor, u32 product, u32 class_code, bool has_physical_function,
 		const char *driver);
 
+/* An FPGA or an offload engine, which has the class of a data-centre GPU. Unknown ids are not. */
+bool gl_pci_is_other_accelerator(u32 vendor, u32 product);
+
 /* The report flags for a device's PCI class. */
 u32 gl_pci_class_flags(u32 class_code);
 
