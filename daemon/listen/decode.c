@@ -86,30 +86,39 @@ bool decode_address(struct gl_text *text, bool with_function, char address[GL_ID
 	return true;
 }
 
+static bool decode_message(struct log_decoder *decoder, const char *driver, const char *message,
+			   struct announcement *ret)
+{
+	const struct fabric_ops *fabric;
+
+	for_each_fabric(fabric, decode_message)
+		if (fabric->decode_message(decoder, driver, message, ret))
+			return true;
+	return false;
+}
+
 /* What dev_printk() writes: the driver or the bus, the device, and the message. */
 static bool decode_device_line(struct log_decoder *decoder, const char *line,
 			       struct announcement *ret)
 {
 	struct gl_text text = text_of(line);
-	const struct fabric_ops *fabric;
 	char driver[GL_ID_SIZE];
 
 	text.pos += strcspn(line, " ");
 	snprintf(driver, sizeof(driver), "%.*s", (int)(text.pos - line), line);
-	if (!gl_text_take(&text, " ") || !decode_address(&text, true, ret->address) ||
-	    !gl_text_take(&text, ": "))
-		return false;
-	for_each_fabric(fabric, decode_message)
-		if (fabric->decode_message(decoder, driver, text.pos, ret))
-			return true;
-	return false;
+	return gl_text_take(&text, " ") && decode_address(&text, true, ret->address) &&
+	       gl_text_take(&text, ": ") && decode_message(decoder, driver, text.pos, ret);
 }
 
 bool decode_log_line(struct log_decoder *decoder, const char *line, struct announcement *ret)
 {
+	struct gl_text text = text_of(line);
 	const struct fabric_ops *fabric;
 
 	*ret = (struct announcement){ .port = NO_PORT };
+	/* A record from the previous boot has no number. */
+	if (decode_pattern(&text, "{#} " FIRMWARE_RECORD ": "))
+		return decode_message(decoder, FIRMWARE_RECORD, text.pos, ret);
 	for_each_fabric(fabric, decode_line)
 		if (fabric->decode_line(line, ret))
 			return true;

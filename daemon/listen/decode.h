@@ -6,11 +6,19 @@
 #include "model/trace-record.h"
 #include "portable/sysfs/text.h"
 
-/* State for AER errors, which the kernel spreads over several lines. Starts zeroed. */
+/* Stands for the driver in the lines of a firmware's error record, which name no device. */
+#define FIRMWARE_RECORD "[Hardware Error]"
+
+/* Each root port has its own AER thread, so the lines of several errors may be mixed. */
+#define MAX_UNFINISHED 8
+
+/* State for errors that the kernel spreads over several lines. Starts zeroed. */
 struct log_decoder {
-	char address[GL_ID_SIZE];
-	u32 severity, status;
-	bool from_firmware;
+	struct unfinished_error {
+		char address[GL_ID_SIZE]; /* of the device that logs it; empty if unused */
+		u32 stage, severity, status;
+	} errors[MAX_UNFINISHED], record;
+	unsigned int next;
 };
 
 bool decode_log_line(struct log_decoder *decoder, const char *line, struct announcement *ret);

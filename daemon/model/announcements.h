@@ -45,6 +45,10 @@ struct announcement_entry {
 	s64 pending_since_ns, sampled_ns;
 	u64 sequence; /* of its first record in the log, or U64_MAX */
 
+	/* For errors that no reader counts */
+	u64 counted;
+	s64 uncounted_since_ns;
+
 	u64 incident; /* of the event that reported it, or 0 */
 	bool retired; /* its incident is over, so it cannot be a cause any more */
 };

@@ -37,6 +37,14 @@ u64 counters_fold(struct counters *counters, unsigned int counter, u64 raw, enum
 	return growth;
 }
 
+void counters_add(struct counters *counters, unsigned int counter, u64 count)
+{
+	u64 raw = counters->raw[counter];
+
+	counters_fold(counters, counter, count, FOLD_RESTART);
+	counters->raw[counter] = raw;
+}
+
 void counters_restart(struct counters *counters)
 {
 	gl_counters_clear(counters->raw);

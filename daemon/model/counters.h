@@ -33,6 +33,9 @@ void counters_init(struct counters *counters);
 /* Returns how much the total grew. */
 u64 counters_fold(struct counters *counters, unsigned int counter, u64 raw, enum fold how);
 
+/* Adds errors that the raw counter will never include. */
+void counters_add(struct counters *counters, unsigned int counter, u64 count);
+
 static inline void counters_forget_recent(struct counters *counters)
 {
 	if (counters->any_recent)

@@ -133,6 +133,10 @@ struct coverage coverage_of(const struct node *node, const struct device *device
 					       "a read hangs" :
 					       "the reader has not reported");
 
+	if (aspect == ASPECT_PCIE_ERRORS && node->hosting == HOSTING_GUEST)
+		return coverage_format("unsupported",
+				       "they go to the host of this virtual machine");
+
 	shown = report_shows(&feed->report, aspect);
 	gap = find_gap(&feed->report, aspect, shown);
 	if (gap)

@@ -35,6 +35,20 @@ ACS_ISOLATING = 0x001D
 CPUS_PER_NODE = 32
 
 
+def firmware_record(address, severity="corrected", section="PCIe error", number="{1}"):
+    """The log lines of an error record without AER registers, which the kernel does not count."""
+    lines = (
+        "Hardware error from APEI Generic Hardware Error Source: 4",
+        f"event severity: {severity}",
+        f" Error 0, type: {severity}",
+        f"  section_type: {section}",
+        "  port_type: 0, PCIe end point",
+        f"  device_id: {address}",
+        "  vendor_id: 0x8086, device_id: 0x0bda",
+    )
+    return [f"{number}[Hardware Error]: {line}" for line in lines]
+
+
 class PortType(enum.IntEnum):
     """As in the PCI Express capability."""
 
@@ -65,6 +79,7 @@ class Function:
     domain: int = 0  # Each has its own host bridge. A guest has only the first.
     local_cpus: str | None = None  # By default they follow from the NUMA node.
     acs: int = 0  # The control register, of a port that leads down.
+    firmware_first: bool = False  # Of a root port: the kernel has no control of AER.
 
     def __post_init__(self):
         self.address = f"{self.domain:04x}:{self.bus:02x}:{self.slot:02x}.0"
@@ -173,6 +188,8 @@ class Function:
             files["subsystem_vendor"], files["subsystem_device"] = files["vendor"], files["device"]
         if self.port_type != PortType.CONVENTIONAL:
             files |= self._link_files() | self._aer_files()
+        if self.port_type == PortType.ROOT and not self.firmware_first:
+            files[f"{self.address}:pcie002"] = directory(SIMULATOR)  # The port's AER service.
         elsewhere = {}
         if self.driver:
             driver = f"sys/bus/pci/drivers/{self.driver}"

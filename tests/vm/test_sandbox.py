@@ -1,11 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 """What the installed unit takes away, and that every reader still works without it."""
 
+import json
 import re
 
 import pytest
 
-from sim import platforms
+from sim import pci, platforms
+from sim.node import Gpu, Node
 from sim.nvidia.parts import Error
 from vm import nvidia
 from vm.overrides import overriding
@@ -57,6 +59,55 @@ def test_the_sandbox_and_who_holds_which_capability(guest, product, hive):
     seen = product.settle()
     assert [device["unobserved"] for device in seen["devices"]] == [[]] * len(hive.gpus)
     assert coverage(seen, "topology") == {"observed"}
+
+
+@pytest.mark.full
+def test_acs_is_followed_without_a_capability(guest, product):
+    def status():
+        return json.loads(guest.run("gpulinkctl --json status").stdout)
+
+    def wait_for_redirects(*ports):
+        pairs = [{"gpu": gpu.address, "nic": nic.address, "ports": [p.address for p in ports]}]
+        guest.wait_for(lambda: status()["acs_redirects"] == (pairs if ports else []))
+
+    def acs_is_unseen():
+        return "acs" in [gap["source"] for gap in product.device(gpu.address)["unobserved"]]
+
+    hierarchy = pci.Hierarchy()
+    to_nic, to_gpu = hierarchy.switch(hierarchy.root_port(0x18, 32.0), [0x1A, 0x1B])
+    gpu = hierarchy.endpoint(to_gpu, (0x8086, 0x0BDA), 0x038000, "xe")
+    # Any of the guest's stand-in drivers will do for the NIC's PCIe side.
+    nic = hierarchy.endpoint(to_nic, (0x15B3, 0x1021), 0x020700, "ast")
+    to_nic.acs = to_gpu.acs = pci.ACS_ISOLATING
+    product.discard_node()
+    node = guest.present(Node(hierarchy, [Gpu(gpu)]))
+    named = f"[Network]\nFabric={nic.address}\n"
+    signs_of_a_guest = "/sys/class/dmi/id/sys_vendor", "/proc/cpuinfo"
+    as_bare_metal = [f"BindReadOnlyPaths=/dev/null:{path}" for path in signs_of_a_guest]
+
+    with overriding(guest, "bare-metal", *as_bare_metal):
+        product.start_afresh(DIRECT + named, healthy=False)
+        wait_for_redirects(to_gpu, to_nic)
+        assert "GPUDirect" in guest.run("gpulinkctl topo").stdout
+        assert {int(thread["CapPrm"], 16) for thread in threads(guest)} == {0, CAP_NET_ADMIN}
+        stored = product.unit("NFileDescriptorStore")
+        node.set_acs(to_gpu, 0)
+        wait_for_redirects(to_nic)
+
+        guest.write(CONFIG, RELAXED + named)
+        guest.run(f"systemctl restart {UNIT}")
+        assert product.property("Source") == "kernel"
+        assert product.unit("NFileDescriptorStore") == stored
+        wait_for_redirects(to_nic)
+        node.set_acs(to_nic, 0)
+        wait_for_redirects()
+        assert not acs_is_unseen()
+
+        with overriding(guest, "unprivileged", "ExecStartPre="):
+            product.stop()
+            product.start()
+            guest.wait_for(acs_is_unseen)
+    product.discard_node()
 
 
 @pytest.mark.full

@@ -1,22 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Decodes AER and CXL errors, and a port's link events. The AER names are the kernel's. */
+/* What AER and CXL errors mean, and their trace records. The AER names are the kernel's. */
 #include "fabric/pcie/pcie.h"
 
 #define STATUS_BITS 32
 
 const struct topic aer_topic = { .name = "aer", .origin = FROM_PCIE_PORT };
+const struct topic firmware_topic = { .name = "firmware", .origin = FROM_PCIE_PORT };
 const struct topic cxl_topic = { .name = "cxl",
 				 .origin = FROM_PCIE_DEVICE,
 				 .kind = GPULINK_KIND_CXL };
 const struct topic port_topic = { .name = "port", .origin = FROM_PCIE_PORT };
-
-/* As in the kernel's linux/aer.h. */
-enum {
-	AER_NONFATAL,
-	AER_FATAL,
-	AER_CORRECTABLE,
-	AER_SEVERITIES
-};
 
 static const char *const correctable_names[STATUS_BITS] = {
 	[0] = "RxErr",	  [6] = "BadTLP",	[7] = "BadDLLP",     [8] = "Rollover",
@@ -74,29 +67,21 @@ static const char *const cxl_uncorrectable_names[STATUS_BITS] = {
 
 static const struct aer_severity {
 	const char *name;
-	const char *logged, *logged_formerly;
 	struct diagnosis diagnosis;
 } severities[AER_SEVERITIES] = {
 	/* The error thresholds decide how many nonfatal errors make a warning. */
 	[AER_NONFATAL] = { "nonfatal",
-			   "Uncorrectable (Non-Fatal)",
-			   "Uncorrected (Non-Fatal)",
 			   { .meaning = MEANS_NOTE,
 			     .reason = "pcie-error",
 			     .summary = "an uncorrectable PCIe error that the link survived",
 			     .action = "None, unless it recurs." } },
 	[AER_FATAL] = { "fatal",
-			"Uncorrectable (Fatal)",
-			"Uncorrected (Fatal)",
 			{ .meaning = MEANS_FATAL,
 			  .reason = "pcie-error",
 			  .summary = "a fatal PCIe error",
 			  .action =
 				  "Drain and power-cycle the node. If it recurs, have it serviced." } },
-	[AER_CORRECTABLE] = { "correctable",
-			      "Correctable",
-			      "Corrected",
-			      { .meaning = MEANS_CORRECTED } },
+	[AER_CORRECTABLE] = { "correctable", { .meaning = MEANS_CORRECTED } },
 };
 
 DIAGNOSIS(cxl_uncorrectable, FATAL, "cxl-error", "an uncorrectable CXL protocol error",
@@ -117,13 +102,29 @@ static bool diagnose_status(struct announcement *ret, const struct topic *topic,
 			topic == &aer_topic ? "AER" : "CXL", severity, status, ret->address, list);
 }
 
-static bool decode_aer(u32 status, u32 severity, struct announcement *ret)
+bool decode_aer(u32 status, u32 severity, struct announcement *ret)
 {
 	return severity < AER_SEVERITIES &&
 	       diagnose_status(ret, &aer_topic, status, &severities[severity].diagnosis,
 			       severities[severity].name,
 			       severity == AER_CORRECTABLE ? correctable_names :
 							     uncorrectable_names);
+}
+
+const char *aer_correctable_name(u64 bit)
+{
+	return bit < STATUS_BITS ? correctable_names[bit] : NULL;
+}
+
+/* AER's own report follows if the record has the registers, and raises the note. */
+bool decode_firmware_error(u32 severity, struct announcement *ret)
+{
+	static const struct diagnosis survived = { .meaning = MEANS_HINT };
+
+	return diagnose(ret, &firmware_topic, severity,
+			severity == AER_NONFATAL ? &survived : &severities[severity].diagnosis,
+			"Firmware reports a %s PCIe error at %s", severities[severity].name,
+			ret->address);
 }
 
 static bool decode_cxl(u32 status, bool corrected, struct announcement *ret)
@@ -136,102 +137,13 @@ static bool decode_cxl(u32 status, bool corrected, struct announcement *ret)
 			       cxl_uncorrectable_names);
 }
 
-static bool decode_port_change(const char *message, bool retrained, struct announcement *ret)
+bool decode_port_change(const char *message, bool retrained, struct announcement *ret)
 {
 	static const struct diagnosis slot = { .meaning = MEANS_HINT };
 	static const struct diagnosis speed = { .meaning = MEANS_CHANGED };
 
 	return diagnose(ret, &port_topic, 0, retrained ? &speed : &slot, "Port %s: %s",
 			ret->address, message);
-}
-
-static bool take_status(struct gl_text *text, const char *separator, u32 *ret_status)
-{
-	u64 status, mask;
-
-	if (!gl_text_number(text, 16, &status) || !gl_text_take(text, separator) ||
-	    !gl_text_number(text, 16, &mask))
-		return false;
-	*ret_status = status & ~mask;
-	return true;
-}
-
-static bool finish(struct log_decoder *decoder, u32 severity, struct announcement *ret)
-{
-	decoder->address[0] = '\0';
-	return decode_aer(decoder->status, severity, ret);
-}
-
-static bool begin_native(struct log_decoder *decoder, struct gl_text text, struct announcement *ret)
-{
-	for (u32 severity = 0; severity < AER_SEVERITIES; severity++) {
-		if (!gl_text_take(&text, severities[severity].logged) &&
-		    !gl_text_take(&text, severities[severity].logged_formerly))
-			continue;
-		*decoder = (struct log_decoder){ .severity = severity };
-		gl_set_string(decoder->address, ret->address);
-		/* No status follows for a device that cannot be read. */
-		return gl_text_take(&text, ", type=Inaccessible") && finish(decoder, severity, ret);
-	}
-	return false;
-}
-
-/* Firmware-first errors are logged without a severity. Infer it from the following lines. */
-static bool continue_firmware(struct log_decoder *decoder, struct gl_text text,
-			      struct announcement *ret)
-{
-	u64 number;
-
-	if (gl_text_take(&text, "aer_uncor_severity: 0x") && gl_text_number(&text, 16, &number))
-		return finish(decoder, decoder->status & number ? AER_FATAL : AER_NONFATAL, ret);
-
-	text.pos += strspn(text.pos, " [");
-	return gl_text_number(&text, 10, &number) && number < STATUS_BITS &&
-	       correctable_names[number] && gl_text_take(&text, "] ") &&
-	       gl_text_take(&text, correctable_names[number]) &&
-	       finish(decoder, AER_CORRECTABLE, ret);
-}
-
-bool pcie_decode_message(struct log_decoder *decoder, const char *driver, const char *message,
-			 struct announcement *ret)
-{
-	struct gl_text text = text_of(message);
-
-	if (gl_text_take(&text, "probe with driver "))
-		return strstr(text.pos, " failed with error ") &&
-		       diagnose(ret, &probe_topic, 0, &probe_failed, "%s", message);
-	if (gl_text_take(&text, "DPC: containment event") ||
-	    (gl_text_take(&text, "pciehp: Slot(") &&
-	     (strstr(text.pos, "): Link Down") || strstr(text.pos, "): Card not present"))))
-		return decode_port_change(message, false, ret);
-
-	gl_text_take(&text, "AER: ");
-	if (gl_text_take(&text, "PCIe Bus Error: severity="))
-		return begin_native(decoder, text, ret);
-	if (gl_text_take(&text, "aer_status: 0x")) {
-		*decoder = (struct log_decoder){ .from_firmware = true };
-		if (take_status(&text, ", aer_mask: 0x", &decoder->status))
-			gl_set_string(decoder->address, ret->address);
-		return false;
-	}
-
-	if (!gl_streq(decoder->address, ret->address))
-		return false;
-	if (decoder->from_firmware)
-		return continue_firmware(decoder, text, ret);
-	text = text_of(strstr(text.pos, "] error status/mask=") ?: "");
-	return gl_text_take(&text, "] error status/mask=") &&
-	       take_status(&text, "/", &decoder->status) && finish(decoder, decoder->severity, ret);
-}
-
-/* "DRIVER: probe of 0000:05:00.0 failed with error -1", as kernels before 6.9 word it */
-bool pcie_decode_line(const char *line, struct announcement *ret)
-{
-	struct gl_text text = text_of(line + strcspn(line, ": "));
-
-	return gl_text_take(&text, ": probe of ") && decode_address(&text, true, ret->address) &&
-	       gl_text_take(&text, " failed with error ") &&
-	       diagnose(ret, &probe_topic, 0, &probe_failed, "%s", line);
 }
 
 bool pcie_decode_trace(const struct trace_record *record, const char *text,

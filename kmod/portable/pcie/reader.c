@@ -46,7 +46,7 @@ struct pcie_state {
 	char local_cpus[GL_TEXT_SIZE];
 	unsigned int n_links;
 	struct pcie_link links[MAX_LINKS];
-	struct gl_gap device_gap, link_gap, aer_gap;
+	struct gl_gap device_gap, link_gap, aer_gap, control_gap;
 };
 
 /* Returns 1 if the device answers, 0 if not, or a negative errno if that is unknown. */
@@ -266,6 +266,21 @@ static void read_aer(struct gl_attr *attr, const char *address, struct aer_count
 }
 
 /*
+ * The counts exist even where nothing updates them. The root port has the AER
+ * service, which is a directory, only if the firmware leaves errors to the kernel.
+ */
+static void read_aer_control(struct gl_attr *attr, struct pcie_state *state)
+{
+	const char *root = state->links[state->n_links - 1].upper;
+
+	state->control_gap.cause = 0;
+	if (root[0] && state->links[0].aer.total[0] != GL_ABSENT &&
+	    gl_attr_readlink(attr, GL_PCI_DEVICES "/%s/%s:pcie002", root, root) == -ENOENT)
+		gl_gap_explain(&state->control_gap, "aer_control", GPULINK_GAP_CAUSE_UNSUPPORTED,
+			       "the kernel counts only the errors that firmware passes on");
+}
+
+/*
  * A CXL 1.1 device looks like a part of the root complex, with no link. Its
  * driver shows the Link Status register, from Linux 6.13 on.
  */
@@ -308,6 +323,8 @@ static void read_links(struct gl_sampler *sampler, struct pcie_state *state, boo
 		read_aer(attr, link->lower, &link->aer, &state->aer_gap);
 		read_aer(attr, link->upper, &link->upper_aer, &state->aer_gap);
 	}
+	if (full && state->links[0].exists)
+		read_aer_control(attr, state);
 }
 
 static void clear_links(struct pcie_state *state)
@@ -421,6 +438,7 @@ static void pcie_report(struct gl_sampler *sampler, struct gl_report *report)
 	gl_report_add_gap(report, &state->device_gap);
 	gl_report_add_gap(report, &state->link_gap);
 	gl_report_add_gap(report, &state->aer_gap);
+	gl_report_add_gap(report, &state->control_gap);
 }
 
 const struct gl_reader gl_pcie_reader = {
