@@ -14,6 +14,8 @@ const char *gl_link_state_name(u32 state);
 const char *gl_slot_order_name(u32 order);
 const char *gl_gap_cause_name(u32 cause);
 const char *gl_fabric_state_name(u32 state);
+const char *gl_manager_state_name(u32 state);
+const char *gl_service_state_name(u32 state);
 const char *gl_ualink_type_name(u32 type);
 const char *gl_ualink_state_name(u32 state);
 const char *gl_counter_name(u32 counter);

@@ -141,3 +141,14 @@ def test_a_gpu_in_mig_mode_need_not_register(daemon):
     node.set_mig(2, False)
     daemon.wait_for(lambda: daemon.device(gpu).get("fabric", {}).get("state") == "in-progress")
     daemon.expect_silence()
+
+
+def test_the_fabric_manager_is_shown_with_what_says_so(daemon):
+    node = watch(daemon, platforms.hgx_h200())
+    seen = daemon.device(node.addresses[0])["fabric_manager"]
+    assert seen == {"state": "running", "driver": "ready", "service": "running"}
+    with daemon.stopped():
+        node.set_manager(running=False)
+    (stopped,) = daemon.expect(("fabric-degraded", ""))
+    assert stopped.details["reason"] == "fabric-manager-stopped"
+    daemon.wait_for(lambda: daemon.metric("gpulink_fabric_healthy") == [0] * 8)

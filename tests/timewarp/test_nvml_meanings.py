@@ -186,3 +186,17 @@ def test_a_status_that_cannot_be_read_is_not_seen_and_blames_nobody(warp):
     settle(warp)
     (gap,) = warp.describe()["devices"][node.addresses[0]]["unobserved"]
     assert (gap["source"], warp.events) == ("nvml_p2p", [])
+
+
+def test_a_library_that_does_not_match_is_seldom_started(warp):
+    """The driver logs each attempt."""
+    node = platforms.a100_mesh()
+    node.install_library(535)
+    warp.watch(node)
+    attempts = []
+    for _ in range(2):
+        before = len(node.traced("init"))
+        for _ in range(120):
+            warp.wait(30)
+        attempts.append(len(node.traced("init")) - before)
+    assert attempts[0] <= 16 and 0 < attempts[1] <= 6

@@ -7,6 +7,8 @@
  * GPU registers with it instead, and the driver's source does not show that it registers with the
  * driver. There its absence counts only if it has been present.
  */
+#include <gpulink/names.h>
+
 #include "fabric/nvidia/nvidia.h"
 #include "judge/excuse.h"
 #include "judge/judge.h"
@@ -276,11 +278,14 @@ void nvidia_describe_manager(json_object *object, const struct node *node, const
 					     [SUSPECTED] = "unseen",
 					     [STOPPED] = "stopped" };
 	const struct manager *state = manager(node);
-	json_object *gap;
+	json_object *about, *gap;
 
 	if (!state->standing || !needs_manager(node, gpu))
 		return;
-	json_add_string(object, "fabric_manager", names[state->standing]);
+	about = json_add(object, "fabric_manager", json_new());
+	json_add_string(about, "state", names[state->standing]);
+	json_add_string(about, "driver", gl_manager_state_name(gpu->info.manager_state));
+	json_add_string(about, "service", gl_service_state_name(gpu->info.manager_service));
 	if (state->standing != UNSEEN)
 		return;
 	gap = json_append(json_object_object_get(object, "unobserved"), json_new());

@@ -18,6 +18,8 @@ NAMES(link_state, LINK_STATE, "unknown", "up", "down", "sleep", "disabled");
 NAMES(slot_order, SLOT_ORDER, "auto", "port", "firmware");
 NAMES(gap_cause, GAP_CAUSE, "unknown", "unsupported", "denied", "failed", "malformed", "busy");
 NAMES(fabric_state, FABRIC_STATE, "unknown", "not-started", "in-progress", "completed");
+NAMES(manager_state, MANAGER_STATE, "unknown", "not-needed", "absent", "starting", "ready");
+NAMES(service_state, SERVICE_STATE, "unknown", "disabled", "stopped", "running");
 NAMES(ualink_type, UALINK_TYPE, "unknown", "ualink", "ualoe");
 NAMES(ualink_state, UALINK_STATE, "unknown", "unconfigured", "configured", "ppod-configured",
       "vpod-configured", "ready", "active", "error");

@@ -74,7 +74,9 @@ static void print_manager(const struct view *view)
 	json_for_each(device, view->devices) {
 		if (!member(device, "fabric_manager"))
 			continue;
-		print_field(COLON, "Fabric", PLAIN, text("the fabric manager is %s", json_get_string(device, "fabric_manager")));
+		print_field(COLON, "Fabric", PLAIN,
+			    text("the fabric manager is %s",
+				 json_get_string(member(device, "fabric_manager"), "state")));
 		return;
 	}
 }

@@ -20,6 +20,8 @@
 #define CONTAINER_ROOT "/run/nvidia/driver"
 #define FIRST_DELAY_NS (NSEC_PER_SEC / 2)
 #define LONGEST_DELAY_NS (30 * NSEC_PER_SEC)
+/* A mismatch usually lasts until the driver is reloaded, which starts a new probe. */
+#define LONGEST_MISMATCH_DELAY_NS (600 * NSEC_PER_SEC)
 
 struct nv_functions nvml;
 unsigned int nvml_driver_branch;
@@ -35,11 +37,16 @@ static struct nvml_backoff retry;
 static struct gl_gap failure;
 static u32 last_result;
 
+static void back_off_up_to(struct nvml_backoff *backoff, u64 now_ns, u64 longest_ns)
+{
+	backoff->delay_ns =
+		backoff->delay_ns ? min(2 * backoff->delay_ns, longest_ns) : FIRST_DELAY_NS;
+	backoff->due_ns = now_ns + backoff->delay_ns;
+}
+
 void nvml_back_off(struct nvml_backoff *backoff, u64 now_ns)
 {
-	backoff->delay_ns = backoff->delay_ns ? min(2 * backoff->delay_ns, (u64)LONGEST_DELAY_NS) :
-						FIRST_DELAY_NS;
-	backoff->due_ns = now_ns + backoff->delay_ns;
+	back_off_up_to(backoff, now_ns, LONGEST_DELAY_NS);
 }
 
 static void unload(void)
@@ -140,7 +147,9 @@ u32 nvml_library_get(struct gl_gap *gap, u64 now_ns)
 	if (!library && now_ns >= retry.due_ns) {
 		failure.cause = 0;
 		last_result = load(&failure);
-		if (last_result)
+		if (last_result == NV_ERROR_LIB_RM_VERSION_MISMATCH)
+			back_off_up_to(&retry, now_ns, LONGEST_MISMATCH_DELAY_NS);
+		else if (last_result)
 			nvml_back_off(&retry, now_ns);
 		else
 			retry = (struct nvml_backoff){};
