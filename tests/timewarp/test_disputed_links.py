@@ -145,3 +145,16 @@ def test_traffic_that_arrives_from_a_switch_vetoes_an_nvlinks_status(warp):
         node.add_link_counts(0, 0, receive_bytes=1024 * KB_PER_SECOND)
         warp.run(1)
     warp.expect(("link-up", node.link_id(0, 0)), ("link-degraded", node.link_id(0, 0)))
+
+
+def test_traffic_vetoes_an_nvlinks_status_before_the_drop_is_confirmed(warp):
+    node = warp.watch(platforms.a100_mesh())
+    link = node.link_ids(0, 1)[0]
+    just_before_a_sample(warp, interval=1)
+    node.drop_cable(0, 1, one_end=True)
+    load(warp, node, 0.06, step=0.004)
+    load(warp, node, 2, step=1)
+    warp.expect(("link-degraded", link))
+    node.mend_cable(0, 1)
+    warp.run()
+    warp.expect(("link-restored", link))

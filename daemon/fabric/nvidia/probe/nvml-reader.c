@@ -63,6 +63,15 @@ static bool any_came_up(const struct nvml_links *links)
 	return false;
 }
 
+/* The traffic of such a link may contradict its state before the drop is confirmed. */
+static bool any_dropped(const struct nvml_links *links)
+{
+	for (unsigned int i = 0; i < links->count; i++)
+		if (links->items[i].seen_up && links->items[i].state == GPULINK_LINK_STATE_DOWN)
+			return true;
+	return false;
+}
+
 /*
  * The modes are read after the states and the fabric, and on any change of state, so that the
  * effect of a mode is never reported without the mode that excuses it.
@@ -88,10 +97,10 @@ static void sweep(struct gl_sampler *sampler, struct nvml_gpu *gpu, bool full)
 		nvml_read_modes(gpu);
 		nvml_read_manager(gpu);
 	}
-	if (slow || came_up) {
+	if (slow || came_up)
 		nvml_read_peers(gpu, &sampler->attr);
+	if (slow || came_up || any_dropped(&gpu->nvlinks))
 		nvml_read_values(gpu, full || came_up);
-	}
 	if (full)
 		nvml_read_recovery(gpu);
 	if (slow)
