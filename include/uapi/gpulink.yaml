@@ -1507,13 +1507,15 @@ operations:
       name: sample
       doc: |
         Have everything read again at once, on one device or on all. It does not wait for the reads.
-        ENOENT if the module reads no such device.
+        ENOENT if the module reads no such device. With the flag resetting, the only one allowed,
+        nothing is read. Instead, configuration space is left alone for the next 2 s.
       attribute-set: report
       flags: [ admin-perm ]
       do:
         request:
           attributes:
             - device
+            - flags
 
 mcast-groups:
   list:

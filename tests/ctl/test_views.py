@@ -21,7 +21,8 @@ def test_the_views_describe_a_healthy_node(daemon, ctl):
     screen = flowing(ctl(""))
     assert screen.startswith("Health: ok Devices: 8 x AMD Instinct MI300X OAM Links: xGMI 28 ok")
     assert "all-reduce 448 GB/s" in screen and "not measured" in screen and "SHARP" in screen
-    assert ctl.json("status").keys() == json.loads(daemon.call("Describe")).keys() | {"coverage"}
+    added = {"coverage", "acs_redirects"}
+    assert ctl.json("status").keys() == json.loads(daemon.call("Describe")).keys() | added
 
     assert "\x1b[32mok" in ctl.on_terminal("status") and "\x1b[" in ctl("links --color always")
     for output in (
