@@ -9,7 +9,7 @@
 #define VENDOR_HABANA 0x1da3
 #define VENDOR_PENSANDO 0x1dd8
 
-#define SLINGSHOT .dead_sources = SOURCE_INTERFACE_TRAFFIC | SOURCE_INTERFACE_CRC
+#define SLINGSHOT_DEAD (SOURCE_INTERFACE_TRAFFIC | SOURCE_INTERFACE_CRC)
 
 const struct nic_model *find_nic_model(u32 vendor, u32 product)
 {
@@ -20,9 +20,9 @@ const struct nic_model *find_nic_model(u32 vendor, u32 product)
 		{ VENDOR_AMAZON, .own_rate = true, .stateless = true },
 		{ VENDOR_HABANA, .own_rate = true, .active_when_open = true,
 		  .dead_sources = SOURCE_INTERFACE_CRC },
-		{ VENDOR_CRAY, 0x0501, SLINGSHOT },
-		{ VENDOR_HPE, 0x0371, SLINGSHOT },
-		{ VENDOR_HPE, 0x0372, SLINGSHOT },
+		{ VENDOR_CRAY, 0x0501, .dead_sources = SLINGSHOT_DEAD },
+		{ VENDOR_HPE, 0x0371, .dead_sources = SLINGSHOT_DEAD },
+		{ VENDOR_HPE, 0x0372, .dead_sources = SLINGSHOT_DEAD },
 		{},
 	};
 	const struct nic_model *model = models;
