@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "fabric/nic/nic.h"
+#include "model/pcie-acs.h"
 #include "model/problems.h"
 
 const char *nic_role_name(enum nic_role role)
@@ -16,44 +17,17 @@ const char *nic_role_name(enum nic_role role)
 	return names[role];
 }
 
-static bool is_below(const struct device *device, const char *port)
-{
-	const struct link *link;
-
-	return vec_find(link, &device->links,
-			link_traits(link)->uplink && gl_streq(link->seen.peer_device, port));
-}
-
-struct ports {
-	unsigned int all, known, redirecting;
-};
-
-/* Counts the ports that traffic from @from enters on its way up to the switch shared with @to. */
-static void count_ports(struct ports *ports, const struct device *from, const struct device *to)
-{
-	const struct link *link;
-
-	vec_for_each(link, &from->links) {
-		if (!link_traits(link)->uplink || !link->reported ||
-		    is_below(to, link->seen.peer_device))
-			continue;
-		ports->all++;
-		ports->known += !!(link->seen.flags & GPULINK_LINK_FLAGS_ACS_KNOWN);
-		ports->redirecting += !!(link->seen.flags & GPULINK_LINK_FLAGS_ACS_REDIRECT);
-	}
-}
-
 const char *peer_traffic_route(const struct device *a, const struct device *b)
 {
-	struct ports ports = {};
+	_cleanup_(vec_release) struct vec ports = {};
+	bool known;
 
-	if (device_pcie_distance(a, b) > DISTANCE_PXB || !a->present || !b->present)
+	if (!devices_share_root_port(a, b) || !a->present || !b->present)
 		return "";
-	count_ports(&ports, a, b);
-	count_ports(&ports, b, a);
-	if (ports.redirecting)
+	known = find_redirecting_ports(a, b, &ports);
+	if (ports.count)
 		return "redirect";
-	return ports.all && ports.known == ports.all ? "direct" : "";
+	return known ? "direct" : "";
 }
 
 static char *list_served_gpus(const struct node *node, const struct device *nic)
