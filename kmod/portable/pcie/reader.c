@@ -86,8 +86,8 @@ static u32 read_device_state(struct gl_sampler *sampler, struct pcie_state *stat
 	if (gl_pci_suspended(attr, sampler->device))
 		return bound ? GPULINK_DEVICE_STATE_SUSPENDED : GPULINK_DEVICE_STATE_UNBOUND;
 
-	/* Access to a GPU in a reset can raise an NMI. It counts as what it was before. */
-	state->left_alone = sampler->in_reset && bound;
+	/* Access to a GPU in a reset can raise an NMI. The last reading stands, if there is one. */
+	state->left_alone = sampler->in_reset && bound && state->device_state;
 	if (state->left_alone)
 		ret = state->device_state != GPULINK_DEVICE_STATE_LOST;
 	else
