@@ -136,6 +136,8 @@ def log():
         [kmsg.sxid(gpu, 20034, "Fatal, Link 7 LTSSM Fault Up\n")],
         [kmsg.sxid(gpu, 10004, "Shutting Down"), kmsg.sxid(gpu, 11012, "Non-fatal, Link 01 ECC")],
         [kmsg.ras(gpu, 2, "uncorrectable"), kmsg.amdgpu(gpu, "GPU reset(1) succeeded!")],
+        [kmsg.ras(gpu, 1, "deferred").replace("}", "} "), kmsg.amdgpu(gpu, "[drm] *ERROR* XGMI: ")],
+        [kmsg.amdgpu(gpu, "socket: 0, aid: 1, fw_status: 0x1a, xgmi link training failed")],
         kmsg.aer(gpu, "Uncorrectable (Fatal)", 0x10),
         [f"pcieport {gpu}: AER: aer_status: 0x00000040, aer_mask: 0x00000000"],
         [f"pcieport {gpu}: pciehp: Slot(1): Link Down"],
