@@ -6,7 +6,7 @@ import struct
 from pathlib import Path
 
 from daemon.harness import CHECKOUT
-from sim import cxl, kmsg, platforms
+from sim import cxl, kmsg, network, platforms, rails
 from sim.amd import metrics, parts, ualink
 from sim.amd.platforms import Builder
 from sim.entries import Kind, link_text
@@ -88,6 +88,10 @@ def nic():
         first = [node.nics[0].function.address]
         yield as_sysfs(node, first, sources, ["class/infiniband", "class/net", "bus/pci/devices"])
     yield as_sysfs(node, [], sources, ["class/net"])
+    for model in network.BNXT, network.EFA:
+        node = rails.of_model(model, 1)
+        first = [node.nics[0].set(members={"a": "up", "b": "down"}).address]
+        yield as_sysfs(node, first, sources, ["class/infiniband", "class/net", "bus/pci/devices"])
 
 
 def gpu_metrics():
@@ -140,6 +144,11 @@ def log():
         [kmsg.amdgpu(gpu, "socket: 0, aid: 1, fw_status: 0x1a, xgmi link training failed")],
         kmsg.aer(gpu, "Uncorrectable (Fatal)", 0x10),
         [f"pcieport {gpu}: AER: aer_status: 0x00000040, aer_mask: 0x00000000"],
+        [
+            f"mlx5_core {gpu}: poll_health:1:(pid 0): Health issue observed, severity(5)",
+            f"mlx5_core {gpu}: Port module event[error]: module 0, Cable error, High Temperature",
+            f"mlx5_core {gpu} eth0: Link down",
+        ],
         [f"pcieport {gpu}: pciehp: Slot(1): Link Down"],
     ]
     for lines in messages:
