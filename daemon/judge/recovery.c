@@ -6,6 +6,15 @@
 /* A reset request is seldom read, so it may still be reported this long after the reset. */
 #define RESET_REQUEST_SETTLES_NS (2 * NSEC_PER_SEC)
 
+/* A driver that is starting also counts as resetting, and may take minutes. */
+#define MIN_STUCK_RESET_NS (180 * NSEC_PER_SEC)
+
+struct resetting {
+	s64 since_ns;
+};
+
+static DEFINE_STATE(resetting, device)
+
 const struct diagnosis switch_hot = {
 	.meaning = MEANS_WARNING,
 	.reason = "switch-hot",
@@ -110,6 +119,25 @@ static void raise_unannounced_reset_request(struct node *node, struct device *de
 			 message);
 }
 
+/* A driver that hangs in a reset logs nothing, and the GPU may still answer on the bus. */
+static void raise_stuck_reset(struct node *node, struct device *device)
+{
+	static const struct diagnosis stuck = { .reason = "reset-failed",
+						.action = "Drain and power-cycle the node." };
+	s64 *since_ns = &resetting(device)->since_ns, now_ns = node->time.now_ns;
+	struct device_record *record = &device->record;
+	_cleanup_(freep) char *message = NULL;
+
+	*since_ns = device->info.flags & GPULINK_REPORT_FLAGS_RESETTING ? *since_ns ?: now_ns : 0;
+	if (!*since_ns || !device->judged || problem_find(node, FAULT_DRIVER_FATAL, record->id) ||
+	    now_ns - *since_ns < max(node->config->grace_ns, MIN_STUCK_RESET_NS))
+		return;
+	record->failed_ns = *since_ns;
+	message = format_string("%s has not returned from its reset", record->id);
+	problem_announce(node, FAULT_DRIVER_FATAL, &stuck, NULL, record->id,
+			 DETAILS(text_detail("cause", "the driver still refuses reads")), message);
+}
+
 static bool is_open_for(const struct node *node, enum event_kind fault, const struct device *device,
 			const struct diagnosis *diagnosis)
 {
@@ -170,6 +198,7 @@ void judge_recovery(struct node *node, struct device *device)
 		record->recovering_ns = 0;
 
 	raise_unannounced_reset_request(node, device);
+	raise_stuck_reset(node, device);
 	if (!record->failed_ns && !record->recovering_ns)
 		problem_close(node, FAULT_DRIVER_FATAL, record->id, NULL,
 			      "%s has been reset or recovered", record->id);

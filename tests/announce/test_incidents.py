@@ -79,13 +79,11 @@ def test_gpus_behind_one_failed_port_are_one_incident(rig):
     with node.batch():
         node.stop_answering(0)
         node.stop_answering(1)
-    rig.write_log(
-        f"pcieport {port}: DPC: containment event, status:0x1f01: unmasked uncorrectable error"
-    )
+    rig.write_log(f"pcieport {port}: pciehp: Slot(3): Link Down")
     # Each GPU is read by its own thread, and either may finish first.
     rig.daemon.wait_for(rig.daemon.signalled, "the first loss")
     if rig.daemon.signalled()[0].subject == b:
         a, b = b, a
     first, second = rig.expect(("device-lost", a), ("device-lost", b))
-    assert "DPC: containment event" in second.details["cause"]
+    assert "Link Down" in second.details["cause"]
     assert second.details["incident"] == first.sequence

@@ -6,7 +6,7 @@ import struct
 from pathlib import Path
 
 from daemon.harness import CHECKOUT
-from sim import cxl, kmsg, network, platforms, rails
+from sim import cxl, kmsg, network, pci, platforms, rails
 from sim.amd import metrics, parts, ualink
 from sim.amd.platforms import Builder
 from sim.entries import Kind, link_text
@@ -73,7 +73,7 @@ def amdgpu():
 
 def pcie():
     node = amd_pair()
-    sources = ["kmod/portable/pcie/*.c", "kmod/portable/sysfs/pci.c"]
+    sources = ["kmod/portable/pcie/*.c", "kmod/portable/sysfs/pci*.c"]
     yield as_sysfs(node, node.addresses[:1], sources)
     for device in cxl.add_accelerator(node, 0x60), cxl.add_restricted_memory(node, 2):
         yield as_sysfs(node, [device.function.address], sources)
@@ -150,6 +150,13 @@ def log():
             f"mlx5_core {gpu} eth0: Link down",
         ],
         [f"pcieport {gpu}: pciehp: Slot(1): Link Down"],
+        pci.firmware_record(gpu),
+        [
+            f"pcieport {gpu}: AER: Uncorrected (Fatal) error message received from {gpu}",
+            f"pcieport {gpu}: AER: found no error details for {gpu}",
+            f"pcieport {gpu}: DPC: containment event, status:0x1f01",
+            f"pcieport {gpu}: not ready 65535ms after FLR; giving up",
+        ],
     ]
     for lines in messages:
         yield "".join(f"4,1,2,-;{kmsg.escape(line)}\n" for line in lines).encode()

@@ -37,6 +37,19 @@ def test_a_gpu_that_stays_in_its_reset_is_found_out(warp):
     warp.expect(("device-lost", node.addresses[2]))
 
 
+def test_a_reset_that_never_ends_is_a_fault_though_the_gpus_answer(warp):
+    node = warp.watch(platforms.mi300x())
+    node.begin_reset()
+    warp.run(2)
+    warp.wait(170)
+    assert warp.problems() == []
+    warp.wait(15)
+    assert warp.problems() == [("driver-error", gpu, "reset-failed") for gpu in node.addresses]
+    node.end_reset()
+    warp.run(2)
+    assert warp.problems() == []
+
+
 def test_a_reset_does_not_bring_a_lost_gpu_back(warp):
     node = warp.watch(platforms.mi300x())
     node.stop_answering(2)
