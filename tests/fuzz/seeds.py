@@ -129,6 +129,24 @@ def profile():
         yield path.read_bytes()
 
 
+def string_literals(*patterns):
+    return re.findall(r'"((?:[^"\\\n]|\\.)*)"', source_text(*patterns))
+
+
+def decoded_phrases(device):
+    """Each decoder's own patterns behind its driver's prefix, so that no row lacks a seed."""
+    prefixes = {
+        "amd": f"amdgpu {device}: amdgpu: ",
+        "nic": f"mlx5_core {device}: ",
+        "nvidia": f"NVRM: GPU {device}",
+        "pcie": f"pcieport {device}: ",
+    }
+    for fabric in sorted({path.parent.name for path in CHECKOUT.glob("daemon/fabric/*/decode*.c")}):
+        for pattern in sorted(set(string_literals(f"daemon/fabric/{fabric}/decode*.c"))):
+            if " " in pattern and not pattern.endswith("."):
+                yield [prefixes[fabric] + pattern.replace("*", "").replace("#", "1")]
+
+
 def log():
     gpu = "0000:05:00.0"
     messages = [
@@ -143,7 +161,10 @@ def log():
         [kmsg.ras(gpu, 1, "deferred").replace("}", "} "), kmsg.amdgpu(gpu, "[drm] *ERROR* XGMI: ")],
         [kmsg.amdgpu(gpu, "socket: 0, aid: 1, fw_status: 0x1a, xgmi link training failed")],
         kmsg.aer(gpu, "Uncorrectable (Fatal)", 0x10),
-        [f"pcieport {gpu}: AER: aer_status: 0x00000040, aer_mask: 0x00000000"],
+        [
+            f"pcieport {gpu}: AER: aer_status: 0x00000040, aer_mask: 0x00000000",
+            f"pcieport {gpu}: AER:    [ 6] BadTLP",
+        ],
         [
             f"mlx5_core {gpu}: poll_health:1:(pid 0): Health issue observed, severity(5)",
             f"mlx5_core {gpu}: Port module event[error]: module 0, Cable error, High Temperature",
@@ -158,7 +179,7 @@ def log():
             f"pcieport {gpu}: not ready 65535ms after FLR; giving up",
         ],
     ]
-    for lines in messages:
+    for lines in [*messages, *decoded_phrases(gpu)]:
         yield "".join(f"4,1,2,-;{kmsg.escape(line)}\n" for line in lines).encode()
     for kind, code in enumerate([74, 20034, 0x40, 1, 1, 0, 1]):
         yield struct.pack("=2Q3I2H24s", 1, 1, kind, code, 1, 0, 0, gpu.encode()) + b"Link 3"
@@ -178,14 +199,13 @@ TARGETS = {
 
 def write_dictionary(path):
     """The product's short strings. They hold the keys and phrases that the parsers look for."""
-    text = source_text(
+    literals = string_literals(
         "kmod/portable/*/*.c",
         "daemon/fabric/nic/reader/*.c",
         "daemon/**/decode*.c",
         "daemon/config/config.c",
         "daemon/config/profile.c",
     )
-    literals = re.findall(r'"((?:[^"\\\n]|\\.)*)"', text)
     # A decoder's pattern gives the phrases between its wildcards.
     phrases = {each for literal in literals for each in re.split(r"[*#]", literal)}
     strings = {f'"{each}"' for each in phrases if 1 < len(each) < 46}
