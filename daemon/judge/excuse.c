@@ -64,7 +64,8 @@ bool device_is_unassigned(const struct device *device)
 
 bool device_is_off_fabric(const struct device *device)
 {
-	return device_in_mig_mode(device) || device_is_unassigned(device);
+	return device_in_mig_mode(device) ||
+	       (device_is_unassigned(device) && !device->info.fabric.state);
 }
 
 bool device_in_bandwidth_mode(const struct device *device)
@@ -83,7 +84,7 @@ enum excuse_kind link_excuse(const struct link *link)
 	    (link->likely_peer && device_in_mig_mode(link->likely_peer)))
 		return EXCUSE_MIG;
 	if (link_is_fabric(link) && device_is_unassigned(link->device) &&
-	    (switched_off || !link->reported))
+	    device_is_off_fabric(link->device) && (switched_off || !link->reported))
 		return EXCUSE_UNASSIGNED;
 	if (!switched_off)
 		return EXCUSE_NONE;

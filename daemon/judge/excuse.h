@@ -56,7 +56,8 @@ bool device_in_grace(const struct node *node, const struct device *device);
 
 bool device_in_mig_mode(const struct device *device);
 bool device_is_unassigned(const struct device *device);
-/* It is in MIG mode or unassigned, so its links may be off. */
+/* Its links are off: it is in MIG mode, or unassigned and of a kind that is trained only for a
+ * partition. */
 bool device_is_off_fabric(const struct device *device);
 bool device_in_bandwidth_mode(const struct device *device);
 

@@ -49,6 +49,30 @@ static bool ends_are_settled(const struct node *node, const struct path *path)
 	       path->ends[1]->judged && !device_in_grace(node, path->ends[1]);
 }
 
+static bool are_kept_apart(const struct device *a, const struct device *b)
+{
+	return device_is_off_fabric(a) || device_is_off_fabric(b) || device_in_bandwidth_mode(a) ||
+	       device_in_bandwidth_mode(b) ||
+	       (fabric_is_joined(&a->info.fabric) && fabric_is_joined(&b->info.fabric) &&
+		!devices_share_clique(a, b));
+}
+
+/* A refusal stands until the driver takes it back, or is no longer asked on purpose. */
+static void follow_refusal(struct node *node, struct path *path, const struct gl_route *route)
+{
+	if (route && route->flags) {
+		path->refused = route->flags & GPULINK_ROUTE_FLAGS_REFUSED;
+		return;
+	}
+	path->refused = problem_has_reason(node, REASON_P2P_REFUSED, path->id);
+	if (!path->refused || !are_kept_apart(path->ends[0], path->ends[1]))
+		return;
+	path->refused = false;
+	problem_close(node, FAULT_PATH_LOST, path->id, CLOSED_BECAUSE("withdrawn"),
+		      "%s and %s are now kept apart on purpose", path->record.device,
+		      path->record.peer);
+}
+
 /*
  * A route with a hop count is final. While a domain forms, routes are missing or
  * have no hop count, so that is believed only after the grace period.
@@ -60,10 +84,7 @@ static void follow_route(struct node *node, struct path *path)
 	bool was_fabric = gl_link_traits(record->route_type)->joins_gpus;
 	bool is_fabric = route && gl_link_traits(route->type)->joins_gpus;
 
-	/* A refusal stands until the driver takes it back, also across a restart. */
-	path->refused = route && route->flags ?
-				route->flags & GPULINK_ROUTE_FLAGS_REFUSED :
-				problem_has_reason(node, REASON_P2P_REFUSED, path->id);
+	follow_refusal(node, path, route);
 	if (route && route->flags)
 		return;
 	path->route_reported = route && route->weight && is_fabric >= was_fabric;

@@ -91,6 +91,7 @@ void node_set_boot(struct node *node, const char *boot_id)
 	node->save_soon = true;
 
 	node->record.log_sequence = 0;
+	node->record.manager_seen = 0;
 	node_forget_times(node);
 	vec_for_each(device, &node->devices)
 		counters_restart(&device->counters);

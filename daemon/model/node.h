@@ -19,6 +19,7 @@ struct node_record {
 	/* The device count plus one when a shortage was accepted; 0 if none was */
 	u32 accepted_gpus, accepted_switches, accepted_nics;
 	u32 baseline_lost;
+	u32 manager_seen;	   /* the ways in which the fabric manager has shown in this boot */
 	char domain[GL_TEXT_SIZE]; /* the cluster and the clique that its GPUs were last in */
 	u64 last_sequence;
 	u64 signalled_sequence; /* events up to this one have been signalled and logged */

@@ -57,6 +57,7 @@ const char *const migrations[SCHEMA_VERSION] = {
 	"ALTER TABLE node ADD accepted_switches INTEGER;"
 	"ALTER TABLE node ADD accepted_nics INTEGER;"
 	"ALTER TABLE node ADD domain TEXT;"
+	"ALTER TABLE node ADD manager_seen INTEGER;"
 	"ALTER TABLE devices ADD driven INTEGER;"
 	"ALTER TABLE devices ADD exclusion INTEGER;"
 	/* A model, serial or UUID can only have come from a driver. */

@@ -50,6 +50,7 @@ static const struct column node_columns[] = {
 	NUMBER(node, accepted_switches),
 	NUMBER(node, accepted_nics),
 	TEXT(node, domain),
+	NUMBER(node, manager_seen),
 	{},
 };
 

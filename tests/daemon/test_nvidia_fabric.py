@@ -147,8 +147,7 @@ def test_the_fabric_manager_is_shown_with_what_says_so(daemon):
     node = watch(daemon, platforms.hgx_h200())
     seen = daemon.device(node.addresses[0])["fabric_manager"]
     assert seen == {"state": "running", "driver": "ready", "service": "running"}
-    with daemon.stopped():
-        node.set_manager(running=False)
-    (stopped,) = daemon.expect(("fabric-degraded", ""))
-    assert stopped.details["reason"] == "fabric-manager-stopped"
+    node.set_manager(running=False)
+    seen = {"state": "stopped", "driver": "absent", "service": "stopped"}
+    daemon.wait_for(lambda: daemon.device(node.addresses[0])["fabric_manager"] == seen)
     daemon.wait_for(lambda: daemon.metric("gpulink_fabric_healthy") == [0] * 8)

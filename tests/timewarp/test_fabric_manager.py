@@ -4,6 +4,7 @@
 import pytest
 
 from sim import platforms
+from sim.nvidia.parts import Error
 
 from .first_sight import first_sight, settle
 
@@ -175,7 +176,7 @@ def test_where_the_driver_does_not_tell_systemd_does(warp, branch, registers):
     assert unseen(warp) == set()
     with warp.stopped():
         node.set_manager(running=False)
-    warp.run(3)
+    settle(warp)
     assert warp.problems() == STOPPED
 
 
@@ -219,3 +220,61 @@ def test_a_release_neither_opens_nor_closes_its_problem(warp):
     warp.ask("release", 3600)
     settle(warp)
     warp.expect(("fabric-degraded", ""))
+
+
+def test_a_hopper_without_links_is_broken_in_any_mode(warp):
+    node = build("hgx_h200")
+    node.set_manager(mode=1)
+    node.await_manager()
+    first_sight(warp, node)
+    node.drop_link(1, 0)
+    node.isolate(4)
+    settle(warp)
+    assert {subject for _, subject, _ in warp.problems()} == {node.addresses[4], node.link_id(1, 0)}
+
+
+def test_one_that_is_stuck_excuses_no_gpu(warp):
+    node = build("hgx_a100")
+    node.set_manager(mode=1, ready=False)
+    node.await_manager()
+    first_sight(warp, node)
+    assert warp.problems() == NOT_READY
+    assert "unassigned" not in {excuse["kind"] for excuse in warp.describe()["excuses"]}
+
+
+def test_one_that_stopped_while_the_daemon_was_not_running_is_found(warp):
+    node = warp.watch(build("hgx_h200", "container"))
+    with warp.stopped(crash=True):
+        node.set_manager(running=False)
+    settle(warp)
+    assert warp.problems() == STOPPED
+
+
+def test_one_that_keeps_crashing_is_at_fault(warp):
+    node = warp.watch(build("hgx_h200"))
+    for _ in range(3):
+        node.set_manager(running=False)
+        warp.run(8)
+        node.set_manager(running=True, ready=False)
+        warp.run(3)
+    settle(warp)
+    assert warp.problems() == NOT_READY
+    assert warp.events[0].kind == "fabric-degraded"
+
+
+def test_it_may_restart_together_with_the_daemon(warp):
+    node = warp.watch(build("hgx_a100"))
+    with warp.stopped():
+        node.set_manager(ready=False)
+    warp.run(30)
+    node.set_manager(ready=True)
+    assert settle(warp).startswith("OK:")
+    warp.expect()
+
+
+def test_a_registration_that_cannot_be_read_does_not_blame_it(warp):
+    node = build("gb200_tray")
+    for gpu in node.gpus:
+        node.answer(gpu, "nvmlDeviceGetGpuFabricInfoV", Error.UNKNOWN, 0x03000028)
+    first_sight(warp, node)
+    assert warp.problems() == []

@@ -141,7 +141,8 @@ def test_a_pair_that_the_driver_refuses_has_no_path(warp, name):
     warp.run(8)
     warp.expect()
     node.refuse_p2p()
-    warp.run(35)
+    warp.wait(300)
+    warp.run(2)
     warp.expect(("path-restored", pair(node, 0, 1)))
     assert warp.check().startswith("OK:")
 
@@ -200,3 +201,49 @@ def test_a_library_that_does_not_match_is_seldom_started(warp):
             warp.wait(30)
         attempts.append(len(node.traced("init")) - before)
     assert attempts[0] <= 16 and 0 < attempts[1] <= 6
+
+
+@pytest.mark.parametrize("from_the_start", [False, True])
+def test_bridged_hoppers_are_not_asked_about_while_a_link_is_down(warp, from_the_start):
+    """The driver would wait for the link with every GPU locked, and log an Xid for each."""
+    node = platforms.h100_pcie_bridged()
+    if not from_the_start:
+        warp.watch(node)
+        warp.run(5)
+    node.drop_link(0, 1)
+    if from_the_start:
+        warp.watch(node)
+    warp.run(5)
+    warp.wait(600)
+    warp.run(2)
+    assert len(node.traced("p2p")) == (not from_the_start)
+
+
+def test_a_refused_pair_is_asked_about_ever_more_seldom(warp):
+    node = platforms.h100_pcie_bridged()
+    node.refuse_p2p((0, 1))
+    warp.watch(node)
+    for _ in range(120):
+        warp.wait(30)
+    assert len(node.traced("p2p")) <= 24
+
+
+@pytest.mark.parametrize("how", ["mig", "clique", "bandwidth-mode"])
+def test_a_refusal_is_withdrawn_when_the_gpus_are_kept_apart_on_purpose(warp, how):
+    node = platforms.gb200_tray()
+    node.refuse_p2p((0, 1))
+    warp.watch(node)
+    warp.run(8)
+    assert len(warp.problems()) == 1
+    if how == "mig":
+        node.set_mig(1)
+    elif how == "clique":
+        with node.batch():
+            for gpu in 1, 2:
+                node.set_fabric(gpu, clique=9)
+    else:
+        node.set_bandwidth_mode(1)
+    warp.run(3)
+    settle(warp)
+    warp.run(5)
+    assert warp.problems() == []

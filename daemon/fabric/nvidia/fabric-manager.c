@@ -17,6 +17,7 @@
 /* The most that a GPU has on a board that joins eight of them without switches. */
 #define MAX_MESH_PORTS 6
 
+#define NOT_READY_TO_DRIVER "the driver says that the fabric is not ready"
 #define GONE_FROM_DRIVER "no fabric manager is registered with the driver"
 
 REASON(REASON_MANAGER_STOPPED, FAULT_FABRIC_FAILED, "fabric-manager-stopped",
@@ -34,12 +35,17 @@ enum standing {
 	STOPPED,
 };
 
+/* The bits of the stored manager_seen */
+enum {
+	SEEN_REGISTERED = 1,
+	SEEN_READY = 2,
+	SEEN_AS_SERVICE = 4,
+};
+
 struct manager {
 	enum standing standing;
 	const char *cause;
-	bool judged;		      /* in an earlier round */
-	bool registered, was_service; /* it has been seen so */
-	s64 faulty_ns, changed_ns;    /* since when it is at fault, and has had this standing */
+	s64 faulty_ns, changed_ns; /* since when it is at fault, and has had this standing */
 };
 
 static DEFINE_STATE(manager, node)
@@ -125,41 +131,65 @@ static struct facts gather(const struct node *node)
 	return facts;
 }
 
+/* A guest's driver says "ready" of a fabric manager that it cannot see. */
+static bool is_registered(const struct facts *facts)
+{
+	return facts->state >= GPULINK_MANAGER_STATE_STARTING && (facts->here || facts->registers);
+}
+
+static bool is_service(const struct facts *facts)
+{
+	return facts->here && facts->service == GPULINK_SERVICE_STATE_RUNNING;
+}
+
+static u32 remember(struct node *node, const struct facts *facts)
+{
+	u32 seen = node->record.manager_seen;
+
+	/* One that registers while the service is stopped has taken its place. */
+	if (is_registered(facts))
+		seen = (seen & ~SEEN_AS_SERVICE) | SEEN_REGISTERED;
+	if (is_registered(facts) && facts->state == GPULINK_MANAGER_STATE_READY)
+		seen |= SEEN_READY;
+	if (is_service(facts))
+		seen |= SEEN_AS_SERVICE;
+	node->save_soon |= seen != node->record.manager_seen;
+	node->record.manager_seen = seen;
+	return seen;
+}
+
 static enum standing because(struct manager *manager, enum standing standing, const char *cause)
 {
 	manager->cause = cause;
 	return standing;
 }
 
-static enum standing find_standing(struct manager *manager, const struct facts *facts)
+static enum standing find_standing(struct node *node, const struct facts *facts)
 {
+	struct manager *state = manager(node);
+	u32 seen = remember(node, facts);
 	bool absent = facts->state == GPULINK_MANAGER_STATE_ABSENT;
-	/* A guest's driver says "ready" of a fabric manager that it cannot see. */
-	bool registered =
-		facts->state >= GPULINK_MANAGER_STATE_STARTING && (facts->here || facts->registers);
-	bool service = facts->here && facts->service == GPULINK_SERVICE_STATE_RUNNING;
+	bool starting = facts->state == GPULINK_MANAGER_STATE_STARTING;
+	bool registered = is_registered(facts), service = is_service(facts);
 
-	manager->registered |= registered;
-	manager->was_service = service || (manager->was_service && !registered);
-
-	if (!facts->registers && (absent || facts->state == GPULINK_MANAGER_STATE_STARTING))
-		return absent && !service ? because(manager, STOPPED, GONE_FROM_DRIVER) :
-					    because(manager, STARTING,
-						    "the driver says that the fabric is not ready");
+	if (!facts->registers && (absent || starting))
+		return absent && !service ? because(state, STOPPED, GONE_FROM_DRIVER) :
+					    because(state, STARTING, NOT_READY_TO_DRIVER);
 	if (!facts->registers && registered)
 		return RUNNING;
+	if (starting && seen & SEEN_READY)
+		return because(state, STARTING, NOT_READY_TO_DRIVER);
 	if (registered || service)
-		return facts->all_wait ?
-			       because(manager, STARTING, "no GPU has joined the fabric") :
-			       RUNNING;
-	if (absent && manager->registered)
-		return because(manager, STOPPED, GONE_FROM_DRIVER);
+		return facts->all_wait ? because(state, STARTING, "no GPU has joined the fabric") :
+					 RUNNING;
+	if (absent && seen & SEEN_REGISTERED)
+		return because(state, STOPPED, GONE_FROM_DRIVER);
 	if (facts->here &&
-	    (facts->service == GPULINK_SERVICE_STATE_STOPPED || manager->was_service))
-		return because(manager, STOPPED, "nvidia-fabricmanager.service has no process");
+	    (facts->service == GPULINK_SERVICE_STATE_STOPPED || seen & SEEN_AS_SERVICE))
+		return because(state, STOPPED, "nvidia-fabricmanager.service has no process");
 	if (facts->all_wait)
-		return because(manager, SUSPECTED, "no GPU has joined the fabric");
-	return because(manager, UNSEEN,
+		return because(state, SUSPECTED, "no GPU has joined the fabric");
+	return because(state, UNSEEN,
 		       facts->here ? "neither the driver nor systemd shows whether it runs" :
 				     "it runs outside this system, where the switches are managed");
 }
@@ -170,8 +200,7 @@ static bool has_lasted(const struct node *node, const struct facts *facts, s64 s
 	bool trains = manager(node)->standing == STARTING && !facts->registers;
 
 	return !facts->in_grace &&
-	       (!since_ns ||
-		node->time.now_ns - since_ns >= (trains ? node->config->grace_ns : REJOIN_NS));
+	       node->time.now_ns - since_ns >= (trains ? node->config->grace_ns : REJOIN_NS);
 }
 
 static void raise_problem(struct node *node, const struct facts *facts)
@@ -212,7 +241,6 @@ static void let_gpus_start(struct node *node)
 /* Returns false if nothing can be said, since the GPUs that may need it are not being read. */
 static bool update(struct node *node, const struct facts *facts)
 {
-	const struct event *problem = problem_find(node, FAULT_FABRIC_FAILED, "");
 	struct manager *state = manager(node);
 	enum standing before = state->standing;
 	const struct device *gpu;
@@ -223,15 +251,12 @@ static bool update(struct node *node, const struct facts *facts)
 			     !gpu->excluded && gpu->state != GPULINK_DEVICE_STATE_PASSTHROUGH &&
 			     !is_read(node, gpu)))
 		return false;
-	state->registered |= problem && gl_streq(problem->cause, GONE_FROM_DRIVER);
-	state->standing = facts->gpus ? find_standing(state, facts) : NOT_NEEDED;
+	state->standing = facts->gpus ? find_standing(node, facts) : NOT_NEEDED;
 
-	/* What is found at the start may have been so for long. */
-	if (state->judged && state->standing != before)
+	if (state->standing != before)
 		state->changed_ns = node->time.now_ns;
 	if (before < STARTING)
 		state->faulty_ns = state->changed_ns;
-	state->judged = true;
 	return true;
 }
 

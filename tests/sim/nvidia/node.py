@@ -116,6 +116,8 @@ class NvidiaNode(Node):
         return {port.id: port.peer_id for port in self.ports() if port.far}
 
     def allows_p2p(self, a, b):
+        if a.bandwidth_mode == 1 or a.bandwidth_mode != b.bandwidth_mode:
+            return False
         if a.mig or b.mig or {a, b} in self.refused_pairs:
             return False
         if not (a.fabric and b.fabric):

@@ -37,7 +37,7 @@ static struct nvml_backoff retry;
 static struct gl_gap failure;
 static u32 last_result;
 
-static void back_off_up_to(struct nvml_backoff *backoff, u64 now_ns, u64 longest_ns)
+void nvml_back_off_up_to(struct nvml_backoff *backoff, u64 now_ns, u64 longest_ns)
 {
 	backoff->delay_ns =
 		backoff->delay_ns ? min(2 * backoff->delay_ns, longest_ns) : FIRST_DELAY_NS;
@@ -46,7 +46,7 @@ static void back_off_up_to(struct nvml_backoff *backoff, u64 now_ns, u64 longest
 
 void nvml_back_off(struct nvml_backoff *backoff, u64 now_ns)
 {
-	back_off_up_to(backoff, now_ns, LONGEST_DELAY_NS);
+	nvml_back_off_up_to(backoff, now_ns, LONGEST_DELAY_NS);
 }
 
 static void unload(void)
@@ -148,7 +148,7 @@ u32 nvml_library_get(struct gl_gap *gap, u64 now_ns)
 		failure.cause = 0;
 		last_result = load(&failure);
 		if (last_result == NV_ERROR_LIB_RM_VERSION_MISMATCH)
-			back_off_up_to(&retry, now_ns, LONGEST_MISMATCH_DELAY_NS);
+			nvml_back_off_up_to(&retry, now_ns, LONGEST_MISMATCH_DELAY_NS);
 		else if (last_result)
 			nvml_back_off(&retry, now_ns);
 		else

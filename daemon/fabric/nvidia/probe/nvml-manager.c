@@ -47,27 +47,34 @@ static bool is_partitioned(void)
 	return mode == '1' || mode == '2';
 }
 
+/* From Hopper on the links train by themselves, so a GPU without one is broken in any mode. */
 static bool lacks_routes(const struct nvml_gpu *gpu)
 {
-	if (!gpu->fabric.state)
+	if (nvml_is_before_hopper(gpu))
 		return !nvml_has_working_link(gpu) &&
 		       gpu->manager_state != GPULINK_MANAGER_STATE_NOT_NEEDED;
-	return gpu->fabric.state != GPULINK_FABRIC_STATE_COMPLETED ||
-	       nvml_lacks_partition(gpu->fabric.health_mask);
+	return gpu->fabric.state && nvml_has_working_link(gpu) &&
+	       (gpu->fabric.state != GPULINK_FABRIC_STATE_COMPLETED ||
+		nvml_lacks_partition(gpu->fabric.health_mask));
 }
 
-static bool manager_runs(const struct nvml_gpu *gpu)
+static bool manager_serves(const struct nvml_gpu *gpu)
 {
+	if (nvml_is_before_hopper(gpu) && gpu->manager_state)
+		return gpu->manager_state == GPULINK_MANAGER_STATE_READY;
 	return gpu->manager_state >= GPULINK_MANAGER_STATE_STARTING ||
 	       gpu->manager_service == GPULINK_SERVICE_STATE_RUNNING;
 }
 
-void nvml_read_manager(struct nvml_gpu *gpu)
+void nvml_read_manager(struct nvml_gpu *gpu, u64 now_ns)
 {
 	bool was_unassigned = gpu->unassigned;
 
-	gpu->manager_state = rm_manager_state(nvml_driver_branch);
+	/* For a later GPU, the driver's answer means something only beside its registration. */
+	gpu->manager_state = nvml_is_before_hopper(gpu) || gpu->fabric.state ?
+				     rm_manager_state(nvml_driver_branch, now_ns) :
+				     0;
 	gpu->manager_service = service_state();
-	gpu->unassigned = !gpu->mig && manager_runs(gpu) && lacks_routes(gpu) && is_partitioned();
+	gpu->unassigned = !gpu->mig && manager_serves(gpu) && lacks_routes(gpu) && is_partitioned();
 	gpu->mode_changed |= was_unassigned && !gpu->unassigned;
 }

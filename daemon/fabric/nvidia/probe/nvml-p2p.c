@@ -8,6 +8,7 @@
 
 #include "fabric/nvidia/probe/nvml-reader.h"
 
+#define BANDWIDTH_MODE_OFF 1
 #define PERIOD_NS (300 * NSEC_PER_SEC)
 /* A GPU whose links have just changed may be about to hang. */
 #define CALM_NS (3 * NSEC_PER_SEC / 2)
@@ -16,17 +17,17 @@
 
 static u32 query(struct nvml_gpu *gpu, const char *address, bool *ret_allowed)
 {
-	u32 read = NV_P2P_STATUS_OK, write = NV_P2P_STATUS_OK;
+	u32 status = NV_P2P_STATUS_OK;
 	struct nv_device *peer;
 	u32 result = nvml_call(DeviceGetHandleByPciBusId_v2, address, &peer);
 
-	result = result ?:
-			  nvml_call(DeviceGetP2PStatus, gpu->handle, peer, NV_P2P_CAPS_INDEX_READ,
-				    &read);
-	result = result ?:
-			  nvml_call(DeviceGetP2PStatus, gpu->handle, peer, NV_P2P_CAPS_INDEX_WRITE,
-				    &write);
-	*ret_allowed = read == NV_P2P_STATUS_OK && write == NV_P2P_STATUS_OK;
+	if (!result)
+		result = nvml_call(DeviceGetP2PStatus, gpu->handle, peer, NV_P2P_CAPS_INDEX_READ,
+				   &status);
+	if (!result && status == NV_P2P_STATUS_OK)
+		result = nvml_call(DeviceGetP2PStatus, gpu->handle, peer, NV_P2P_CAPS_INDEX_WRITE,
+				   &status);
+	*ret_allowed = status == NV_P2P_STATUS_OK;
 	return result;
 }
 
@@ -49,7 +50,7 @@ static void ask(struct nvml_gpu *gpu, struct nvml_pair *pair, u64 now_ns)
 	if (result ? nvml_unsupported(result) : allowed)
 		pair->backoff = (struct nvml_backoff){ .due_ns = now_ns + PERIOD_NS };
 	else
-		nvml_back_off(&pair->backoff, now_ns);
+		nvml_back_off_up_to(&pair->backoff, now_ns, PERIOD_NS);
 }
 
 void nvml_read_p2p(struct nvml_gpu *gpu, u64 now_ns)
@@ -106,14 +107,47 @@ static struct nvml_pair *get_pair(struct nvml_gpu *gpu, const char *peer)
 	return &pairs[gpu->n_pairs++];
 }
 
-static void follow_pair(struct nvml_pair *pair, const struct gl_report *ours,
-			const struct gl_sampler *peer)
+/*
+ * Without switches, a Hopper's driver waits up to 10 s for a link that has not trained, and logs an
+ * Xid for each link at each turn. Its bridges and boards join GPUs by even numbers of links.
+ */
+static bool may_have_untrained_link(const struct gl_report *from, const struct gl_report *to)
+{
+	const struct gl_link *link;
+	unsigned int direct = 0;
+	bool dropped = false;
+
+	gl_for_each_link(link, from) {
+		direct +=
+			gl_state_works(link->state) && gl_streq(link->peer_device, to->info.device);
+		dropped |= link->peer_kind == GPULINK_KIND_GPU && !gl_state_works(link->state);
+	}
+	return direct && (dropped || direct % 2);
+}
+
+/* The driver refuses these pairs by design. */
+static bool are_kept_apart(const struct gl_device_info *a, const struct gl_device_info *b)
+{
+	return a->partition_mode[0] || b->partition_mode[0] ||
+	       a->fabric.bandwidth_mode != b->fabric.bandwidth_mode ||
+	       a->fabric.bandwidth_mode == BANDWIDTH_MODE_OFF ||
+	       (is_settled(a) && is_settled(b) && a->fabric.clique != b->fabric.clique);
+}
+
+static void follow_pair(struct nvml_pair *pair, const struct nvml_gpu *gpu,
+			const struct gl_report *ours, const struct gl_sampler *peer)
 {
 	const struct gl_report *theirs = &peer->report;
 	unsigned int there = links_towards(ours, theirs), back = links_towards(theirs, ours);
-	bool settled = there && back && is_settled(&ours->info) && is_settled(&theirs->info) &&
-		       ours->info.fabric.clique == theirs->info.fabric.clique;
+	bool apart = are_kept_apart(&ours->info, &theirs->info);
+	bool settled =
+		there && back && !apart && is_settled(&ours->info) && is_settled(&theirs->info);
 
+	if (!nvml_is_before_hopper(gpu))
+		settled &= !may_have_untrained_link(ours, theirs) &&
+			   !may_have_untrained_link(theirs, ours);
+	if (apart)
+		pair->answer = 0;
 	if (!settled || pair->links != there + back)
 		pair->backoff = (struct nvml_backoff){ .due_ns = ours->sampled_ns + CALM_NS };
 	if (!settled)
@@ -149,7 +183,7 @@ void nvml_report_p2p(struct gl_sampler *sampler, struct gl_report *report)
 			pair = get_pair(gpu, peer->device);
 		if (!pair)
 			continue;
-		follow_pair(pair, report, peer);
+		follow_pair(pair, gpu, report, peer);
 		report_pair(pair, report);
 	}
 }

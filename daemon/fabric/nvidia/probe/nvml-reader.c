@@ -95,7 +95,7 @@ static void sweep(struct gl_sampler *sampler, struct nvml_gpu *gpu, bool full)
 		nvml_read_fabric(gpu);
 	if (slow || changed) {
 		nvml_read_modes(gpu);
-		nvml_read_manager(gpu);
+		nvml_read_manager(gpu, sampler->reading_since_ns);
 	}
 	if (slow || came_up)
 		nvml_read_peers(gpu, &sampler->attr);

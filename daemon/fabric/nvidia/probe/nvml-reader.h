@@ -89,6 +89,11 @@ struct nvml_gpu {
 	u64 began_cpu_ns, used_cpu_ns, sweep_cost_ns;
 };
 
+static inline bool nvml_is_before_hopper(const struct nvml_gpu *gpu)
+{
+	return gpu->architecture && gpu->architecture < NV_DEVICE_ARCH_HOPPER;
+}
+
 /* nvml-library.c. The variables are valid between nvml_library_get() and _put(). */
 extern struct nv_functions nvml;
 extern unsigned int nvml_driver_branch; /* such as 580; 0 if not known */
@@ -100,6 +105,7 @@ extern const char *nvml_driver_root;	/* the root of the files that came with the
 u32 nvml_library_get(struct gl_gap *gap, u64 now_ns);
 void nvml_library_put(void);
 void nvml_back_off(struct nvml_backoff *backoff, u64 now_ns);
+void nvml_back_off_up_to(struct nvml_backoff *backoff, u64 now_ns, u64 longest_ns);
 
 /* nvml-errors.c */
 void nvml_explain(struct gl_gap *gap, const char *what, u32 result);
@@ -126,7 +132,7 @@ void nvml_blank_links(struct nvml_links *links);
 bool nvml_has_working_link(const struct nvml_gpu *gpu);
 
 /* nvml-manager.c */
-void nvml_read_manager(struct nvml_gpu *gpu);
+void nvml_read_manager(struct nvml_gpu *gpu, u64 now_ns);
 
 /* nvml-p2p.c. The second needs roster_lock, and @report with its links. */
 void nvml_read_p2p(struct nvml_gpu *gpu, u64 now_ns);

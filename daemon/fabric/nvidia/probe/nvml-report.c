@@ -55,7 +55,8 @@ static bool is_switched_off(const struct gl_sampler *sampler, const struct nvml_
 	if (link->state == GPULINK_LINK_STATE_SLEEP)
 		return gpu->reduced_bandwidth;
 	return (link->state == GPULINK_LINK_STATE_DOWN || link->state_unsupported) &&
-	       (gpu->mig || gpu->unassigned || leads_to_mig(sampler->roster, link));
+	       (gpu->mig || (gpu->unassigned && nvml_is_before_hopper(gpu)) ||
+		leads_to_mig(sampler->roster, link));
 }
 
 static void report_links(const struct gl_sampler *sampler, const struct nvml_links *links,
