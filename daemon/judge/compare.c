@@ -19,7 +19,9 @@ bool node_is_comparable(const struct node *node)
 		if (device_links_are_unknown(gpu))
 			return false;
 	excuses_list(node, &excuses);
-	if (vec_find(excuse, &excuses, excuse->kind == EXCUSE_MIG && excuse->hides))
+	if (vec_find(excuse, &excuses,
+		     excuse->hides &&
+			     (excuse->kind == EXCUSE_MIG || excuse->kind == EXCUSE_UNASSIGNED)))
 		return false;
 	return node->health != HEALTH_UNKNOWN && !node->why_unknown[0];
 }

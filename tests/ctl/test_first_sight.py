@@ -227,6 +227,17 @@ def test_a_profile_that_is_exported_beside_an_fpga_still_counts_links(daemon, ct
     wait_for_line(daemon, ctl, "CRITICAL: link-down")
 
 
+def test_gpus_in_no_active_partition_neither_pass_nor_fail_a_profile(daemon, ctl, tmp_path):
+    node, profile = booted(platforms.hgx_h200()), tmp_path / "site.conf"
+    node.set_manager(mode=1)
+    watch(daemon, node)
+    wait_for_line(daemon, ctl, "OK: ")
+    ctl("baseline export", str(profile))
+    node.await_manager()
+    wait_for_line(daemon, ctl, "OK (unassigned)")
+    assert ctl("check --profile", str(profile), status=3).startswith("UNKNOWN (unassigned)")
+
+
 def test_links_that_mig_hides_make_no_profile_and_pass_none(daemon, ctl, tmp_path):
     node, profile = watch(daemon, booted(platforms.hgx_h200())), tmp_path / "site.conf"
     wait_for_line(daemon, ctl, "OK: ")
