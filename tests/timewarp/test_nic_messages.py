@@ -86,6 +86,9 @@ HARMLESS = [
     "synd 0x10: High temperature",
     "NIC IFC still 7 after 2000ms.",
     "Shutdown was called",
+    # Flow steering has failed to change a rule.
+    "Fatal error during resize",
+    "Fatal error, failed to disconnect matcher",
 ]
 
 

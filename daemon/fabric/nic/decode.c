@@ -56,7 +56,7 @@ static const struct message {
 	{ "*insufficient power*slot", &low_power },
 	{ "High temperature", &hot },
 
-	{ "Fatal error", &fatal },
+	{ "Fatal error # detected", &fatal },
 	{ "*cold reset*required", &fatal },
 	{ "PCI slot*unavailable", &fatal },
 	{ "Health issue*unrecoverable", &fatal },
