@@ -79,7 +79,8 @@ static enum rate_status pcie_status(const struct node *node, const struct link *
 	return link->record.slow_under_load ? STATUS_UNKNOWN : STATUS_OK;
 }
 
-static enum rate_status fabric_status(const struct link *link, const struct link_rate *expected)
+static enum rate_status fabric_status(const struct node *node, const struct link *link,
+				      const struct link_rate *expected)
 {
 	const struct gl_link *seen = &link->seen;
 
@@ -87,8 +88,9 @@ static enum rate_status fabric_status(const struct link *link, const struct link
 		return STATUS_UNKNOWN;
 	if (seen->width && seen->width < expected->width && !link_traits(link)->leaves_node)
 		return STATUS_NARROW;
+	/* A bond is up with its first member, while the others may still be training. */
 	if (link_lacks_member(link) && !link->record.accepted)
-		return STATUS_SLOW;
+		return device_in_grace(node, link->device) ? STATUS_UNKNOWN : STATUS_SLOW;
 	if (!seen->bandwidth)
 		return STATUS_UNKNOWN;
 	return bandwidth_is_below(seen->bandwidth, expected->bandwidth) ? STATUS_SLOW : STATUS_OK;
@@ -102,7 +104,7 @@ static enum rate_status status_against(const struct node *node, const struct lin
 	if (link_traits(link)->uplink)
 		return device_has_pcie_judged(link->device) ? pcie_status(node, link, expected) :
 							      STATUS_UNKNOWN;
-	return link->device->judged ? fabric_status(link, expected) : STATUS_UNKNOWN;
+	return link->device->judged ? fabric_status(node, link, expected) : STATUS_UNKNOWN;
 }
 
 static enum rate_status link_status(const struct node *node, const struct link *link)

@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The history witness: what a link has been seen to do on this node. */
 #include "model/node.h"
+#include "model/problems.h"
 
 /* One false reading must not raise the baseline, which never falls by itself. */
 #define RISE_CONFIRM_NS (3 * NSEC_PER_SEC)
+
+#define MAX_ROUNDED_BANDWIDTH (100000000000ULL / 8)
 
 static u32 witnesses_in_report(const struct link *link)
 {
@@ -55,6 +58,23 @@ static bool rise_needs_confirmation(const struct link *link)
 	       (record->best_bandwidth && seen->bandwidth > record->best_bandwidth);
 }
 
+/*
+ * A RoCE port that has a width in its baseline and reports none now was learned from the RDMA
+ * core's rate, which rounds up to as much as 100 Gb/s. A fall that has been reported was real.
+ */
+static void forget_rounded_rate(const struct node *node, struct link *link)
+{
+	struct link_record *record = &link->record;
+
+	if (!link_traits(link)->leaves_node || !record->best_width || link->seen.width ||
+	    !link->seen.bandwidth)
+		return;
+	record->best_width = record->best_speed = record->former_width = record->former_speed = 0;
+	if (record->best_bandwidth <= MAX_ROUNDED_BANDWIDTH &&
+	    !problem_find(node, FAULT_LINK_DEGRADED, link->id))
+		record->best_bandwidth = 0;
+}
+
 static void learn_rate(const struct node *node, struct link *link)
 {
 	struct link_record *record = &link->record;
@@ -77,6 +97,7 @@ static void learn_rate(const struct node *node, struct link *link)
 void link_learn(struct node *node, struct link *link)
 {
 	link_learn_use(link);
+	forget_rounded_rate(node, link);
 	learn_rate(node, link);
 }
 

@@ -12,7 +12,7 @@ from .entries import KERNEL, file, link, under
 from .nvidia import parts
 from .nvidia.platforms import Builder
 
-MELLANOX, CONNECTX_7, VIRTUAL_FUNCTION = 0x15B3, 0x1021, 0x101E
+MELLANOX, CONNECTX_7, CONNECTX_8, VIRTUAL_FUNCTION = 0x15B3, 0x1021, 0x1023, 0x101E
 INFINIBAND_CLASS, ETHERNET_CLASS = 0x020700, 0x020000
 NO_LID = 0xFFFF
 STATES = {"DOWN": 1, "INIT": 2, "ARMED": 3, "ACTIVE": 4}
@@ -36,6 +36,8 @@ ROCE_COUNTERS = (
 STATISTICS = (
     "tx_bytes", "rx_bytes", "tx_packets", "rx_packets", "rx_crc_errors", "tx_dropped", "rx_dropped",
 )  # fmt: skip
+# By gpulink's names. Only timewarp can read these.
+ETHTOOL_COUNTERS = "pause_sent", "pause_received", "pfc_sent3", "pfc_received3"
 
 
 class Model(NamedTuple):
@@ -98,6 +100,8 @@ class Nic:
         # If its interface is a bond: the link status of each by name, the rates that differ from
         # the port's, and those that have a link and are not in use.
         self.members, self.member_rates, self.backups = {}, {}, ()
+        self.bond_mode, self.bond_monitors_links = "802.3ad 4", True
+        self.representors = {}  # In switchdev mode: how often the link of each has dropped.
         node.other_parts.append(self)
 
     def __repr__(self):
@@ -146,6 +150,8 @@ class Nic:
         )
         if self.model and self.model.asks_ethtool:
             gigabits, width = rate_from_ethtool(self.gigabits * self._has_link(), self.kernel)
+        elif self.layer == "Ethernet" and gigabits / width > 100 and self.kernel != "7.2":
+            gigabits, width = 40, 4  # What mlx5 says of a link mode that it does not know.
         return f"{gigabits} Gb/sec ({width}X {LANE_NAMES[gigabits / width]})"
 
     def _port_files(self):
@@ -162,7 +168,8 @@ class Nic:
         mlx5_counters = TRANSPORT_COUNTERS + ROCE_COUNTERS * (self.layer == "Ethernet")
         for name in self.model.hw_counters if self.model else mlx5_counters:
             values[f"hw_counters/{name}"] = self.counts[name]
-        if self.layer == "Ethernet" and self.interface:
+        # mlx5 has no GIDs in switchdev mode.
+        if self.layer == "Ethernet" and self.interface and (self.model or not self.representors):
             values["gid_attrs/ndevs/0"] = self.interface
         return values
 
@@ -171,20 +178,25 @@ class Nic:
 
     def _member_files(self, member):
         up = self.members[member] == "up"
+        status = self.members[member] if self.bond_monitors_links else "up"
+        active = status == "up" and member not in self.backups
         return {
-            "bonding_slave/mii_status": self.members[member],
-            "bonding_slave/state": "active" if up and member not in self.backups else "backup",
+            "operstate": "down" if self.members[member] == "down" else "up",
+            "bonding_slave/mii_status": status,
+            "bonding_slave/state": "active" if active else "backup",
             "speed": self.member_rates.get(member, self.gigabits) * 1000 if up else -1,
         }
 
     def _speed(self):
         members = [self._member_files(member) for member in self.members]
         speeds = [each["speed"] for each in members if each["bonding_slave/state"] == "active"]
-        return sum(speeds) if members else self.gigabits * 1000
+        return sum(max(speed, 0) for speed in speeds) if members else self.gigabits * 1000
 
     def _interface_files(self):
-        up = self.state == "ACTIVE"
+        # An iWARP port is INIT until its interface has an IP address.
+        up = self.state == "ACTIVE" or (self.layer, self.state) == ("Ethernet", "INIT")
         return {
+            "ethtool": "\n".join(f"{name} {self.counts[name]}" for name in ETHTOOL_COUNTERS),
             "operstate": "up" if up else "down",
             "carrier": int(up),
             "carrier_down_count": self.counts["link_downed"],
@@ -195,6 +207,14 @@ class Nic:
             "flags": "0x1003",
             "dev_port": 0,
             **{f"statistics/{name}": self.counts[name] for name in STATISTICS},
+        }
+
+    def _representor_files(self, name):
+        """bnxt derives an address and calls it permanent. udev replaces mlx5's random one."""
+        return self._interface_files() | {
+            "carrier_down_count": self.representors[name],
+            "address": (b"\2\0" + zlib.crc32(name.encode()).to_bytes(4)).hex(":"),
+            "addr_assign_type": 0 if self.model else 3,
         }
 
     def _class_device(self, class_name, name, values):
@@ -225,8 +245,10 @@ class Nic:
             return entries
         for member in self.members:
             entries |= self._class_device("net", member, self._member_files(member))
-        bonding = {"bonding/slaves": " ".join(self.members)} if self.members else {}
-        files = self._interface_files() | bonding
+        for name in self.representors:
+            entries |= self._class_device("net", name, self._representor_files(name))
+        bonding = {"bonding/slaves": " ".join(self.members), "bonding/mode": self.bond_mode}
+        files = self._interface_files() | (bonding if self.members else {})
         return entries | self._class_device("net", self.interface, files)
 
     def set(self, **values):

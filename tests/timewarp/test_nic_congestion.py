@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
-"""A port that retransmits or times out far more than siblings that are as busy."""
+"""A port that retransmits, times out or pauses far more than siblings that are as busy."""
 
 import random
 
@@ -65,6 +65,54 @@ def test_what_is_no_outlier(warp, loads):
     warp.watch(rails.of_model(None))
     spend(warp, 15, *loads)
     warp.expect()
+
+
+def spend_pausing(warp, minutes, traffic, counter, first, others):
+    """All ports are busy. The first counts `first` of `counter` in a minute."""
+    for _ in range(minutes):
+        with warp.node.batch():
+            for index, nic in enumerate(warp.node.nics):
+                nic.count(**{traffic: BUSY, counter: others if index else first})
+        warp.run(1)
+        warp.ask("jump", 59)
+
+
+@pytest.mark.parametrize(
+    "traffic, counter, others, words",
+    [
+        ("port_xmit_data", "pfc_received3", 1000, "received pauses"),
+        ("port_rcv_data", "pause_sent", 0, "sent pauses"),
+        ("port_xmit_data", "pfc_received3", 200_000, None),
+        ("port_xmit_data", "pfc_sent3", 0, None),
+    ],
+    ids=["paused", "pausing", "all-alike", "siblings-receive-nothing"],
+)
+def test_pauses(warp, traffic, counter, others, words):
+    nic = warp.watch(rails.of_model(None)).nics[0]
+    spend_pausing(warp, 14, traffic, counter, 10**6, others)
+    assert warp.problems() == [("link-errors", nic.link_id, "pause-outlier")] * bool(words)
+    assert all(words in event.message for event in warp.events)
+
+
+def test_the_pauses_of_siblings_that_pods_own_are_unknown_and_not_zero(warp):
+    node = warp.watch(rails.of_model(None))
+    for nic in node.nics[1:]:
+        nic.set(interface_is_hidden=True)
+    spend_pausing(warp, 14, "port_xmit_data", "pfc_received3", 10**6, 10**6)
+    warp.expect()
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [{}, {"nics_per_switch": 0, "lone": 8, "gigabits": 200}],
+    ids=["in-another-place", "of-another-rate"],
+)
+def test_storage_nics_are_not_compared_with_the_rails(warp, layout):
+    node = warp.watch(rails.hgx(rails.ROCE, storage=2, **layout))
+    node.nics = node.storage + node.nics
+    spend(warp, 13, LOSSY, LOSSY, CALM)
+    warp.expect()
+    assert {warp.describe()["devices"][nic.address]["role"] for nic in node.nics} == {"fabric"}
 
 
 def test_it_yields_to_a_silence_an_acknowledgement_and_the_quiet_time(warp):

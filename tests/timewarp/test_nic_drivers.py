@@ -2,6 +2,7 @@
 """What each NIC's driver really says in the kernel's common files, and what reading them costs."""
 
 import json
+import sqlite3
 
 import pytest
 
@@ -34,6 +35,76 @@ def test_a_roce_port_has_the_rate_of_its_interface(warp, kernel, rate):
     nic.set(gigabits=rate // 2).blink()
     warp.run(4)
     assert warp.problems() == [("link-degraded", nic.link_id, "port-rate-reduced")]
+
+
+def test_a_link_mode_that_mlx5_does_not_know_has_the_rate_of_its_interface(warp):
+    node = platforms.pcie_only()
+    options = {"layer": "Ethernet", "gigabits": 800, "product": network.CONNECTX_8}
+    nic = network.add_lone_nic(node, 0x40, "mlx5_0", "net0", **options)
+    warp.watch(node)
+    assert gigabits(link_of(warp, nic)) == 800
+    warp.reads()
+    warp.run(20)
+    assert nic.rtnl_locks(warp.reads()) <= 3
+    nic.set(interface_is_hidden=True)
+    warp.run(15)
+    warp.expect()
+    nic.set(gigabits=400)
+    warp.run(4)
+    assert warp.problems() == [("link-degraded", nic.link_id, "port-rate-reduced")]
+
+
+def store_baseline_from_rate(warp, nic, rate):
+    """As an earlier release did, which read every port's `rate`."""
+    with warp.stopped():
+        (path,) = (warp.directory / "state").glob("*.db")
+        db = sqlite3.connect(path)
+        with db:
+            db.execute(
+                "UPDATE links SET best_width = 4, best_speed = ?, best_bandwidth = ?"
+                " WHERE device = ? AND name = 'rdma1'",
+                (rate * 250, rate * 10**9 // 8, nic.address),
+            )
+        db.close()
+    warp.run(4)
+
+
+def test_a_stored_baseline_that_the_kernel_rounded_up_gives_way(warp):
+    nic = warp.watch(rails.of_model(IRDMA, 2, gigabits=50, kernel="6.1")).nics[0]
+    store_baseline_from_rate(warp, nic, 100)
+    warp.expect()
+    assert link_of(warp, nic)["baseline_bandwidth"] == 50e9 / 8
+
+
+@pytest.mark.parametrize("rate, seconds", [(100, 4), (400, 0)], ids=["reported", "never-rounded"])
+def test_a_stored_baseline_that_the_port_has_really_fallen_from_stands(warp, rate, seconds):
+    nic = warp.watch(rails.of_model(IRDMA, 2, gigabits=rate)).nics[0]
+    nic.set(gigabits=rate // 2).blink()
+    warp.run(seconds)
+    store_baseline_from_rate(warp, nic, rate)
+    assert warp.problems() == [("link-degraded", nic.link_id, "port-rate-reduced")]
+
+
+def test_a_representor_is_not_the_ports_interface(warp):
+    node = rails.of_model(None, 2)
+    nic = node.nics[0].set(representors={"eth0": 0})
+    warp.watch(node)
+    warp.run(2)
+    nic.set(representors={"eth0": 1})
+    warp.run(3)
+    warp.expect()
+    assert link_of(warp, nic)["interface"] == nic.interface
+
+
+def test_an_iwarp_port_is_soon_seen_to_have_its_address_again(warp):
+    nic = warp.watch(rails.of_model(IRDMA, 2)).nics[0]
+    for state, event in ("INIT", "link-down"), ("ACTIVE", "link-up"):
+        for _ in range(8):
+            warp.wait(1800)
+        nic.set(state=state)
+        warp.wait(60)
+        warp.run()
+        warp.expect((event, nic.link_id))
 
 
 @pytest.mark.parametrize("kernel", ["6.1", "6.12"])
@@ -120,10 +191,11 @@ UP = {"reth0": "up", "reth1": "up"}
     [
         ({"members": UP | {"reth1": "going back"}}, "bond-member-down"),
         ({"members": {"reth0": "up"}}, "bond-member-down"),
+        ({"members": UP | {"reth1": "down"}, "bond_monitors_links": False}, "bond-member-down"),
         ({"backups": ["reth1"]}, "bond-member-down"),
         ({"member_rates": {"reth1": 100}}, "port-rate-reduced"),
     ],
-    ids=["not-back-yet", "gone", "dropped-by-lacp", "slow"],
+    ids=["not-back-yet", "gone", "without-miimon", "dropped-by-lacp", "slow"],
 )
 def test_each_member_of_a_bond_counts(warp, model, fault, reason):
     node = rails.of_model(model, 2, gigabits=200)
@@ -136,6 +208,21 @@ def test_each_member_of_a_bond_counts(warp, model, fault, reason):
     nic.set(members=UP, backups=(), member_rates={})
     warp.run(13)
     assert warp.problems() == []
+
+
+def test_a_member_may_join_late_after_a_boot_and_a_known_fault_stays_open(warp):
+    node = rails.of_model(None, 2)
+    nic = node.nics[0].set(interface="bond0", members=UP)
+    warp.watch(node)
+    short = [("link-degraded", nic.link_id, "bond-member-down")]
+    for problems in [], short:
+        with warp.rebooted():
+            nic.set(members=UP | {"reth1": "down"})
+        warp.run(5)
+        assert warp.problems() == problems
+        warp.wait(300)
+        warp.run(3)
+        warp.expect(*[short[0][:2]] * (not problems))
 
 
 def test_a_bond_may_have_a_member_stand_by_and_does_not_outrank_the_rails(warp):

@@ -42,6 +42,14 @@ def test_an_address_that_is_assigned_or_zero_is_no_identity(warp):
     warp.expect()
 
 
+def test_a_representor_is_not_the_card(warp):
+    nic = warp.watch(rails.of_model(BNXT, 2)).nics[0]
+    for representors in {"eth0": 0}, {}:
+        nic.set(representors=representors)
+        warp.run(12)
+    warp.expect()
+
+
 def test_a_guest_trusts_a_guid_and_not_a_mac_address(warp):
     node = rails.of_model(BNXT, 2)
     passed_through = network.add_lone_nic(node, 0x40, "mlx5_0", "ib0")

@@ -72,7 +72,8 @@ static double growth(const struct node *node, const struct link *link, u32 count
 {
 	u64 before = congestion(link)->totals[counter], now = link->counters.total[counter];
 
-	if (before == GL_ABSENT || now == GL_ABSENT || now < before)
+	/* A total outlasts its counter, as when a pod takes the interface. */
+	if (link->seen.counters[counter] == GL_ABSENT || before == GL_ABSENT || now < before)
 		return -1;
 	return (double)(now - before) * WINDOW_NS /
 	       (double)max(node->time.now_ns - congestion(link)->since_ns, (s64)WINDOW_NS);
@@ -100,11 +101,14 @@ static bool is_comparable(const struct node *node, const struct link *link)
 	       growth(node, link, GL_COUNTER(DOWN_EVENTS)) <= 0;
 }
 
-static bool is_sibling(const struct link *link, const struct link *other)
+/* NICs for storage may be of the rails' model, but have another network and another load. */
+static bool is_sibling(const struct node *node, const struct link *link, const struct link *other)
 {
 	return other != link && link_is_nic_port(other) && other->record.expected &&
 	       devices_alike(link->device, other->device) &&
-	       gl_streq(link->seen.link_layer, other->seen.link_layer);
+	       gl_streq(link->seen.link_layer, other->seen.link_layer) &&
+	       link->baseline.bandwidth == other->baseline.bandwidth &&
+	       nic_is_beside_a_gpu(node, link->device) == nic_is_beside_a_gpu(node, other->device);
 }
 
 enum standing {
@@ -122,7 +126,7 @@ static enum standing compare(const struct node *node, const struct link *link,
 	const struct link *other;
 
 	node_for_each_link(other, node) {
-		if (!is_sibling(link, other))
+		if (!is_sibling(node, link, other))
 			continue;
 		siblings++;
 		if (!is_comparable(node, other) || count_sign(node, other, sign) < 0 ||

@@ -30,7 +30,6 @@ void nic_read_permanent_address(struct gl_attr *attr, struct nic *nic, const cha
 	if (gl_attr_read(attr, NET_CLASS "/%s/address", interface))
 		return;
 	take_identity(attr, nic->mac);
-	if (gl_attr_read(attr, NET_CLASS "/%s/addr_assign_type", interface) ||
-	    !gl_streq(attr->data, "0\n"))
+	if (!interface_has_permanent_address(attr, interface))
 		nic->mac[0] = '\0';
 }

@@ -25,6 +25,16 @@ bool interface_is_switched_off(struct gl_attr *attr, const char *interface)
 	       !(flags & IFF_UP);
 }
 
+bool interface_has_permanent_address(struct gl_attr *attr, const char *interface)
+{
+	return reads_as(attr, interface, "addr_assign_type", "0\n");
+}
+
+bool interface_is_bond_member(struct gl_attr *attr, const char *interface)
+{
+	return !gl_attr_read(attr, NET_CLASS "/%s/bonding_slave/state", interface);
+}
+
 /* The operational state can be a second behind the carrier, but the count of changes is not. */
 bool interface_has_changed(struct gl_attr *attr, const char *interface,
 			   struct interface_watch *watch)
@@ -70,7 +80,9 @@ bool bond_has_changed(struct gl_attr *attr, struct bond *bond)
 
 	bond->up = bond->active = 0;
 	for (unsigned int i = 0; i < bond->n_members; i++) {
-		if (!reads_as(attr, bond->members[i], "bonding_slave/mii_status", "up\n"))
+		/* A bond that does not monitor its links calls every member up. */
+		if (!reads_as(attr, bond->members[i], "bonding_slave/mii_status", "up\n") ||
+		    reads_as(attr, bond->members[i], "operstate", "down\n"))
 			continue;
 		bond->up |= BIT(i);
 		if (reads_as(attr, bond->members[i], "bonding_slave/state", "active\n"))

@@ -9,12 +9,17 @@
 #define VENDOR_HABANA 0x1da3
 #define VENDOR_PENSANDO 0x1dd8
 
+#define CONNECTX .own_rate = true, .own_guid = true, .embeds_switch = true
 #define SLINGSHOT_DEAD (SOURCE_INTERFACE_TRAFFIC | SOURCE_INTERFACE_CRC)
 
 const struct nic_model *find_nic_model(u32 vendor, u32 product)
 {
 	static const struct nic_model models[] = {
-		{ VENDOR_MELLANOX, .own_rate = true, .own_guid = true, .embeds_switch = true },
+		{ VENDOR_MELLANOX, 0x1023, CONNECTX, .newer_link_modes = true }, /* ConnectX-8 */
+		{ VENDOR_MELLANOX, 0x1025, CONNECTX, .newer_link_modes = true }, /* ConnectX-9 */
+		{ VENDOR_MELLANOX, 0x1027, CONNECTX, .newer_link_modes = true }, /* ConnectX-10 */
+		{ VENDOR_MELLANOX, 0xa2df, CONNECTX, .newer_link_modes = true }, /* BlueField-4 */
+		{ VENDOR_MELLANOX, CONNECTX },
 		{ VENDOR_BROADCOM, .dead_sources = SOURCE_INFINIBAND_LINK },
 		{ VENDOR_PENSANDO, .dead_sources = SOURCE_INTERFACE_CRC },
 		{ VENDOR_AMAZON, .own_rate = true, .stateless = true },

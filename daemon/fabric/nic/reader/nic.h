@@ -49,8 +49,8 @@ struct nic_model {
 	bool own_guid;	       /* its node GUID is the card's, on any link layer */
 	bool embeds_switch;    /* it may list a port for each virtual function */
 	bool stateless;	       /* its ports are always ACTIVE */
-	bool active_when_open; /* ACTIVE means enabled, and only the physical state tells of a link
-				*/
+	bool active_when_open; /* ACTIVE means enabled, with or without a link */
+	bool newer_link_modes; /* it has link modes that mlx5 in a long-term kernel does not know */
 };
 
 /* Never NULL. */
@@ -87,6 +87,8 @@ struct bond {
 };
 
 bool interface_is_switched_off(struct gl_attr *attr, const char *interface);
+bool interface_has_permanent_address(struct gl_attr *attr, const char *interface);
+bool interface_is_bond_member(struct gl_attr *attr, const char *interface);
 /* Updates @watch, without a lock or a call into the driver. */
 bool interface_has_changed(struct gl_attr *attr, const char *interface,
 			   struct interface_watch *watch);
@@ -124,6 +126,7 @@ struct port {
 	struct interface_watch watch;
 	struct bond bond;
 	char interface_reason[GL_ID_SIZE]; /* why its interface is down */
+	u64 ethtool_counters[GL_COUNTERS];
 
 	struct backoff state_backoff, detail_backoff, rate_backoff;
 	struct backoff reason_backoff, ethtool_backoff;

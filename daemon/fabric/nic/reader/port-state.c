@@ -13,6 +13,7 @@
 /* A costly port is also read now and then, in case its interface does not show a change. */
 #define RECHECK_MIN_NS (1 * NSEC_PER_SEC)
 #define RECHECK_MAX_NS (30 * MINUTE_NS)
+#define RECHECK_WITH_LINK_MAX_NS MINUTE_NS
 #define RECHECK_FACTOR 4
 
 bool port_is_idle(const struct port *port)
@@ -43,6 +44,14 @@ static bool state_is_due(struct gl_sampler *sampler, struct port *port)
 	       port->now_ns >= port->state_due_ns;
 }
 
+/* A read logs nothing if there is a link, and an iWARP port follows its IP addresses too. */
+static u64 longest_recheck_ns(const struct port *port)
+{
+	bool has_link = gl_streq(port->watch.state, "up\n") && !port->bond.n_members;
+
+	return has_link ? RECHECK_WITH_LINK_MAX_NS : RECHECK_MAX_NS;
+}
+
 /* Returns whether the port has come up, gone down or become unreadable. */
 static bool read_state(struct gl_sampler *sampler, const struct port_class *class,
 		       struct port *port)
@@ -60,7 +69,7 @@ static bool read_state(struct gl_sampler *sampler, const struct port_class *clas
 
 	port->state_period_ns =
 		min(max(changed ? 0 : RECHECK_FACTOR * port->state_period_ns, (u64)RECHECK_MIN_NS),
-		    (u64)RECHECK_MAX_NS);
+		    longest_recheck_ns(port));
 	port->state_due_ns = port->now_ns + port->state_period_ns;
 
 	if (!changed && !(up ? sampler->full_round : sampler->slow_round)) {
@@ -121,7 +130,8 @@ static void update_rate(struct gl_sampler *sampler, const struct port_class *cla
 			struct port *port, bool changed)
 {
 	struct gl_link *link = &port->link;
-	bool seldom = (port->costly || port->bond.n_members) && link->bandwidth;
+	/* A rate without a width is from an interface's speed, which takes the RTNL lock. */
+	bool seldom = link->bandwidth && !link->width;
 
 	if (!changed && !(seldom ? sampler->full_round : sampler->slow_round))
 		return;

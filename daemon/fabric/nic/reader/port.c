@@ -139,11 +139,12 @@ static void read_ethtool_counters(struct port *port)
 	const struct nic_services *services = nic_services();
 
 	port->ethtool_due_ns = port->now_ns + ETHTOOL_PERIOD_NS;
+	gl_counters_clear(port->ethtool_counters);
 	if (services && port_has_ethernet_interface(port) &&
 	    port_may_try(port, &port->ethtool_backoff))
 		port_note_result(
 			port, &port->ethtool_backoff,
-			services->read_counters(port->place.interface, port->link.counters));
+			services->read_counters(port->place.interface, port->ethtool_counters));
 }
 
 static struct port *get_port(struct nic_state *state, unsigned int index)
@@ -157,6 +158,7 @@ static struct port *get_port(struct nic_state *state, unsigned int index)
 	if (port->place.number != place->number) {
 		memset(port, 0, sizeof(*port));
 		gl_counters_clear(port->link.counters);
+		gl_counters_clear(port->ethtool_counters);
 	}
 	port->place = *place;
 	port->model = state->nic.model;
@@ -285,9 +287,12 @@ static void report_port(struct gl_report *report, const struct port_class *class
 	add_optional_failure(report, "ethtool", &port->ethtool_backoff);
 	for (unsigned int i = 0; i < class->n_sources; i++)
 		add_optional_failure(report, "port_counters", &port->sources[i]);
-	for (u32 counter = 1; counter < GL_COUNTERS; counter++)
+	for (u32 counter = 1; counter < GL_COUNTERS; counter++) {
+		if (port->ethtool_counters[counter] != GL_ABSENT)
+			link->counters[counter] = port->ethtool_counters[counter];
 		if (gl_link_saturated(link, counter))
 			add_saturation(report, link, counter);
+	}
 }
 
 static void add_unsupported(struct gl_report *report, const char *source, const char *why)

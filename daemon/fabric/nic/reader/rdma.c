@@ -215,6 +215,13 @@ static int read_physical_state(struct gl_attr *attr, struct port *port)
 	return 0;
 }
 
+static int read_interface_rate(struct gl_attr *attr, struct port *port)
+{
+	if (!port->place.interface[0])
+		return -ENOENT;
+	return interface_read_bandwidth(attr, port->place.interface, &port->link.bandwidth);
+}
+
 /* "400 Gb/sec (4X NDR)", "2.5 Gb/sec (1X SDR)" */
 static int read_own_rate(struct gl_attr *attr, struct port *port)
 {
@@ -224,6 +231,10 @@ static int read_own_rate(struct gl_attr *attr, struct port *port)
 
 	if (ret)
 		return ret;
+	/* mlx5 says this of any Ethernet link mode that it does not know. */
+	if (port->model->newer_link_modes && gl_streq(port->link.link_layer, "ethernet") &&
+	    gl_streq(attr->data, "40 Gb/sec (4X QDR)\n"))
+		return read_interface_rate(attr, port);
 	if (!gl_text_number(&text, 10, &gigabits) || gigabits > U16_MAX)
 		return -EBADMSG;
 	megabits = gigabits * 1000 + (gl_text_take(&text, ".5") ? 500 : 0);
@@ -245,11 +256,7 @@ static int read_rate(struct gl_attr *attr, struct port *port)
 {
 	if (port->bond.n_members)
 		return bond_read_slowest_member(attr, &port->bond, &port->link.bandwidth);
-	if (!port->costly)
-		return read_own_rate(attr, port);
-	return port->place.interface[0] ? interface_read_bandwidth(attr, port->place.interface,
-								   &port->link.bandwidth) :
-					  -ENOENT;
+	return port->costly ? read_interface_rate(attr, port) : read_own_rate(attr, port);
 }
 
 static const struct port_class rdma_ports = {

@@ -195,6 +195,27 @@ static void find_bond(const struct nic *nic, struct nic_port *port)
 		gl_set_string(port->interface, gl_attr_basename(&attr));
 }
 
+/* In switchdev mode a function also has representors, to which mlx5 gives random addresses. */
+static void find_own_interface(struct nic_port *port, const struct class_entry *device,
+			       const struct class_entries *interfaces)
+{
+	const struct class_entry *interface;
+
+	for_each_entry(interface, interfaces)
+	{
+		bool is_uplink;
+
+		if (!same_function(device, interface) || port_number(interface) != port->number)
+			continue;
+		is_uplink = interface_has_permanent_address(&attr, interface->name) ||
+			    interface_is_bond_member(&attr, interface->name);
+		if (is_uplink || !port->interface[0])
+			gl_set_string(port->interface, interface->name);
+		if (is_uplink)
+			return;
+	}
+}
+
 static void find_rdma_ports(struct nic *nic, const struct class_entry *device,
 			    struct class_entries *interfaces)
 {
@@ -221,12 +242,8 @@ static void find_rdma_ports(struct nic *nic, const struct class_entry *device,
 				port, gl_attr_read(&attr, "%s/%u/gid_attrs/ndevs/0", path, i + 1));
 		if (is_of_other_nic(nic, device, interfaces, port->interface))
 			port->interface[0] = '\0';
-		for_each_entry(interface, interfaces)
-		{
-			if (!port->interface[0] && same_function(device, interface) &&
-			    port_number(interface) == port->number)
-				gl_set_string(port->interface, interface->name);
-		}
+		if (!port->interface[0])
+			find_own_interface(port, device, interfaces);
 		find_bond(nic, port);
 		for_each_entry(interface, interfaces)
 		{
@@ -323,6 +340,7 @@ static u32 identify(struct nic *nic)
 static void find_identity(struct nic *nic, u32 kind, const struct class_entry *first,
 			  const struct class_entries *interfaces, bool has_rdma)
 {
+	const struct nic_port *port = find_port(nic, 1);
 	const struct class_entry *interface;
 
 	if (kind != GPULINK_KIND_NIC || !first->address[0] ||
@@ -330,11 +348,13 @@ static void find_identity(struct nic *nic, u32 kind, const struct class_entry *f
 		return;
 	if (has_rdma)
 		nic_read_guid(&attr, nic);
-	if (nic->guid[0] || (has_rdma && nic->model->own_guid))
+	if (!port || nic->guid[0] || (has_rdma && nic->model->own_guid))
 		return;
+	/* Only the port's own interface counts: bnxt's representors claim permanent addresses too.
+	 */
 	for_each_entry(interface, interfaces)
 	{
-		if (!nic->mac[0] && same_function(first, interface) && port_number(interface) == 1)
+		if (same_function(first, interface) && gl_streq(interface->name, port->interface))
 			nic_read_permanent_address(&attr, nic, interface->name);
 	}
 }
