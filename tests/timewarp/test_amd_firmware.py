@@ -12,6 +12,7 @@ from sim.amd.platforms import Builder
 
 HOUR = 3600
 HANDFUL = 10
+EHWPOISON = 133
 full = pytest.mark.full
 
 
@@ -99,6 +100,39 @@ def test_one_timeout_is_no_stall(warp):
         warp.run(5)
         assert warp.describe()["health"] == "ok"
     warp.expect()
+
+
+def test_an_smu_that_is_busy_once_is_asked_again_at_the_next_sample(warp):
+    node = warp.watch(pair(parts.MI300X))
+    node.hang_smu(1, errno.EBUSY)
+    warp.ask("sample")
+    warp.run(0.01)
+    assert warp.describe()["health"] == "unknown"
+    node.hang_smu(1, 0)
+    warp.run(0.3)
+    assert warp.describe()["health"] == "ok"
+    warp.expect()
+
+
+def test_a_table_of_all_ones_is_a_stall(warp):
+    stalled(warp, warp.watch(pair(parts.MI300X)), error=EHWPOISON)
+
+
+def test_a_fatal_error_is_a_stall_only_if_no_reset_follows(warp):
+    node = warp.watch(pair(parts.MI300X))
+    node.hang_smu(1, errno.EACCES)
+    warp.run(20)
+    warp.expect()
+    warp.run(20)
+    warp.expect(("device-stalled", node.addresses[1]))
+
+
+def test_a_drop_next_to_a_hung_smu_is_seen_from_the_far_end(warp):
+    node = warp.watch(platforms.mi300a())
+    stalled(warp, node)
+    node.drop_cable(0, 1)
+    warp.run(1)
+    warp.expect(("link-down", node.link_ids(0, 1)[0]))
 
 
 def test_a_lost_gpu_is_left_alone_and_is_not_stalled_when_it_returns(warp):

@@ -19,11 +19,14 @@ static bool is_refusal(int error)
 	return error == -EPERM || error == -EBUSY;
 }
 
-/* EBUSY is also the answer of a busy SMU, and EACCES means that a fatal error is pending. */
+/*
+ * EBUSY is also the answer of a busy SMU. EACCES means that a fatal error is pending,
+ * and EHWPOISON that the table has come back as all ones.
+ */
 static bool may_be_from_firmware(int error)
 {
 	return error == -ETIME || error == -ETIMEDOUT || error == -EREMOTEIO || error == -EIO ||
-	       error == -EINVAL || error == -EBUSY || error == -EACCES;
+	       error == -EINVAL || error == -EBUSY || error == -EACCES || error == -EHWPOISON;
 }
 
 /* In a reset the driver refuses this file as it does gpu_metrics, but it comes from memory. */
@@ -34,7 +37,12 @@ static int check_access(struct gl_attr *attr, const char *address)
 
 static void back_off(struct gl_firmware *firmware, int error, u64 now_ns)
 {
+	/* A busy SMU answers at once, and asks to be tried again. */
+	bool try_again = error == -EBUSY && !firmware->error;
+
 	firmware->error = error;
+	if (try_again)
+		return;
 	firmware->delay_ns = min(firmware->delay_ns * DELAY_FACTOR, (u64)MAX_DELAY_NS);
 	firmware->delay_ns = max(firmware->delay_ns, (u64)FIRST_DELAY_NS);
 	firmware->retry_ns = now_ns + firmware->delay_ns;
@@ -141,6 +149,8 @@ bool gl_firmware_stalled(struct gl_sampler *sampler)
 {
 	struct gl_amdgpu *gpu = sampler->state;
 	struct gl_firmware *firmware = &gpu->firmware;
+	/* After a fatal error the driver collects the hive's errors before it resets. */
+	u64 patience_ns = FIRST_DELAY_NS * (firmware->error == -EACCES ? DELAY_FACTOR : 1);
 
 	if (!firmware->error)
 		return false;
@@ -150,5 +160,5 @@ bool gl_firmware_stalled(struct gl_sampler *sampler)
 		retry_at_once(firmware);
 
 	return sampler->report.info.flags & GPULINK_REPORT_FLAGS_STALLED ||
-	       (firmware->delay_ns > FIRST_DELAY_NS && firmware->error != -EACCES);
+	       firmware->delay_ns > patience_ns;
 }

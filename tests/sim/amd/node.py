@@ -173,7 +173,8 @@ class AmdNode(Node):
         """Until a reset, or until this is called with an `error` of 0.
 
         ETIME is an SMU that is silent, EREMOTEIO one that the driver has given up, and EIO either
-        on an MI50. EBUSY is one that answers that it is busy.
+        on an MI50. EBUSY is one that answers that it is busy. With EACCES the driver holds messages
+        back after a fatal error, and with EHWPOISON the table has come back as all ones.
         """
         self.gpu(gpu).smu_errno = error
         self._changed(self.gpu(gpu))
