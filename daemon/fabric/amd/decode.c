@@ -92,7 +92,6 @@ static const struct message {
 	{ "xgmi reset*failed", &reset_failed },
 	{ "PCIe error recovery failed", &reset_failed },
 	{ "pci_channel_io_perm_failure", &reset_failed },
-	{ "PCI error: detected callback, state(3)", &reset_failed },
 	{ "PCI error: detected", &hint },
 	{ "No support for XGMI hive", &hint },
 	{ "GPU recovery disabled", &hint },
