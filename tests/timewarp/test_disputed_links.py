@@ -91,6 +91,19 @@ def test_traffic_that_is_counted_late_does_not_veto_a_drop(warp):
     warp.expect()
 
 
+def test_traffic_that_is_counted_late_and_one_brief_return_do_not_end_an_outage(warp):
+    node, link = watch(warp)
+    just_before_a_sample(warp)
+    node.drop_cable(0, 1, one_end=True)
+    warp.run(0.006)
+    node.send(1, 0, 40_000)
+    warp.run(1)
+    warp.expect(("link-down", link))
+    node.send(1, 0, 40_000)
+    warp.run(10)
+    warp.expect()
+
+
 @pytest.mark.parametrize(
     ("sender", "kilobytes"),
     [(1, 100), (1, 2**40), (0, KB_PER_SECOND // 4)],
@@ -126,6 +139,18 @@ def test_a_link_that_revision_1_9_leaves_up_at_both_ends_is_disabled_if_nothing_
     node.mend_cable(0, 1)
     load(warp, node, 1)
     warp.expect(("link-up", link))
+
+
+@pytest.mark.parametrize("idle_kb", [0, 2])
+def test_counters_that_have_never_shown_traffic_arriving_are_no_witness(warp, idle_kb):
+    node, _ = watch(warp, metrics="1.9")
+    node.send(1, 0, idle_kb)
+    warp.run(1)
+    for _ in range(12):
+        node.cable(1, 0).sent_kb += KB_PER_SECOND // 4
+        node.tick()
+        warp.run(0.25)
+    warp.expect()
 
 
 def test_a_far_end_whose_table_is_frozen_is_no_witness(warp):

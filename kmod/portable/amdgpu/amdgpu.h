@@ -77,7 +77,7 @@ struct gl_delivery {
 	u64 timestamp, renewed_ns; /* the firmware's, and when a sample found it changed */
 	u64 received_kb[GL_XGMI_PORTS];
 	struct gl_port_delivery {
-		bool started, dead;
+		bool dead;
 		u64 sent_kb, arrived_kb; /* when something last arrived at either end */
 		u64 losing_since_ns;
 	} ports[GL_XGMI_PORTS];
@@ -114,8 +114,7 @@ struct gl_amdgpu {
 	struct gl_delivery delivery;
 };
 
-/* Reads gpu_metrics unless the firmware has lately failed, and finds out if the GPU is resetting.
- */
+/* Reads gpu_metrics unless the firmware has lately failed. Also finds out about a reset. */
 void gl_firmware_read(struct gl_amdgpu *gpu, struct gl_attr *attr, const char *address, u64 now_ns);
 
 /* Whether the firmware keeps failing. Call it for each report. */

@@ -3,7 +3,8 @@
  * For revision 1.9 the driver never clears its table, and skips the status of a
  * disabled link, which therefore still says up. If the far end is disabled too,
  * only the traffic can tell: much is sent, and nothing arrives at either end,
- * not even an acknowledgement.
+ * not even an acknowledgement. The driver does not define what the counters count,
+ * so they are believed only of a cable on which they have shown traffic arriving.
  */
 #include "portable/amdgpu/amdgpu.h"
 
@@ -28,13 +29,15 @@ static void check_port(struct gl_delivery *near, unsigned int number, u64 sent_k
 	u64 arrived_kb = near->received_kb[number] + far->received_kb[far_number];
 
 	if (sent_kb == GL_ABSENT || near->received_kb[number] == GL_ABSENT ||
-	    far->received_kb[far_number] == GL_ABSENT || !far->renewed_ns)
+	    far->received_kb[far_number] == GL_ABSENT)
 		return;
 
-	if (!port->started || arrived_kb != port->arrived_kb || sent_kb < port->sent_kb)
-		*port = (struct gl_port_delivery){ .started = true,
-						   .sent_kb = sent_kb,
-						   .arrived_kb = arrived_kb };
+	if (arrived_kb != port->arrived_kb || sent_kb < port->sent_kb)
+		*port = (struct gl_port_delivery){ .sent_kb = sent_kb, .arrived_kb = arrived_kb };
+	/* The two ends of a healthy cable have been seen to differ by 30%. */
+	if (port->sent_kb < MIN_LOST_KB || far->received_kb[far_number] < port->sent_kb / 2)
+		return;
+
 	if (sent_kb - port->sent_kb < MIN_LOST_KB)
 		port->losing_since_ns = 0;
 	else if (!port->losing_since_ns)

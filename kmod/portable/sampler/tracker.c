@@ -122,6 +122,8 @@ static void settle(struct gl_track *track, u32 seen)
 		track->outages += !gl_state_works(seen);
 		track->unconfirmed = seen == GPULINK_LINK_STATE_UNKNOWN;
 		track->state = GPULINK_LINK_STATE_DOWN;
+		/* What has been counted so far arrived before the drop. */
+		track->traffic.grown_ns = 0;
 	}
 	track->suspect_since_ns = 0;
 }
