@@ -71,6 +71,7 @@ void node_forget_times(struct node *node)
 		device->record.restarted_ns = 0;
 		device->record.warned_ns = device->record.failed_ns = device->record.lost_ns = 0;
 		device->record.recovering_ns = device->record.reset_wanted_ns = 0;
+		device->record.hot_parts = 0;
 	}
 	node_for_each_link(link, node) {
 		link->record.last_up_ns = 0;

@@ -60,6 +60,7 @@ const char *const migrations[SCHEMA_VERSION] = {
 	"ALTER TABLE node ADD manager_seen INTEGER;"
 	"ALTER TABLE devices ADD driven INTEGER;"
 	"ALTER TABLE devices ADD exclusion INTEGER;"
+	"ALTER TABLE devices ADD hot_parts INTEGER;"
 	/* A model, serial or UUID can only have come from a driver. */
 	"UPDATE devices SET driven = model || serial || uuid != '';"
 	/* Format 2 accepted a missing device by deleting it, so only its events show that. */

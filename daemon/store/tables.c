@@ -74,6 +74,7 @@ static const struct column device_columns[] = {
 	NUMBER(device, lost_ns),
 	NUMBER(device, recovering_ns),
 	NUMBER(device, reset_wanted_ns),
+	NUMBER(device, hot_parts),
 	TEXT(device, pod),
 	TEXT(device, pod_members),
 	NUMBER(device, pod_accelerator),
