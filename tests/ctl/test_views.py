@@ -226,3 +226,15 @@ def test_top_shows_the_traffic_of_each_link(daemon, ctl):
         assert termios.tcgetattr(top.fd)[3] & termios.ECHO
     assert len(screen) == 11 and "7 of 72 links" in screen[0]
     assert screen[4].split()[:2] == [node.link_ids(6, 7)[0], "failed"]
+
+
+def test_status_shows_the_fabric_manager_or_that_it_is_not_seen(daemon, ctl):
+    node = watch(daemon, platforms.hgx_h200(branch=615))
+    assert "Fabric: the fabric manager is running" in flowing(ctl("status"))
+    with daemon.stopped(), node.batch():
+        node.reboot()
+        node.set_manager(place="container")
+    daemon.wait_for(lambda: daemon.get("Health") == "ok")
+    screen = flowing(ctl("status"))
+    assert "the fabric manager is unseen" in screen
+    assert "fabric_manager of every GPU: unsupported, neither" in screen.split("Not seen:")[1]

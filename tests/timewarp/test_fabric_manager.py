@@ -3,7 +3,7 @@
 
 import pytest
 
-from sim import platforms
+from sim import network, platforms
 from sim.nvidia.parts import Error
 
 from .first_sight import first_sight, settle
@@ -278,3 +278,27 @@ def test_a_registration_that_cannot_be_read_does_not_blame_it(warp):
         node.answer(gpu, "nvmlDeviceGetGpuFabricInfoV", Error.UNKNOWN, 0x03000028)
     first_sight(warp, node)
     assert warp.problems() == []
+
+
+def test_one_that_has_left_the_driver_is_at_fault_though_its_service_has_a_process(warp):
+    node = warp.watch(build("hgx_h200"))
+    node.set_manager(registers=False)
+    settle(warp)
+    assert warp.problems() == NOT_READY
+
+
+def test_on_a_b200_it_runs_where_the_switches_management_nic_is(warp):
+    node = build("hgx_b200", "service")
+    network.add_lone_nic(node, 0x44, "mlx5_6", "ib6").set(vpd=b"\x82\0VA\x0bSMDL=SW_MNG")
+    node.set_manager(registers=False)
+    assert (first_sight(warp, node)[:3], unseen(warp)) == ("OK:", set())
+    node.set_manager(running=False)
+    settle(warp)
+    assert warp.problems() == STOPPED
+
+
+def test_a_service_that_fails_where_none_is_needed_is_no_fault(warp):
+    """A rack's trays and cloud images often have it enabled."""
+    node = build("gb200_tray", "service")
+    node.set_manager(running=False)
+    assert first_sight(warp, node).startswith("OK:")

@@ -3,7 +3,7 @@
 
 import pytest
 
-from sim import platforms
+from sim import network, platforms
 from sim.nvidia import answers
 from sim.nvidia.parts import Error
 from sim.nvidia.platforms import RACK_HEALTH
@@ -247,3 +247,28 @@ def test_a_refusal_is_withdrawn_when_the_gpus_are_kept_apart_on_purpose(warp, ho
     settle(warp)
     warp.run(5)
     assert warp.problems() == []
+
+
+OTHERS = "p100_power8 dgx2 a100_mesh a100_pcie hgx_a100 hgx_h200 hgx_b200 gb200_tray rubin_tray"
+
+
+@pytest.mark.parametrize(
+    "name, step",
+    [
+        ("h100_pcie_bridged", 30),
+        *(pytest.param(name, 0, marks=pytest.mark.full) for name in OTHERS.split()),
+    ],
+)
+def test_an_hour_with_an_uncabled_port_asks_little_that_a_driver_may_log(warp, name, step):
+    node = platforms.ALL[name]()
+    spare = network.add_lone_nic(
+        node, 0xF0, "irdma0", "eth7", layer="Ethernet", model=network.IRDMA
+    )
+    spare.set(kernel="6.1").unplug()
+    warp.watch(node)
+    for _ in range(120):
+        warp.wait(step) if step else warp.run(30)
+    pairs = len(node.gpus) * (len(node.gpus) - 1) // 2
+    assert (spare.log_lines(warp.reads()), len(node.traced("init"))) == (0, 1)
+    assert len(node.traced("p2p")) <= 13 * pairs
+    warp.expect()

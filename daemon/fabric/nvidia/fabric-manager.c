@@ -177,7 +177,8 @@ static enum standing find_standing(struct node *node, const struct facts *facts)
 					    because(state, STARTING, NOT_READY_TO_DRIVER);
 	if (!facts->registers && registered)
 		return RUNNING;
-	if (starting && seen & SEEN_READY)
+	/* Its service may live on in another process, such as the subnet manager. */
+	if ((starting && seen & SEEN_READY) || (absent && service && seen & SEEN_REGISTERED))
 		return because(state, STARTING, NOT_READY_TO_DRIVER);
 	if (registered || service)
 		return facts->all_wait ? because(state, STARTING, "no GPU has joined the fabric") :
