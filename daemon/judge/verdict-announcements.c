@@ -266,7 +266,9 @@ static const struct diagnosis *final_diagnosis(const struct node *node,
 {
 	const struct diagnosis *diagnosis = entry->decoded.diagnosis;
 
-	if (diagnosis->if_up)
+	if (diagnosis->if_virtual && target.device->info.flags & GPULINK_REPORT_FLAGS_VIRTUAL)
+		diagnosis = diagnosis->if_virtual;
+	else if (diagnosis->if_up)
 		diagnosis = diagnose_link_taken_down(entry, target);
 	else if (diagnosis == &start_failed &&
 		 (target.device->state == GPULINK_DEVICE_STATE_RELEASED ||

@@ -69,6 +69,7 @@ struct diagnosis {
 	 * they cannot be read. Otherwise one of these replaces it, by the state of the link.
 	 */
 	const struct diagnosis *if_up, *if_off;
+	const struct diagnosis *if_virtual; /* replaces it on a virtual function */
 };
 
 /* The arguments go on with the reason, the summary, the action, and any further members by name. */

@@ -142,3 +142,13 @@ def test_a_fatal_error_in_the_unified_wording_is_one_critical_problem_until_the_
     assert (event.severity, event.details["reason"]) == ("critical", "xgmi-error")
     log(warp, "GPU reset begin!. Source:  2", "GPU reset(1) succeeded!")
     warp.expect(("device-restored", gpu))
+
+
+def test_a_virtual_functions_count_that_is_logged_after_the_reset_is_only_a_warning(warp):
+    """A guest's driver logs the host's new errors whenever it is next asked for the counts."""
+    node = warp.watch(platforms.ALL["mi300x_vf"]())
+    warp.log = kmsg.Log(node)
+    log(warp, "GPU reset begin!. Source:  5", "GPU reset(1) succeeded!")
+    log(warp, f"1 uncorrectable {FOUND} xgmi_wafl block")
+    (event,) = warp.expect(("driver-error", node.addresses[0]))
+    assert (event.severity, event.details["reason"]) == ("warning", "xgmi-error")

@@ -16,13 +16,19 @@ static const struct diagnosis reset_done = { .meaning = MEANS_RESET_DONE };
 static const struct diagnosis corrected = { .meaning = MEANS_CORRECTED };
 static const struct diagnosis hint = { .meaning = MEANS_HINT };
 
-DIAGNOSIS(uncorrectable, FATAL, "xgmi-error", "an uncorrectable xGMI error",
-	  "The driver should reset the hive. Restart the jobs; if it recurs, have it serviced.");
+/* A guest logs its host's errors when next asked for them, which can be long after the reset. */
+#define UNCORRECTABLE(name, code, summary, what_is_reset)                                 \
+	DIAGNOSIS(name##_in_guest, WARNING, code, summary,                                \
+		  "The host should have reset the GPU. If it recurs, have it serviced."); \
+	DIAGNOSIS(name, FATAL, code, summary,                                             \
+		  "The driver should reset the " what_is_reset                            \
+		  ". Restart the jobs; if it recurs, have it serviced.",                  \
+		  .if_virtual = &name##_in_guest)
 
-DIAGNOSIS(uncorrectable_pcie, FATAL, "pcie-error", "an uncorrectable error in its PCIe interface",
-	  "The driver should reset the GPU. Restart the jobs; if it recurs, have it serviced.");
-DIAGNOSIS(uncorrectable_ualink, FATAL, "ualink-error", "an uncorrectable UALink error",
-	  "The driver should reset the GPU. Restart the jobs; if it recurs, have it serviced.");
+UNCORRECTABLE(uncorrectable, "xgmi-error", "an uncorrectable xGMI error", "hive");
+UNCORRECTABLE(uncorrectable_pcie, "pcie-error", "an uncorrectable error in its PCIe interface",
+	      "GPU");
+UNCORRECTABLE(uncorrectable_ualink, "ualink-error", "an uncorrectable UALink error", "GPU");
 
 /* Whichever GPU of the hive takes the interrupt first logs it. */
 DIAGNOSIS(fatal_interrupt, FATAL, "fatal-interrupt", "a fatal hardware error in its hive",
