@@ -178,20 +178,23 @@ static struct device *find_by_prefix(const struct node *node, const char *addres
 			address[0] && strncmp(device->record.id, address, strlen(address)) == 0);
 }
 
+/* An error on a shared link concerns whichever device below it is in use. */
 static struct target pcie_target(const struct node *node, const char *address)
 {
 	struct device *device = node_find_device(node, address);
-	struct link *link;
+	struct link *link, *found = NULL;
 
 	if (device)
 		return (struct target){ device, device_find_link(device, "pcie0") };
 	node_for_each_link(link, node) {
-		struct link *owner = link->owner;
-
-		if (link_has_port(link, address))
-			return (struct target){ owner->device, owner };
+		if (!link_has_port(link, address) || (found && found->device->judged))
+			continue;
+		if (link->device->judged)
+			found = link->owner->device->judged ? link->owner : link;
+		else
+			found = found ?: link->owner;
 	}
-	return (struct target){};
+	return (struct target){ found ? found->device : NULL, found };
 }
 
 /* Searches the GPUs' records, so that the mapping is still known when a GPU is lost. */

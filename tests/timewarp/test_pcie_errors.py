@@ -165,3 +165,17 @@ def test_lines_that_only_look_like_errors_raise_nothing(warp):
     warp.run(6)
     assert heard(warp) == []
     warp.expect()
+
+
+@pytest.mark.parametrize("away", [0, 1])
+@pytest.mark.parametrize("driver", ["vfio-pci", None])
+def test_a_shared_link_that_is_cut_fails_a_gpu_that_is_in_use(warp, away, driver):
+    node, log, _, _ = watch(warp)
+    node.unbind(away)
+    if driver:
+        node.bind(away, driver)
+    warp.run(2)
+    root_port = node.function(0).ancestors()[-1].address
+    log.write(FATAL_LINES["containment"][0].format(port=root_port, gpu=node.addresses[away]))
+    warp.run(2)
+    assert warp.problems() == [("driver-error", node.addresses[1 - away], "pcie-error")]

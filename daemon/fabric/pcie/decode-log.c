@@ -14,8 +14,6 @@ enum stage {
 	WANTS_DEVICE,
 };
 
-#define POWER_CYCLE "Drain and power-cycle the node. If it recurs, have it serviced."
-
 /* The link comes back and reads as healthy, but all below it has been reset under its driver. */
 DIAGNOSIS(contained, FATAL, "pcie-error", "a PCIe error for which its link was cut", POWER_CYCLE);
 DIAGNOSIS(not_reset, FATAL, "pcie-error", "that its link could not be reset after a PCIe error",

@@ -79,8 +79,7 @@ static const struct aer_severity {
 			{ .meaning = MEANS_FATAL,
 			  .reason = "pcie-error",
 			  .summary = "a fatal PCIe error",
-			  .action =
-				  "Drain and power-cycle the node. If it recurs, have it serviced." } },
+			  .action = POWER_CYCLE } },
 	[AER_CORRECTABLE] = { "correctable", { .meaning = MEANS_CORRECTED } },
 };
 

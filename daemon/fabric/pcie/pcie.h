@@ -4,6 +4,8 @@
 #include "listen/decode.h"
 #include "model/fabric.h"
 
+#define POWER_CYCLE "Drain and power-cycle the node. If it recurs, have it serviced."
+
 /* As in the kernel's linux/aer.h. */
 enum {
 	AER_NONFATAL,
