@@ -17,6 +17,10 @@
 #define SEND_BUFFER_SIZE (192 * 1024)
 #define DUMP_ATTEMPTS 5
 
+/* The flags that an outdated module accepts. */
+#define OUTDATED_REPORT_FLAGS (2 * GPULINK_REPORT_FLAGS_AUXILIARY - 1)
+#define OUTDATED_LINK_FLAGS (2 * GPULINK_LINK_FLAGS_ACS_REDIRECT - 1)
+
 struct module_client {
 	const struct config *config;
 	const struct source_events *events;
@@ -24,6 +28,7 @@ struct module_client {
 	struct nl_sock *requests, *notifications;
 	sd_event_source *io;
 	int family; /* 0 while the module is not loaded */
+	bool outdated;
 
 	u64 sequence;		       /* the notifications up to this one are accounted for */
 	u64 first_dumped, last_dumped; /* the sequence at each end of the dump under way */
@@ -196,8 +201,25 @@ static void dump(struct module_client *client)
 	client->events->end_listing(client->userdata);
 }
 
+/* The last release's module takes no flags with this request. */
+static bool find_outdated(struct module_client *client)
+{
+	struct nl_msg *message =
+		new_request(client, GPULINK_CMD_SAMPLE, NLM_F_ACK, nla_total_size(sizeof(u32)));
+
+	nla_put_u32(message, GPULINK_A_REPORT_FLAGS, 0);
+	return request(client, message) == -NLE_INVAL;
+}
+
+bool module_client_is_outdated(const struct module_client *client)
+{
+	return client->outdated;
+}
+
 static void configure(struct module_client *client)
 {
+	/* A probe then reads too, and two readers would exceed a virtual function's quota. */
+	bool replaced = client->outdated && client->config->source == SOURCE_AUTO;
 	struct nl_msg *message;
 	int ret;
 
@@ -207,7 +229,8 @@ static void configure(struct module_client *client)
 	message = new_request(client, GPULINK_CMD_CONFIG_SET, NLM_F_ACK,
 			      2 * nla_total_size(sizeof(u32)));
 	nla_put_u32(message, GPULINK_A_CONFIG_INTERVAL_MS,
-		    client->config->interval_ns / NSEC_PER_MSEC);
+		    replaced ? GPULINK_MAX_INTERVAL_MS :
+			       client->config->interval_ns / NSEC_PER_MSEC);
 	nla_put_u32(message, GPULINK_A_CONFIG_SLOT_ORDER, client->config->slot_order);
 	ret = request(client, message);
 	if (refused(ret))
@@ -241,6 +264,24 @@ static struct nl_msg *new_report_set(const struct module_client *client,
 	return message;
 }
 
+/* The module refuses a whole report if it does not know one attribute or flag. */
+static struct nl_msg *new_outdated_report_set(const struct module_client *client,
+					      const struct gl_report *report)
+{
+	_cleanup_(freep) struct gl_link *links = must(calloc(report->n_links + 1, sizeof(*links)));
+	struct gl_report known = *report;
+
+	known.info.flags &= OUTDATED_REPORT_FLAGS;
+	known.info.manager_state = known.info.manager_service = 0;
+	known.n_routes = 0;
+	known.links = links;
+	for (unsigned int i = 0; i < known.n_links; i++) {
+		links[i] = report->links[i];
+		links[i].flags &= OUTDATED_LINK_FLAGS;
+	}
+	return new_report_set(client, &known);
+}
+
 static struct nl_msg *new_report_delete(const struct module_client *client,
 					const struct gl_report *report)
 {
@@ -262,8 +303,12 @@ void module_client_mirror(struct module_client *client, const struct gl_report *
 	if (!client || !client->family || (!deleted && !report->lifetime_ms))
 		return;
 
-	ret = request(client,
-		      deleted ? new_report_delete(client, report) : new_report_set(client, report));
+	if (deleted)
+		ret = request(client, new_report_delete(client, report));
+	else if (client->outdated)
+		ret = request(client, new_outdated_report_set(client, report));
+	else
+		ret = request(client, new_report_set(client, report));
 	if (refused(ret) && !client->warned_of_mirror) {
 		log_warning("The module refuses the report on %s, so sysfs will lack it: %s.",
 			    report->info.device, refusal(client, ret));
@@ -288,6 +333,7 @@ static int join_family(struct module_client *client)
 static void follow_family(struct module_client *client, int family)
 {
 	client->family = family;
+	client->outdated = family && find_outdated(client);
 	client->warned_of_mirror = false;
 	client->events->presence(client->userdata, family);
 	configure(client);

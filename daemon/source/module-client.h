@@ -15,6 +15,9 @@ void module_client_free(struct module_client *client);
 /* Fetches the module's own reports, for their counters and in case a notification was lost. */
 void module_client_poll(struct module_client *client);
 
+/* Whether the loaded module is older than this program, as it may be after an upgrade. */
+bool module_client_is_outdated(const struct module_client *client);
+
 /* Has the module read a device again at once. What changes comes as a notification. */
 void module_client_sample(struct module_client *client, const char *device, bool resetting);
 

@@ -129,9 +129,14 @@ static void take_module_report(void *userdata, struct gl_report *report, bool de
 static void follow_module(void *userdata, bool present)
 {
 	struct source *source = userdata;
+	bool outdated = module_client_is_outdated(source->module);
 
+	if (outdated)
+		log_warning("The loaded gpulink module is older than gpulinkd. Reload it.");
 	source->module_missing = !present && source->node->config->source == SOURCE_KERNEL;
-	if (present) {
+	if (outdated && source->node->config->source == SOURCE_AUTO) {
+		use_probe(source, "The module's readers are out of date");
+	} else if (present) {
 		log_info("Reading from the kernel module.");
 		source->current = SOURCE_KERNEL;
 		probe_child_stop(source->fallback);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * Where reports come from. The module is preferred. While it is missing or its reads are denied, a
- * probe runs the same readers and sends the same messages.
+ * Where reports come from. The module is preferred. While it is missing or outdated, or its reads
+ * are denied, a probe runs the same readers and sends the same messages.
  */
 #pragma once
 
