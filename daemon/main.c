@@ -103,7 +103,6 @@ int main(int argc, char **argv)
 	 * and then no longer gives the heap back. Setting it keeps it fixed.
 	 */
 	mallopt(M_MMAP_THRESHOLD, MMAP_THRESHOLD);
-	bridges_inherit();
 	log_open();
 	privileges_keep_from_children();
 	parse_arguments(argc, argv, &arguments);
@@ -113,6 +112,8 @@ int main(int argc, char **argv)
 		log_error("%s", message);
 		return EXIT_USAGE;
 	}
+	if (!config.sysroot)
+		bridges_acquire();
 	log_thread_start();
 	return manager_run(&config) < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }

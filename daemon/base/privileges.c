@@ -39,20 +39,39 @@ void privileges_keep_from_children(void)
 	apply(capabilities);
 }
 
-/* Before Linux 5.19, unprivileged_bpf_disabled refuses every command, not only loading. */
+bool privileges_has_sys_admin(void)
+{
+	cap_t capabilities = must(cap_get_proc());
+	cap_flag_value_t value = CAP_CLEAR;
+
+	cap_get_flag(capabilities, CAP_SYS_ADMIN, CAP_EFFECTIVE, &value);
+	cap_free(capabilities);
+	return value == CAP_SET;
+}
+
+static void drop_unless_needed(cap_value_t capability, bool (*works)(void *userdata),
+			       void *userdata)
+{
+	cap_t before = must(cap_get_proc());
+
+	clear(capability, false);
+	if (works(userdata)) {
+		cap_free(before);
+		drop(capability);
+	} else {
+		apply(before);
+	}
+}
+
+/*
+ * Before Linux 5.19, unprivileged_bpf_disabled refuses every command, not only loading.
+ * CAP_SYS_ADMIN can stand in for CAP_BPF.
+ */
 void privileges_drop_bpf(bool (*works)(void *userdata), void *userdata)
 {
-	cap_t with_bpf;
-
 	drop(CAP_PERFMON);
-	with_bpf = must(cap_get_proc());
-	clear(CAP_BPF, false);
-	if (works(userdata)) {
-		cap_free(with_bpf);
-		drop(CAP_BPF);
-	} else {
-		apply(with_bpf);
-	}
+	drop_unless_needed(CAP_SYS_ADMIN, works, userdata);
+	drop_unless_needed(CAP_BPF, works, userdata);
 }
 
 void privileges_drop_after_start(void)
@@ -67,4 +86,5 @@ void privileges_drop_in_thread(void)
 	drop(CAP_BPF);
 	drop(CAP_PERFMON);
 	drop(CAP_NET_ADMIN);
+	drop(CAP_SYS_ADMIN);
 }

@@ -5,8 +5,9 @@
 #include <stdbool.h>
 
 void privileges_keep_from_children(void);
+bool privileges_has_sys_admin(void);
 
-/* Drops CAP_PERFMON, and also CAP_BPF if @works, which tries a bpf() call, succeeds without it. */
+/* Drops CAP_PERFMON, and CAP_SYS_ADMIN and CAP_BPF unless @works, a bpf() call, needs them. */
 void privileges_drop_bpf(bool (*works)(void *userdata), void *userdata);
 
 /* Call once the kernel log is open and the machine's UUID has been read. */

@@ -13,22 +13,20 @@
 
 static int sysfs_fd = -1;
 
-static struct {
+static struct bridge {
+	int fd;
 	dev_t device;
 	ino_t inode;
 } bridges[PROBE_MAX_BRIDGES];
 static unsigned int n_bridges;
 
-void sysfs_adopt_bridges(unsigned long count)
+void sysfs_adopt_bridges(int last_fd)
 {
 	struct stat file;
 
-	for (; n_bridges < count && n_bridges < PROBE_MAX_BRIDGES; n_bridges++) {
-		if (fstat(PROBE_FIRST_BRIDGE_FD + (int)n_bridges, &file) < 0)
-			return;
-		bridges[n_bridges].device = file.st_dev;
-		bridges[n_bridges].inode = file.st_ino;
-	}
+	for (int fd = PROBE_FD + 1; fd <= last_fd && n_bridges < PROBE_MAX_BRIDGES; fd++)
+		if (fstat(fd, &file) == 0)
+			bridges[n_bridges++] = (struct bridge){ fd, file.st_dev, file.st_ino };
 }
 
 int sysfs_open(const char *sysroot)
@@ -85,7 +83,7 @@ static int best_descriptor(int fd)
 		return fd;
 	for (unsigned int i = 0; i < n_bridges; i++)
 		if (bridges[i].inode == file.st_ino && bridges[i].device == file.st_dev)
-			return PROBE_FIRST_BRIDGE_FD + (int)i;
+			return bridges[i].fd;
 	return fd;
 }
 

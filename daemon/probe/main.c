@@ -68,7 +68,7 @@ static void parse_arguments(int argc, char **argv)
 		{ "slot-order", required_argument, NULL, 'o' },
 		{ "sysroot", required_argument, NULL, 's' },
 		{ "driver-root", required_argument, NULL, 'd' },
-		{ "bridges", required_argument, NULL, 'b' },
+		{ "last-bridge", required_argument, NULL, 'b' },
 		{ "exclude", required_argument, NULL, 'x' },
 		{ "fabric", required_argument, NULL, 'f' },
 		{ "known", required_argument, NULL, 'k' },
@@ -92,7 +92,7 @@ static void parse_arguments(int argc, char **argv)
 		else if (option == 'd')
 			probe_options.driver_root = optarg;
 		else if (option == 'b')
-			sysfs_adopt_bridges(strtoul(optarg, NULL, 10));
+			sysfs_adopt_bridges((int)strtol(optarg, NULL, 10));
 		else if (option == 'x')
 			add_word(&probe_options.excluded, optarg, argc);
 		else if (option == 'f')

@@ -26,8 +26,8 @@ extern int rescan_fd;
 /* Opens @sysroot/sys for the readers. Returns the descriptor or a negative errno. */
 int sysfs_open(const char *sysroot);
 
-/* Makes the readers use @count descriptors from PROBE_FIRST_BRIDGE_FD on. */
-void sysfs_adopt_bridges(unsigned long count);
+/* Makes the readers use the inherited descriptors up to @last_fd. Call before opening any. */
+void sysfs_adopt_bridges(int last_fd);
 
 /* Calls @visit for each name in a directory until it returns nonzero. ENOENT is no error. */
 int sysfs_list(const char *path, int (*visit)(const char *name, void *userdata), void *userdata);

@@ -9,8 +9,7 @@
 #include <linux/genetlink.h>
 
 #define PROBE_FD 3
-/* From here on, the probe may inherit the bridges' configuration files, open for reading. */
-#define PROBE_FIRST_BRIDGE_FD (PROBE_FD + 1)
+/* Above that, the probe may inherit the bridges' configuration files, open for reading. */
 #define PROBE_MAX_BRIDGES 512 /* as FileDescriptorStoreMax= in the unit */
 #define PROBE_MESSAGE_TYPE NLMSG_MIN_TYPE
 #define PROBE_HEADER_SIZE NLMSG_SPACE(GENL_HDRLEN)

@@ -7,50 +7,57 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "base/util.h"
+#include "base/privileges.h"
 #include "protocol/probe.h"
 #include "source/bridges.h"
 
 /* Only a bridge has this file. */
 #define BRIDGE_MARK "secondary_bus_number"
 #define FD_NAME "FDNAME=bridge"
-#define FDS_PER_MESSAGE 128
+#define FDS_PER_MESSAGE 128U
 
-static unsigned int count;
+static int bridge_fds[PROBE_MAX_BRIDGES];
+static unsigned int n_bridges;
+
+/* A probe has its socket at PROBE_FD. */
+static void add_bridge(int fd)
+{
+	int moved = fd;
+
+	if (fd >= 0 && fd <= PROBE_FD) {
+		moved = fcntl(fd, F_DUPFD_CLOEXEC, PROBE_FD + 1);
+		close(fd);
+	}
+	if (moved >= 0)
+		bridge_fds[n_bridges++] = moved;
+}
 
 /* A bridge that cannot be opened has just been removed. */
-static int store_batch(char *const *marks, size_t n_marks)
+static void open_all(void)
 {
-	int fds[FDS_PER_MESSAGE], ret = 0;
-	unsigned int n_fds = 0;
+	glob_t marks = {};
 
-	for (size_t i = 0; i < n_marks && i < FDS_PER_MESSAGE; i++) {
-		_cleanup_(freep) char *path = format_string(
-			"%.*sconfig", (int)(strlen(marks[i]) - strlen(BRIDGE_MARK)), marks[i]);
+	glob("/sys/bus/pci/devices/*/" BRIDGE_MARK, 0, NULL, &marks);
+	for (size_t i = 0; i < marks.gl_pathc && n_bridges < PROBE_MAX_BRIDGES; i++) {
+		char *path = marks.gl_pathv[i];
 
-		fds[n_fds] = open(path, O_RDONLY | O_CLOEXEC);
-		n_fds += fds[n_fds] >= 0;
+		memcpy(strrchr(path, '/'), "/config", sizeof("/config"));
+		add_bridge(open(path, O_RDONLY | O_CLOEXEC));
 	}
-	if (n_fds)
-		ret = sd_pid_notify_with_fds(0, false, "FDSTORE=1\nFDPOLL=0\n" FD_NAME, fds, n_fds);
-	while (n_fds)
-		close(fds[--n_fds]);
-	return ret;
+	globfree(&marks);
 }
 
 int bridges_store(void)
 {
 	/* The store outlasts a restart, and the bus may have changed. */
 	int ret = sd_notify(false, "FDSTOREREMOVE=1\n" FD_NAME);
-	glob_t marks = {};
 
 	if (!ret)
 		return log_error_errno(-ENOTCONN, "--open-bridges works only in gpulinkd.service.");
-	glob("/sys/bus/pci/devices/*/" BRIDGE_MARK, 0, NULL, &marks);
-	for (size_t i = 0; ret >= 0 && i < marks.gl_pathc && i < PROBE_MAX_BRIDGES;
-	     i += FDS_PER_MESSAGE)
-		ret = store_batch(marks.gl_pathv + i, marks.gl_pathc - i);
-	globfree(&marks);
+	open_all();
+	for (unsigned int i = 0; ret >= 0 && i < n_bridges; i += FDS_PER_MESSAGE)
+		ret = sd_pid_notify_with_fds(0, false, "FDSTORE=1\nFDPOLL=0\n" FD_NAME,
+					     bridge_fds + i, min(n_bridges - i, FDS_PER_MESSAGE));
 
 	/* systemd drops the messages of a process that has exited. */
 	if (ret >= 0)
@@ -58,19 +65,25 @@ int bridges_store(void)
 	return ret < 0 ? log_error_errno(ret, "Cannot store the bridges' files for ACS: %m") : 0;
 }
 
-void bridges_inherit(void)
+void bridges_acquire(void)
 {
 	int passed = sd_listen_fds(true);
 
-	/* The first is where a probe has its socket, so it goes to the end. */
-	_Static_assert(SD_LISTEN_FDS_START == PROBE_FD, "the others stay in place");
-	if (passed <= 0 || dup3(PROBE_FD, PROBE_FD + passed, O_CLOEXEC) < 0)
-		return;
-	close(PROBE_FD);
-	count = passed;
+	for (int i = 0; i < passed && i < PROBE_MAX_BRIDGES; i++)
+		add_bridge(SD_LISTEN_FDS_START + i);
+	if (!n_bridges && privileges_has_sys_admin())
+		open_all();
 }
 
-unsigned int bridges_count(void)
+void bridges_pass_on(posix_spawn_file_actions_t *actions, struct vec *argv)
 {
-	return count;
+	int last = 0;
+
+	for (unsigned int i = 0; i < n_bridges; i++) {
+		/* Duplicating a descriptor onto itself keeps it open across the exec. */
+		posix_spawn_file_actions_adddup2(actions, bridge_fds[i], bridge_fds[i]);
+		last = max(last, bridge_fds[i]);
+	}
+	if (last)
+		vec_append(argv, format_string("--last-bridge=%d", last));
 }

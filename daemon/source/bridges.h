@@ -6,9 +6,15 @@
  */
 #pragma once
 
+#include <spawn.h>
+
+#include "base/util.h"
+
 /* The privileged step. Returns 0 or a negative errno. */
 int bridges_store(void);
 
-/* Moves the files to PROBE_FIRST_BRIDGE_FD and up. Call before anything else is opened. */
-void bridges_inherit(void);
-unsigned int bridges_count(void);
+/* Takes the files from systemd. If it has none, opens them, given the capability. */
+void bridges_acquire(void);
+
+/* Lets a probe inherit the files, and adds the argument that tells it of them. */
+void bridges_pass_on(posix_spawn_file_actions_t *actions, struct vec *argv);

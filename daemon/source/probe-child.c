@@ -92,12 +92,6 @@ static int take_messages(sd_event_source *source, int fd, uint32_t revents, void
 	return 0;
 }
 
-/* Only a probe that runs the PCIe reader gets them, and no vendor's library. */
-static unsigned int bridges_for(const struct probe_child *probe)
-{
-	return probe->ops->lists_devices ? bridges_count() : 0;
-}
-
 static void make_arguments(struct probe_child *probe, struct vec *argv)
 {
 	const struct config *config = probe->node->config;
@@ -114,11 +108,8 @@ static void make_arguments(struct probe_child *probe, struct vec *argv)
 	vec_append(argv, format_string("--slot-order=%u", config->slot_order));
 	if (config->sysroot)
 		vec_append(argv, format_string("--sysroot=%s", config->sysroot));
-	if (bridges_for(probe))
-		vec_append(argv, format_string("--bridges=%u", bridges_for(probe)));
 	if (probe->ops->add_arguments)
 		probe->ops->add_arguments(probe, argv);
-	vec_append(argv, NULL);
 }
 
 /* The probe inherits blocked SIGINT and SIGTERM, so it exits only when its socket closes. */
@@ -131,10 +122,10 @@ static int spawn(struct probe_child *probe, int child_fd)
 	make_arguments(probe, &argv);
 	posix_spawn_file_actions_init(&actions);
 	posix_spawn_file_actions_adddup2(&actions, child_fd, PROBE_FD);
-	/* Duplicating a descriptor onto itself keeps it open across the exec. */
-	for (int fd = PROBE_FIRST_BRIDGE_FD; fd < PROBE_FIRST_BRIDGE_FD + (int)bridges_for(probe);
-	     fd++)
-		posix_spawn_file_actions_adddup2(&actions, fd, fd);
+	/* Only a probe that runs the PCIe reader gets them, and no vendor's library. */
+	if (probe->ops->lists_devices)
+		bridges_pass_on(&actions, &argv);
+	vec_append(&argv, NULL);
 	ret = -posix_spawn(&probe->pid, argv.items[0], &actions, NULL, (char **)argv.items,
 			   environ);
 	posix_spawn_file_actions_destroy(&actions);

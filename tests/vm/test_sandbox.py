@@ -14,6 +14,7 @@ from vm.overrides import overriding
 from vm.product import CONFIG, TEXTFILE, UNIT, by_id
 
 CAP_NET_ADMIN = 1 << 12
+CAP_SYS_ADMIN = 1 << 21
 RELAXED = "[Daemon]\nInterval=1s\n"
 DIRECT = f"{RELAXED}Source=direct\n"
 EXPORTER = "prometheus-node-exporter.service"
@@ -107,6 +108,17 @@ def test_acs_is_followed_without_a_capability(guest, product):
             product.stop()
             product.start()
             guest.wait_for(acs_is_unseen)
+
+        # As when root starts it by hand, or a container is given the capability.
+        node.set_acs(to_nic, pci.ACS_ISOLATING)
+        capable = "CapabilityBoundingSet=CAP_SYS_ADMIN", "AmbientCapabilities=CAP_SYS_ADMIN"
+        for user in "gpulink", "root":
+            with overriding(guest, "capable", "ExecStartPre=", f"User={user}", *capable):
+                product.forget(DIRECT + named)
+                product.start()
+                wait_for_redirects(to_nic)
+                assert not any(int(each["CapPrm"], 16) & CAP_SYS_ADMIN for each in threads(guest))
+        product.forget()
     product.discard_node()
 
 
