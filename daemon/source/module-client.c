@@ -17,10 +17,6 @@
 #define SEND_BUFFER_SIZE (192 * 1024)
 #define DUMP_ATTEMPTS 5
 
-/* The flags that an outdated module accepts. */
-#define OUTDATED_REPORT_FLAGS (2 * GPULINK_REPORT_FLAGS_AUXILIARY - 1)
-#define OUTDATED_LINK_FLAGS (2 * GPULINK_LINK_FLAGS_ACS_REDIRECT - 1)
-
 struct module_client {
 	const struct config *config;
 	const struct source_events *events;
@@ -201,7 +197,7 @@ static void dump(struct module_client *client)
 	client->events->end_listing(client->userdata);
 }
 
-/* The last release's module takes no flags with this request. */
+/* A module that takes no flags with this request has readers that miss faults. */
 static bool find_outdated(struct module_client *client)
 {
 	struct nl_msg *message =
@@ -264,24 +260,6 @@ static struct nl_msg *new_report_set(const struct module_client *client,
 	return message;
 }
 
-/* The module refuses a whole report if it does not know one attribute or flag. */
-static struct nl_msg *new_outdated_report_set(const struct module_client *client,
-					      const struct gl_report *report)
-{
-	_cleanup_(freep) struct gl_link *links = must(calloc(report->n_links + 1, sizeof(*links)));
-	struct gl_report known = *report;
-
-	known.info.flags &= OUTDATED_REPORT_FLAGS;
-	known.info.manager_state = known.info.manager_service = 0;
-	known.n_routes = 0;
-	known.links = links;
-	for (unsigned int i = 0; i < known.n_links; i++) {
-		links[i] = report->links[i];
-		links[i].flags &= OUTDATED_LINK_FLAGS;
-	}
-	return new_report_set(client, &known);
-}
-
 static struct nl_msg *new_report_delete(const struct module_client *client,
 					const struct gl_report *report)
 {
@@ -303,12 +281,8 @@ void module_client_mirror(struct module_client *client, const struct gl_report *
 	if (!client || !client->family || (!deleted && !report->lifetime_ms))
 		return;
 
-	if (deleted)
-		ret = request(client, new_report_delete(client, report));
-	else if (client->outdated)
-		ret = request(client, new_outdated_report_set(client, report));
-	else
-		ret = request(client, new_report_set(client, report));
+	ret = request(client,
+		      deleted ? new_report_delete(client, report) : new_report_set(client, report));
 	if (refused(ret) && !client->warned_of_mirror) {
 		log_warning("The module refuses the report on %s, so sysfs will lack it: %s.",
 			    report->info.device, refusal(client, ret));

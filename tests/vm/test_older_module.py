@@ -10,7 +10,7 @@ import pytest
 from sim import platforms
 from vm import kernels
 from vm.nvidia import publish, standing_in
-from vm.product import CLASS, SOURCE, link_directory
+from vm.product import SOURCE, link_directory
 
 pytestmark = pytest.mark.full
 
@@ -31,7 +31,7 @@ def older_module(kernel):
     return kernels.cached(f"gpulink-{RELEASE}-{kernel.release}", build) / "build/gpulink.ko"
 
 
-def test_the_daemon_reads_for_itself_and_sysfs_keeps_the_nvlinks(guest, product, older_module):
+def test_the_daemon_reads_for_itself_until_the_module_is_reloaded(guest, product, older_module):
     node = platforms.hgx_h200()
     node.function(0).ancestors()[-1].firmware_first = True
     product.discard_node()
@@ -47,20 +47,14 @@ def test_the_daemon_reads_for_itself_and_sysfs_keeps_the_nvlinks(guest, product,
         product.start()
         product.wait_until_healthy()
         gaps = product.device(node.addresses[0])["unobserved"]
-        seen = (
-            "aer_control" in [gap["source"] for gap in gaps],
-            product.value(f"{link_directory(near)}/state"),
-            product.value(f"{CLASS}/{node.addresses[2]}/paths/{node.addresses[0]}/links"),
-        )
-        assert seen == (True, "up", "18")
+        assert "aer_control" in [gap["source"] for gap in gaps]
         assert product.property("Source") == "direct"
 
         node.drop_cable(2, node.switches[1])
         publish(guest, node, "answers")
         product.wait_for_event("link-down", near)
-        product.wait_for_file(f"{link_directory(near)}/state", "down")
         assert len([line for line in product.log() if "is older" in line]) == 1
-        assert not [line for line in product.log() if "refuses" in line]
+        assert len([line for line in product.log() if "refuses" in line]) == 1
 
         product.unload()
         product.load()
