@@ -233,3 +233,16 @@ def test_a_count_that_firmware_does_not_provide_is_left_out(warp):
     warp.watch(node)
     assert "pcie_recoveries" in counters(warp, node)
     assert "pcie_replays" not in counters(warp, node)
+
+
+def test_a_table_that_has_always_been_denied_is_no_stall(warp):
+    """A security policy gives the same error as a fatal one that is pending."""
+    node = pair(parts.MI300X)
+    node.hang_smu(1, errno.EACCES)
+    warp.watch(node)
+    warp.run(45)
+    warp.expect()
+    assert warp.check().startswith("UNKNOWN")
+    node.hang_smu(1, 0)
+    warp.run()
+    assert warp.check().startswith("OK")

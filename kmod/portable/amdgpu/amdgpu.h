@@ -70,6 +70,7 @@ struct gl_firmware {
 	bool off_bus;
 	u64 delay_ns, retry_ns;
 	u64 timestamp, renewed_ns; /* the last one seen, and the driver's clock when it was new */
+	bool served;		   /* a read has succeeded */
 };
 
 /* Whether what the ports send arrives. Other samplers read this too, under the lock. */

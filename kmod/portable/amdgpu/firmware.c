@@ -20,13 +20,15 @@ static bool is_refusal(int error)
 }
 
 /*
- * EBUSY is also the answer of a busy SMU. EACCES means that a fatal error is pending,
- * and EHWPOISON that the table has come back as all ones.
+ * EBUSY is also the answer of a busy SMU, and EHWPOISON means that the table has come back as all
+ * ones. EACCES means that a fatal error is pending, or else that a security policy denies the file.
  */
-static bool may_be_from_firmware(int error)
+static bool may_be_from_firmware(const struct gl_firmware *firmware, int error)
 {
+	if (error == -EACCES)
+		return firmware->served;
 	return error == -ETIME || error == -ETIMEDOUT || error == -EREMOTEIO || error == -EIO ||
-	       error == -EINVAL || error == -EBUSY || error == -EACCES || error == -EHWPOISON;
+	       error == -EINVAL || error == -EBUSY || error == -EHWPOISON;
 }
 
 /* In a reset the driver refuses this file as it does gpu_metrics, but it comes from memory. */
@@ -61,7 +63,8 @@ static int read_table(struct gl_amdgpu *gpu, struct gl_attr *attr, const char *a
 	int ret = due ? gl_attr_read_device(attr, address, "gpu_metrics") : firmware->error;
 	int access;
 
-	if (!may_be_from_firmware(ret)) {
+	firmware->served |= !ret;
+	if (!may_be_from_firmware(firmware, ret)) {
 		gpu->resetting = is_refusal(ret);
 		if (!gpu->resetting)
 			firmware->error = 0;
