@@ -4,6 +4,7 @@
  * a cause, unless the later one is of a kind that can result from a fault anywhere in the fabric.
  */
 #include "judge/incident.h"
+#include "judge/judge.h"
 
 static bool is_about_pcie(const struct announcement_entry *entry)
 {
@@ -54,10 +55,33 @@ static bool concerns_device(const struct announcement_entry *entry, struct targe
 						       link->peer == target.device);
 }
 
-/* Prefers the more severe, then a root cause over a follow-on. A tie keeps @best. */
+/* A GPU driver's message without an address may be about any of its GPUs, or their fabric links. */
+static bool concerns_vendor(const struct announcement_entry *entry, const struct device *device,
+			    const struct link *link)
+{
+	if (link && link_is_fabric(link))
+		device = link->device;
+	return entry->decoded.topic->origin == FROM_GPU_DRIVER && device &&
+	       device->record.vendor == entry->decoded.vendor;
+}
+
+static bool concerns(const struct node *node, const struct announcement_entry *entry,
+		     const struct device *device, const struct link *link)
+{
+	struct target target = announcement_target(node, &entry->decoded);
+
+	if (!entry->decoded.address[0])
+		return concerns_vendor(entry, device, link);
+	return target.device && ((link && concerns_link(entry, target, link)) ||
+				 (device && concerns_device(entry, target, device)));
+}
+
+/* Prefers one with an address, then the more severe, then a root cause. A tie keeps @best. */
 static bool explains_better(const struct announcement_entry *entry,
 			    const struct announcement_entry *best)
 {
+	if (!entry->decoded.address[0] != !best->decoded.address[0])
+		return entry->decoded.address[0];
 	if (meaning_of(entry) != meaning_of(best))
 		return meaning_of(entry) > meaning_of(best);
 	return entry->decoded.diagnosis->role < best->decoded.diagnosis->role;
@@ -71,14 +95,10 @@ struct announcement_entry *incident_find_cause(const struct node *node, enum eve
 	struct announcement_entry *entry, *best = NULL;
 
 	vec_for_each(entry, &node->announcements.recent) {
-		struct target target;
-
 		if (entry->retired || node->time.now_ns - entry->received_ns > INCIDENT_NS ||
 		    !can_explain(entry, fault) || (best && !explains_better(entry, best)))
 			continue;
-		target = announcement_target(node, &entry->decoded);
-		if (target.device && ((link && concerns_link(entry, target, link)) ||
-				      (device && concerns_device(entry, target, device))))
+		if (concerns(node, entry, device, link))
 			best = entry;
 	}
 	return best;

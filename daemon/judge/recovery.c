@@ -15,15 +15,7 @@ struct resetting {
 
 static DEFINE_STATE(resetting, device)
 
-const struct diagnosis switch_hot = {
-	.meaning = MEANS_WARNING,
-	.reason = "switch-hot",
-	.summary = "that it is too hot",
-	.action = "Check the node's cooling: a hot switch slows its links.",
-	.whole_switch = true,
-};
-
-const struct diagnosis switch_cooled = { .meaning = MEANS_CORRECTED, .whole_switch = true };
+static const struct diagnosis still_hot = { .reason = HOT_REASON, .action = HOT_ACTION };
 
 const struct diagnosis start_failed = {
 	.meaning = MEANS_FATAL,
@@ -149,34 +141,79 @@ static bool is_open_for(const struct node *node, enum event_kind fault, const st
 void make_way_for_warning(struct node *node, const struct device *device,
 			  const struct diagnosis *warning)
 {
-	if (warning != &switch_hot && is_open_for(node, FAULT_DRIVER_WARNING, device, &switch_hot))
+	if (!warning->hot_part && is_open_for(node, FAULT_DRIVER_WARNING, device, &still_hot))
 		problem_close(node, FAULT_DRIVER_WARNING, device->record.id,
 			      CLOSED_BECAUSE("withdrawn"), "%s has other trouble than its heat",
 			      device->record.id);
 }
 
-bool switch_has_cooled_since(const struct node *node, const struct device *device, s64 since_ns)
+bool heat_has_changed_since(const struct node *node, const struct announcement_entry *entry)
+{
+	u32 part = entry->decoded.diagnosis->hot_part;
+	const struct announcement_entry *later;
+
+	return part && vec_find(later, &node->announcements.recent,
+				later->decoded.diagnosis->hot_part == part &&
+					meaning_of(later) != meaning_of(entry) &&
+					later->logged_ns > entry->logged_ns &&
+					gl_streq(later->decoded.address, entry->decoded.address));
+}
+
+static u32 cooled_parts(const struct node *node, const struct device *device)
 {
 	const struct announcement_entry *entry;
+	u32 parts = 0;
 
-	return vec_find(entry, &node->announcements.recent,
-			entry->decoded.diagnosis == &switch_cooled && entry->logged_ns > since_ns &&
-				announcement_target(node, &entry->decoded).device == device);
+	vec_for_each(entry, &node->announcements.recent)
+		if (meaning_of(entry) == MEANS_CORRECTED &&
+		    gl_streq(entry->decoded.address, device->record.id) &&
+		    !heat_has_changed_since(node, entry))
+			parts |= entry->decoded.diagnosis->hot_part;
+	return parts;
+}
+
+/* The warning that took the place of the heat's has ended. */
+static void raise_lasting_heat(struct node *node, struct device_record *record)
+{
+	_cleanup_(freep) char *message = format_string("%s is still too hot", record->id);
+
+	record->warned_ns = node->time.now_ns;
+	problem_announce(node, FAULT_DRIVER_WARNING, &still_hot, NULL, record->id,
+			 DETAILS(text_detail("cause", "it has not said that it has cooled")),
+			 message);
 }
 
 /* A switch says once that it is hot, so its silence means nothing. */
 static void judge_warning(struct node *node, struct device *device)
 {
 	struct device_record *record = &device->record;
-	bool hot = is_open_for(node, FAULT_DRIVER_WARNING, device, &switch_hot);
+	bool hot = record->hot_parts && is_open_for(node, FAULT_DRIVER_WARNING, device, &still_hot);
 
-	if (hot ? switch_has_cooled_since(node, device, record->warned_ns) :
+	/* An excluded switch's messages are dropped, including the one that it has cooled. */
+	if (record->hot_parts)
+		record->hot_parts &= device->excluded ? 0 : ~cooled_parts(node, device);
+	if (hot ? !record->hot_parts :
 		  node->time.now_ns - record->warned_ns >= node->config->quiet_ns)
 		record->warned_ns = 0;
-	if (!record->warned_ns)
-		problem_close(node, FAULT_DRIVER_WARNING, record->id, NULL,
-			      "%s has been reset, or %s", record->id,
-			      hot ? "has cooled down" : "long been quiet");
+	if (record->warned_ns)
+		return;
+	problem_close(node, FAULT_DRIVER_WARNING, record->id, NULL, "%s has been reset, or %s",
+		      record->id, hot ? "has cooled down" : "long been quiet");
+	if (record->hot_parts && device->judged)
+		raise_lasting_heat(node, record);
+}
+
+/* The host's driver never tries again to start a GPU that is passed through. */
+static void judge_failed_start(struct node *node, struct device *device)
+{
+	struct device_record *record = &device->record;
+	bool passed_through = device->state == GPULINK_DEVICE_STATE_PASSTHROUGH;
+
+	if (passed_through || device_was_read_since(device, record->recovering_ns))
+		record->recovering_ns = 0;
+	if (passed_through)
+		problem_close(node, FAULT_DRIVER_FATAL, record->id, CLOSED_BECAUSE("withdrawn"),
+			      "%s has been passed through", record->id);
 }
 
 void judge_recovery(struct node *node, struct device *device)
@@ -189,13 +226,12 @@ void judge_recovery(struct node *node, struct device *device)
 	if (reset_ns > record->failed_ns)
 		record->failed_ns = 0;
 	if (reset_ns > record->warned_ns)
-		record->warned_ns = 0;
+		record->warned_ns = record->hot_parts = 0;
 	if (record->recovering_ns && device->judged &&
 	    max(reset_ns, last_recovery_ns(node, device, true)) > record->recovering_ns)
 		record->recovering_ns = 0;
-	if (is_open_for(node, FAULT_DRIVER_FATAL, device, &start_failed) &&
-	    device_was_read_since(device, record->recovering_ns))
-		record->recovering_ns = 0;
+	if (is_open_for(node, FAULT_DRIVER_FATAL, device, &start_failed))
+		judge_failed_start(node, device);
 
 	raise_unannounced_reset_request(node, device);
 	raise_stuck_reset(node, device);
@@ -210,6 +246,7 @@ void judge_acknowledge_announced(struct node *node, struct device *device)
 	struct device_record *record = &device->record;
 
 	record->warned_ns = record->failed_ns = record->recovering_ns = record->lost_ns = 0;
+	record->hot_parts = 0;
 	for (enum event_kind fault = FAULT_DRIVER_WARNING; fault <= FAULT_DRIVER_FATAL; fault++)
 		problem_close(node, fault, record->id, CLOSED_BECAUSE("acknowledged"),
 			      "The driver's error on %s has been acknowledged", record->id);

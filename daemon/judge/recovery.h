@@ -3,12 +3,15 @@
 
 #include "model/node.h"
 
-/* A warning that ends with the message switch_cooled. */
-extern const struct diagnosis switch_hot, switch_cooled;
+/* The warning of any diagnosis with a hot part. It lasts until all such parts have cooled. */
+#define HOT_REASON "switch-hot"
+#define HOT_ACTION "Check the node's cooling: a hot switch slows its links."
+
 /* A driver failed to open a device. It tries again, and logs no success, so a read ends this. */
 extern const struct diagnosis start_failed;
 
-bool switch_has_cooled_since(const struct node *node, const struct device *device, s64 since_ns);
+/* Whether @entry is about the heat of a part, and a later message says otherwise. */
+bool heat_has_changed_since(const struct node *node, const struct announcement_entry *entry);
 
 /* Whether the vendor's reader has read the links of @device after @since_ns. */
 bool device_was_read_since(const struct device *device, s64 since_ns);

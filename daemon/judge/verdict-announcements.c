@@ -30,8 +30,7 @@ static bool has_recovered_since(const struct node *node, const struct announceme
 		return false;
 	if (entry->decoded.diagnosis->gave_up)
 		return device->info.driver[0];
-	if (entry->decoded.diagnosis == &switch_hot &&
-	    switch_has_cooled_since(node, device, entry->logged_ns))
+	if (heat_has_changed_since(node, entry))
 		return true;
 	return last_recovery_ns(node, device, entry->decoded.diagnosis->in_place) >
 	       operation_end_ns(entry);
@@ -123,7 +122,7 @@ static bool is_side_effect(const struct node *node, const struct announcement_en
 static bool log_record_is_stale(const struct node *node, const struct announcement_entry *entry)
 {
 	return entry->old && !entry->decoded.diagnosis->gave_up &&
-	       entry->decoded.diagnosis != &switch_hot &&
+	       !entry->decoded.diagnosis->hot_part &&
 	       (node->announcements.first_run || !is_from_gpu_driver(entry));
 }
 
@@ -240,6 +239,7 @@ static void record_error_time(struct node *node, struct device_record *record,
 		problem_close(node, fault, record->id, CLOSED_BECAUSE("withdrawn"),
 			      "%s needs more than the recovery that it asked for", record->id);
 	*since_ns = max(*since_ns, operation_end_ns(entry));
+	record->hot_parts |= entry->decoded.diagnosis->hot_part;
 }
 
 /* A link that is not up is left to the judge of links, which knows what is meant to be off. */
@@ -259,6 +259,19 @@ static const struct diagnosis *diagnose_link_taken_down(const struct announcemen
 	return diagnosis->if_up;
 }
 
+/* Without the vendor's library no success can be seen, so only a repeat shows a lasting failure. */
+static bool may_have_started_since(const struct announcement_entry *entry, const struct device *gpu)
+{
+	const struct feed *feed = device_vendor_feed(gpu);
+
+	if (gpu->state == GPULINK_DEVICE_STATE_RELEASED ||
+	    gpu->state == GPULINK_DEVICE_STATE_PASSTHROUGH ||
+	    device_was_read_since(gpu, entry->logged_ns))
+		return true;
+	return entry->count == 1 && feed && feed->report.n_gaps &&
+	       feed->report.gaps[0].cause == GPULINK_GAP_CAUSE_UNSUPPORTED;
+}
+
 /* What the message means in the light of its age and of what has been read since. */
 static const struct diagnosis *final_diagnosis(const struct node *node,
 					       const struct announcement_entry *entry,
@@ -270,9 +283,7 @@ static const struct diagnosis *final_diagnosis(const struct node *node,
 		diagnosis = diagnosis->if_virtual;
 	else if (diagnosis->if_up)
 		diagnosis = diagnose_link_taken_down(entry, target);
-	else if (diagnosis == &start_failed &&
-		 (target.device->state == GPULINK_DEVICE_STATE_RELEASED ||
-		  device_was_read_since(target.device, entry->logged_ns)))
+	else if (diagnosis == &start_failed && may_have_started_since(entry, target.device))
 		diagnosis = &passing_failure;
 	if (diagnosis->meaning >= MEANS_FATAL && log_record_is_stale(node, entry))
 		return &stale_fatal_error;

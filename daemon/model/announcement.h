@@ -55,6 +55,7 @@ enum role {
 /* What one kind of message means. */
 struct diagnosis {
 	enum meaning meaning;
+	u32 hot_part;	    /* the bit of a part that is too hot or, if corrected, has cooled */
 	const char *reason; /* the stable code of its event */
 	const char *summary;
 	const char *action;

@@ -111,6 +111,16 @@ def test_a_fatal_error_is_reported_whatever_the_driver_answers(rig, trouble):
     assert rig.daemon.get("Health") == "critical"
 
 
+@pytest.mark.full
+def test_a_failure_to_detect_links_explains_the_hang_that_follows(rig):
+    node = rig.watch(platforms.a100_mesh())
+    rig.write_log(kmsg.NO_LINK_MASK)
+    node.hang(1)
+    rig.resample(1)
+    (stalled,) = rig.expect(("device-stalled", node.addresses[1]))
+    assert "Rx Detect Link mask" in stalled.details["cause"]
+
+
 def test_a_fatal_error_outlasts_restarts_and_releases_until_it_is_acknowledged(rig):
     node = rig.watch(platforms.a100_mesh())
     daemon, gpu = rig.daemon, node.addresses[1]

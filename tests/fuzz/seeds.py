@@ -155,6 +155,7 @@ def log():
         [kmsg.xid155(gpu, 3), kmsg.xid(gpu, 136, "NVLink: Link training failed for links 0x4(")],
         [kmsg.xid(gpu, 137, "RLW interrupt hit on link 1"), kmsg.xid(gpu, 200, "PCIe fatal")],
         [kmsg.dead_at_probe(gpu), kmsg.invalid_bar(gpu), *kmsg.init_adapter_failed(gpu)],
+        [kmsg.degraded(0, 3), kmsg.NO_LINK_MASK, "nvidia-nvswitch0: Blacklisted nvswitch device"],
         [kmsg.sxid(gpu, 20034, "Fatal, Link 7 LTSSM Fault Up\n")],
         [kmsg.sxid(gpu, 10004, "Shutting Down"), kmsg.sxid(gpu, 11012, "Non-fatal, Link 01 ECC")],
         [kmsg.ras(gpu, 2, "uncorrectable"), kmsg.amdgpu(gpu, "GPU reset(1) succeeded!")],

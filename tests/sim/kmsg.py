@@ -5,6 +5,7 @@ import re
 
 KERNEL, USER = 0, 1
 NO_WORDS = " 0x00000000" * 5
+NO_LINK_MASK = "NVRM: knvlinkUpdatePostRxDetectLinkMask_IMPL: Failed to update Rx Detect Link mask!"
 
 
 def escape(text):
@@ -94,6 +95,11 @@ def init_adapter_failed(gpu):
         nvrm(f"GPU {gpu}: RmInitAdapter failed! (0x62:0x65:1859)"),
         nvrm(f"GPU {gpu}: rm_init_adapter failed, device minor number 0"),
     ]
+
+
+def degraded(instance, link):
+    text = f"GPU{instance} marked Degraded. Error originated on linkId {link}!"
+    return nvrm(f"knvlinkSetDegradedMode_IMPL: {text}")
 
 
 def sxid(switch, code, text):

@@ -7,6 +7,8 @@ from sim import kmsg, platforms
 
 HOT = 10004, "Thermal Slowdown Engaged | Temp higher than WARN Threshold"
 COOL = 10005, "Thermal slowdown Disengaged"
+OPTICS_HOT = 28001, "OSFP Thermal Warn Activated"
+OPTICS_COOL = 28002, "OSFP Thermal Warn Deactivated"
 
 
 def watch(warp, node, *backlog, **options):
@@ -81,6 +83,46 @@ def test_cooling_down_closes_no_other_warning(warp, order):
         write(kmsg.sxid(switch, *message))
     write(kmsg.sxid(switch, *COOL))
     assert warp.problems() == [("driver-error", switch, "switch-error")]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_switch_and_its_optical_modules_cool_down_separately(warp, order):
+    node, write = watch(warp, platforms.hgx_h200())
+    switch = node.switches[0]
+    first, last = [COOL, OPTICS_COOL][::order]
+    write(kmsg.sxid(switch, *HOT), kmsg.sxid(switch, *OPTICS_HOT))
+    with warp.stopped():
+        pass
+    write(kmsg.sxid(switch, *first))
+    assert warp.problems() == [("driver-error", switch, "switch-hot")]
+    write(kmsg.sxid(switch, *last))
+    assert warp.problems() == []
+
+
+def test_the_heat_of_an_excluded_switch_does_not_come_back(warp):
+    node, write = watch(warp, platforms.hgx_h200())
+    write(kmsg.sxid(node.switches[0], *HOT))
+    with warp.stopped():
+        (warp.directory / "config").write_text(f"[Daemon]\nExclude={node.switches[0]}\n")
+    warp.wait(2 * 86400)
+    assert [event.kind for event in warp.events].count("driver-error") == 1
+
+
+def test_cool_modules_do_not_hide_heat_from_before_the_start(warp):
+    node = platforms.hgx_h200()
+    switch = node.switches[0]
+    watch(warp, node, *(kmsg.sxid(switch, *m) for m in (HOT, OPTICS_HOT, OPTICS_COOL)), age=7200)
+    assert warp.problems() == [("driver-error", switch, "switch-hot")]
+
+
+def test_heat_outlasts_the_warning_that_took_its_place(warp):
+    node, write = watch(warp, platforms.hgx_h200())
+    switch = node.switches[0]
+    write(kmsg.sxid(switch, *HOT), kmsg.sxid(switch, 31001, "Something new"))
+    warp.wait(2 * 86400)
+    assert warp.problems() == [("driver-error", switch, "switch-hot")]
+    write(kmsg.sxid(switch, *COOL))
+    assert warp.problems() == []
 
 
 def test_links_that_are_switched_off_on_purpose_raise_no_alarm(warp):
@@ -178,6 +220,51 @@ def test_a_start_that_failed_only_once_is_a_note(warp):
     assert note.severity == "info"
 
 
+def test_a_failed_start_is_no_alarm_for_a_gpu_that_is_passed_through(warp):
+    node = platforms.a100_mesh()
+    node.bind(1, "vfio-pci")
+    watch(warp, node, *kmsg.init_adapter_failed(node.addresses[1]), age=20)
+    assert warp.problems() == []
+
+
+def test_passing_a_gpu_through_withdraws_its_failure_to_start(warp):
+    node = platforms.a100_mesh()
+    node.fail_calls(1)
+    watch(warp, node, *kmsg.init_adapter_failed(node.addresses[1]))
+    assert warp.problems() == [("driver-error", node.addresses[1], "init-failed")]
+    node.bind(1, "vfio-pci")
+    warp.run(5)
+    assert warp.problems() == []
+
+
+def test_without_nvml_only_a_repeated_failure_to_start_is_critical(warp):
+    node = platforms.a100_mesh()
+    gpu = node.addresses[1]
+    node.install_library(None)
+    _, write = watch(warp, node)
+    write(*kmsg.init_adapter_failed(gpu))
+    warp.run(35)
+    assert warp.problems() == []
+    write(*kmsg.init_adapter_failed(gpu))
+    warp.run(35)
+    assert warp.problems() == [("driver-error", gpu, "init-failed")]
+
+
+def test_a_message_without_an_address_explains_a_fault_and_raises_none(warp):
+    node, write = watch(warp, platforms.gb200_tray())
+    write(kmsg.degraded(2, 3))
+    warp.expect()
+    node.drop_link(0, 3)
+    warp.run(5)
+    (down,) = warp.expect(("link-down", node.link_id(0, 3)))
+    assert "GPU2 marked Degraded" in down.details["cause"]
+
+    node.drop_link(1, 4)
+    write(kmsg.xid155(node.addresses[1], 4))
+    (down,) = warp.expect(("link-down", node.link_id(1, 4)))
+    assert down.details["cause"].startswith("Xid 155")
+
+
 def test_a_fall_counts_once_with_its_xid_and_also_without(warp):
     node, write = watch(warp, platforms.a100_mesh())
     a, b = node.addresses[:2]
@@ -185,4 +272,7 @@ def test_a_fall_counts_once_with_its_xid_and_also_without(warp):
     write(kmsg.xid79(a), fell(a), fell(b))
     warp.expect(("device-lost", a), ("device-lost", b))
     recent = warp.describe()["announcements"]["recent"]
-    assert [(each["device"], each["count"]) for each in recent] == [(a, 1), (b, 1)]
+    assert [(each["device"], each["topic"], each["count"]) for each in recent] == [
+        (a, "xid", 1),
+        (b, "nvidia", 1),
+    ]

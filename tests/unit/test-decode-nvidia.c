@@ -68,10 +68,8 @@ static void a_dying_switch_is_fatal_without_saying_so(void **state)
 		{ 10006, "NVSWITCH Temperature 111C | OVERT Threshold 110C",
 		  "fatal switch-failed" },
 		{ 10007, "IO failure", "fatal switch-failed" },
-		{ 25010, "ALI Training failure. Info 0x1234", "fatal training-failed" },
 		{ 26001, "Failed to reset SOE(0)", "fatal switch-failed" },
 		{ 26002, "SOE init failed(2)", "fatal switch-failed" },
-		{ 26003, "Failed to post command to SOE. Data {0x1}", "fatal switch-failed" },
 		{ 26006, "SOE HALTED", "fatal switch-failed" },
 		{ 26008, "SOE Watchdog error", "fatal switch-failed" },
 		{ 27002, "Failed to init CCI(0)", "fatal switch-failed" },
@@ -87,6 +85,18 @@ static void an_error_of_the_whole_switch_names_no_port(void **state)
 		{ 12001, "Fatal, Link 07 egress crossbar overflow", "fatal switch-failed" },
 		{ 22010, "Fatal, Link 07 MINION Watchdog timer ran out", "fatal switch-failed" },
 		{ 11013, "Fatal, Link 07 ingress header DBE", "fatal switch-error 7" });
+}
+
+static void what_a_switch_survives_is_a_warning(void **state)
+{
+	EXPECT_SXIDS(
+		{ 12001, "Non-fatal, Link 07 egress crossbar overflow", "warning switch-error 7" },
+		{ 12002, "Non-fatal, Link 07 egress packet route", "warning switch-error 7" },
+		{ 25010, "ALI Training failure. Info 0x1234", "warning training-failed" },
+		{ 26003, "Failed to post command to SOE. Data {0x1}", "warning switch-error" },
+		{ 26004, "Timed out while waiting for SOE command", "warning switch-error" },
+		{ 26004, "Fatal, Timed out while waiting for SOE command",
+		  "warning switch-error" });
 }
 
 static void an_unknown_sxid_is_no_note(void **state)
@@ -171,8 +181,51 @@ static void look_alikes_are_ignored(void **state)
 		    { 190, "Fatal error in a decoder", "" }, { 190, "Nonfatal PCIe event", "" });
 }
 
+static void text_that_a_user_chose_is_no_message(void **state)
+{
+	static const char *const quotations[][2] = {
+		{ "NVRM: API mismatch: the client 'a' (pid 1)\nNVRM: has the version ", ", but" },
+		{ "NVRM: API mismatch: the client has the version ", ", but" },
+		{ "tmpfs: Unknown parameter '", "'" },
+		{ "overlayfs: unrecognized mount option \"", "\" or missing value" },
+		{ "process '/tmp/", "' started with executable stack" },
+		{ "NVRM: a[12]: unhandled exception: DABT (lower EL), in ", "[400000+1000]" },
+		{ "cgroup: fork rejected by pids controller in /user.slice/", "" },
+	};
+	static const char *const messages[] = {
+		"NVRM: Xid (PCI:" DEVICE "): 79, ",
+		"NVRM: GPU " DEVICE ".0: GPU has fallen off the bus.",
+		"nvidia-nvswitch0: SXid (PCI:" DEVICE ".0): 10006, ",
+		"NVRM: GPU0 marked Degraded",
+	};
+	char line[CAUSE_SIZE];
+
+	for (size_t i = 0; i < ARRAY_SIZE(quotations); i++) {
+		for (size_t j = 0; j < ARRAY_SIZE(messages); j++) {
+			snprintf(line, sizeof(line), "%s%s%s", quotations[i][0], messages[j],
+				 quotations[i][1]);
+			expect_line(line, "");
+		}
+	}
+}
+
+static void a_message_without_an_address_is_a_hint(void **state)
+{
+	expect_line("NVRM: knvlinkSetDegradedMode_IMPL: GPU2 marked Degraded for error on linkId 1",
+		    "hint");
+	expect_line("NVRM: GPU1 knvlinkDiscoverPostRxDetLinks_GH100: Getting peer0's "
+		    "postRxDetLinkMask failed!",
+		    "hint");
+	expect_line("nvidia-nvswitch2: Blacklisted nvswitch device", "hint");
+	expect_line("nvidia-nvswitch2: Interrupts disabled to avoid a storm", "hint");
+	expect_line("nvidia-nvswitch2: using MSI", "");
+	expect_line("NVRM: knvlinkCoreGetRemoteDeviceInfo_IMPL: Skipping on GPU0", "");
+	expect_line("md: disk 0 marked Degraded", "");
+}
+
 static void a_message_may_share_its_record(void **state)
 {
+	expect_line("NVRM: status=0x1 [a/b] NVRM: Xid (PCI:" DEVICE "): 79, ", "lost fell-off-bus");
 	expect_line("NVRM: Ignoring probe for VF " DEVICE ".4 NVRM: GPU " DEVICE
 		    ".0: GPU has fallen off the bus.",
 		    "lost fell-off-bus");
@@ -183,7 +236,10 @@ static void a_message_may_share_its_record(void **state)
 
 UNIT_MAIN(cmocka_unit_test(a_dying_switch_is_fatal_without_saying_so),
 	  cmocka_unit_test(an_error_of_the_whole_switch_names_no_port),
+	  cmocka_unit_test(what_a_switch_survives_is_a_warning),
 	  cmocka_unit_test(an_unknown_sxid_is_no_note),
+	  cmocka_unit_test(text_that_a_user_chose_is_no_message),
+	  cmocka_unit_test(a_message_without_an_address_is_a_hint),
 	  cmocka_unit_test(what_a_healthy_switch_logs_opens_no_problem),
 	  cmocka_unit_test(xids_of_links_and_of_a_dying_gpu_are_decoded),
 	  cmocka_unit_test(a_reworded_or_new_xid_keeps_its_severity),

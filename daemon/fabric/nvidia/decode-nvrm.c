@@ -71,9 +71,8 @@ bool decode_nvrm_message(struct gl_text text, struct announcement *ret)
 		ret->may_repeat = diagnosis == &gpu_fell_off || diagnosis == &start_failed;
 		if (ret->may_repeat)
 			ret->address[strlen(ret->address) - 1] = '\0';
-		return diagnose(ret, diagnosis == &refused ? &probe_topic : &xid_topic,
-				diagnosis == &gpu_fell_off ? XID_FELL_OFF : 0, diagnosis,
-				"NVRM: %s", joined);
+		return diagnose(ret, diagnosis == &refused ? &probe_topic : &nvidia_topic, 0,
+				diagnosis, "NVRM: %s", joined);
 	}
 	return false;
 }

@@ -22,9 +22,13 @@ DIAGNOSIS(switch_failed, FATAL, "switch-failed", "that it has failed",
 	  .whole_switch = true);
 DIAGNOSIS(overheated, FATAL, "switch-failed", "that it is shutting down from heat",
 	  "Drain the node, repair its cooling, and power-cycle it.", .whole_switch = true);
-DIAGNOSIS(not_trained, FATAL, "training-failed", "that one of its ports has failed to train",
-	  "Drain the node and reset its GPUs and switches. If it recurs, have it serviced.",
+/* Logged when a query finds a port still training after 400 ms. It may yet come up. */
+DIAGNOSIS(not_trained, WARNING, "training-failed", "that one of its ports has failed to train",
+	  "If a link stays down, reset the node's GPUs and switches. If none does, acknowledge.",
 	  .role = ROLE_POSSIBLE_FOLLOW_ON, .whole_switch = true);
+/* The driver cancels the command and goes on. Before 575 it called that fatal. */
+DIAGNOSIS(command_lost, WARNING, "switch-error", "that its controller did not take a command",
+	  "If it recurs, power-cycle the node after its job.", .whole_switch = true);
 DIAGNOSIS(traffic_stalls, WARNING, "switch-stalls", "that traffic stalls at a switch port",
 	  "Check the jobs that run. If one hangs, end it and reset the GPU on that port.",
 	  .role = ROLE_FOLLOW_ON);
@@ -36,21 +40,33 @@ DIAGNOSIS(uncorrected, WARNING, "switch-error", "a switch error that was not cor
 DIAGNOSIS(minor, NOTE, "switch-error", "a nonfatal switch error", "None, unless it recurs.",
 	  .role = ROLE_FOLLOW_ON);
 
+enum {
+	CHIP = 1,
+	OPTICS = 2
+};
+
+DIAGNOSIS(chip_hot, WARNING, HOT_REASON, "that it is too hot", HOT_ACTION, .whole_switch = true,
+	  .hot_part = CHIP);
+DIAGNOSIS(optics_hot, WARNING, HOT_REASON, "that its optical modules are too hot", HOT_ACTION,
+	  .whole_switch = true, .hot_part = OPTICS);
+
+static const struct diagnosis chip_cooled = { .meaning = MEANS_CORRECTED, .hot_part = CHIP };
+static const struct diagnosis optics_cooled = { .meaning = MEANS_CORRECTED, .hot_part = OPTICS };
 static const struct diagnosis harmless = { .meaning = MEANS_CORRECTED };
 
+/* The first row that has the code counts. */
 static const struct sxid {
 	u32 first, last;
 	const struct diagnosis *diagnosis;
 } sxids[] = {
 	{ 10001, 10002, &minor }, /* a register access was refused or timed out */
 	{ 10003, 10003, &fabric_error },
-	{ 10004, 10004, &switch_hot },
-	{ 10005, 10005, &switch_cooled },
+	{ 10004, 10004, &chip_hot },
+	{ 10005, 10005, &chip_cooled },
 	{ 10006, 10006, &overheated },
 	{ 10007, 10009, &switch_failed }, /* its registers or its firmware */
 	{ 10010, 10010, &minor },	  /* confidential computing has locked a register */
 	{ 11004, 11004, &traffic_stalls },
-	{ 12001, 12002, &fabric_error },
 	{ 12020, 12020, &fabric_error },
 	{ 12028, 12028, &traffic_stalls },
 	{ 19082, 19082, &minor }, /* a GPU has refused an access */
@@ -65,10 +81,11 @@ static const struct sxid {
 	{ 22013, 22013, &harmless },
 	{ 23001, 23017, &fabric_error },
 	{ 25010, 25010, &not_trained },
+	{ 26003, 26004, &command_lost },
 	{ 26000, 26999, &switch_failed }, /* its management controller */
 	{ 27001, 27002, &switch_failed }, /* the controller of its cables */
-	{ 28001, 28001, &switch_hot },	  /* from here on, the heat of its optical modules */
-	{ 28002, 28002, &switch_cooled },
+	{ 28001, 28001, &optics_hot },
+	{ 28002, 28002, &optics_cooled },
 	{ 28003, 28003, &overheated },
 	{ 28004, 28004, &harmless },
 	{ 28005, 28005, &overheated },
@@ -98,11 +115,14 @@ static const struct diagnosis *diagnose_sxid(u32 code, struct gl_text text, int 
 {
 	const struct diagnosis *known = find_sxid(code);
 
-	if (known && known->meaning == MEANS_FATAL)
+	if (known == &command_lost || (known && known->meaning == MEANS_FATAL))
 		return known;
 	/* One sensor's shutdown is logged under the code of the warning. */
 	if (decode_pattern(&text, "*shutting down"))
-		return known == &switch_hot ? &overheated : &switch_failed;
+		return known == &chip_hot ? &overheated : &switch_failed;
+	/* The driver gives up the whole switch for these two, but only if it calls them fatal. */
+	if (says_fatal(text) && (code == 12001 || code == 12002))
+		return &fabric_error;
 	if (says_fatal(text))
 		return port == NO_PORT ? &switch_failed : &port_error;
 	return known ?: decode_pattern(&text, "Correctable") ? &harmless : &uncorrected;

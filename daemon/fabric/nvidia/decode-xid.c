@@ -260,7 +260,7 @@ static const struct xid {
 } xids[] = {
 	{ 62, 62, .otherwise = &firmware_stuck },
 	{ 74, 74, parse_74, .otherwise = &link_error },
-	{ XID_FELL_OFF, XID_FELL_OFF, .otherwise = &gpu_fell_off },
+	{ 79, 79, .otherwise = &gpu_fell_off },
 	{ 110, 110, .otherwise = &locked_down },
 	{ 119, 120, .otherwise = &firmware_stuck },
 	{ 121, 121, .otherwise = &c2c_warning, .if_fatal = &c2c_error },

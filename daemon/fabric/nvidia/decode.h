@@ -4,8 +4,8 @@
 
 #include "fabric/nvidia/nvidia.h"
 
-#define XID_FELL_OFF 79
-
+/* The messages that are neither Xids nor SXids. */
+extern const struct topic nvidia_topic;
 extern const struct diagnosis gpu_fell_off;
 
 /* Whether text of an unknown form calls its error fatal, or else uncorrectable. */
