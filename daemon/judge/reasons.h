@@ -73,4 +73,4 @@ REASON(REASON_PORT_DOWN, FAULT_LINK_DOWN, "port-down",
 REASON(REASON_PORT_SLOW, FAULT_LINK_DEGRADED, "port-rate-reduced",
        "Check the cable and the switch's port, then reset the link. If the rate is intended, accept the baseline.");
 REASON(REASON_MEMBER_DOWN, FAULT_LINK_DEGRADED, "bond-member-down",
-       "Find the member in /proc/net/bonding, and check its cable and the switch's port.");
+       "Find the member in /proc/net/bonding, and check its cable and the switch's port. If it was removed on purpose, accept the baseline.");

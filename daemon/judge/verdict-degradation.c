@@ -173,7 +173,7 @@ static void raise_degraded(struct node *node, const char *subject, const char *w
 			     expected->width);
 	} else if (link_lacks_member(link)) {
 		problem_open(node, REASON_MEMBER_DOWN, subject, DETAILS(peer),
-			     "%s %s: a member of the bond %s is down", what, subject,
+			     "%s %s: a member of the bond %s is down or missing", what, subject,
 			     link->seen.interface);
 	} else if (is_slow_pcie(node, link)) {
 		struct reason reason = slows_when_idle(link) ? REASON_SLOW_UNDER_LOAD : REASON_SLOW;

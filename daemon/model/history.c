@@ -55,12 +55,14 @@ static bool rise_needs_confirmation(const struct link *link)
 		return seen->width > max(seen->max_width, record->best_width) ||
 		       seen->speed > max(seen->max_speed, record->best_speed);
 	return (record->best_width && seen->width > record->best_width) ||
+	       (record->best_members && seen->members > record->best_members) ||
 	       (record->best_bandwidth && seen->bandwidth > record->best_bandwidth);
 }
 
 /*
  * A RoCE port that has a width in its baseline and reports none now was learned from the RDMA
- * core's rate, which rounds up to as much as 100 Gb/s. A fall that has been reported was real.
+ * core's rate, which rounds up to as much as 100 Gb/s, and may be the sum of a bond. A fall that
+ * has been reported was real.
  */
 static void forget_rounded_rate(const struct node *node, struct link *link)
 {
@@ -70,8 +72,8 @@ static void forget_rounded_rate(const struct node *node, struct link *link)
 	    !link->seen.bandwidth)
 		return;
 	record->best_width = record->best_speed = record->former_width = record->former_speed = 0;
-	if (record->best_bandwidth <= MAX_ROUNDED_BANDWIDTH &&
-	    !problem_find(node, FAULT_LINK_DEGRADED, link->id))
+	if ((record->best_bandwidth <= MAX_ROUNDED_BANDWIDTH || link->seen.members) &&
+	    !record->best_members && !problem_find(node, FAULT_LINK_DEGRADED, link->id))
 		record->best_bandwidth = 0;
 }
 
@@ -92,6 +94,7 @@ static void learn_rate(const struct node *node, struct link *link)
 	record->best_width = max(record->best_width, seen->width);
 	record->best_speed = max(record->best_speed, seen->speed);
 	record->best_bandwidth = max(record->best_bandwidth, seen->bandwidth);
+	record->best_members = max(record->best_members, seen->members);
 }
 
 void link_learn(struct node *node, struct link *link)

@@ -111,6 +111,7 @@ static const struct column link_columns[] = {
 	NUMBER(link, former_speed),
 	NUMBER(link, former_bandwidth),
 	TEXT(link, likely_peer),
+	NUMBER(link, best_members),
 	{},
 };
 

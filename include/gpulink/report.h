@@ -57,6 +57,7 @@ struct gl_link {
 	u32 max_width;
 	u32 max_speed;
 	u32 version;   /* of the protocol, in tenths */
+	u32 members;   /* of a port's bond, those that work */
 	u64 bandwidth; /* bytes a second, one direction */
 	u64 last_down_ns;
 	u64 saturated[GL_COUNTER_WORDS]; /* the counters that are pinned at their maximum */

@@ -800,6 +800,10 @@ attribute-sets:
         type: u32
         multi-attr: true
         doc: Each counter that has stopped at its maximum, by its number in the set counters.
+      -
+        name: members
+        type: u32
+        doc: If a NIC's port has a bond as its interface, how many members of that work.
   -
     name: route
     doc: |

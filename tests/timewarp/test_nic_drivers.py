@@ -62,7 +62,7 @@ def store_baseline_from_rate(warp, nic, rate):
         with db:
             db.execute(
                 "UPDATE links SET best_width = 4, best_speed = ?, best_bandwidth = ?"
-                " WHERE device = ? AND name = 'rdma1'",
+                ", best_members = NULL WHERE device = ? AND name = 'rdma1'",
                 (rate * 250, rate * 10**9 // 8, nic.address),
             )
         db.close()
@@ -210,6 +210,46 @@ def test_each_member_of_a_bond_counts(warp, model, fault, reason):
     assert warp.problems() == []
 
 
+@pytest.mark.parametrize(
+    "bond, fault",
+    [
+        ({}, {"members": {"reth0": "up"}}),
+        ({}, {"backups": ["reth1"]}),
+        ({}, {"backups": list(UP)}),
+        ({"bond_mode": "active-backup 1", "backups": ["reth1"]}, {"members": {"reth0": "up"}}),
+    ],
+    ids=["gone", "dropped-by-lacp", "all-dropped-by-lacp", "standby-gone"],
+)
+def test_a_bonds_members_are_remembered_until_their_loss_is_accepted(warp, bond, fault):
+    node = rails.of_model(None, 2)
+    nic = node.nics[0].set(interface="bond0", members=UP, **bond)
+    warp.watch(node)
+    with warp.stopped():
+        nic.set(**fault)
+    for _ in range(2):
+        warp.run(4)
+        assert warp.problems() == [("link-degraded", nic.link_id, "bond-member-down")]
+        with warp.rebooted():
+            pass
+        warp.wait(300)
+    warp.run(4)
+    warp.expect(("link-degraded", nic.link_id))
+    warp.ask("accept", nic.link_id)
+    warp.run(4)
+    assert warp.check().startswith("OK (accepted)")
+    nic.set(**{"members": UP, "backups": ()} | bond)
+    warp.run(13)
+    assert warp.check().startswith("OK:")
+
+
+def test_a_stored_baseline_that_is_the_sum_of_a_bond_gives_way(warp):
+    node = rails.of_model(BNXT, 1, gigabits=200)
+    nic = node.nics[0].set(interface="bond0", members=UP)
+    warp.watch(node)
+    store_baseline_from_rate(warp, nic, 400)
+    warp.expect()
+
+
 def test_a_member_may_join_late_after_a_boot_and_a_known_fault_stays_open(warp):
     node = rails.of_model(None, 2)
     nic = node.nics[0].set(interface="bond0", members=UP)
@@ -233,6 +273,9 @@ def test_a_bond_may_have_a_member_stand_by_and_does_not_outrank_the_rails(warp):
     front.set(members={"eno1": "up", "eno2": "up"})
     warp.watch(node)
     warp.run(12)
+    # Between the reads of the two members, the bond has failed over.
+    rail.set(backups=[])
+    warp.run(1.5)
     rail.set(backups=["reth0"])
     warp.run(12)
     warp.expect()

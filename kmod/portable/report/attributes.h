@@ -92,7 +92,8 @@ enum gl_field_type {
 	ROW(INTERFACE, interface, TEXT)                       \
 	ROW(LINK_LAYER, link_layer, TEXT)                     \
 	ROW(PHYSICAL_STATE, physical_state, TEXT)             \
-	ROW(DOWN_REASON, down_reason, TEXT)
+	ROW(DOWN_REASON, down_reason, TEXT)                   \
+	ROW(MEMBERS, members, U32)
 
 #define GL_ROUTE_ATTRIBUTES(ROW)                         \
 	ROW(PEER, peer, ID)                              \

@@ -67,6 +67,7 @@ void bond_list_members(struct gl_attr *attr, const char *interface, struct bond 
 	char *rest = attr->data, *member;
 
 	bond->n_members = 0;
+	bond->stands_by = reads_as(attr, interface, "bonding/mode", "active-backup 1\n");
 	if (gl_attr_read(attr, NET_CLASS "/%s/bonding/slaves", interface))
 		return;
 	while ((member = strsep(&rest, " \n")) && bond->n_members < BOND_MAX_MEMBERS)
@@ -76,30 +77,26 @@ void bond_list_members(struct gl_attr *attr, const char *interface, struct bond 
 
 bool bond_has_changed(struct gl_attr *attr, struct bond *bond)
 {
-	u32 was_up = bond->up, was_active = bond->active;
+	u32 was_up = bond->up, was_working = bond->working;
 
-	bond->up = bond->active = 0;
+	bond->up = bond->working = 0;
 	for (unsigned int i = 0; i < bond->n_members; i++) {
 		/* A bond that does not monitor its links calls every member up. */
 		if (!reads_as(attr, bond->members[i], "bonding_slave/mii_status", "up\n") ||
 		    reads_as(attr, bond->members[i], "operstate", "down\n"))
 			continue;
 		bond->up |= BIT(i);
-		if (reads_as(attr, bond->members[i], "bonding_slave/state", "active\n"))
-			bond->active |= BIT(i);
+		/* A member that LACP has dropped keeps its link. */
+		if (bond->stands_by ||
+		    reads_as(attr, bond->members[i], "bonding_slave/state", "active\n"))
+			bond->working |= BIT(i);
 	}
-	/* During a failover, both the old and the new member may read as active. */
-	if (bond->active == was_active)
-		bond->most_active = max(bond->most_active, __builtin_popcount(bond->active));
-	bond->most_members = max(bond->most_members, bond->n_members);
-	return bond->up != was_up || bond->active != was_active;
+	return bond->up != was_up || bond->working != was_working;
 }
 
-/* A member that LACP has dropped keeps its link, and so does one that is meant to stand by. */
 bool bond_lacks_member(const struct bond *bond)
 {
-	return bond->n_members && (__builtin_popcount(bond->up) < (int)bond->most_members ||
-				   __builtin_popcount(bond->active) < bond->most_active);
+	return bond->n_members && (bond->up != BIT(bond->n_members) - 1 || !bond->working);
 }
 
 int bond_read_slowest_member(struct gl_attr *attr, const struct bond *bond, u64 *ret_bandwidth)

@@ -81,9 +81,9 @@ struct interface_watch {
 
 struct bond {
 	char members[BOND_MAX_MEMBERS][GL_NAME_SIZE];
-	unsigned int n_members, most_members;
-	u32 up, active; /* a bit for each member */
-	int most_active;
+	unsigned int n_members;
+	bool stands_by;	 /* only one member is meant to be active */
+	u32 up, working; /* a bit for each member */
 };
 
 bool interface_is_switched_off(struct gl_attr *attr, const char *interface);

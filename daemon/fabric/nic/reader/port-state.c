@@ -110,13 +110,11 @@ static bool update_bond(struct gl_sampler *sampler, struct port *port, bool chan
 
 	if (!port_has_ethernet_interface(port) || !(changed || sampler->slow_round))
 		return false;
-	/* A bond is taken down to be configured anew. */
-	if (!port_works(port))
-		bond->most_members = bond->most_active = 0;
 	if (changed || (sampler->full_round && !port_is_idle(port)))
 		bond_list_members(&sampler->attr, port->place.interface, bond);
 	members_changed = bond_has_changed(&sampler->attr, bond);
 
+	port->link.members = port_works(port) ? __builtin_popcount(bond->working) : 0;
 	port->link.flags &= ~GPULINK_LINK_FLAGS_MEMBER_DOWN;
 	if (port_works(port) && bond_lacks_member(bond))
 		port->link.flags |= GPULINK_LINK_FLAGS_MEMBER_DOWN;
