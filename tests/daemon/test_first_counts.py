@@ -23,5 +23,6 @@ def test_announcements_are_exported_from_zero(daemon):
     node = watch(daemon, platforms.a100_mesh())
     labels = {"device": node.addresses[0], "topic": "xid"}
     expect_metric(daemon, "gpulink_announcements_total", 0, **labels)
+    assert daemon.metric("gpulink_announcements_total", **labels | {"topic": "nvidia"}) == [0]
     kmsg.Log(node).write(kmsg.xid74(node.addresses[0], 1))
     expect_metric(daemon, "gpulink_announcements_total", 1, **labels)

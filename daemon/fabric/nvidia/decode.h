@@ -4,8 +4,6 @@
 
 #include "fabric/nvidia/nvidia.h"
 
-/* The messages that are neither Xids nor SXids. */
-extern const struct topic nvidia_topic;
 extern const struct diagnosis gpu_fell_off;
 
 /* Whether text of an unknown form calls its error fatal, or else uncorrectable. */

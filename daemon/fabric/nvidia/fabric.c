@@ -18,7 +18,7 @@ static const struct gap_traits gaps[] = {
 	{},
 };
 
-static const struct topic *const topics[] = { &xid_topic, &sxid_topic, NULL };
+static const struct topic *const topics[] = { &xid_topic, &sxid_topic, &nvidia_topic, NULL };
 
 /* The rate identifies the generation. Unlike the version, it is still known for a lost GPU. */
 static const struct {

@@ -7,7 +7,7 @@
 #define VENDOR_NVIDIA 0x10de
 
 extern const struct probe_ops nvidia_source;
-extern const struct topic xid_topic, sxid_topic;
+extern const struct topic xid_topic, sxid_topic, nvidia_topic;
 
 bool nvidia_decode_line(const char *line, struct announcement *ret);
 bool nvidia_decode_trace(const struct trace_record *record, const char *text,
