@@ -51,6 +51,8 @@ static void accept_link(struct node *node, struct link *link)
 		record->former_width = max(record->former_width, link->baseline.width);
 		record->former_speed = max(record->former_speed, link->baseline.speed);
 		record->former_bandwidth = max(record->former_bandwidth, link->baseline.bandwidth);
+		record->former_members = max(record->former_members, record->best_members);
+		record->best_members = link->seen.members;
 		record->best_width = link->seen.width;
 		record->best_speed = link->baseline.speed;
 		/* An idle PCIe link is slow on purpose, so do not accept that speed. */
@@ -216,6 +218,7 @@ static bool link_is_repaired(const struct link *link)
 
 	return record->expected && link->health == LINK_OK && !link_lacks_member(link) &&
 	       record->best_width >= record->former_width &&
+	       record->best_members >= record->former_members &&
 	       (link_traits(link)->uplink ?
 			record->best_speed >= record->former_speed :
 			!bandwidth_is_below(record->best_bandwidth, record->former_bandwidth));

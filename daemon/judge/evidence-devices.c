@@ -16,11 +16,6 @@ struct unbinding {
 
 static DEFINE_STATE(unbinding, device)
 
-static bool same_hive(const struct device *a, const struct device *b)
-{
-	return a == b || (a->record.hive && a->record.hive == b->record.hive);
-}
-
 /* A driver's bind or reset retrains the links of the whole hive. */
 static void note_restarts(struct node *node, struct device *device)
 {
@@ -28,7 +23,7 @@ static void note_restarts(struct node *node, struct device *device)
 	const struct device *other;
 
 	vec_for_each(other, &node->devices) {
-		if (!same_hive(device, other))
+		if (!devices_share_hive(device, other))
 			continue;
 		for (unsigned int reader = 0; reader <= GL_READER_MAX; reader++)
 			if (reader != GPULINK_READER_PCIE ||

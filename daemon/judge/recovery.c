@@ -38,8 +38,7 @@ bool announcement_applies_to(const struct node *node, const struct announcement_
 
 	if (!reset->decoded.address[0])
 		return device->record.vendor == reset->decoded.vendor;
-	return origin == device ||
-	       (origin && origin->record.hive && origin->record.hive == device->record.hive);
+	return origin && devices_share_hive(origin, device);
 }
 
 s64 last_recovery_ns(const struct node *node, const struct device *device, bool in_place)

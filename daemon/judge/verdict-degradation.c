@@ -89,7 +89,7 @@ static enum rate_status fabric_status(const struct node *node, const struct link
 	if (seen->width && seen->width < expected->width && !link_traits(link)->leaves_node)
 		return STATUS_NARROW;
 	/* A bond is up with its first member, while the others may still be training. */
-	if (link_lacks_member(link) && !link->record.accepted)
+	if (link->record.accepted ? link_has_lost_member(link) : link_lacks_member(link))
 		return device_in_grace(node, link->device) ? STATUS_UNKNOWN : STATUS_SLOW;
 	if (!seen->bandwidth)
 		return STATUS_UNKNOWN;

@@ -19,6 +19,8 @@ void link_end_acceptance(struct node *node, struct link *link)
 	record->best_width = max(record->best_width, record->former_width);
 	record->best_speed = max(record->best_speed, record->former_speed);
 	record->best_bandwidth = max(record->best_bandwidth, record->former_bandwidth);
+	record->best_members = max(record->best_members, record->former_members);
+	record->former_members = 0;
 	record->former_bandwidth = record->former_speed = record->former_width = 0;
 	node->save_soon = true;
 }

@@ -131,6 +131,12 @@ u64 device_sampled_usec(const struct node *node, const struct device *device);
 /* The best bandwidth of any of a NIC's ports: 0 if none has been up, 1 if it is not known. */
 u64 device_best_port_rate(const struct device *device);
 
+/* Also true of a device and itself. */
+static inline bool devices_share_hive(const struct device *a, const struct device *b)
+{
+	return a == b || (a->record.hive && a->record.hive == b->record.hive);
+}
+
 bool devices_share_clique(const struct device *a, const struct device *b);
 bool fabric_is_joined(const struct gl_fabric_info *fabric);
 

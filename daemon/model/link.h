@@ -24,8 +24,8 @@ struct link_record {
 	u32 accepted;		    /* its present condition overrides the witnesses */
 	u32 best_width, best_speed; /* the best seen, or the accepted values */
 	u64 best_bandwidth;
-	u32 best_members;		/* of its bond */
-	u32 former_width, former_speed; /* the baseline before the acceptance */
+	u32 best_members, former_members; /* of its bond */
+	u32 former_width, former_speed;	  /* the baseline before the acceptance */
 	u64 former_bandwidth;
 	char likely_peer[GL_ID_SIZE]; /* while it is down and the driver names no peer */
 	u32 slow_under_load;	      /* found slow under load, so idling does not clear it */
@@ -73,10 +73,14 @@ static inline const struct gl_link_traits *link_traits(const struct link *link)
 	return gl_link_traits(link->record.type);
 }
 
+static inline bool link_has_lost_member(const struct link *link)
+{
+	return link->seen.members && link->seen.members < link->record.best_members;
+}
+
 static inline bool link_lacks_member(const struct link *link)
 {
-	return link->seen.flags & GPULINK_LINK_FLAGS_MEMBER_DOWN ||
-	       (link->seen.members && link->seen.members < link->record.best_members);
+	return link->seen.flags & GPULINK_LINK_FLAGS_MEMBER_DOWN || link_has_lost_member(link);
 }
 
 /* A link whose failure was accepted is not expected until it works again. */

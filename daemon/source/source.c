@@ -279,8 +279,7 @@ void source_sample(struct source *source, const char *id)
 	/* One GPU announces the reset of its whole hive. */
 	if (origin && reset_was_just_announced(source->node, origin))
 		vec_for_each(device, &source->node->devices)
-			if (device == origin ||
-			    (origin->record.hive && origin->record.hive == device->record.hive))
+			if (devices_share_hive(origin, device))
 				send_request(source, device->record.id, true);
 	send_request(source, id, false);
 }

@@ -79,6 +79,7 @@ const char *const migrations[SCHEMA_VERSION] = {
 	"ALTER TABLE links ADD former_bandwidth INTEGER;"
 	"ALTER TABLE links ADD likely_peer TEXT;"
 	"ALTER TABLE links ADD best_members INTEGER;"
+	"ALTER TABLE links ADD former_members INTEGER;"
 	/* Use the history witness for every link that format 2 expected. */
 	"UPDATE links SET witnesses = expected OR (accepted AND peer_device != '');"
 	/* Format 2 kept implausible readings. Clear them, so that they are learned again. */

@@ -112,6 +112,7 @@ static const struct column link_columns[] = {
 	NUMBER(link, former_bandwidth),
 	TEXT(link, likely_peer),
 	NUMBER(link, best_members),
+	NUMBER(link, former_members),
 	{},
 };
 

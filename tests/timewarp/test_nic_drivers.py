@@ -439,3 +439,23 @@ def test_captured_counters_of_pollara(warp):
     assert links["rdma1"]["counters"].items() >= (expected | dict.fromkeys(zeros, 0)).items()
     coverage = coverage_of(warp, nic)
     assert (coverage["link_traffic"], coverage["congestion"]) == ("observed", "observed")
+
+
+def test_accepting_one_lost_member_of_a_bond_does_not_hide_the_next(warp):
+    node = rails.of_model(None, 2)
+    members = UP | {"reth2": "up"}
+    nic = node.nics[0].set(interface="bond0", members=members)
+    warp.watch(node)
+    nic.set(members=members | {"reth2": "down"})
+    warp.run(13)
+    warp.ask("accept", nic.link_id)
+    with warp.stopped():
+        pass
+    warp.run(13)
+    assert warp.check().startswith("OK (accepted)")
+    nic.set(members=members | {"reth1": "down", "reth2": "down"})
+    warp.run(13)
+    assert warp.problems() == [("link-degraded", nic.link_id, "bond-member-down")]
+    nic.set(members=members)
+    warp.run(13)
+    assert warp.check().startswith("OK:")
