@@ -22,8 +22,9 @@ static void fill(struct gl_report *report, unsigned int n_links)
 	gl_pod_add(&report->info.ualink.members, 0);
 	gl_pod_add(&report->info.ualink.members, GL_POD_MAX_MEMBERS - 1);
 	gl_report_add_gap(report, &gap);
-	*gl_report_add_route(report) =
-		(struct gl_route){ "0000:27:00.0", GPULINK_LINK_TYPE_XGMI, 30, 2, 0, 0, GPULINK_ROUTE_FLAGS_REFUSED };
+	*gl_report_add_route(report) = (struct gl_route){
+		"0000:27:00.0", GPULINK_LINK_TYPE_XGMI, 30, 2, 0, 0, GPULINK_ROUTE_FLAGS_REFUSED
+	};
 
 	for (unsigned int i = 0; i < n_links; i++) {
 		struct gl_link *link = gl_report_add_link(report);

@@ -350,7 +350,8 @@ int nvmlDeviceGetUtilizationRates(const int *handle, unsigned int rates[2])
 	return serve(__func__, handle, 0, 0, rates, 2 * sizeof(*rates));
 }
 
-int nvmlDeviceGetP2PStatus(const int *handle, const int *peer, unsigned int index, unsigned int *out)
+int nvmlDeviceGetP2PStatus(const int *handle, const int *peer, unsigned int index,
+			   unsigned int *out)
 {
 	uint32_t gpu = peer - gpu_fds;
 	int result = leave((int)enter(gpu).result);
