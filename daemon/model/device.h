@@ -71,7 +71,7 @@ struct device_record {
 	s64 warned_ns, failed_ns, lost_ns;
 	s64 recovering_ns;   /* when its driver last asked for a recovery without a reset */
 	s64 reset_wanted_ns; /* the last sample in which it asked for a reset, or 0 */
-	u32 hot_parts;	     /* a bit for each part that its driver has called too hot */
+	u64 hot_parts;	     /* a bit for each part that its driver has called too hot */
 };
 
 struct device {
