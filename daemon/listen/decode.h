@@ -40,6 +40,12 @@ static inline struct gl_text text_of(const char *string)
  */
 bool decode_pattern(struct gl_text *text, const char *pattern);
 
+/* The same, but takes nothing. */
+static inline bool text_matches(struct gl_text text, const char *pattern)
+{
+	return decode_pattern(&text, pattern);
+}
+
 /* Parses "0000:05:00.0". Unless @with_function, parses "0000:05:00" and gives "0000:05:00.". */
 bool decode_address(struct gl_text *text, bool with_function, char address[GL_ID_SIZE]);
 

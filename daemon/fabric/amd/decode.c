@@ -126,27 +126,22 @@ static const struct {
 	{ "*ualink", &uncorrectable_ualink },
 };
 
-static bool matches(struct gl_text text, const char *pattern)
-{
-	return decode_pattern(&text, pattern);
-}
-
 /* Each generation of the RAS code words its counts anew, so only the grade and the block count. */
 static const struct diagnosis *diagnose_count(struct gl_text text, u32 *ret_index)
 {
 	/* A total follows the line with the new errors, and repeats old ones. */
-	if (matches(text, "0") || matches(text, "*total"))
+	if (text_matches(text, "0") || text_matches(text, "*total"))
 		return NULL;
 
 	for (u32 i = 0; i < ARRAY_SIZE(blocks); i++) {
-		if (!matches(text, blocks[i].pattern))
+		if (!text_matches(text, blocks[i].pattern))
 			continue;
 		*ret_index = i;
-		if (matches(text, "*uncorrect"))
+		if (text_matches(text, "*uncorrect"))
 			return blocks[i].uncorrectable;
-		if (matches(text, "*deferred") || matches(text, "*poison"))
+		if (text_matches(text, "*deferred") || text_matches(text, "*poison"))
 			return &hint;
-		return matches(text, "*correct*error") ? &corrected : NULL;
+		return text_matches(text, "*correct*error") ? &corrected : NULL;
 	}
 	return NULL;
 }
@@ -175,7 +170,7 @@ static void skip_location(struct gl_text *text)
 static const struct diagnosis *diagnose_message(struct gl_text text, u32 *ret_code)
 {
 	/* Only the firmware's reasons for a failed boot have this field. */
-	const struct diagnosis *otherwise = matches(text, "*fw_status:") ? &hint : NULL;
+	const struct diagnosis *otherwise = text_matches(text, "*fw_status:") ? &hint : NULL;
 	const struct diagnosis *diagnosis;
 	u32 index = 0;
 
@@ -185,7 +180,7 @@ static const struct diagnosis *diagnose_message(struct gl_text text, u32 *ret_co
 	if (diagnosis)
 		return diagnosis;
 	for (*ret_code = 0; *ret_code < ARRAY_SIZE(messages); ++*ret_code)
-		if (matches(text, messages[*ret_code].pattern))
+		if (text_matches(text, messages[*ret_code].pattern))
 			return messages[*ret_code].diagnosis;
 	return otherwise;
 }
@@ -198,7 +193,8 @@ bool amd_decode_message(struct log_decoder *decoder, const char *driver, const c
 	u32 code;
 
 	/* Page faults and timeouts quote the name of a process, which any user can choose. */
-	if (!gl_streq(driver, "amdgpu") || matches(text, "*proc") || matches(text, "*pid"))
+	if (!gl_streq(driver, "amdgpu") || text_matches(text, "*proc") ||
+	    text_matches(text, "*pid"))
 		return false;
 	skip_tags(&text);
 	diagnosis = diagnose_message(text, &code);

@@ -102,13 +102,6 @@ static const char *skip_origin(const char *message)
 	return decode_pattern(&text, ":#:(pid #): ") ? text.pos : message;
 }
 
-static bool is_about_port(const char *message)
-{
-	struct gl_text text = text_of(message);
-
-	return decode_pattern(&text, "Port module");
-}
-
 static bool has_low_severity(const char *message)
 {
 	struct gl_text text = text_of(message);
@@ -127,13 +120,12 @@ bool nic_decode_message(struct log_decoder *decoder, const char *driver, const c
 
 	for (u32 i = 0; i < ARRAY_SIZE(messages); i++) {
 		const struct diagnosis *diagnosis = messages[i].diagnosis;
-		struct gl_text text = text_of(message);
 
-		if (!decode_pattern(&text, messages[i].pattern))
+		if (!text_matches(text_of(message), messages[i].pattern))
 			continue;
 		if (diagnosis == &firmware_error && has_low_severity(message))
 			diagnosis = &firmware_notice;
-		ret->port = is_about_port(message) ? THE_PORT : NO_PORT;
+		ret->port = text_matches(text_of(message), "Port module") ? THE_PORT : NO_PORT;
 		return diagnose(ret, &mlx5_topic, i, diagnosis, "mlx5: %s", message);
 	}
 	return false;

@@ -49,11 +49,6 @@ static const struct {
 	{ "Unable to change power state *inaccessible", &hint },
 };
 
-static bool matches(struct gl_text text, const char *pattern)
-{
-	return decode_pattern(&text, pattern);
-}
-
 static bool take_hex(struct gl_text *text, const char *pattern, u32 *ret_value)
 {
 	u64 value;
@@ -80,12 +75,13 @@ static bool take_status(struct gl_text text, const char *before, const char *bet
 /* "Corrected", "Uncorrectable (Non-Fatal)", "recoverable" and the like; else AER_SEVERITIES. */
 static u32 parse_severity(struct gl_text text)
 {
-	if (matches(text, "correct"))
+	if (text_matches(text, "correct"))
 		return AER_CORRECTABLE;
-	if (matches(text, "uncorrect*non") || matches(text, "non*fatal") ||
-	    matches(text, "recoverable"))
+	if (text_matches(text, "uncorrect*non") || text_matches(text, "non*fatal") ||
+	    text_matches(text, "recoverable"))
 		return AER_NONFATAL;
-	return matches(text, "uncorrect") || matches(text, "fatal") ? AER_FATAL : AER_SEVERITIES;
+	return text_matches(text, "uncorrect") || text_matches(text, "fatal") ? AER_FATAL :
+										AER_SEVERITIES;
 }
 
 static struct unfinished_error *find_error(struct log_decoder *decoder, const char *address)
@@ -123,8 +119,8 @@ static bool find_severity(struct unfinished_error *error, struct gl_text text,
 	    !decode_pattern(&text, "] ") || !aer_correctable_name(bit))
 		return false;
 	/* No uncorrectable error has the bits 6 to 8, whatever they are called. */
-	return ((bit >= 6 && bit <= 8) || matches(text, aer_correctable_name(bit)) ||
-		(!bit && matches(text, "Receiver"))) &&
+	return ((bit >= 6 && bit <= 8) || text_matches(text, aer_correctable_name(bit)) ||
+		(!bit && text_matches(text, "Receiver"))) &&
 	       finish(error, AER_CORRECTABLE, ret);
 }
 
@@ -154,16 +150,16 @@ static bool decode_aer_line(struct log_decoder *decoder, struct gl_text text,
 		error.stage = WANTS_STATUS;
 		error.severity = parse_severity(text);
 		/* No status follows for a device that cannot be read. */
-		if (matches(text, "*Inaccessible"))
+		if (text_matches(text, "*Inaccessible"))
 			return decode_aer(0, error.severity, ret);
 	} else if (take_status(text, "aer_status: ", "*aer_mask: ", &error.status)) {
 		error.stage = WANTS_SEVERITY;
-	} else if (matches(text, "*error message received from")) {
+	} else if (text_matches(text, "*error message received from")) {
 		decode_pattern(&text, "Multiple ");
 		error.stage = WANTS_DETAILS;
 		error.severity = parse_severity(text);
 		/* Nothing more is logged if the source has stopped answering. */
-		if (matches(text, "*no details"))
+		if (text_matches(text, "*no details"))
 			return decode_pattern(&text, "*received from ") &&
 			       decode_address(&text, true, ret->address) &&
 			       decode_aer(0, error.severity, ret);
@@ -184,8 +180,9 @@ static bool decode_record_line(struct unfinished_error *section, struct gl_text 
 		section->severity = parse_severity(text);
 		section->stage =
 			section->severity < AER_SEVERITIES ? WANTS_SECTION_TYPE : WANTS_NOTHING;
-	} else if (section->stage == WANTS_SECTION_TYPE && matches(text, "section*type: ")) {
-		section->stage = matches(text, "section*type: PCIe") ? WANTS_DEVICE : WANTS_NOTHING;
+	} else if (section->stage == WANTS_SECTION_TYPE && text_matches(text, "section*type: ")) {
+		section->stage =
+			text_matches(text, "section*type: PCIe") ? WANTS_DEVICE : WANTS_NOTHING;
 	} else if (section->stage == WANTS_DEVICE && decode_pattern(&text, "device_id: ")) {
 		section->stage = WANTS_NOTHING;
 		return decode_address(&text, true, ret->address) &&
@@ -201,17 +198,17 @@ bool pcie_decode_message(struct log_decoder *decoder, const char *driver, const 
 
 	if (gl_streq(driver, FIRMWARE_RECORD))
 		return decode_record_line(&decoder->record, text, ret);
-	if (matches(text, "probe with driver *failed"))
+	if (text_matches(text, "probe with driver *failed"))
 		return diagnose(ret, &probe_topic, 0, &probe_failed, "%s", message);
 	/* These two also have a tracepoint, whose records must match. */
-	if (matches(text, "pciehp: Slot(*): Link Down") ||
-	    matches(text, "pciehp: Slot(*): Card not present"))
+	if (text_matches(text, "pciehp: Slot(*): Link Down") ||
+	    text_matches(text, "pciehp: Slot(*): Card not present"))
 		return decode_port_change(message, false, ret);
 
 	decode_pattern(&text, "AER:");
 	decode_pattern(&text, " ");
 	for (unsigned int i = 0; i < ARRAY_SIZE(messages); i++)
-		if (matches(text, messages[i].pattern))
+		if (text_matches(text, messages[i].pattern))
 			return diagnose(ret, &port_topic, i + 1, messages[i].diagnosis,
 					"Port %s: %s", ret->address, message);
 	return decode_aer_line(decoder, text, ret);
