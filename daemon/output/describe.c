@@ -45,16 +45,24 @@ static void add_witnesses(json_object *object, u32 witnesses)
 		json_append(array, json_object_new_string(*name));
 }
 
-static void add_gaps(json_object *array, const struct gl_report *report)
+void describe_unobserved(json_object *device, u32 reader, const char *source, u32 cause,
+			 const char *detail)
+{
+	json_object *object = json_append(json_object_object_get(device, "unobserved"), json_new());
+
+	json_add_string(object, "reader", gl_reader_name(reader));
+	json_add_string(object, "source", source);
+	json_add_string(object, "cause", gl_gap_cause_name(cause));
+	json_add_string(object, "detail", detail);
+}
+
+static void add_gaps(json_object *device, const struct gl_report *report)
 {
 	for (unsigned int i = 0; i < report->n_gaps; i++) {
-		_cleanup_(freep) char *text = gap_text(&report->gaps[i]);
-		json_object *object = json_append(array, json_new());
+		const struct gl_gap *gap = &report->gaps[i];
+		_cleanup_(freep) char *text = gap_text(gap);
 
-		json_add_string(object, "reader", gl_reader_name(report->info.reader));
-		json_add_string(object, "source", report->gaps[i].source);
-		json_add_string(object, "cause", gl_gap_cause_name(report->gaps[i].cause));
-		json_add_string(object, "detail", text);
+		describe_unobserved(device, report->info.reader, gap->source, gap->cause, text);
 	}
 }
 
@@ -78,7 +86,7 @@ static void add_driver_facts(json_object *object, const struct gl_device_info *i
 static json_object *describe_device(const struct node *node, const struct device *device)
 {
 	const struct device_record *record = &device->record;
-	json_object *object = json_new(), *gaps, *coverage;
+	json_object *object = json_new(), *coverage;
 	char model[GL_TEXT_SIZE];
 
 	json_add_string(object, "id", record->id);
@@ -108,9 +116,9 @@ static json_object *describe_device(const struct node *node, const struct device
 	for_each_aspect(aspect, device)
 		json_add_string(coverage, aspect_name(aspect),
 				coverage_of(node, device, aspect).status);
-	gaps = json_add_array(object, "unobserved");
+	json_add_array(object, "unobserved");
 	for (unsigned int reader = 0; reader <= GL_READER_MAX; reader++)
-		add_gaps(gaps, &device->feeds[reader].report);
+		add_gaps(object, &device->feeds[reader].report);
 	fabrics_call(describe_device[AFTER_ALL_KEYS], object, node, device);
 	return object;
 }

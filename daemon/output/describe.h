@@ -29,3 +29,7 @@ char *profile_export(const struct node *node);
 
 /* Why the node cannot be exported as a profile, or NULL if it can. */
 const char *profile_export_refusal(const struct node *node);
+
+/* Adds to the "unobserved" of a device's object. A fabric may do so AFTER_ALL_KEYS. */
+void describe_unobserved(json_object *device, u32 reader, const char *source, u32 cause,
+			 const char *detail);

@@ -13,6 +13,7 @@
 #include "judge/excuse.h"
 #include "judge/judge.h"
 #include "judge/expectation-witnesses.h"
+#include "output/describe.h"
 
 /* The most that a GPU has on a board that joins eight of them without switches. */
 #define MAX_MESH_PORTS 6
@@ -304,7 +305,7 @@ void nvidia_describe_manager(json_object *object, const struct node *node, const
 					     [SUSPECTED] = "unseen",
 					     [STOPPED] = "stopped" };
 	const struct manager *state = manager(node);
-	json_object *about, *gap;
+	json_object *about;
 
 	if (!state->standing || !needs_manager(node, gpu))
 		return;
@@ -312,11 +313,7 @@ void nvidia_describe_manager(json_object *object, const struct node *node, const
 	json_add_string(about, "state", names[state->standing]);
 	json_add_string(about, "driver", gl_manager_state_name(gpu->info.manager_state));
 	json_add_string(about, "service", gl_service_state_name(gpu->info.manager_service));
-	if (state->standing != UNSEEN)
-		return;
-	gap = json_append(json_object_object_get(object, "unobserved"), json_new());
-	json_add_string(gap, "reader", "nvml");
-	json_add_string(gap, "source", "fabric_manager");
-	json_add_string(gap, "cause", "unsupported");
-	json_add_string(gap, "detail", state->cause);
+	if (state->standing == UNSEEN)
+		describe_unobserved(object, GPULINK_READER_NVML, "fabric_manager",
+				    GPULINK_GAP_CAUSE_UNSUPPORTED, state->cause);
 }

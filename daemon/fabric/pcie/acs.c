@@ -3,19 +3,9 @@
  * A switch port with ACS redirect sends a GPU's traffic to a NIC on the same switch up to the root
  * port. An IOMMU needs that to isolate devices, so it is shown, and is no fault.
  */
-#include <gpulink/names.h>
-
 #include "fabric/pcie/pcie.h"
 #include "model/pcie-acs.h"
-
-static void add_unobserved(json_object *object, u32 cause, const char *detail)
-{
-	json_object *gap = json_append(json_object_object_get(object, "unobserved"), json_new());
-
-	json_add_string(gap, "source", "acs");
-	json_add_string(gap, "cause", gl_gap_cause_name(cause));
-	json_add_string(gap, "detail", detail);
-}
+#include "output/describe.h"
 
 static void add_redirect(json_object *redirects, const struct device *nic, const struct vec *ports)
 {
@@ -43,8 +33,9 @@ void pcie_describe_acs(json_object *object, const struct node *node, const struc
 			continue;
 		/* A guest's switches are made up. */
 		if (node->hosting == HOSTING_GUEST) {
-			add_unobserved(object, GPULINK_GAP_CAUSE_UNSUPPORTED,
-				       "it is set by the host of this virtual machine");
+			describe_unobserved(object, GPULINK_READER_PCIE, "acs",
+					    GPULINK_GAP_CAUSE_UNSUPPORTED,
+					    "it is set by the host of this virtual machine");
 			return;
 		}
 
@@ -55,6 +46,7 @@ void pcie_describe_acs(json_object *object, const struct node *node, const struc
 		add_redirect(redirects, nic, &ports);
 	}
 	if (!known)
-		add_unobserved(object, GPULINK_GAP_CAUSE_DENIED,
-			       "gpulinkd.service reads only the ports that it found at its start");
+		describe_unobserved(
+			object, GPULINK_READER_PCIE, "acs", GPULINK_GAP_CAUSE_DENIED,
+			"gpulinkd.service reads only the ports that it found at its start");
 }
