@@ -7,6 +7,10 @@
 /* Each kind has its own limit, so that a storm of one pushes out no other. */
 #define NOTES_KEPT_PER_KIND 2000
 
+/* Bounds the message and each detail. Enough for the ids of all devices. */
+#define NOTE_TEXT_SIZE 2048
+
+/* It shares no memory with the model, so another thread may take it over. */
 struct note {
 	u64 id; /* given by the recorder */
 	u64 usec;
@@ -17,7 +21,7 @@ struct note {
 	char *details; /* a JSON object */
 };
 
-/* Appends a note to @notes. @details may be NULL. */
+/* Appends a note to @notes. @details may be NULL. All but printable ASCII is replaced. */
 __printf(6, 7) struct note *note_add(struct vec *notes, u64 usec, const char *kind,
 				     const char *subject, const struct detail *details,
 				     const char *format, ...);
