@@ -19,7 +19,7 @@ DEFINES := -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -DSYSCONFDIR='"$(SYSCONFDIR)"'
 INCLUDES = -Iinclude -Idaemon -Ikmod \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(DAEMON_LIBRARIES)))
 COMPILE_FLAGS = -std=gnu11 -pthread $(WARNINGS) $(DEFINES) $(INCLUDES) $(CPPFLAGS)
-LINK = $(CC) -pthread $(CFLAGS) $(LDFLAGS) -Wl,--as-needed -o $@ $^
+LINK = $(CC) -pthread $(CFLAGS) $(LDFLAGS) -Wl,--as-needed -o $@ $^ -lm
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 PORTABLE := $(BUILD)/obj/libportable.a
