@@ -33,3 +33,6 @@ static const char *const machine_files[MACHINE_FILES] = {
 
 /* Reads the first line of a file below @sysroot, which may be NULL. False if missing or empty. */
 bool machine_read_line(const char *sysroot, const char *name, char line[GL_TEXT_SIZE]);
+/* The same for an attribute, such as "version", of the module that is named as @driver is. */
+bool machine_read_module(const char *sysroot, const char *driver, const char *attribute,
+			 char line[GL_TEXT_SIZE]);

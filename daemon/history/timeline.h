@@ -11,3 +11,10 @@
  * has noted. That is stored with the notes, so a change while the daemon was stopped is found too.
  */
 void timeline_follow(struct node *node, json_object *facts, struct vec *notes);
+
+/*
+ * A change waits some seconds for other devices to make it too, and the repeats of a kernel line
+ * are counted for up to an hour. Call this after timeline_follow() to note the changes now, and if
+ * @stopping the repeats too.
+ */
+void timeline_flush(struct node *node, json_object *facts, struct vec *notes, bool stopping);

@@ -4,6 +4,9 @@
 /* Enough for all the links of a large node to fail at once. */
 #define MAX_RECENT 512
 
+/* Beyond so many occurrences, repeats are merged and lose their own time and text. */
+#define MAX_UNMERGED 128
+
 /* The BPF programs hand over the count of a storm up to 3 s late. */
 #define BURST_GAP_NS (5 * NSEC_PER_SEC)
 
@@ -48,7 +51,7 @@ const char *channel_name(unsigned int channel)
 	return names[channel];
 }
 
-static bool announcements_equal(const struct announcement *a, const struct announcement *b)
+bool announcements_equal(const struct announcement *a, const struct announcement *b)
 {
 	return a->diagnosis == b->diagnosis && a->topic == b->topic && a->code == b->code &&
 	       a->port == b->port && gl_streq(a->address, b->address);
@@ -109,6 +112,60 @@ static u64 count_new(struct announcement_entry *entry, const struct arrival *arr
 	return max(burst[arrival->announcer], before) - before;
 }
 
+static struct occurrence *find_repeated(const struct vec *unnoted,
+					const struct announcement *decoded)
+{
+	for (unsigned int i = unnoted->count; i--;) {
+		struct occurrence *occurrence = unnoted->items[i];
+
+		if (announcements_equal(&occurrence->decoded, decoded))
+			return occurrence;
+	}
+	return NULL;
+}
+
+/* Returns false if nothing that waits is less severe than @decoded. */
+static bool evict_occurrence(struct vec *unnoted, const struct announcement *decoded)
+{
+	enum meaning least = decoded->diagnosis->meaning;
+	struct occurrence *victim = NULL, *occurrence;
+
+	vec_for_each(occurrence, unnoted) {
+		if (occurrence->decoded.diagnosis->meaning < least) {
+			least = occurrence->decoded.diagnosis->meaning;
+			victim = occurrence;
+		}
+	}
+	if (!victim)
+		return false;
+	vec_remove(unnoted, victim);
+	free(victim);
+	return true;
+}
+
+static void add_occurrence(struct node *node, const struct announcement *decoded,
+			   const struct arrival *arrival, u64 count)
+{
+	struct vec *unnoted = &node->announcements.unnoted;
+	s64 logged_ns = node->time.now_ns - arrival->age_ns;
+	struct occurrence *occurrence = NULL;
+
+	if (unnoted->count >= MAX_UNMERGED)
+		occurrence = find_repeated(unnoted, decoded);
+	if (!occurrence) {
+		if (unnoted->count == MAX_UNMERGED + MAX_RECENT &&
+		    !evict_occurrence(unnoted, decoded))
+			return;
+		occurrence = new0(struct occurrence);
+		occurrence->decoded = *decoded;
+		occurrence->first_ns = logged_ns;
+		vec_append(unnoted, occurrence);
+	}
+	occurrence->count += count;
+	occurrence->last_ns = logged_ns;
+	occurrence->sequence = arrival->age_ns ? arrival->sequence : U64_MAX;
+}
+
 void announcements_take(struct node *node, const struct announcement *decoded,
 			const struct arrival *arrival)
 {
@@ -130,6 +187,7 @@ void announcements_take(struct node *node, const struct announcement *decoded,
 	if (!count)
 		return;
 
+	add_occurrence(node, decoded, arrival, count);
 	entry->count += count;
 	entry->logged_ns = max(now_ns - arrival->age_ns, announcements->last_logged_ns + 1);
 	announcements->last_logged_ns = entry->logged_ns;
@@ -288,4 +346,5 @@ void announcements_release(struct announcements *announcements)
 {
 	vec_free_items(&announcements->recent);
 	vec_free_items(&announcements->tallies);
+	vec_free_items(&announcements->unnoted);
 }

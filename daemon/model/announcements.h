@@ -53,6 +53,14 @@ struct announcement_entry {
 	bool retired; /* its incident is over, so it cannot be a cause any more */
 };
 
+/* An announcement that waits for the timeline. In a storm it stands for its repeats too. */
+struct occurrence {
+	struct announcement decoded;
+	u64 count;
+	s64 first_ns, last_ns; /* when it was logged */
+	u64 sequence;	       /* of its last record, if that is of the backlog; else U64_MAX */
+};
+
 struct tally {
 	char device[GL_ID_SIZE];
 	const struct topic *topic;
@@ -62,6 +70,7 @@ struct tally {
 struct announcements {
 	struct vec recent;  /* of struct announcement_entry, oldest first */
 	struct vec tallies; /* of struct tally, since the daemon started */
+	struct vec unnoted; /* of struct occurrence, oldest first */
 	s64 last_logged_ns;
 	bool first_run;	  /* the store was new */
 	u64 log_position; /* the sequence number of the log's next record */
@@ -84,6 +93,8 @@ static inline enum meaning meaning_of(const struct announcement_entry *entry)
 	return entry->decoded.diagnosis->meaning;
 }
 
+/* Whether one is a repeat of the other. Their texts may differ. */
+bool announcements_equal(const struct announcement *a, const struct announcement *b);
 void announcements_take(struct node *node, const struct announcement *decoded,
 			const struct arrival *arrival);
 struct tally *announcements_find_tally(const struct announcements *announcements,

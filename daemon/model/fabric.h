@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/json-util.h"
-#include "model/node.h"
+#include "model/fact.h"
 
 struct probe_ops;
 struct log_decoder;
@@ -52,6 +52,9 @@ struct fabric_ops {
 	void (*annotate)(const struct node *node, struct event *fault);
 	/* An administrator has made the device's present condition its baseline. */
 	void (*accept)(struct node *node, struct device *device);
+
+	/* What the timeline follows. */
+	const struct fact *facts;
 
 	/* @reported is the best bandwidth that the GPU's links of this type have shown, or 0. */
 	struct link_rating (*rate_link)(u32 product, u32 type, bool to_cpu, u64 reported);

@@ -22,10 +22,10 @@ static void add_line_of(json_object *object, const char *key, const struct node 
 
 static void add_driver_version(json_object *object, const struct node *node, const char *driver)
 {
-	_cleanup_(freep) char *name = format_string("sys/module/%s/version", driver);
+	char version[GL_TEXT_SIZE];
 
-	if (driver[0])
-		add_line_of(object, "driver_version", node, name);
+	if (machine_read_module(node->config->sysroot, driver, "version", version))
+		json_add_string(object, "driver_version", version);
 }
 
 static void add_counters(json_object *object, const struct counters *counters)

@@ -55,11 +55,35 @@ static struct link_rating rate_link(u32 product, u32 type, bool to_cpu, u64 repo
 	return (struct link_rating){};
 }
 
+static enum fact_status read_partition_mode(const struct device *gpu, char value[FACT_SIZE])
+{
+	const char *mode = gpu->feeds[GPULINK_READER_AMDGPU].report.info.partition_mode;
+
+	return mode[0] ? fact_is(value, "%s", mode) : FACT_UNKNOWN;
+}
+
+static enum fact_status read_hive(const struct device *gpu, char value[FACT_SIZE])
+{
+	const struct gl_device_info *info = &gpu->feeds[GPULINK_READER_AMDGPU].report.info;
+
+	if (info->hive)
+		return fact_is(value, "%llu", info->hive);
+	return info->flags & GPULINK_REPORT_FLAGS_HIVE_KNOWN ? fact_is(value, "none") :
+							       FACT_UNKNOWN;
+}
+
+static const struct fact facts[] = {
+	{ "partition_mode", "partition", "partition mode", .of_device = read_partition_mode },
+	{ "hive", "clique", "hive", .of_device = read_hive },
+	{},
+};
+
 const struct fabric_ops amd_fabric = {
 	.readers[GPULINK_READER_AMDGPU] = &reader,
 	.gaps = gaps,
 	.topics = topics,
 	.decode_line = amd_decode_line,
 	.decode_message = amd_decode_message,
+	.facts = facts,
 	.rate_link = rate_link,
 };

@@ -297,6 +297,22 @@ bool nvidia_blame_manager(const struct node *node, struct device *gpu)
 	return true;
 }
 
+/* While no GPU is read, the standing is out of date. */
+enum fact_status nvidia_read_manager(const struct node *node, char value[FACT_SIZE])
+{
+	enum standing standing = manager(node)->standing;
+	const struct device *gpu;
+
+	if (!vec_find(gpu, &node->devices, needs_manager(node, gpu)))
+		return FACT_UNKNOWN;
+	if (standing == RUNNING)
+		return fact_is(value, "running");
+	if (standing != STARTING && standing != STOPPED)
+		return FACT_UNKNOWN;
+	fact_is(value, standing == STARTING ? "starting" : "stopped");
+	return FACT_INITIAL;
+}
+
 void nvidia_describe_manager(json_object *object, const struct node *node, const struct device *gpu)
 {
 	static const char *const names[] = { [RUNNING] = "running",

@@ -8,6 +8,7 @@
 
 extern const struct probe_ops nvidia_source;
 extern const struct topic xid_topic, sxid_topic, nvidia_topic;
+extern const struct fact nvidia_facts[];
 
 bool nvidia_decode_line(const char *line, struct announcement *ret);
 bool nvidia_decode_trace(const struct trace_record *record, const char *text,
@@ -24,6 +25,7 @@ void nvidia_judge_bit_errors(struct node *node);
 void nvidia_judge_manager(struct node *node);
 /* The fabric manager is why the GPU cannot use the fabric. Also makes its health unknown. */
 bool nvidia_blame_manager(const struct node *node, struct device *gpu);
+enum fact_status nvidia_read_manager(const struct node *node, char value[FACT_SIZE]);
 void nvidia_describe_manager(json_object *object, const struct node *node,
 			     const struct device *gpu);
 
