@@ -5,6 +5,8 @@
 _gpulinkctl_ids() {
 	"$@" --timeout 1s --no-legend --color never links --all 2>/dev/null |
 		sed -E 's|^([^/ ]+)(/[^ ]+).*|\1\n\1\2|' | LC_ALL=C sort -u
+	"$@" --timeout 1s --no-legend --color never links --by device 2>/dev/null |
+		sed -nE 's/^([^ :]+) .*/\1/p'
 }
 
 _gpulinkctl() {
@@ -15,7 +17,7 @@ _gpulinkctl() {
 	local program=${words[0]} current=${words[-1]} previous=${words[-2]} skip=''
 	local valued=' --timeout -t --color --type --interval -d --iterations -n --since -S --until -U
 		--subject --kind -k --severity --incident --lines --format --fail-on --profile --among
-		--output -o --for --reason --sysroot --config '
+		--by --sort --output -o --for --reason --sysroot --config '
 
 	for word in "${words[@]:1:${#words[@]}-2}"; do
 		if [[ $skip ]]; then
@@ -43,6 +45,8 @@ _gpulinkctl() {
 		candidates=$("$program" ${verb:+"$verb"} --help 2>/dev/null |
 			sed -nE 's/^ {2,6}(-., )?(--[a-z-]+).*/\2/p')
 		;;
+	--by) candidates='link device' ;;
+	--sort) candidates='id health traffic use errors drops congestion timeouts retransmits pauses marks waits' ;;
 	--color) candidates='auto always never' ;;
 	--format) candidates='nagios npd slurm' ;;
 	--fail-on) candidates='critical warning unknown' ;;

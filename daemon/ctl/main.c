@@ -88,8 +88,9 @@ static int print_help(void)
 			print_entry(synopsis(verb), verb->summary);
 	}
 	print_options("Options of every verb:", common_options);
-	puts("\nAn ID is a device (05:00.0, a UUID, GPU0), a link (05:00.0/xgmi5) or a path\n"
-	     "(05:00.0-27:00.0). See 'gpulinkctl VERB --help' and gpulinkctl(1).");
+	puts("\nAn ID is a device (05:00.0, GPU0, NIC3, mlx5_3, a UUID, a serial), a link\n"
+	     "(GPU0/xgmi5, mlx5_3:1, an interface) or a path (GPU0-GPU1).\n"
+	     "See 'gpulinkctl VERB --help' and gpulinkctl(1).");
 	return EXIT_SUCCESS;
 }
 
