@@ -58,13 +58,12 @@ static struct phrase usual(const struct clue *clue)
 static struct phrase counted(const struct clue *clue)
 {
 	const char *words = clue->sign.words;
-	int length = strlen(words);
 
 	if (sign_is_time(&clue->sign))
 		return phrase("%s %s", duration(clue->count).text, words);
-	/* Only drops and errors are told singly. */
+	/* Only drops and uncorrected errors are told singly, and those end in an s. */
 	return phrase("%s%s %.*s", clue->at_least ? "at least " : "", number(clue->count).text,
-		      length - (clue->count == 1), words);
+		      (int)strlen(words) - (clue->count == 1), words);
 }
 
 const char *clue_reason(const struct clue *clue)
@@ -74,28 +73,46 @@ const char *clue_reason(const struct clue *clue)
 	return clue->basis == BASIS_TOGETHER ? "all-siblings" : clue->sign.nature->reason;
 }
 
+static const char *verb(const struct clue *clue)
+{
+	return sign_is_time(&clue->sign) ? "spent" : "had";
+}
+
+static char *together(const struct clue *clue)
+{
+	if (clue->sign.nature->never_normal)
+		return format_string("It %s %s, and is only the worst of %u among %u siblings",
+				     verb(clue), counted(clue).text, clue->fellows, clue->of);
+	return format_string(
+		"%u of %u siblings rose together, so look for a common cause; this one had %s, against %s at its past rate",
+		clue->fellows, clue->of, counted(clue).text, usual(clue).text);
+}
+
 static char *comparison(const struct clue *clue, const struct clue *second)
 {
 	_cleanup_(freep) char *had = NULL;
-	struct phrase others = usual(clue);
+	struct phrase others;
 
 	if (clue->basis == BASIS_TRAFFIC)
 		return format_string("It carried %s, against %s for a typical sibling",
 				     bytes(clue->count).text, bytes(clue->usual).text);
-	if (clue->basis == BASIS_TOGETHER && clue->sign.nature->never_normal)
-		return format_string("It had %s, and is not alone: %u of %u like it had some",
-				     counted(clue).text, clue->fellows, clue->of);
 	if (clue->basis == BASIS_TOGETHER)
-		return format_string(
-			"%u of %u like it rose together, so look for a common cause: this one had %s, against %s at its past rate",
-			clue->fellows, clue->of, counted(clue).text, others.text);
+		return together(clue);
 
-	had = format_string("It had %s%s%s", counted(clue).text, second ? " and " : "",
-			    second ? counted(second).text : "");
+	if (!second)
+		had = format_string("It %s %s", verb(clue), counted(clue).text);
+	else if (sign_is_time(&second->sign) == sign_is_time(&clue->sign))
+		had = format_string("It %s %s and %s", verb(clue), counted(clue).text,
+				    counted(second).text);
+	else
+		had = format_string("It %s %s and %s %s", verb(clue), counted(clue).text,
+				    verb(second), counted(second).text);
+	if (clue->basis == BASIS_ALONE)
+		return format_string("%s, and has no sibling to be compared with", had);
+
+	others = usual(clue);
 	if (second && (clue->usual || second->usual))
 		others = phrase("%s and %s", others.text, usual(second).text);
-	if (clue->basis == BASIS_ALONE)
-		return format_string("%s, with no sibling or past as busy to compare with", had);
 	return format_string("%s, against %s %s", had, others.text,
 			     clue->basis == BASIS_PAST ? "at its own past rate" :
 							 "for a typical sibling");

@@ -12,7 +12,7 @@
 #define PAST_CAUTION 1.5
 #define LEAST_PAST_SECONDS 300
 /* In a longer window, what is much grows with the time. */
-#define MUCH_SECONDS (8 * 3600.0)
+#define MUCH_SECONDS (24 * 3600.0)
 /* Any excess from here on is as bad as the next, so that gravity decides. */
 #define MAX_EXCESS 1e4
 /* What a whole group has is told after what one part has. */
@@ -38,6 +38,7 @@ struct trial {
 struct witnesses {
 	const struct entry *entries[MAX_WITNESSES];
 	unsigned int count;
+	const struct entry *far; /* not among them, since it may count the same fault */
 };
 
 enum loads {
@@ -64,22 +65,19 @@ static void gather(const struct trial *trial, const struct entry *entry, enum lo
 {
 	unsigned int span = min(trial->count, MAX_WITNESSES), index = entry - trial->entries;
 	unsigned int first = min(index - min(index, span / 2), trial->count - span);
-	const struct entry *far = NULL;
 
 	ret->count = 0;
+	ret->far = NULL;
 	for (unsigned int i = first; i < first + span; i++) {
 		const struct entry *other = &trial->entries[i];
 
 		if (!can_witness(entry, other, loads))
 			continue;
 		if (other->member == entry->member->far)
-			far = other;
+			ret->far = other;
 		else
 			ret->entries[ret->count++] = other;
 	}
-	/* The other end counts the same faults, so it is a last resort. */
-	if (far && trial->count == 2)
-		ret->entries[ret->count++] = far;
 }
 
 static void gather_as_busy(const struct trial *trial, const struct entry *entry,
@@ -214,17 +212,28 @@ static void try_alone(const struct trial *trial, struct entry *entry)
 		     &idle);
 }
 
+static bool try_siblings(const struct trial *trial, struct entry *entry,
+			 const struct witnesses *witnesses)
+{
+	double excess = excess_over(trial, entry, witnesses, in_same_place);
+
+	if (excess)
+		name(trial, entry, BASIS_SIBLINGS, excess, witnesses);
+	return excess;
+}
+
 static void try_entry(const struct trial *trial, struct entry *entry)
 {
 	struct witnesses witnesses;
-	double excess;
 
 	gather_as_busy(trial, entry, &witnesses);
-	excess = excess_over(trial, entry, &witnesses, in_same_place);
-	if (excess)
-		name(trial, entry, BASIS_SIBLINGS, excess, &witnesses);
-	else if (entry->risen &&
-		 (!witnesses.count || excess_over(trial, entry, &witnesses, with_same_rise)))
+	if (try_siblings(trial, entry, &witnesses))
+		return;
+	if (!witnesses.count && witnesses.far &&
+	    try_siblings(trial, entry, &(struct witnesses){ { witnesses.far }, .count = 1 }))
+		return;
+	if (entry->risen &&
+	    (!witnesses.count || excess_over(trial, entry, &witnesses, with_same_rise)))
 		name(trial, entry, BASIS_PAST, entry->count / past_bar(trial, entry), NULL);
 	else if (!witnesses.count)
 		try_alone(trial, entry);

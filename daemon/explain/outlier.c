@@ -14,6 +14,7 @@
 #define TAIL_COUNTS 24U
 #define TAIL_LENGTHS 11
 #define DEVIATIONS 3.8
+#define FEW_SIBLINGS_MARGIN 0.3
 /* Outliers are set apart from the rest by at least this factor. */
 #define GAP 1.5
 
@@ -75,7 +76,9 @@ static double bar_above(const double *sorted, unsigned int count, double lengths
 	double bar = fmax(tolerance->least, tolerance->ratio * sorted[count / 2]);
 
 	bar = fmax(bar, tail_bar(sorted, count, lengths, tolerance));
-	return fmax(bar, spread_bar(sorted, count, tolerance));
+	bar = fmax(bar, spread_bar(sorted, count, tolerance));
+	/* One or two siblings may all be lucky. */
+	return bar * (1 + FEW_SIBLINGS_MARGIN / count);
 }
 
 /* The more parts stand out at once, the likelier they are just another sort. 0: too many. */

@@ -80,12 +80,9 @@ static struct member *find(const struct census *census, const char *device, cons
 static int compare_sorts(const struct part_record *a, const struct part_record *b)
 {
 	const struct gl_link_traits *traits = gl_link_traits(a->type);
-	int order = ORDER(a->type, b->type)		    ?:
-			    ORDER(!a->link[0], !b->link[0]) ?:
-			    ORDER(a->kind, b->kind)	    ?:
-			    ORDER(a->vendor, b->vendor)	    ?:
-			    ORDER(a->product, b->product)   ?:
-							      ORDER(a->beside_gpu, b->beside_gpu);
+	const u32 x[] = { a->type, a->kind, a->vendor, a->product, a->beside_gpu, !a->link[0] };
+	const u32 y[] = { b->type, b->kind, b->vendor, b->product, b->beside_gpu, !b->link[0] };
+	int order = memcmp(x, y, sizeof(x));
 
 	if (order || !a->link[0])
 		return order;
@@ -102,10 +99,10 @@ static int compare_sorts(const struct part_record *a, const struct part_record *
 static int compare_grouped(const void *a, const void *b)
 {
 	const struct member *x = *(struct member *const *)a, *y = *(struct member *const *)b;
+	int order = compare_sorts(&x->part->record, &y->part->record);
 
-	return compare_sorts(&x->part->record, &y->part->record)	     ?:
-		       ORDER(total_load(&x->window), total_load(&y->window)) ?:
-									       ORDER(x, y);
+	order = order ?: ORDER(total_load(&x->window), total_load(&y->window));
+	return order ?: ORDER(x, y);
 }
 
 /* A device is as busy as its links together. A link that counts no bytes is as busy as that. */

@@ -12,9 +12,10 @@ static const struct nature uncorrected = { "errors", NEVER_NORMAL(1), .rank = 12
 static const struct nature recovered = { "errors", { 4, 4, 0.3 }, .rank = 4, .much = 8 };
 static const struct nature corrected = { "errors", { 20, 4, 0.3 }, .rank = 2, .much = 500 };
 static const struct nature timeouts = { "timeouts", { 20, 4, 0.3 }, .rank = 3, .much = 1000 };
-static const struct nature resent = { "retransmits", { 50, 4, 0.3 }, .rank = 1, .much = 100000 };
+static const struct nature resent = { "retransmits", { 100, 4, 0.3 }, .rank = 1, .much = 100000 };
 static const struct nature discards = { "discards", { 20, 4, 0.3 }, .rank = 1 };
-static const struct nature congestion = { "congestion", { 200, 5, 0.35 }, .rank = 0 };
+static const struct nature congestion = { "congestion", { 500, 5, 0.35 }, .rank = 0 };
+static const struct nature waits = { "congestion", { 5000, 5, 0.35 }, .rank = 0 };
 /* These grow on healthy links too, at rates that differ more. */
 static const struct nature retrained = { "errors", { 50, 5, 0.35 }, .rank = 0 };
 static const struct nature fec_tail = { "fec", { 20, 5, 0.35 }, .rank = 1 };
@@ -71,7 +72,7 @@ static const struct sign signs[KEYS] = {
 	SIGN(RETRANSMISSIONS, resent, "retransmissions"),
 	SIGN(SEQUENCE_ERRORS, resent, "sequence errors"),
 	SIGN(OUT_OF_SEQUENCE, resent, "packets out of sequence"),
-	SIGN(TRANSMIT_WAIT, congestion, "waits to send"),
+	SIGN(TRANSMIT_WAIT, waits, "waits to send"),
 	SIGN(ECN_MARKED_PACKETS, congestion, "packets marked as congested"),
 	SIGN(CNP_SENT, congestion, "congestion notices sent"),
 	SIGN(CNP_HANDLED, congestion, "congestion notices received"),
