@@ -197,19 +197,26 @@ static void name_for_all(const struct trial *trial, struct entry *entry, double 
 	member_add_clue(entry->member, &clue);
 }
 
+/* How many times the count is above what is much on any link, or 0. */
+static double muchness(const struct trial *trial, const struct entry *entry)
+{
+	double days = fmax(entry->member->window.seconds / MUCH_SECONDS, 1);
+	double much = trial->sign.nature->much * days;
+
+	return much && entry->count >= much ? entry->count / much : 0;
+}
+
 /* No sibling was as busy. Idle ones can still show that the count is usual. */
 static void try_alone(const struct trial *trial, struct entry *entry)
 {
-	double much =
-		trial->sign.nature->much * fmax(entry->member->window.seconds / MUCH_SECONDS, 1);
+	double excess = muchness(trial, entry);
 	struct witnesses idle;
 
-	if (!much || entry->count < much || entry->due >= 0)
+	if (!excess || entry->due >= 0)
 		return;
 	gather(trial, entry, LOADS_ANY, &idle);
 	if (!idle.count || excess_over(trial, entry, &idle, in_same_time))
-		name(trial, entry, idle.count ? BASIS_SIBLINGS : BASIS_ALONE, entry->count / much,
-		     &idle);
+		name(trial, entry, idle.count ? BASIS_SIBLINGS : BASIS_ALONE, excess, &idle);
 }
 
 static bool try_siblings(const struct trial *trial, struct entry *entry,
@@ -248,7 +255,9 @@ static void try_common_rise(const struct trial *trial)
 	for (struct entry *entry = trial->entries; entry < trial->entries + trial->count; entry++)
 		if (entry->risen && !entry->named && (!worst || entry->count > worst->count))
 			worst = entry;
-	if (!worst)
+	/* With no load to show for it, a job may just have begun. Only a high count tells then. */
+	if (!worst ||
+	    (total_load(&worst->member->window) < 4 * IDLE_LOAD && !muchness(trial, worst)))
 		return;
 	gather_as_busy(trial, worst, &witnesses);
 	for (unsigned int i = 0; i < witnesses.count; i++)

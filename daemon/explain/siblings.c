@@ -5,8 +5,6 @@
 
 #include "explain/siblings.h"
 
-/* In bytes a second. Less is chatter. */
-#define IDLE_LOAD 1e5
 /* A guess at what a busy GPU moves. Only the ratios between siblings matter. */
 #define BUSY_LOAD 1e10
 /* Traffic in one direction is answered in the other. */

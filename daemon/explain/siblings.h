@@ -4,6 +4,9 @@
 
 #include "explain/clue.h"
 
+/* In bytes a second. Less is chatter. */
+#define IDLE_LOAD 1e5
+
 /* What healthy errors may grow with. */
 struct exposure {
 	double seconds;
