@@ -36,6 +36,7 @@ struct manager {
 	struct config *config;
 	struct node node;
 	struct store *store;
+	struct history *history;
 	struct source *source;
 	struct listener *listener;
 	struct bus *bus;
@@ -103,18 +104,34 @@ static void run_judge(struct manager *manager)
 	if (has_events || node->save_soon)
 		store_save(manager->store);
 	bandwidth_update(node);
+	history_follow(manager->history);
 	gap_log_update(&manager->gap_log, node);
 	bus_emit_changes(manager->bus);
 	if (!has_events && node->health != health)
 		publish_soon(manager);
 }
 
-static int poll_for_samples(sd_event_source *source, uint64_t usec, void *userdata)
+static void sample(void *userdata, const char *device)
+{
+	struct manager *manager = userdata;
+
+	source_sample(manager->source, device);
+}
+
+static void poll_sources(void *userdata)
 {
 	struct manager *manager = userdata;
 
 	source_poll(manager->source);
-	run_judge(manager);
+	if (manager->ready)
+		run_judge(manager);
+}
+
+static const struct history_ops history_ops = { sample, poll_sources };
+
+static int poll_for_samples(sd_event_source *source, uint64_t usec, void *manager)
+{
+	poll_sources(manager);
 	return 0;
 }
 
@@ -146,13 +163,6 @@ static void reports_changed(void *userdata)
 		run_judge(manager);
 }
 
-static void sample_announced(void *userdata, const char *device)
-{
-	struct manager *manager = userdata;
-
-	source_sample(manager->source, device);
-}
-
 static void judge_announced(void *userdata, bool overdue)
 {
 	struct manager *manager = userdata;
@@ -163,7 +173,7 @@ static void judge_announced(void *userdata, bool overdue)
 		run_judge(manager);
 }
 
-static const struct listener_events listener_events = { sample_announced, judge_announced };
+static const struct listener_events listener_events = { sample, judge_announced };
 
 static void apply(void *userdata)
 {
@@ -428,6 +438,7 @@ static char *find_state_directory(const struct config *config)
 static int start(struct manager *manager, const struct config *config)
 {
 	_cleanup_(freep) char *state_directory = find_state_directory(config);
+	struct node_record stored;
 	int ret;
 
 	ret = set_up_loop(manager);
@@ -439,10 +450,16 @@ static int start(struct manager *manager, const struct config *config)
 	if (ret < 0)
 		return ret;
 
-	bus_set_store(manager->bus, manager->store);
 	manager->outbox = outbox_new(manager->bus, manager->store);
+	stored = manager->node.record;
 	read_clocks(manager);
 	machine_update(&manager->machine, &manager->node);
+	ret = history_new(manager->loop, &manager->node, &stored, manager->store, &history_ops,
+			  manager, &manager->history);
+	if (ret < 0)
+		return ret;
+
+	bus_set_store(manager->bus, manager->store, manager->history);
 	load_brief_problems(manager);
 	ret = textfile_new(manager->loop, manager->config, render_metrics, manager,
 			   &manager->textfile);
@@ -481,9 +498,11 @@ int manager_run(struct config *config)
 	sd_notify(0, "STOPPING=1");
 
 	listener_free(manager.listener);
+	history_stop(manager.history);
 	source_free(manager.source);
 	manager.source = NULL;
 	stop_store(&manager);
+	history_free(manager.history);
 	textfile_free(manager.textfile, ret >= 0 && manager.ready);
 	bus_free(manager.bus);
 	brief_problems_release(&manager.brief_problems);

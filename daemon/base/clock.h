@@ -11,7 +11,8 @@
 
 #define USEC_PER_MSEC 1000ULL
 #define USEC_PER_SEC 1000000ULL
-#define HOUR_USEC (3600 * USEC_PER_SEC)
+#define MINUTE_USEC (60 * USEC_PER_SEC)
+#define HOUR_USEC (60 * MINUTE_USEC)
 #define DAY_USEC (24 * HOUR_USEC)
 
 static inline s64 clock_ns(clockid_t clock)

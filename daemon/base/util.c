@@ -53,6 +53,12 @@ void vec_remove(struct vec *vec, const void *item)
 	}
 }
 
+void vec_sort(struct vec *vec, int (*compare)(const void *a, const void *b))
+{
+	if (vec->count)
+		qsort(vec->items, vec->count, sizeof(*vec->items), compare);
+}
+
 void vec_release(struct vec *vec)
 {
 	free(vec->items);

@@ -40,6 +40,11 @@ static inline u64 lesser_known(u64 a, u64 b)
 	return a && b ? min(a, b) : max(a, b);
 }
 
+static inline u64 add_saturating(u64 a, u64 b)
+{
+	return a + min(b, U64_MAX - a);
+}
+
 /* Allows a margin of 10%, because drivers differ by some 6% on the same link. */
 static inline bool bandwidth_is_below(u64 bandwidth, u64 expected)
 {
@@ -82,6 +87,8 @@ struct vec {
 void vec_insert(struct vec *vec, unsigned int index, void *item);
 void vec_append(struct vec *vec, void *item);
 void vec_remove(struct vec *vec, const void *item);
+/* @compare is given pointers to two items. */
+void vec_sort(struct vec *vec, int (*compare)(const void *a, const void *b));
 void vec_release(struct vec *vec);
 bool vec_strings_equal(const struct vec *a, const struct vec *b);
 /* Frees the items with free(), and releases the list. */

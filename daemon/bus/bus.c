@@ -55,6 +55,22 @@ sd_bus *bus_connection(const struct bus *bus)
 	return bus->keeper.has_name && !bus->keeper.disconnected ? bus->keeper.connection : NULL;
 }
 
+void bus_finish_call(sd_bus_message *call, int ret)
+{
+	if (ret < 0)
+		sd_bus_reply_method_errno(call, -ret, NULL);
+	sd_bus_message_unref(call);
+}
+
+int bus_keep_call(sd_bus_message *call, int submitted, sd_bus_error *error)
+{
+	if (submitted < 0)
+		return sd_bus_error_set(error, SD_BUS_ERROR_LIMITS_EXCEEDED,
+					"Too many calls are waiting for the store; try again.");
+	sd_bus_message_ref(call);
+	return 1;
+}
+
 void bus_emit_store_id(struct bus *bus)
 {
 	sd_bus_emit_properties_changed(bus->keeper.connection, BUS_ROOT, MANAGER_INTERFACE,
@@ -210,8 +226,9 @@ int bus_new(sd_event *loop, struct node *node, const struct bus_ops *ops, void *
 	return 0;
 }
 
-void bus_set_store(struct bus *bus, struct store *store)
+void bus_set_store(struct bus *bus, struct store *store, struct history *history)
 {
+	bus->history = history;
 	bus->store = store;
 }
 

@@ -2,8 +2,8 @@
 /* The D-Bus interface, as org.gpulink1(5) describes it. */
 #pragma once
 
+#include "history/history.h"
 #include "protocol/bus.h"
-#include "store/store.h"
 
 struct bus;
 
@@ -22,7 +22,7 @@ struct bus_ops {
 /* Call bus_set_store() before the loop runs. */
 int bus_new(sd_event *loop, struct node *node, const struct bus_ops *ops, void *userdata,
 	    struct bus **ret_bus);
-void bus_set_store(struct bus *bus, struct store *store);
+void bus_set_store(struct bus *bus, struct store *store, struct history *history);
 int bus_take_name(struct bus *bus);
 void bus_free(struct bus *bus);
 

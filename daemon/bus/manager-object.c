@@ -127,26 +127,9 @@ static int list_problems(sd_bus_message *call, void *bus, sd_bus_error *error)
 	return send_events(call, &node_of(bus)->problems);
 }
 
-/* Ends a call that wait_for_store() has kept. @ret is the outcome of sending the reply. */
-static void finish_call(sd_bus_message *call, int ret)
-{
-	if (ret < 0)
-		sd_bus_reply_method_errno(call, -ret, NULL);
-	sd_bus_message_unref(call);
-}
-
-static int wait_for_store(sd_bus_message *call, int submitted, sd_bus_error *error)
-{
-	if (submitted < 0)
-		return sd_bus_error_set(error, SD_BUS_ERROR_LIMITS_EXCEEDED,
-					"Too many calls are waiting for the store; try again.");
-	sd_bus_message_ref(call);
-	return 1;
-}
-
 static void reply_with_events(const struct vec *events, void *call)
 {
-	finish_call(call, send_events(call, events));
+	bus_finish_call(call, send_events(call, events));
 }
 
 static int list_events(sd_bus_message *call, void *userdata, sd_bus_error *error)
@@ -158,7 +141,7 @@ static int list_events(sd_bus_message *call, void *userdata, sd_bus_error *error
 
 	if (ret < 0)
 		return ret;
-	return wait_for_store(
+	return bus_keep_call(
 		call, store_list_events(bus->store, after, max, reply_with_events, call), error);
 }
 
@@ -169,7 +152,7 @@ static void reply_with_history(const struct vec *records, void *call)
 
 	vec_for_each(record, records)
 		list_add(&list, record->link, record->name, record->day * DAY_USEC, record->total);
-	finish_call(call, list_send(&list));
+	bus_finish_call(call, list_send(&list));
 }
 
 static int list_history(sd_bus_message *call, void *userdata, sd_bus_error *error)
@@ -189,7 +172,7 @@ static int list_history(sd_bus_message *call, void *userdata, sd_bus_error *erro
 					"Only devices and links have a history.");
 	ret = store_list_history(bus->store, device, link ? link->record.name : "",
 				 reply_with_history, call);
-	return wait_for_store(call, ret, error);
+	return bus_keep_call(call, ret, error);
 }
 
 static int list_silences(sd_bus_message *call, void *bus, sd_bus_error *error)
@@ -325,6 +308,10 @@ static const sd_bus_vtable manager_vtable[] = {
 				SD_BUS_RESULT("as", devices), bus_method_place, OPEN),
 	SD_BUS_METHOD_WITH_ARGS("ListHistory", SD_BUS_ARGS("s", subject),
 				SD_BUS_RESULT("a(sstt)", days), list_history, OPEN),
+	SD_BUS_METHOD_WITH_ARGS("Explain", SD_BUS_ARGS("t", since_usec, "t", until_usec, "s", job),
+				SD_BUS_RESULT("s", json), bus_method_explain, OPEN),
+	SD_BUS_METHOD_WITH_ARGS("ListUnwatched", SD_BUS_ARGS("t", since_usec, "t", until_usec),
+				SD_BUS_RESULT("a(ttsss)", times), bus_method_list_unwatched, OPEN),
 	QUERY("ListSilences", "a(sts)", silences, list_silences),
 	QUERY("ListCoverage", "a(ssss)", coverage, list_coverage),
 	QUERY("ExportProfile", "s", profile, export_profile),
@@ -345,6 +332,10 @@ static const sd_bus_vtable manager_vtable[] = {
 				bus_method_release, OPEN),
 	SD_BUS_METHOD_WITH_ARGS("Resume", SD_BUS_NO_ARGS, SD_BUS_NO_RESULT, bus_method_resume,
 				OPEN),
+	SD_BUS_METHOD_WITH_ARGS("BeginJob", SD_BUS_ARGS("s", job), SD_BUS_NO_RESULT,
+				bus_method_begin_job, OPEN),
+	SD_BUS_METHOD_WITH_ARGS("EndJob", SD_BUS_ARGS("s", job), SD_BUS_NO_RESULT,
+				bus_method_end_job, OPEN),
 	SD_BUS_SIGNAL_WITH_ARGS("Event",
 				SD_BUS_ARGS("s", kind, "s", subject, "s", severity, "s", message,
 					    "t", sequence, "t", usec, "a{sv}", details),

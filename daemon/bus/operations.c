@@ -9,8 +9,7 @@
 #include "judge/operations.h"
 #include "model/silence.h"
 
-/* Root, or the user that the daemon runs as, which matters on a session bus. */
-static int authorize(sd_bus_message *call, sd_bus_error *error)
+int bus_authorize(sd_bus_message *call, sd_bus_error *error)
 {
 	_cleanup_(sd_bus_creds_unrefp) sd_bus_creds *creds = NULL;
 	uid_t uid;
@@ -43,7 +42,7 @@ static int change_subject(sd_bus_message *call, struct bus *bus, sd_bus_error *e
 			  void (*operation)(struct node *node, const char *subject))
 {
 	char subject[SUBJECT_SIZE];
-	int ret = authorize(call, error);
+	int ret = bus_authorize(call, error);
 
 	if (ret >= 0)
 		ret = bus_read_subject(call, bus->node, subject, error);
@@ -75,7 +74,7 @@ int bus_method_silence(sd_bus_message *call, void *userdata, sd_bus_error *error
 	char subject[SUBJECT_SIZE];
 	const char *reason;
 	uint64_t usec;
-	int ret = authorize(call, error);
+	int ret = bus_authorize(call, error);
 
 	if (ret >= 0)
 		ret = bus_read_subject(call, bus->node, subject, error);
@@ -106,7 +105,7 @@ int bus_method_reload(sd_bus_message *call, void *userdata, sd_bus_error *error)
 {
 	_cleanup_(freep) char *message = NULL;
 	struct bus *bus = userdata;
-	int ret = authorize(call, error);
+	int ret = bus_authorize(call, error);
 
 	if (ret < 0)
 		return ret;
@@ -141,7 +140,7 @@ int bus_method_release(sd_bus_message *call, void *userdata, sd_bus_error *error
 {
 	struct bus *bus = userdata;
 	uint64_t usec;
-	int ret = authorize(call, error);
+	int ret = bus_authorize(call, error);
 
 	if (ret >= 0)
 		ret = sd_bus_message_read(call, "t", &usec);
@@ -163,7 +162,7 @@ int bus_method_release(sd_bus_message *call, void *userdata, sd_bus_error *error
 int bus_method_resume(sd_bus_message *call, void *userdata, sd_bus_error *error)
 {
 	struct bus *bus = userdata;
-	int ret = authorize(call, error);
+	int ret = bus_authorize(call, error);
 
 	if (ret < 0)
 		return ret;

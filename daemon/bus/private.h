@@ -15,6 +15,7 @@ struct bus {
 	struct bus_keeper keeper;
 	struct node *node;
 	struct store *store;
+	struct history *history;
 	const struct bus_ops *ops;
 	void *userdata;
 
@@ -38,6 +39,18 @@ int bus_method_reload(sd_bus_message *call, void *bus, sd_bus_error *error);
 int bus_method_release(sd_bus_message *call, void *bus, sd_bus_error *error);
 int bus_method_resume(sd_bus_message *call, void *bus, sd_bus_error *error);
 int bus_method_place(sd_bus_message *call, void *bus, sd_bus_error *error);
+int bus_method_explain(sd_bus_message *call, void *bus, sd_bus_error *error);
+int bus_method_list_unwatched(sd_bus_message *call, void *bus, sd_bus_error *error);
+int bus_method_begin_job(sd_bus_message *call, void *bus, sd_bus_error *error);
+int bus_method_end_job(sd_bus_message *call, void *bus, sd_bus_error *error);
+
+/* Admits root, and the user that the daemon runs as, which matters on a session bus. */
+int bus_authorize(sd_bus_message *call, sd_bus_error *error);
+
+/* Keeps a call until a thread has its answer, unless @submitted says that too many wait. */
+int bus_keep_call(sd_bus_message *call, int submitted, sd_bus_error *error);
+/* @ret is the outcome of sending the reply. */
+void bus_finish_call(sd_bus_message *call, int ret);
 
 /* Reads the next argument as a subject; fails with NoSuchSubject. */
 int bus_read_subject(sd_bus_message *call, const struct node *node, char subject[SUBJECT_SIZE],

@@ -27,12 +27,13 @@ struct part_record {
 /* What a reading can hold besides the growth of counters. These values are stored. */
 enum {
 	KEY_UNSEEN_MS = 0, /* the time in its frame for which the part was not read */
+	KEY_LATE_MS = 124, /* the time before, in which growth built up that was read only now */
 	KEY_DOWN_MS = 125,
 	KEY_DEGRADED_MS = 126, /* below its baseline's width or speed */
 	KEY_BUSY_MS = 127,     /* of a GPU */
 	KEYS
 };
-_Static_assert(GL_COUNTERS <= KEY_DOWN_MS, "the keys need a new format");
+_Static_assert(GL_COUNTERS <= KEY_LATE_MS, "the keys need a new format");
 
 struct reading {
 	u64 part;
@@ -47,6 +48,14 @@ struct reading {
 	u8 keys[KEYS];
 	u64 values[KEYS]; /* in the order of @keys; none is 0 */
 };
+
+static inline void reading_add(struct reading *reading, unsigned int key, u64 value)
+{
+	if (!value)
+		return;
+	reading->keys[reading->count] = key;
+	reading->values[reading->count++] = value;
+}
 
 static inline bool counter_set_has(const u64 set[GL_COUNTER_WORDS], unsigned int counter)
 {

@@ -22,5 +22,5 @@ struct part_sums {
 
 static inline u64 part_growth(const struct part_sums *part, unsigned int counter)
 {
-	return part->window.values[counter] + part->unsettled[counter];
+	return add_saturating(part->window.values[counter], part->unsettled[counter]);
 }

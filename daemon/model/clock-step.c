@@ -1,9 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include "base/clock.h"
 #include "model/clock-step.h"
-
-/* Slewing moves both clocks, so a smaller step is only the delay between reading them. */
-#define MIN_STEP_USEC ((s64)USEC_PER_SEC)
 
 struct step {
 	s64 usec, now_usec;
@@ -30,7 +26,7 @@ void node_follow_clock_step(struct node *node, s64 boottime_ns, s64 realtime_ns)
 	struct link *link;
 
 	step.usec = step.now_usec - (s64)node_wall_usec(node, boottime_ns);
-	if (!node->time.wall_usec || llabs(step.usec) < MIN_STEP_USEC)
+	if (!node->time.wall_usec || llabs(step.usec) < MIN_CLOCK_STEP_USEC)
 		return;
 
 	vec_for_each(device, &node->devices)

@@ -5,7 +5,11 @@
  */
 #pragma once
 
+#include "base/clock.h"
 #include "model/node.h"
+
+/* Slewing moves both clocks, so a smaller step is only the delay between reading them. */
+#define MIN_CLOCK_STEP_USEC ((s64)USEC_PER_SEC)
 
 /* Call with the new clock readings, before they are stored in node->time. */
 void node_follow_clock_step(struct node *node, s64 boottime_ns, s64 realtime_ns);

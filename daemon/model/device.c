@@ -66,6 +66,13 @@ bool feed_is_fresh(const struct node *node, const struct feed *feed)
 	       node->time.now_ns < (s64)report->sampled_ns + report->lifetime_ms * NSEC_PER_MSEC;
 }
 
+bool feed_is_being_read(const struct node *node, const struct feed *feed)
+{
+	return feed && feed_is_fresh(node, feed) &&
+	       !(feed->report.info.flags & GPULINK_REPORT_FLAGS_BLIND) &&
+	       !(node_is_released(node) && reader_traits(feed->report.info.reader)->holds_driver);
+}
+
 const char *link_health_name(enum link_health health)
 {
 	static const char *const names[] = {

@@ -146,6 +146,8 @@ const struct feed *device_vendor_feed(const struct device *device);
 bool feed_is_complete(const struct feed *feed);
 /* The feed has a report that is not stale. */
 bool feed_is_fresh(const struct node *node, const struct feed *feed);
+/* It is fresh, and neither blind nor released. @feed may be NULL. */
+bool feed_is_being_read(const struct node *node, const struct feed *feed);
 
 /* A lost device keeps its last known position. */
 enum distance device_pcie_distance(const struct device *a, const struct device *b);

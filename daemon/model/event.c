@@ -75,6 +75,13 @@ u64 event_number(const struct event *event, const char *key)
 	return 0;
 }
 
+const char *event_text(const struct event *event, const char *key)
+{
+	const struct detail *detail;
+
+	return vec_find(detail, &event->details, gl_streq(detail->key, key)) ? detail->text : "";
+}
+
 struct event *event_ref(struct event *event)
 {
 	event->refs++;

@@ -142,6 +142,8 @@ struct event *event_new(enum event_kind kind, const char *subject, const char *m
 void event_add_details(struct event *event, const struct detail *details);
 /* 0 if @event is NULL, or has no such detail. */
 u64 event_number(const struct event *event, const char *key);
+/* Empty if @event has no such detail. */
+const char *event_text(const struct event *event, const char *key);
 struct event *event_ref(struct event *event);
 void event_unref(struct event *event);
 void events_copy(struct vec *to, const struct vec *from);

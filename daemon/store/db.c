@@ -44,11 +44,9 @@ static const char *text_at(sqlite3_stmt *stmt, int column)
 	return (const char *)sqlite3_column_text(stmt, column) ?: "";
 }
 
-static int read_events(sqlite3 *db, const char *table, u64 after, int max, struct vec *events)
+static int read_events(sqlite3 *db, const char *source, struct vec *events)
 {
-	_cleanup_(freep) char *sql = format_string(
-		"SELECT " EVENT_COLUMNS " FROM %s WHERE sequence > %llu ORDER BY sequence LIMIT %d",
-		table, after, max);
+	_cleanup_(freep) char *sql = format_string("SELECT " EVENT_COLUMNS " FROM %s", source);
 	sqlite3_stmt *stmt;
 	int ret = sqlite3_prepare_v2(db, sql, -1, &stmt, NULL);
 
@@ -68,7 +66,28 @@ static int read_events(sqlite3 *db, const char *table, u64 after, int max, struc
 
 int db_read_events(sqlite3 *db, u64 after, unsigned int max, struct vec *events)
 {
-	return read_events(db, "events", after, (int)max, events);
+	_cleanup_(freep) char *source = format_string(
+		"events WHERE sequence > %llu ORDER BY sequence LIMIT %u", after, max);
+
+	return read_events(db, source, events);
+}
+
+int db_find_events(sqlite3 *db, u64 since_usec, u64 until_usec, struct event_range *ret_range)
+{
+	sqlite3_stmt *stmt;
+	int ret = sqlite3_prepare_v2(
+		db,
+		"SELECT min(+sequence), max(+sequence) FROM events WHERE usec BETWEEN ?1 AND ?2",
+		-1, &stmt, NULL);
+
+	if (ret)
+		return ret;
+	sqlite3_bind_int64(stmt, 1, (s64)since_usec);
+	sqlite3_bind_int64(stmt, 2, (s64)until_usec);
+	if (sqlite3_step(stmt) == SQLITE_ROW)
+		*ret_range = (struct event_range){ sqlite3_column_int64(stmt, 0),
+						   sqlite3_column_int64(stmt, 1) };
+	return sqlite3_finalize(stmt);
 }
 
 static int insert_event(sqlite3 *db, const char *table, const struct event *event)
@@ -228,7 +247,7 @@ int db_load(sqlite3 *db, struct node *node)
 	/* Run even with nothing to migrate, to find out whether the database can be written. */
 	ret = ret ?: migrate(db, version);
 	ret = ret ?: tables_load(db, node);
-	return ret ?: read_events(db, "problems", 0, -1, &node->problems);
+	return ret ?: read_events(db, "problems ORDER BY sequence", &node->problems);
 }
 
 int db_create(sqlite3 *db, const char *store_id, bool baseline_lost)

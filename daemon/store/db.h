@@ -22,6 +22,11 @@ void db_batch_collect(struct db_batch *batch, struct node *node, const struct ve
 		      bool all);
 void db_batch_release(struct db_batch *batch);
 
+/* The numbers of the first and the last event of a time; 0 if it has none. */
+struct event_range {
+	u64 first, last;
+};
+
 /* These return an SQLite result code. */
 int db_create(sqlite3 *db, const char *store_id, bool baseline_lost);
 /* Checks, migrates and loads the database. After a failure @node may be partly loaded. */
@@ -31,3 +36,4 @@ int db_write_signalled(sqlite3 *db, u64 sequence);
 int db_read_history(sqlite3 *db, const char *board, const char *slot, const char *link,
 		    struct vec *records);
 int db_read_events(sqlite3 *db, u64 after, unsigned int max, struct vec *events);
+int db_find_events(sqlite3 *db, u64 since_usec, u64 until_usec, struct event_range *ret_range);

@@ -3,6 +3,8 @@
 #include "store/private.h"
 
 #define MAX_WAITING_QUERIES 64
+/* Events are read so many at a time, so that a write can go between. */
+#define EVENTS_PER_PAGE 100U
 
 struct query_job {
 	struct job job;
@@ -14,6 +16,11 @@ struct query_job {
 	/* For events */
 	u64 after;
 	unsigned int max;
+	bool has_more;
+	/* For the events of a time */
+	store_timeline_fn done_with_time;
+	u64 since_usec, until_usec;
+	struct event_range range;
 	/* For history */
 	char board[GL_TEXT_SIZE], slot[GL_ID_SIZE], link[GL_NAME_SIZE];
 };
@@ -21,9 +28,15 @@ struct query_job {
 static void run_events_query(struct job *job)
 {
 	struct query_job *query = container_of(job, struct query_job, job);
+	struct vec *events = &query->results;
+	unsigned int wanted = min(query->max - events->count, EVENTS_PER_PAGE), had = events->count;
+	sqlite3 *db = query->store->file.db;
 
-	if (query->store->file.db)
-		db_read_events(query->store->file.db, query->after, query->max, &query->results);
+	if (db)
+		db_read_events(db, query->after, wanted, events);
+	if (events->count > had)
+		query->after = ((const struct event *)events->items[events->count - 1])->sequence;
+	query->has_more = events->count == had + wanted && events->count < query->max;
 }
 
 /* Queries run one at a time, so that a write waits behind one at most. */
@@ -40,7 +53,8 @@ static void answer(struct query_job *query, void (*release)(struct vec *results)
 	struct store *store = query->store;
 
 	vec_remove(&store->queries, query);
-	query->done(&query->results, query->userdata);
+	if (query->done)
+		query->done(&query->results, query->userdata);
 	release(&query->results);
 	free(query);
 	start_query(store);
@@ -52,8 +66,10 @@ static void finish_events_query(struct job *job)
 	struct vec *events = &query->results;
 	struct event *event;
 
-	vec_for_each(event, events)
-		query->after = event->sequence;
+	if (query->has_more) {
+		start_query(query->store);
+		return;
+	}
 	vec_for_each(event, &query->store->unsaved.events)
 		if (event->sequence > query->after && events->count < query->max)
 			vec_append(events, event_ref(event));
@@ -84,6 +100,61 @@ int store_list_events(struct store *store, u64 after, unsigned int max, store_re
 		.after = after,
 		.max = max && max < EVENTS_KEPT ? max : EVENTS_KEPT,
 		.done = done,
+		.userdata = userdata,
+	};
+
+	return submit_query(store, &query);
+}
+
+static void run_time_query(struct job *job)
+{
+	struct query_job *query = container_of(job, struct query_job, job);
+
+	if (!query->range.first && query->store->file.db) {
+		db_find_events(query->store->file.db, query->since_usec, query->until_usec,
+			       &query->range);
+		query->after = query->range.first - !!query->range.first;
+	}
+	if (query->range.first)
+		run_events_query(job);
+	query->has_more &= query->after < query->range.last;
+}
+
+static void finish_time_query(struct job *job)
+{
+	struct query_job *query = container_of(job, struct query_job, job);
+	unsigned int omitted = query->range.last - min(query->range.last, query->after);
+	_cleanup_(vec_release) struct vec events = {};
+	struct event *event;
+
+	if (query->has_more) {
+		start_query(query->store);
+		return;
+	}
+	vec_for_each(event, &query->store->unsaved.events)
+		if (event->sequence > max(query->after, query->range.last))
+			vec_append(&query->results, event_ref(event));
+	vec_for_each(event, &query->results) {
+		if (event->usec < query->since_usec || event->usec > query->until_usec)
+			continue;
+		if (events.count < query->max)
+			vec_append(&events, event);
+		else
+			omitted++;
+	}
+	query->done_with_time(&events, omitted, query->userdata);
+	answer(query, events_release);
+}
+
+int store_list_events_between(struct store *store, u64 since_usec, u64 until_usec, unsigned int max,
+			      store_timeline_fn done, void *userdata)
+{
+	const struct query_job query = {
+		.job = { .run = run_time_query, .done = finish_time_query },
+		.since_usec = since_usec,
+		.until_usec = until_usec,
+		.max = max,
+		.done_with_time = done,
 		.userdata = userdata,
 	};
 

@@ -88,5 +88,6 @@ const char *const migrations[SCHEMA_VERSION] = {
 	"ALTER TABLE paths ADD former_hops INTEGER;"
 	"ALTER TABLE paths ADD former_links INTEGER;"
 	"ALTER TABLE paths ADD former_weight INTEGER;"
-	"ALTER TABLE silences ADD until_ns INTEGER;",
+	"ALTER TABLE silences ADD until_ns INTEGER;"
+	"CREATE INDEX events_by_time ON events (usec);",
 };

@@ -322,6 +322,11 @@ void store_save(struct store *store)
 		submit(store, &open_job_new(store)->job);
 }
 
+const char *store_directory(const struct store *store)
+{
+	return store->memory_only ? NULL : store->file.directory;
+}
+
 u64 store_first_sequence(const struct store *store)
 {
 	u64 last = store->node->record.last_sequence;

@@ -23,6 +23,7 @@ struct store_events {
 };
 
 typedef void (*store_results_fn)(const struct vec *results, void *userdata);
+typedef void (*store_timeline_fn)(const struct vec *events, unsigned int omitted, void *userdata);
 
 /* Loads @node from @directory, which may be NULL. Fails if another daemon uses it. */
 int store_new(sd_event *loop, const char *directory, struct node *node,
@@ -42,9 +43,16 @@ void store_save(struct store *store);
 int store_list_events(struct store *store, u64 after, unsigned int max, store_results_fn done,
 		      void *userdata);
 
+/* Like store_list_events(), for the first @max events of a time. */
+int store_list_events_between(struct store *store, u64 since_usec, u64 until_usec, unsigned int max,
+			      store_timeline_fn done, void *userdata);
+
 /* Like store_list_events(), for the struct history_record of @link, or with "" of the device. */
 int store_list_history(struct store *store, const struct device *device, const char *link,
 		       store_results_fn done, void *userdata);
+
+/* NULL if nothing is to be written there. */
+const char *store_directory(const struct store *store);
 
 u64 store_first_sequence(const struct store *store);
 

@@ -26,14 +26,6 @@ struct rate_record {
 	u64 hourly, daily, updated_usec, exceeded_usec;
 };
 
-#define COLUMN(type, member, text)                                     \
-	{                                                              \
-#member, text, offsetof(struct type##_record, member), \
-			sizeof(((struct type##_record *)0)->member)    \
-	}
-#define NUMBER(type, member) COLUMN(type, member, false)
-#define TEXT(type, member) COLUMN(type, member, true)
-
 static const struct column node_columns[] = {
 	TEXT(node, store_id),
 	TEXT(node, boot_id),
@@ -260,73 +252,16 @@ static const struct table tables[TABLES] = {
 	[HISTORY] = { "history", sizeof(struct history_record), history_columns, NULL },
 };
 
-static int prepare(sqlite3 *db, const struct table *table, bool for_writing,
-		   sqlite3_stmt **ret_stmt)
-{
-	sqlite3_str *sql = sqlite3_str_new(db);
-	const struct column *column;
-	char *text;
-	int ret;
-
-	sqlite3_str_appendf(sql, for_writing ? "REPLACE INTO %s (" : "SELECT ", table->name);
-	for (column = table->columns; column->name; column++)
-		sqlite3_str_appendf(sql, "%s%s", column->name, column[1].name ? "," : "");
-	sqlite3_str_appendf(sql, for_writing ? ") VALUES (" : " FROM %s", table->name);
-	for (column = table->columns; for_writing && column->name; column++)
-		sqlite3_str_appendall(sql, column[1].name ? "?," : "?)");
-
-	text = must(sqlite3_str_finish(sql));
-	ret = sqlite3_prepare_v2(db, text, -1, ret_stmt, NULL);
-	sqlite3_free(text);
-	return ret;
-}
-
-/* SQLite's integers are signed; one above 2^63 keeps its bits. */
-static void read_record(sqlite3_stmt *stmt, const struct column *column, char *record)
-{
-	for (int i = 0; column->name; i++, column++) {
-		void *value = record + column->offset;
-
-		if (column->is_text) {
-			gl_copy_string(value, column->size,
-				       (const char *)sqlite3_column_text(stmt, i) ?: "");
-			/* All text is ASCII except a silence's reason, which D-Bus validated. */
-			if (!gl_streq(column->name, "reason"))
-				gl_make_printable(value);
-		} else if (column->size == sizeof(u32)) {
-			*(u32 *)value = sqlite3_column_int64(stmt, i);
-		} else {
-			*(s64 *)value = sqlite3_column_int64(stmt, i);
-		}
-	}
-}
-
-static int write_record(sqlite3_stmt *stmt, const struct column *column, const char *record)
-{
-	for (int i = 1; column->name; i++, column++) {
-		const void *value = record + column->offset;
-
-		if (column->is_text)
-			sqlite3_bind_text(stmt, i, value, -1, SQLITE_STATIC);
-		else if (column->size == sizeof(u32))
-			sqlite3_bind_int64(stmt, i, *(const u32 *)value);
-		else
-			sqlite3_bind_int64(stmt, i, *(const s64 *)value);
-	}
-	sqlite3_step(stmt);
-	return sqlite3_reset(stmt);
-}
-
 static int load_table(sqlite3 *db, const struct table *table, struct node *node)
 {
 	_cleanup_(freep) char *record = must(calloc(1, table->record_size));
 	sqlite3_stmt *stmt;
-	int ret = prepare(db, table, false, &stmt);
+	int ret = columns_prepare(db, table->name, table->columns, false, &stmt);
 
 	if (ret)
 		return ret;
 	while (sqlite3_step(stmt) == SQLITE_ROW) {
-		read_record(stmt, table->columns, record);
+		columns_read(stmt, table->columns, record);
 		table->load(node, record);
 	}
 	return sqlite3_finalize(stmt);
@@ -363,8 +298,9 @@ int tables_write(sqlite3 *db, const struct vec *rows)
 		sqlite3_stmt **stmt = &stmts[row->table - tables];
 
 		if (!*stmt)
-			ret = prepare(db, row->table, true, stmt);
-		ret = ret ?: write_record(*stmt, row->table->columns, row->record);
+			ret = columns_prepare(db, row->table->name, row->table->columns, true,
+					      stmt);
+		ret = ret ?: columns_write(*stmt, row->table->columns, row->record);
 		if (ret)
 			break;
 	}

@@ -2,17 +2,10 @@
 /* How the model's records map to rows. */
 #pragma once
 
-#include <sqlite3.h>
-
 #include "model/node.h"
+#include "store/columns.h"
 
 struct table;
-
-struct column {
-	const char *name;
-	bool is_text;
-	size_t offset, size;
-};
 
 /* A copy of one record, which the store's thread may use. */
 struct row {
@@ -39,5 +32,4 @@ void tables_collect(struct node *node, bool all, struct vec *rows);
 bool rows_have_history(const struct vec *rows);
 bool row_is_history(const struct row *row);
 
-/* The list ends with a column that has no name. */
 const struct column *table_columns(const char *table);

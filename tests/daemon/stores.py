@@ -8,6 +8,7 @@ import sqlite3
 import subprocess
 
 UNLIMITED = resource.RLIM_INFINITY
+UNSHARE = ["unshare", "-Ucm" if os.geteuid() else "-m", "--keep-caps"]
 
 
 def database(daemon):
@@ -64,8 +65,7 @@ def locked_against_readers(daemon):
 @contextlib.contextmanager
 def read_only(daemon):
     script = 'mount --bind -o ro "$0" "$0"; exec "$@"'
-    unshare = ["unshare", "-Ucm" if os.geteuid() else "-m", "--keep-caps"]
-    start_under(daemon, *unshare, "sh", "-ec", script, daemon.state_dir)
+    start_under(daemon, *UNSHARE, "sh", "-ec", script, daemon.state_dir)
     yield
     if daemon.process:
         enter = ["nsenter", f"--target={daemon.process.pid}", "--mount"]

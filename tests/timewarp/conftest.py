@@ -76,6 +76,29 @@ class Warp:
         self.ask("jump", round(seconds))
         self.run(0.1)
 
+    def idle(self, seconds):
+        """Like wait(), but the time counts as watched."""
+        self.ask("idle", round(seconds))
+        self.run(0.1)
+
+    def step(self, seconds):
+        self.ask("step", seconds)
+        self.wall_clock += seconds
+
+    @contextlib.contextmanager
+    def job(self, name):
+        self.ask("begin", name)
+        yield
+        assert "errno" not in self.ask("end", name)
+
+    def explain(self, since=0, until=0, job=""):
+        """Times are in seconds, like `wall_clock`."""
+        reply = self.ask("explain", f"{round(since * 1e6)} {round(until * 1e6)} {job}")
+        assert "failure" not in reply, reply["failure"]
+        if "errno" in reply:
+            raise OSError(reply["errno"], os.strerror(reply["errno"]))
+        return reply["explanation"]
+
     def stop(self, crash=False):
         if not crash:
             self.ask("stop")

@@ -11,6 +11,9 @@
  * gpulinkctl check. "slow MS" makes each read of an RDMA port take so long.
  * "reads" says how often each file has been read since it was last asked. "sample" requests a
  * sample of every device, as an announcement does.
+ * "idle S" passes time in which the readers' last reports stay valid, and only the recorder runs.
+ * "begin JOB" and "end JOB" sample and mark; "explain SINCE_USEC UNTIL_USEC [JOB]" asks, and
+ * "limit BYTES" sets the size of the history.
  * "step S" sets the wall clock. "stop" saves first; the end of the input is a crash.
  */
 #include <err.h>
@@ -43,6 +46,7 @@
 #include "model/reports.h"
 
 #include "commands.h"
+#include "history.h"
 #include "sysroot.h"
 
 #define READ_NS (100 * NSEC_PER_USEC)
@@ -163,14 +167,20 @@ static void save(void)
 
 static void run_judge(void)
 {
+	bool has_events;
+
 	node_set_clocks(&node, now_ns, now_ns + wall_offset_ns);
 	/* During a release, NVML is not waited for. */
 	ready |= node_is_fully_sampled(&node) ||
 		 (node_is_released(&node) && now_ns > started_ns + NSEC_PER_SEC);
 	if (!ready || !judge(&node))
 		return;
-	if (node.new_events.count || node.save_soon)
+	has_events = node.new_events.count;
+	if (has_events || node.save_soon)
 		save();
+	if (has_events)
+		bandwidth_update(&node);
+	warp_history_follow();
 	gap_log_update(&gap_log, &node);
 }
 
@@ -242,12 +252,47 @@ static void run_until(s64 end_ns)
 	}
 }
 
+static void idle(s64 end_ns)
+{
+	struct device *device;
+
+	while (now_ns < end_ns) {
+		s64 step_ns = min(end_ns - now_ns, 20 * NSEC_PER_SEC);
+
+		step_ns = min(step_ns, MINUTE_NS - (now_ns + wall_offset_ns) % MINUTE_NS);
+		now_ns += step_ns;
+		vec_for_each(device, &node.devices)
+			for (unsigned int reader = 0; reader <= GL_READER_MAX; reader++)
+				if (device->feeds[reader].report.sampled_ns)
+					device->feeds[reader].report.sampled_ns += step_ns;
+		node_set_clocks(&node, now_ns, now_ns + wall_offset_ns);
+		warp_history_follow();
+	}
+}
+
+static void mark(const char *job, bool ends, json_object *reply)
+{
+	gl_roster_sample_now(&roster, NULL, now_ns);
+	run_until(now_ns + 50 * NSEC_PER_MSEC);
+	run_judge();
+	warp_history_mark(job, ends, reply);
+}
+
 static void obey(const char *verb, const char *argument, json_object *reply)
 {
 	if (gl_streq(verb, "run")) {
 		run_until(now_ns + atoll(argument) * NSEC_PER_MSEC);
 	} else if (gl_streq(verb, "jump")) {
 		now_ns += atoll(argument) * NSEC_PER_SEC;
+	} else if (gl_streq(verb, "idle")) {
+		idle(now_ns + atoll(argument) * NSEC_PER_SEC);
+	} else if (gl_streq(verb, "begin") || gl_streq(verb, "end")) {
+		mark(argument, gl_streq(verb, "end"), reply);
+	} else if (gl_streq(verb, "explain")) {
+		run_judge();
+		warp_history_explain(argument, db, reply);
+	} else if (gl_streq(verb, "limit")) {
+		warp_history_limit(atoll(argument));
 	} else if (gl_streq(verb, "step")) {
 		wall_offset_ns += atoll(argument) * NSEC_PER_SEC;
 	} else if (gl_streq(verb, "slow")) {
@@ -281,6 +326,7 @@ static void obey(const char *verb, const char *argument, json_object *reply)
 		silence_set(&node, argument, DAY_USEC, "");
 		run_judge();
 	} else if (gl_streq(verb, "stop")) {
+		warp_history_stop();
 		save();
 	} else {
 		errx(EXIT_FAILURE, "unknown command %s", verb);
@@ -312,8 +358,9 @@ int main(int argc, char **argv)
 	struct command_line command_line = {};
 	struct config config;
 	sd_event *loop;
-	char line[256];
+	char line[512];
 	struct store_file file = { .lock_fd = -1 };
+	struct node_record stored;
 	char store_id[GL_TEXT_SIZE];
 
 	if (argc != 6)
@@ -336,7 +383,9 @@ int main(int argc, char **argv)
 	/* The process may crash here, but the machine does not. */
 	sqlite3_exec(db, "PRAGMA synchronous = OFF", NULL, NULL, NULL);
 	node_set_clocks(&node, now_ns, now_ns + wall_offset_ns);
+	stored = node.record;
 	machine_update(&machine, &node);
+	warp_history_open(&node, &stored, argv[2]);
 	/* The loop never runs: the kernel log is read at each tick. */
 	if (sd_event_new(&loop) < 0 || listener_new(loop, &node, &listener_events, NULL, &listener))
 		errx(EXIT_FAILURE, "cannot listen");

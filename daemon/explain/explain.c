@@ -1,0 +1,147 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <sys/utsname.h>
+
+#include <gpulink/names.h>
+
+#include "base/clock.h"
+#include "explain/explain.h"
+#include "explain/suspects.h"
+#include "history/summary.h"
+
+static void add_window(json_object *object, const struct history_query *query)
+{
+	const struct window *window = &query->window;
+	const struct gap *gap;
+	json_object *item, *array;
+
+	json_add_number(object, "since_usec", window->since_usec);
+	json_add_number(object, "until_usec", window->until_usec);
+	if (window->first_id) {
+		json_add_number(object, "counted_since_usec", window->counted_since_usec);
+		json_add_number(object, "counted_until_usec", window->counted_until_usec);
+	}
+	if (query->question.job[0]) {
+		item = json_add(object, "job", json_new());
+		json_add_string(item, "id", query->question.job);
+		json_add_bool(item, "running", window->running);
+		json_add_bool(item, "exact", window->exact);
+	}
+
+	array = json_add_array(object, "unwatched");
+	vec_for_each(gap, &window->gaps) {
+		item = json_append(array, json_new());
+		json_add_number(item, "from_usec", gap->from_usec);
+		json_add_number(item, "to_usec", gap->to_usec);
+		json_add_string(item, "reason", gap->reason);
+		json_add_string(item, "message", gap->message);
+		json_add_known_string(item, "subject", gap->subject);
+	}
+}
+
+static json_object *describe_part(const struct part_sums *part)
+{
+	json_object *object = json_new(), *growth;
+
+	json_add_string(object, "subject", part->subject);
+	json_add_known_string(object, "name", part->record.name);
+	json_add_known_string(object, "board", part->record.board);
+	growth = json_add(object, "growth", json_new());
+	for (unsigned int counter = 1; counter < GL_COUNTERS; counter++)
+		json_add_known_number(growth, gl_counter_name(counter), part_growth(part, counter));
+	return object;
+}
+
+static void add_parts(json_object *array, const struct vec *parts)
+{
+	const struct part_sums *part;
+
+	vec_for_each(part, parts) {
+		json_object *object = json_append(array, describe_part(part));
+		const u64 *values = part->window.values;
+
+		if (part->record.link[0])
+			json_add_string(object, "type", gl_link_type_name(part->record.type));
+		json_add_number(object, "seen_usec",
+				(part->window.seen_ms - values[KEY_LATE_MS]) * USEC_PER_MSEC);
+		json_add_known_number(object, "down_usec", values[KEY_DOWN_MS] * USEC_PER_MSEC);
+		json_add_known_number(object, "degraded_usec",
+				      values[KEY_DEGRADED_MS] * USEC_PER_MSEC);
+		json_add_known_number(object, "min_width", part->width);
+		json_add_known_number(object, "min_speed", part->speed);
+	}
+}
+
+static json_object *describe_suspect(const struct suspect *suspect, const struct series *series)
+{
+	json_object *object = describe_part(suspect->part), *steps;
+
+	json_add_string(object, "reason", suspect->reason);
+	json_add_string(object, "why", suspect->why);
+	steps = json_add_array(object, "series");
+	for (unsigned int i = 0; i < SERIES_STEPS; i++) {
+		char text[GL_ID_SIZE];
+
+		/* Not whole numbers: a few errors may be spread over many steps. */
+		snprintf(text, sizeof(text), "%.6g", series->values[i]);
+		json_object_array_add(
+			steps, series->watched[i] ?
+				       must(json_object_new_double_s(series->values[i], text)) :
+				       NULL);
+	}
+	return object;
+}
+
+static void add_suspects(json_object *array, const struct window *window, struct summary *summary,
+			 struct database *database)
+{
+	_cleanup_(vec_free_items) struct vec suspects = {}, plots = {};
+	const struct suspect *suspect;
+
+	find_suspects(&summary->parts, &suspects);
+	vec_for_each(suspect, &suspects) {
+		struct series *series = new0(struct series);
+
+		*series = (struct series){ .part = suspect->part, .keys = suspect->plotted };
+		vec_append(&plots, series);
+	}
+	summary_read_series(database, window, summary, &plots);
+	for (unsigned int i = 0; i < suspects.count; i++)
+		json_append(array, describe_suspect(suspects.items[i], plots.items[i]));
+}
+
+static void answer(struct history_query *query, struct database *database)
+{
+	struct explanation *explanation = container_of(query, struct explanation, query);
+	_cleanup_(json_putp) json_object *object = explanation->present;
+	struct summary summary = {};
+
+	explanation->present = NULL;
+	add_window(object, query);
+	json_add(object, "findings", explain_findings(query, database));
+	explain_timeline(object, query, database);
+
+	summary_read(database, &query->window, &summary);
+	explain_saturated(json_object_object_get(object, "unobserved"), &summary.parts);
+	add_suspects(json_add_array(object, "suspects"), &query->window, &summary, database);
+	add_parts(json_add_array(object, "parts"), &summary.parts);
+	summary_release(&summary);
+	explanation->text = must(strdup(json_text(object)));
+}
+
+void explanation_init(struct explanation *explanation, const struct node *node)
+{
+	struct utsname host = {};
+
+	*explanation = (struct explanation){ .query.answer = answer, .present = json_new() };
+	uname(&host);
+	gl_make_printable(host.nodename);
+	json_add_string(explanation->present, "hostname", host.nodename);
+	json_add(explanation->present, "unobserved", explain_unobserved(node));
+}
+
+void explanation_release(struct explanation *explanation)
+{
+	history_query_release(&explanation->query);
+	json_object_put(explanation->present);
+	free(explanation->text);
+}

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Answers what the links did in a window, as JSON. */
+#pragma once
+
+#include "base/json-util.h"
+#include "history/history.h"
+
+struct explanation {
+	struct history_query query;
+	json_object *present; /* what only the model knows */
+	char *text;	      /* the answer */
+};
+
+/* Sets query.answer. The caller sets the question, and what is to be done with the text. */
+void explanation_init(struct explanation *explanation, const struct node *node);
+void explanation_release(struct explanation *explanation);
+
+/* Internal to explain/ */
+
+/* What the hardware does not count, as it is now. */
+json_object *explain_unobserved(const struct node *node);
+void explain_saturated(json_object *unobserved, const struct vec *parts);
+void explain_timeline(json_object *object, const struct history_query *query,
+		      struct database *database);
+json_object *explain_findings(const struct history_query *query, struct database *database);

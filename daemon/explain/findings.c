@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * A finding for each incident that was open in a window. The recorder's notes have the problems'
+ * lengths and costs. The events add those that closed at once, or before the history began.
+ */
+#include "explain/explain.h"
+
+struct problem {
+	u64 sequence, incident;
+	enum health severity;
+	u64 from_usec, to_usec;
+	const char *subject, *message, *action, *cost;
+};
+
+struct finding {
+	const struct problem *root; /* the first of the worst */
+	u64 from_usec, to_usec;
+	struct vec problems;
+};
+
+static u64 number_at(json_object *object, const char *key)
+{
+	return json_object_get_uint64(json_object_object_get(object, key));
+}
+
+static void add_problem(struct vec *problems, struct problem problem)
+{
+	vec_append(problems, memcpy(new0(struct problem), &problem, sizeof(problem)));
+}
+
+static void add_noted(struct vec *problems, const struct note *note, json_object *details)
+{
+	bool critical =
+		gl_streq(json_get_string(details, "severity"), health_name(HEALTH_CRITICAL));
+
+	add_problem(problems, (struct problem){ number_at(details, "sequence"),
+						number_at(details, "incident"),
+						critical ? HEALTH_CRITICAL : HEALTH_WARNING,
+						note->usec, note->until_usec, note->subject,
+						note->message, json_get_string(details, "action"),
+						json_get_string(details, "cost") });
+}
+
+static void add_raised(struct vec *problems, const struct event *fault, const struct vec *events)
+{
+	const struct problem *problem;
+	const struct event *event;
+
+	if (vec_find(problem, problems,
+		     problem->sequence == fault->sequence && problem->from_usec == fault->usec))
+		return;
+	event = vec_find(event, events, event->closes == fault->sequence);
+	add_problem(problems,
+		    (struct problem){ fault->sequence, fault->incident, event_severity(fault),
+				      fault->usec, event ? event->usec : UNTIL_FURTHER_NOTICE,
+				      fault->subject, fault->message, event_text(fault, "action"),
+				      "" });
+}
+
+static int compare_problems(const void *first, const void *second)
+{
+	const struct problem *a = *(void *const *)first, *b = *(void *const *)second;
+
+	if (a->incident != b->incident)
+		return a->incident < b->incident ? -1 : 1;
+	return (a->sequence > b->sequence) - (a->sequence < b->sequence);
+}
+
+static int compare_findings(const void *first, const void *second)
+{
+	const struct finding *a = *(void *const *)first, *b = *(void *const *)second;
+
+	return (int)b->root->severity - (int)a->root->severity ?:
+								 compare_problems(&a->root, &b->root);
+}
+
+static void fold(struct vec *problems, struct vec *findings)
+{
+	struct finding *finding = NULL;
+	struct problem *problem;
+
+	vec_sort(problems, compare_problems);
+	vec_for_each(problem, problems) {
+		if (!finding || !problem->incident ||
+		    problem->incident != finding->root->incident) {
+			finding = new0(struct finding);
+			*finding = (struct finding){ .root = problem,
+						     .from_usec = problem->from_usec };
+			vec_append(findings, finding);
+		}
+		if (problem->severity > finding->root->severity)
+			finding->root = problem;
+		finding->from_usec = min(finding->from_usec, problem->from_usec);
+		finding->to_usec = max(finding->to_usec, problem->to_usec);
+		vec_append(&finding->problems, problem);
+	}
+	vec_sort(findings, compare_findings);
+}
+
+static json_object *describe_finding(const struct finding *finding)
+{
+	const struct problem *root = finding->root, *problem;
+	json_object *object = json_new(), *ids;
+
+	json_add_number(object, "id", root->incident ?: root->sequence);
+	json_add_string(object, "subject", root->subject);
+	json_add_string(object, "severity", health_name(root->severity));
+	json_add_string(object, "summary", root->message);
+	json_add_string(object, "action", root->action);
+	json_add_known_string(object, "cost", root->cost);
+	json_add_number(object, "from_usec", finding->from_usec);
+	if (finding->to_usec != UNTIL_FURTHER_NOTICE)
+		json_add_number(object, "to_usec", finding->to_usec);
+	ids = json_add_array(object, "problems");
+	vec_for_each(problem, &finding->problems)
+		json_append(ids, json_object_new_uint64(problem->sequence));
+	return object;
+}
+
+json_object *explain_findings(const struct history_query *query, struct database *database)
+{
+	_cleanup_(json_putp) json_object *details = must(json_object_new_array());
+	_cleanup_(vec_free_items) struct vec problems = {}, findings = {};
+	_cleanup_(notes_release) struct vec notes = {};
+	json_object *array = must(json_object_new_array());
+	const struct event *event;
+	struct finding *finding;
+	const struct note *note;
+
+	window_read_notes(database, &query->window, "kind = '" NOTE_PROBLEM "'", &notes);
+	vec_for_each(note, &notes)
+		add_noted(&problems, note,
+			  json_append(details, json_tokener_parse(note->details) ?: json_new()));
+	vec_for_each(event, &query->events)
+		if (event_is_fault(event) &&
+		    window_stretch_of(&query->window, event->usec, event->usec) >= 0)
+			add_raised(&problems, event, &query->events);
+
+	fold(&problems, &findings);
+	vec_for_each(finding, &findings) {
+		json_append(array, describe_finding(finding));
+		vec_release(&finding->problems);
+	}
+	return array;
+}

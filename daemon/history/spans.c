@@ -1,0 +1,171 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include "base/clock.h"
+#include "base/json-util.h"
+#include "cost/cost.h"
+#include "history/spans.h"
+
+/* A reader may take this long to start, and its counters are caught up afterwards. */
+#define MIN_UNSEEN_USEC (5 * USEC_PER_SEC)
+
+struct span {
+	struct note *note;
+	u64 sequence; /* of a problem */
+};
+
+static void add_span(struct vec *spans, struct note *note, u64 sequence)
+{
+	struct span *span = new0(struct span);
+
+	*span = (struct span){ note, sequence };
+	vec_append(spans, span);
+}
+
+static void remove_span(struct vec *spans, struct span *span)
+{
+	vec_remove(spans, span);
+	note_free(span->note);
+	free(span);
+}
+
+static void publish(const struct note *note, struct vec *notes)
+{
+	struct note *copy = new0(struct note);
+
+	*copy = *note;
+	copy->message = must(strdup(note->message));
+	copy->details = must(strdup(note->details));
+	vec_append(notes, copy);
+}
+
+static bool is_span_of(const struct span *span, const struct event *problem)
+{
+	return span->sequence == problem->sequence && span->note->usec == problem->usec;
+}
+
+/* The cost can be worked out only while the problem is open. */
+static void open_problem(struct spans *spans, const struct node *node, const struct event *problem,
+			 u64 id, struct vec *notes)
+{
+	_cleanup_(vec_release) struct vec made = {};
+	struct cost cost = problem_cost(node, problem);
+	struct note *note = note_add(&made, problem->usec, NOTE_PROBLEM, problem->subject,
+				     DETAILS(NUMBER_DETAIL("sequence", problem->sequence),
+					     NUMBER_DETAIL("incident", problem->incident),
+					     text_detail("severity", severity_name(problem->kind)),
+					     known_detail("action", event_text(problem, "action")),
+					     text_detail("cost", cost.summary)),
+				     "%s", problem->message);
+
+	note->id = id;
+	note->until_usec = UNTIL_FURTHER_NOTICE;
+	add_span(&spans->problems, note, problem->sequence);
+	publish(note, notes);
+}
+
+static void follow_problems(struct spans *spans, const struct node *node, u64 *next_id,
+			    struct vec *notes)
+{
+	const struct event *problem;
+	struct span *span;
+
+	for (unsigned int i = spans->problems.count; i--;) {
+		span = spans->problems.items[i];
+		if (vec_find(problem, &node->problems, is_span_of(span, problem)))
+			continue;
+		span->note->until_usec = max(node->time.wall_usec, span->note->usec);
+		publish(span->note, notes);
+		remove_span(&spans->problems, span);
+	}
+	if (spans->problems.count == node->problems.count)
+		return;
+	vec_for_each(problem, &node->problems)
+		if (!vec_find(span, &spans->problems, is_span_of(span, problem)))
+			open_problem(spans, node, problem, (*next_id)++, notes);
+}
+
+/* A lost device has a problem instead, and a suspended one carries nothing. */
+static bool is_unseen(const struct device *device)
+{
+	if (!device || device_is_outside_fabric(device) || device->excluded ||
+	    device->state == GPULINK_DEVICE_STATE_SUSPENDED)
+		return false;
+	if (device->state == GPULINK_DEVICE_STATE_UNBOUND)
+		return device_traits(device)->needs_driver;
+	return device->evidence == NOT_SEEN && !device->training;
+}
+
+static void extend_unseen(struct span *span, u64 usec, struct vec *notes)
+{
+	span->note->until_usec = usec;
+	if (usec >= span->note->usec + MIN_UNSEEN_USEC)
+		publish(span->note, notes);
+}
+
+static void follow_unseen(struct spans *spans, const struct node *node, u64 *next_id,
+			  struct vec *notes)
+{
+	_cleanup_(vec_release) struct vec made = {};
+	const struct device *device;
+	struct span *span;
+
+	for (unsigned int i = spans->unseen.count; i--;) {
+		span = spans->unseen.items[i];
+		if (is_unseen(node_find_device(node, span->note->subject)))
+			continue;
+		extend_unseen(span, node->time.wall_usec, notes);
+		remove_span(&spans->unseen, span);
+	}
+	vec_for_each(device, &node->devices) {
+		const char *id = device->record.id;
+		struct note *note;
+
+		if (!is_unseen(device) ||
+		    vec_find(span, &spans->unseen, gl_streq(span->note->subject, id)))
+			continue;
+		note = note_add(&made, node->time.wall_usec, NOTE_UNSEEN, id, NULL, "%s%s",
+				device->why_unseen[0] ? "" : "its state was ",
+				device->why_unseen[0] ? device->why_unseen :
+							device_state_name(device));
+		note->id = (*next_id)++;
+		add_span(&spans->unseen, note, 0);
+	}
+}
+
+void spans_follow(struct spans *spans, const struct node *node, u64 *next_id, struct vec *notes)
+{
+	follow_problems(spans, node, next_id, notes);
+	follow_unseen(spans, node, next_id, notes);
+}
+
+void spans_extend(struct spans *spans, u64 usec, bool end, struct vec *notes)
+{
+	struct span *span;
+
+	vec_for_each(span, &spans->unseen)
+		extend_unseen(span, usec, notes);
+	while (end && spans->unseen.count)
+		remove_span(&spans->unseen, spans->unseen.items[0]);
+}
+
+void spans_load(struct spans *spans, struct vec *notes)
+{
+	struct note *note;
+
+	vec_for_each(note, notes) {
+		_cleanup_(json_putp) json_object *details = json_tokener_parse(note->details);
+
+		add_span(&spans->problems, note,
+			 json_object_get_uint64(json_object_object_get(details, "sequence")));
+	}
+	vec_release(notes);
+}
+
+void spans_release(struct spans *spans)
+{
+	while (spans->problems.count)
+		remove_span(&spans->problems, spans->problems.items[0]);
+	while (spans->unseen.count)
+		remove_span(&spans->unseen, spans->unseen.items[0]);
+	vec_release(&spans->problems);
+	vec_release(&spans->unseen);
+}
