@@ -259,7 +259,7 @@ int database_write(struct database *database, const struct history_batch *batch)
 	if (database->path) {
 		move_to_file(database);
 		if (last)
-			thin_file(database, last->to_usec / DAY_USEC);
+			thin_file(database, last->from_usec / DAY_USEC);
 		follow_result(database);
 	}
 	if (!database->path || database->failing)
