@@ -218,7 +218,7 @@ def test_top_shows_the_traffic_of_each_link(daemon, ctl):
     node.drop_cable(6, 7)
     daemon.wait_for(daemon.problems)
     # Each frame takes longer than that, and keys must still be read.
-    with ctl.running("top -d 1ms", terminal=(12, 80)) as top:
+    with ctl.running("top -d 1ms --by link", terminal=(12, 80)) as top:
         top.expect("\x1b[H\x1b[J", 3)
         assert not termios.tcgetattr(top.fd)[3] & termios.ECHO
         os.write(top.fd, b"q")

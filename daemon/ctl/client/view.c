@@ -177,15 +177,27 @@ void view_sort_problems(const struct view *view, struct vec *problems)
 
 const char *view_label(const struct view *view, json_object *device)
 {
+	const char *kind = json_get_string(device, "kind");
 	unsigned int index = 0;
 	json_object *other;
 
+	if (!is_gpu(device) && !is_nic(device))
+		return id_of(device);
 	json_for_each(other, view->devices) {
-		if (other == device && is_gpu(device))
-			return text("GPU%u", index);
-		index += is_gpu(other);
+		if (other == device)
+			return text("%s%u", proper_name(kind), index);
+		index += has_value(other, "kind", kind);
 	}
 	return id_of(device);
+}
+
+const char *view_name(const struct view *view, json_object *part)
+{
+	json_object *device = is_link(part) ? view_device_of(view, id_of(part)) : part;
+
+	if (!device)
+		return id_of(part);
+	return text_join(string_or(device, "name", view_label(view, device)), "/", port_of(part));
 }
 
 const char *subject_name(const char *subject)

@@ -41,6 +41,17 @@ static inline bool is_gpu(json_object *device)
 	return has_value(device, "kind", "gpu");
 }
 
+static inline bool is_nic(json_object *device)
+{
+	return has_value(device, "kind", "nic");
+}
+
+/* "xgmi5". Empty for what is not a link. */
+static inline const char *port_of(json_object *link)
+{
+	return is_link(link) ? strchr(id_of(link), '/') + 1 : "";
+}
+
 /* Bytes a second in one direction, from a figure of bandwidth. */
 static inline u64 figure_now(json_object *figure)
 {
@@ -64,8 +75,10 @@ bool sum_errors(json_object *object, u64 *sum);
 /* The open problems: unsilenced first, then the worst, and causes before their effects. */
 void view_sort_problems(const struct view *view, struct vec *problems);
 
-/* "GPU3" for the fourth GPU in the order of addresses, lost ones included; or else its id. */
+/* "GPU3" or "NIC3" for the fourth in the order of addresses, lost ones included; or else its id. */
 const char *view_label(const struct view *view, json_object *device);
+/* Of a device or a link, as people call it: "GPU3", "mlx5_3/rdma1". */
+const char *view_name(const struct view *view, json_object *part);
 /* "xGMI" for "xgmi", "GPU" for "gpu" */
 const char *proper_name(const char *word);
 /* An empty subject is "the node". */
@@ -75,13 +88,15 @@ const char *view_inventory(const struct view *view);
 
 /* resolve.c */
 
-/* What the user means by @name: an id in any spelling, a UUID or a name. NULL if nothing. */
+/* The part that an id, a label, a name or an identity means. NULL if there is not exactly one. */
 json_object *view_resolve(const struct view *view, const char *name);
-/* The same, but prints an error if there is none. */
+/* True also if @name fits several parts. */
+bool view_knows(const struct view *view, const char *name);
+/* As view_resolve(), but prints an error that names the candidates, if any. */
 json_object *view_require(const struct view *view, const char *name);
 /* Loads the view and resolves @name, unless that is NULL. False after printing an error. */
 bool view_load_subject(struct view *view, const char *name, json_object **ret_subject);
 /* The same, but returns the id, or NULL. No name, or "node", is the node, whose id is empty. */
 const char *view_load_id(struct view *view, const char *name);
-/* The id of something that the node may no longer have; NULL if @name cannot be one. */
+/* The id of something that the node may no longer have, or never had; NULL if it cannot be one. */
 const char *view_past_id(const struct view *view, const char *name);

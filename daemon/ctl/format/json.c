@@ -42,9 +42,16 @@ json_object *json_array_of(const struct vec *objects)
 	return array;
 }
 
+void add_to_number(json_object *object, const char *key, u64 more)
+{
+	u64 number = number_of(object, key);
+
+	json_add_number(object, key, number + min(more, U64_MAX - number));
+}
+
 void tally(json_object *counts, const char *key)
 {
-	json_add_number(counts, key, number_of(counts, key) + 1);
+	add_to_number(counts, key, 1);
 }
 
 const char *tally_text(json_object *counts, const char *between)

@@ -59,6 +59,8 @@ json_object *json_find(json_object *array, const char *key, const char *value);
 json_object *list_at(json_object *object, const char *key);
 json_object *object_at(json_object *object, const char *key);
 
+/* Stops at the largest number. */
+void add_to_number(json_object *object, const char *key, u64 more);
 /* Adds one to the number under @key. Keys stay in the order in which they first came. */
 void tally(json_object *counts, const char *key);
 /* "7 ok, 1 failed", with @between after each number */

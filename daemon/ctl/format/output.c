@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <fcntl.h>
+#include <limits.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "ctl/format/output.h"
 
 #define MIN_WIDTH 40
+#define DEFAULT_HEIGHT 24
 
 static const char *const escapes[] = {
 	[BOLD] = "\033[1m",    [DIM] = "\033[2m",    [GOOD] = "\033[32m",
@@ -66,6 +68,23 @@ unsigned int output_width(unsigned int otherwise)
 	return max(columns, (unsigned long)MIN_WIDTH);
 }
 
+bool output_exceeds_terminal(void)
+{
+	struct winsize size;
+
+	return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 &&
+	       size.ws_col < output_width(DEFAULT_WIDTH);
+}
+
+unsigned int output_height(void)
+{
+	struct winsize size;
+
+	if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) < 0)
+		return UINT_MAX;
+	return size.ws_row ?: DEFAULT_HEIGHT;
+}
+
 enum style style_of(const char *word)
 {
 	static const char *const words[] = {
@@ -107,8 +126,8 @@ static char *next_word(char **rest)
 	return word;
 }
 
-void print_wrapped(unsigned int column, unsigned int indent, unsigned int width, enum style style,
-		   const char *string)
+static void wrap(struct vec *lines, unsigned int column, unsigned int indent, unsigned int width,
+		 const char *string)
 {
 	char *rest = text_clean(string), *word;
 	const char *line = "";
@@ -116,16 +135,35 @@ void print_wrapped(unsigned int column, unsigned int indent, unsigned int width,
 	while ((word = next_word(&rest))) {
 		if (word[0] && column + !!line[0] + text_width(word) > width &&
 		    (line[0] || column > indent)) {
-			print_styled(style, line);
-			printf("\n%*s", indent, "");
+			vec_append(lines, (void *)line);
 			line = "";
 			column = indent;
 		}
 		column += (line[0] && word[0]) + text_width(word);
 		line = text_join(line, " ", word);
 	}
-	print_styled(style, line);
-	putchar('\n');
+	vec_append(lines, (void *)line);
+}
+
+void print_wrapped(unsigned int column, unsigned int indent, unsigned int width, enum style style,
+		   const char *string)
+{
+	_cleanup_(vec_release) struct vec lines = {};
+
+	wrap(&lines, column, indent, width, string);
+	for (unsigned int i = 0; i < lines.count; i++) {
+		printf("%*s", i ? indent : 0, "");
+		print_styled(style, lines.items[i]);
+		putchar('\n');
+	}
+}
+
+unsigned int paragraph_height(const char *string)
+{
+	_cleanup_(vec_release) struct vec lines = {};
+
+	wrap(&lines, 0, 0, output_width(DEFAULT_WIDTH), string);
+	return lines.count;
 }
 
 void print_paragraph(unsigned int indent, enum style style, const char *string)

@@ -31,6 +31,10 @@ __printf(1, 2) int fail(const char *format, ...);
 unsigned int output_width(unsigned int otherwise);
 #define DEFAULT_WIDTH 80
 #define UNLIMITED_WIDTH 100000
+/* The terminal is narrower than output_width(), so lines that seem to fit will wrap. */
+bool output_exceeds_terminal(void);
+/* Of the terminal; UINT_MAX if there is none. */
+unsigned int output_height(void);
 
 /* For a health, a severity or a state. */
 enum style style_of(const char *word);
@@ -42,6 +46,8 @@ void print_styled(enum style style, const char *string);
 void print_wrapped(unsigned int column, unsigned int indent, unsigned int width, enum style style,
 		   const char *string);
 void print_paragraph(unsigned int indent, enum style style, const char *string);
+/* The lines that it would take, without an indent */
+unsigned int paragraph_height(const char *string);
 /* An indented item of a list, which is indented further where it wraps. */
 void print_item(const char *string);
 void print_heading(const char *string);

@@ -64,16 +64,42 @@ void table_add(struct table *table, enum style style, const char *cell)
 	table->column = (table->column + 1) % scols_table_get_ncols(table->cells);
 }
 
+static unsigned int width_of(struct table *table, unsigned int gap)
+{
+	unsigned int width = 0;
+
+	for (size_t i = 0; i < scols_table_get_ncols(table->cells); i++)
+		if (!scols_column_is_hidden(scols_table_get_column(table->cells, i)))
+			width += table->widths[i] + (i ? gap : 0);
+	return width;
+}
+
+bool table_fits(struct table *table)
+{
+	return width_of(table, 1) <= output_width(UNLIMITED_WIDTH);
+}
+
+void table_shrink(struct table *table, const char *const *titles)
+{
+	for (; *titles && !table_fits(table); titles++) {
+		for (size_t i = 0; i < scols_table_get_ncols(table->cells); i++) {
+			struct libscols_column *column = scols_table_get_column(table->cells, i);
+
+			if (gl_streq(scols_cell_get_data(scols_column_get_header(column)) ?: "",
+				     *titles))
+				scols_column_set_flags(column, SCOLS_FL_HIDDEN);
+		}
+	}
+}
+
 void table_print(struct table *table, unsigned int indent)
 {
 	_cleanup_(freep) char *printed = NULL;
-	unsigned int width = indent;
+	unsigned int width = indent + width_of(table, 2);
 	char *rest, *line;
 
 	if (!table->row)
 		return;
-	for (size_t i = 0; i < scols_table_get_ncols(table->cells); i++)
-		width += table->widths[i] + (i ? 2 : 0);
 	scols_table_set_column_separator(table->cells,
 					 width > output_width(DEFAULT_WIDTH) ? " " : "  ");
 	scols_print_table_to_string(table->cells, &printed);

@@ -3,7 +3,7 @@
 
 #include <gpulink/names.h>
 
-#include "ctl/sections/sections.h"
+#include "ctl/sections/rows.h"
 
 bool link_is_relevant(const struct view *view, json_object *link)
 {
@@ -73,46 +73,115 @@ int select_links(const struct view *view, char **names, const struct vec *types,
 	return 0;
 }
 
-static void add_counter(struct table *table, json_object *link, const char *name)
+void select_devices(const struct view *view, char **names, struct vec *devices)
 {
-	json_object *counter = member(member(link, "counters"), name);
+	json_object *device;
 
-	table_add(table, PLAIN, counter ? text_scaled(json_object_get_double(counter)) : "-");
+	json_for_each(device, view->devices) {
+		bool chosen = !names[0];
+
+		for (char **name = names; *name && !chosen; name++)
+			chosen = view_resolve(view, *name) == device;
+		if (chosen)
+			vec_append(devices, device);
+	}
 }
 
-static void add_row(struct table *table, json_object *link, bool wide)
+json_object *plain_row(json_object *part, json_object *values)
 {
-	const char *health = json_get_string(link, "health"), *peer = json_get_string(link, "peer");
-	u64 bandwidth = number_of(link, "bandwidth"), speed = number_of(link, "speed"), errors;
-	bool counted = sum_errors(link, &errors);
+	json_object *row = json_new();
 
-	table_add(table, PLAIN, id_of(link));
-	table_add(table, PLAIN, json_get_string(link, "state"));
+	json_share_keys(
+		row, part,
+		KEYS("id", "state", "health", "peer", "bandwidth", "width", "speed", "saturated"));
+	row_add_sums(row, false, part, values);
+	return row;
+}
+
+static void add_row(struct table *table, json_object *row, struct link_columns columns)
+{
+	const char *health = json_get_string(row, "health"), *peer = json_get_string(row, "peer");
+	u64 bandwidth = number_of(row, "bandwidth"), speed = number_of(row, "speed");
+
+	table_add(table, PLAIN, id_of(row));
+	table_add(table, PLAIN, json_get_string(row, "state"));
 	table_add(table, style_of(health), health);
 	table_add(table, PLAIN, peer[0] ? peer : "-");
 	table_add(table, PLAIN, bandwidth ? text_gigabytes(bandwidth) : "-");
-	add_counter(table, link, "transmit_bytes");
-	add_counter(table, link, "receive_bytes");
-	table_add(table, errors ? BOLD : PLAIN, counted ? text_scaled((double)errors) : "-");
-	if (!wide)
-		return;
-	add_counter(table, link, "down_events");
-	table_add(table, PLAIN, string_or(link, "width", "-"));
-	table_add(table, PLAIN, speed ? text("%g", (double)speed / 1000) : "-");
+	add_sum_cells(table, row, KEYS("transmit_bytes", "receive_bytes", "errors"));
+	if (columns.drops)
+		add_sum_cells(table, row, KEYS("drops"));
+	if (columns.lanes) {
+		table_add(table, PLAIN, string_or(row, "width", "-"));
+		table_add(table, PLAIN, speed ? text("%g", (double)speed / 1000) : "-");
+	}
+	if (columns.congestion)
+		add_sum_cells(table, row, columns.congestion);
+}
+
+static struct table *table_of_rows(const struct vec *rows, struct link_columns columns)
+{
+	struct table *table =
+		table_of("LINK", "STATE", "HEALTH", "PEER", ">GB/s", ">TX", ">RX", ">ERR");
+	json_object *row;
+
+	if (columns.drops)
+		add_sum_columns(table, KEYS("drops"));
+	if (columns.lanes) {
+		table_add_column(table, "LANES", true);
+		table_add_column(table, "Gb/s/LANE", true);
+	}
+	if (columns.congestion)
+		add_sum_columns(table, columns.congestion);
+	vec_for_each(row, rows)
+		add_row(table, row, columns);
+	return table;
+}
+
+static void print_congestion(const struct vec *rows, const char *const *keys)
+{
+	_cleanup_(table_freep) struct table *table = table_of("LINK");
+	json_object *row;
+
+	add_sum_columns(table, keys);
+	vec_for_each(row, rows) {
+		if (!congestion_keys(&(struct vec){ .items = (void **)&row, .count = 1 })[0])
+			continue;
+		table_add(table, PLAIN, id_of(row));
+		add_sum_cells(table, row, keys);
+	}
+	putchar('\n');
+	table_print(table, 0);
+}
+
+/* Few links count congestion, so it gets a table of its own if the terminal is too narrow. */
+void print_link_rows(const struct vec *rows, struct link_columns columns)
+{
+	_cleanup_(table_freep) struct table *table = table_of_rows(rows, columns);
+	const char *const *congestion = columns.congestion;
+	bool apart = congestion && congestion[0] && !common.no_legend && !table_fits(table);
+
+	if (apart) {
+		table_freep(&table);
+		columns.congestion = NULL;
+		table = table_of_rows(rows, columns);
+	}
+	if (!columns.lanes && !common.no_legend)
+		table_shrink(table, KEYS("GB/s"));
+	table_print(table, 0);
+	if (apart)
+		print_congestion(rows, congestion);
 }
 
 void print_links(const struct vec *links, bool wide)
 {
-	_cleanup_(table_freep) struct table *table =
-		table_of("LINK", "STATE", "HEALTH", "PEER", ">GB/s", ">TX", ">RX", ">ERR");
+	_cleanup_(json_putp) json_object *pool = must(json_object_new_array());
+	_cleanup_(vec_release) struct vec rows = {};
 	json_object *link;
 
-	if (wide) {
-		table_add_column(table, "DROPS", true);
-		table_add_column(table, "LANES", true);
-		table_add_column(table, "Gb/s/LANE", true);
-	}
 	vec_for_each(link, links)
-		add_row(table, link, wide);
-	table_print(table, 0);
+		vec_append(&rows, json_append(pool, plain_row(link, member(link, "counters"))));
+	print_link_rows(&rows,
+			(struct link_columns){ wide, wide,
+					       common.no_legend ? NULL : congestion_keys(&rows) });
 }

@@ -102,7 +102,7 @@ static struct topology topology_of(const struct view *view, json_object *changes
 	json_for_each(device, view->devices) {
 		if (is_gpu(device))
 			vec_insert(&topology.devices, topology.gpus++, device);
-		else if (has_value(device, "kind", "nic"))
+		else if (is_nic(device))
 			vec_append(&topology.devices, device);
 	}
 	topology.connections = must(

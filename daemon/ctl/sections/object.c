@@ -174,8 +174,9 @@ void print_object(const struct view *view, json_object *object)
 						     "Path",
 				 id_of(object));
 
-	print_paragraph(0, BOLD,
-			is_gpu(object) ? text("%s (%s)", title, view_label(view, object)) : title);
+	if (is_gpu(object) || is_nic(object))
+		title = text("%s (%s)", title, view_label(view, object));
+	print_paragraph(0, BOLD, title);
 	json_object_object_foreach(object, key, value) {
 		if (is_omitted(object, key, value))
 			continue;

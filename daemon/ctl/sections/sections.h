@@ -23,6 +23,8 @@ void print_acs_redirects(const struct view *view);
 
 /* links.c. No @names, or no @types, means all. Returns the exit status. */
 int select_links(const struct view *view, char **names, const struct vec *types, struct vec *links);
+/* Those of @names that are devices, or all. */
+void select_devices(const struct view *view, char **names, struct vec *devices);
 /* False for an unused port, the switch's end of a cable, or a link of a NIC that serves no GPU. */
 bool link_is_relevant(const struct view *view, json_object *link);
 void print_links(const struct vec *links, bool wide);

@@ -13,6 +13,8 @@
 #define DIGITS "0123456789"
 /* A ticket number has at least so many digits; a GPU's index or the 30 of "1h 30" has fewer. */
 #define TICKET_DIGITS 3
+/* A serial of digits alone has at least so many; the longest silence in seconds has fewer. */
+#define SERIAL_DIGITS 9
 
 static const char *duration, *reason;
 static bool lift;
@@ -100,7 +102,7 @@ static int refuse_id_in_reason(const struct view *view, char **words)
 	for (rest = text("%s", line); rest; first = false) {
 		const char *word = without_punctuation(strsep(&rest, " "));
 
-		if (view_resolve(view, word) || is_gpu_label(word, rest ?: "") ||
+		if (view_knows(view, word) || is_gpu_label(word, rest ?: "") ||
 		    (first && resembles_id(word)))
 			return fail_usage(
 				"'%s' looks like an ID, but the whole node would be silenced. Write 'silence ID %s REASON', with 'node' as the ID if that is meant.",
@@ -177,6 +179,9 @@ static bool is_id(const char *word, const char *next)
 {
 	u64 usec;
 
+	if (is_number(word) && strlen(word) >= SERIAL_DIGITS &&
+	    (lift || (next && duration_parse(next, &usec))))
+		return true;
 	if (duration_parse(word, &usec))
 		return false;
 	return !isdigit((unsigned char)word[0]) || strpbrk(word, ":-") || lift ||

@@ -3,10 +3,10 @@
 #include <limits.h>
 #include <poll.h>
 #include <signal.h>
-#include <sys/ioctl.h>
 #include <termios.h>
 #include <unistd.h>
 
+#include "ctl/sections/rows.h"
 #include "ctl/verbs/verbs.h"
 
 /* A sample's time moves a little from one answer to the next, as clocks are converted. */
@@ -14,11 +14,13 @@
 /* How long to wait for a second sample, if the interval is shorter than the daemon's */
 #define FIRST_RATE_USEC (2 * USEC_PER_SEC)
 #define BAR_WIDTH 10
-#define HEADER_LINES 4
+#define CLEAR_SCREEN "\033[H\033[J"
+#define WRAP_OFF "\033[?7l"
+#define WRAP_ON "\033[?7h"
 
 static const char *interval_text = "2s", *iterations_text;
 static bool batch, once;
-static struct vec types;
+static struct list_options wanted = { .live = true };
 
 static const struct verb_option options[] = {
 	{ "interval", 'd', "DURATION", "The time between updates (2s)", .value = &interval_text },
@@ -28,27 +30,24 @@ static const struct verb_option options[] = {
 	{ "count", 0, "N", .value = &iterations_text },
 	{ "once", '1', NULL, "The same as --iterations 1", .flag = &once },
 	{ "batch", 'b', NULL, "Print each update in full, below the last", .flag = &batch },
-	{ "type", 0, "TYPE,...", "Only links of these types", .list = &types },
+	{ "by", 0, "WHAT", "A row for each link, or for each device (the default on a big node)",
+	  .value = &wanted.by },
+	{ "grew", 0, NULL, "Only where errors, drops or congestion grew since top began",
+	  .flag = &wanted.grew },
+	{ "sort", 0, "KEY", "By id, health, traffic, use, errors, drops or congestion",
+	  .value = &wanted.sort },
+	{ "type", 0, "TYPE,...", "Only links of these types", .list = &wanted.types },
 	{},
 };
 
 static const char *const directions[] = { "transmit", "receive" };
 static volatile sig_atomic_t stopping;
 
-static bool may_carry_traffic(json_object *link)
-{
-	if (has_value(link, "health", "unused"))
-		return false;
-	return has_value(link, "health", "ok") || has_value(link, "state", "up") ||
-	       has_value(link, "state", "sleep");
-}
-
 /* Rates go by the time of the daemon's samples, which may be slower than the updates. */
 static void measure_traffic(json_object *row, json_object *last, json_object *link, u64 read_usec)
 {
-	u64 last_usec = number_of(last, "usec"), capacity = number_of(link, "bandwidth");
+	u64 last_usec = number_of(last, "usec");
 	bool is_new = read_usec > last_usec + JITTER_USEC;
-	double busiest = -1;
 
 	for (size_t i = 0; i < ARRAY_SIZE(directions); i++) {
 		const char *key = text("%s_bytes", directions[i]),
@@ -65,99 +64,242 @@ static void measure_traffic(json_object *row, json_object *last, json_object *li
 			json_add_number(last, key, total);
 		if (!member(last, rate) || has_value(link, "health", "unknown"))
 			continue;
-		json_add_number(row, rate, may_carry_traffic(link) ? number_of(last, rate) : 0);
-		busiest = max(busiest, (double)number_of(row, rate));
+		json_add_number(row, rate, link_works(link) ? number_of(last, rate) : 0);
 	}
 	if (is_new)
 		json_add_number(last, "usec", read_usec);
-	if (capacity && busiest >= 0) {
-		double share = busiest / (double)capacity;
-
-		json_add(row, "share", json_object_new_double_s(share, text("%.4f", share)));
-	}
+	row_add_share(row);
 }
 
-static json_object *measure(const struct view *view, json_object *previous, json_object *link)
+/* Step by step, since a counter may appear late, and another board brings its own totals. */
+static void measure_growth(json_object *row, json_object *last, json_object *part)
 {
-	json_object *last = object_at(previous, id_of(link));
-	json_object *row = json_new();
-	u64 errors;
+	json_object *counters = member(part, "counters"), *before = member(last, "counters");
+	json_object *growth = object_at(last, "growth");
 
-	json_share_keys(row, link, KEYS("id", "type", "state", "health", "peer", "bandwidth"));
-	measure_traffic(row, last, link,
-			number_of(link, "sampled_usec") ?:
-				number_of(view_device_of(view, id_of(link)), "sampled_usec"));
-	if (sum_errors(link, &errors)) {
-		if (!member(last, "errors"))
-			json_add_number(last, "errors", errors);
-		json_add_number(row, "errors", errors);
-		json_add_number(row, "new_errors", errors - min(errors, number_of(last, "errors")));
+	if (!json_object_is_type(counters, json_type_object))
+		return;
+	json_object_object_foreach(counters, name, value) {
+		u64 total = json_object_get_uint64(value);
+
+		if (!ends_with(name, "_bytes"))
+			add_to_number(growth, name,
+				      member(before, name) ?
+					      total - min(total, number_of(before, name)) :
+					      0);
 	}
+	json_share(last, "counters", counters);
+	row_add_sums(row, true, part, growth);
+}
+
+struct measuring {
+	json_object *previous; /* what is remembered of each part, by its id */
+	bool early;	       /* a link counts its traffic, but has not been sampled twice yet */
+};
+
+static json_object *measure(const struct view *view, json_object *part, void *context)
+{
+	_cleanup_(json_putp) json_object *totals = plain_row(part, member(part, "counters"));
+	struct measuring *measuring = context;
+	json_object *last = object_at(measuring->previous, id_of(part));
+	json_object *device = view_device_of(view, id_of(part)), *row = json_new();
+
+	json_share_keys(row, part,
+			KEYS("id", "type", "state", "health", "peer", "bandwidth", "saturated"));
+	if (number_of(last, "replacements") != number_of(device, "replacements")) {
+		for (const char *const *key = KEYS("counters", "transmit_bytes", "receive_bytes");
+		     *key; key++)
+			json_object_object_del(last, *key);
+		json_add_number(last, "replacements", number_of(device, "replacements"));
+	}
+	measure_traffic(row, last, part,
+			number_of(part, "sampled_usec") ?: number_of(device, "sampled_usec"));
+	json_share(row, "errors", member(totals, "errors"));
+	measure_growth(row, last, part);
+	measuring->early |= member(totals, "transmit_bytes") && has_value(part, "health", "ok") &&
+			    !member(row, "transmit_bytes_per_second");
 	return row;
 }
 
-static double share_of(json_object *row)
+static void add_scaled(struct table *table, json_object *row, const char *key)
 {
-	return member(row, "share") ? json_object_get_double(member(row, "share")) : -1;
+	table_add(table, PLAIN, member(row, key) ? text_scaled((double)number_of(row, key)) : "-");
 }
 
-static bool comes_before(json_object *a, json_object *b)
+static void add_traffic(struct table *table, json_object *row)
 {
-	if (link_is_faulty(a) != link_is_faulty(b))
-		return link_is_faulty(a);
-	if (number_of(a, "new_errors") != number_of(b, "new_errors"))
-		return number_of(a, "new_errors") > number_of(b, "new_errors");
-	return share_of(a) > share_of(b);
+	double share = json_object_get_double(member(row, "share"));
+	int filled = (int)(min(share, 1.0) * BAR_WIDTH + 0.5);
+	const char *bar = text("%.*s%.*s", filled, "##########", BAR_WIDTH - filled, "..........");
+
+	add_scaled(table, row, "transmit_bytes_per_second");
+	add_scaled(table, row, "receive_bytes_per_second");
+	add_scaled(table, row, "bandwidth");
+	table_add(table, PLAIN, member(row, "share") ? text("%.0f%%", share * 100) : "-");
+	table_add(table, PLAIN, member(row, "share") ? bar : "");
 }
 
-static void add_scaled(struct table *table, enum style style, json_object *row, const char *key)
+#define FIGURE_COLUMNS ">TX/s", ">RX/s", ">MAX/s", ">USE", "", ">ERR", ">NEW"
+
+/* What follows NEW. Scripts get the same columns on every node. */
+static const char *const *further_keys(const struct list *list)
 {
-	table_add(table, style, member(row, key) ? text_scaled((double)number_of(row, key)) : "-");
+	const char *const *congestion = congestion_keys(common.no_legend ? NULL : &list->rows);
+	bool wanted_any = !common.no_legend || list->folded || wanted.grew;
+	struct vec keys = {};
+	json_object *row;
+
+	if (wanted_any &&
+	    (common.no_legend || vec_find(row, &list->rows, number_of(row, "new_drops"))))
+		vec_append(&keys, "drops");
+	while (wanted_any && *congestion)
+		vec_append(&keys, (void *)*congestion++);
+	vec_append(&keys, NULL);
+	return text_keep(keys.items);
 }
 
-static void add_row(struct table *table, json_object *row)
-{
-	double share = share_of(row);
-	int filled = (int)(min(max(share, 0.0), 1.0) * BAR_WIDTH + 0.5);
-
-	table_add(table, PLAIN, id_of(row));
-	table_add(table, style_of(json_get_string(row, "health")), json_get_string(row, "health"));
-	add_scaled(table, PLAIN, row, "transmit_bytes_per_second");
-	add_scaled(table, PLAIN, row, "receive_bytes_per_second");
-	add_scaled(table, PLAIN, row, "bandwidth");
-	table_add(table, PLAIN, share < 0 ? "-" : text("%.0f%%", share * 100));
-	table_add(table, PLAIN,
-		  share < 0 ?
-			  "" :
-			  text("%.*s%.*s", filled, "##########", BAR_WIDTH - filled, ".........."));
-	add_scaled(table, PLAIN, row, "errors");
-	add_scaled(table, number_of(row, "new_errors") ? WARN : PLAIN, row, "new_errors");
-}
-
-static void print_frame(const struct view *view, const struct vec *rows, bool on_screen)
+static void print_rows(const struct list *list, unsigned int count, const char *const *keys,
+		       bool may_shrink)
 {
 	_cleanup_(table_freep) struct table *table =
-		table_of("LINK", "HEALTH", ">TX/s", ">RX/s", ">MAX/s", ">USE", "", ">ERR", ">NEW");
-	const char *health = json_get_string(view->node, "health");
-	unsigned int count = rows->count;
-	struct winsize size;
+		list->folded ? table_of(DEVICE_COLUMNS, FIGURE_COLUMNS) :
+			       table_of("LINK", "HEALTH", FIGURE_COLUMNS);
 
-	if (on_screen && ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 &&
-	    size.ws_row > HEADER_LINES + 1)
-		count = min(count, size.ws_row - HEADER_LINES - 1U);
-	if (on_screen)
-		fputs("\033[H\033[J", stdout);
-	if (!common.no_legend) {
-		printf("%s  health ", moment_text(now_usec(CLOCK_REALTIME)));
-		print_styled(style_of(health), health);
-		printf("  %s%s%s\n", count < rows->count ? text("%u of ", count) : "",
-		       text_count(rows->count, "link"), on_screen ? "  q quits" : "");
-		print_styled(DIM, "Bytes a second, one way. NEW: errors since top began.");
-		puts("\n");
+	add_sum_columns(table, keys);
+	for (unsigned int i = 0; i < count; i++) {
+		json_object *row = list->rows.items[i];
+		const char *health = json_get_string(row, "health");
+
+		if (list->folded) {
+			add_device_cells(table, row);
+		} else {
+			table_add(table, PLAIN, id_of(row));
+			table_add(table, style_of(health), health);
+		}
+		add_traffic(table, row);
+		add_scaled(table, row, "errors");
+		add_sum_cells(table, row, KEYS("errors"));
+		add_sum_cells(table, row, keys);
 	}
-	for (unsigned int i = 0; i < count; i++)
-		add_row(table, rows->items[i]);
+	if (may_shrink)
+		table_shrink(table, KEYS("", "MAX/s", "ERR", "RX/s", "TX/s", "ECN", "WAIT", "NAME",
+					 "UP", "PAUSE", "RETX", "USE", "TMO", "DROPS", "NEW"));
 	table_print(table, 0);
+}
+
+static const char *legend_text(const char *const *keys)
+{
+	const char *sums = "errors";
+
+	for (; *keys; keys++)
+		sums = text("%s, %s", sums, *keys);
+	return text("Bytes/s, one way. NEW since top began: %s.", sums);
+}
+
+static const char *count_text(const struct list *list, unsigned int shown)
+{
+	bool only_links = !list->folded && list->links == list->rows.count;
+
+	if (shown < list->rows.count)
+		return text("%u of %s", shown,
+			    text_count(list->rows.count, only_links ? "link" : "row"));
+	return text_join(list_count_text(list, "link"), " ", wanted.grew ? "grew" : "");
+}
+
+static void print_title(const struct view *view, const char *count, bool on_screen)
+{
+	const char *health = json_get_string(view->node, "health");
+	const char *moment = moment_text(now_usec(CLOCK_REALTIME));
+	const char *keys = on_screen ? "  q quits" : "";
+
+	if (text_width(text("%s  health %s  %s%s", moment, health, count, keys)) >
+	    output_width(UNLIMITED_WIDTH))
+		moment = keys = "";
+	printf("%s ", text_join(moment, "  ", "health"));
+	print_styled(style_of(health), health);
+	printf("  %.*s%s\n",
+	       (int)(output_width(UNLIMITED_WIDTH) - text_width(text("health %s  ", health))),
+	       count, keys);
+}
+
+/* A note is shown only if that leaves the rows at least as many lines. */
+static bool take_room(unsigned int *room, const char *note)
+{
+	unsigned int height = paragraph_height(note);
+
+	if (!note[0] || height > *room / 2)
+		return false;
+	*room -= height;
+	return true;
+}
+
+/* Links at fault are named if they may have no row on the screen. */
+static const char *faulty_text(const struct view *view, struct list *list, unsigned int room)
+{
+	const char *names;
+
+	if (!list->folded && !wanted.grew && !wanted.sort)
+		return "";
+	if (list->rows.count <= room / 2)
+		list_forget_shown(list, list->rows.count);
+	names = links_by_health(view, &list->faulty);
+	if (paragraph_height(names) <= room / 4)
+		return names;
+	return list->faulty.count ? text("%s: 'gpulinkctl links --faulty'",
+					 text_count(list->faulty.count, "faulty link")) :
+				    "";
+}
+
+static void print_frame(const struct view *view, struct list *list, bool on_screen)
+{
+	/* The cursor keeps the last line, since a line break there would scroll. */
+	unsigned int room = on_screen ? output_height() - 1 : UINT_MAX, count;
+	const char *const *keys = further_keys(list);
+	struct {
+		enum style style;
+		const char *text;
+	} notes[] = {
+		{ BAD, faulty_text(view, list, room) },
+		{ WARN, list->saturated ? saturation_text(list) : "" },
+		{ DIM, legend_text(keys) },
+		{ PLAIN, " " },
+	};
+	bool overflows = on_screen && output_exceeds_terminal();
+	bool titled = !common.no_legend && room, shown[ARRAY_SIZE(notes)] = {};
+
+	if (!wanted.sort)
+		sort_rows(&list->rows, NULL);
+	if (titled) {
+		room -= min(room, 2U); /* the title and the table's heading */
+		for (size_t i = 0; i < ARRAY_SIZE(notes); i++)
+			shown[i] = take_room(&room, notes[i].text);
+	}
+	count = min(list->rows.count, room);
+
+	if (on_screen)
+		printf("%s%s", overflows ? WRAP_OFF : "", CLEAR_SCREEN);
+	if (titled)
+		print_title(view, count_text(list, count), on_screen);
+	for (size_t i = 0; i < ARRAY_SIZE(notes); i++)
+		if (shown[i])
+			print_paragraph(0, notes[i].style, notes[i].text);
+	print_rows(list, count, keys, on_screen || !common.no_legend);
+	if (overflows)
+		fputs(WRAP_ON, stdout);
+}
+
+static void print_as_json(const struct view *view, const struct list *list)
+{
+	_cleanup_(json_putp) json_object *object = json_new();
+	json_object *row;
+
+	json_add_number(object, "usec", now_usec(CLOCK_REALTIME));
+	json_share(object, "health", member(view->node, "health"));
+	json_add_array(object, list->folded ? "devices" : "links");
+	vec_for_each(row, &list->rows)
+		json_append(list_at(object, is_link(row) ? "links" : "devices"),
+			    json_object_get(row));
+	print_json_line(object);
 }
 
 enum frame {
@@ -166,49 +308,29 @@ enum frame {
 	FRAME_ON_SCREEN
 };
 
-/* The link counts its traffic, but has not been sampled twice yet. */
-static bool lacks_rate(json_object *link, json_object *row)
-{
-	return member(member(link, "counters"), "transmit_bytes") &&
-	       has_value(link, "health", "ok") && !member(row, "transmit_bytes_per_second");
-}
-
 /* Returns an exit status, or -EAGAIN if it @may_wait and there is no rate to print yet. */
 static int update(char **names, json_object *previous, enum frame frame, bool may_wait)
 {
-	bool early = false;
-	_cleanup_(json_putp) json_object *object = json_new();
-	_cleanup_(vec_release) struct vec links = {}, rows = {};
+	struct measuring measuring = { .previous = previous };
 	_cleanup_(view_release) struct view view = {};
-	json_object *list, *link;
+	_cleanup_(list_release) struct list list = {};
+	struct list_options choice = wanted;
 	int status;
 
 	if (!view_load(&view))
 		return stopping ? EXIT_SUCCESS : client_fail();
-	status = select_links(&view, names, &types, &links);
+	choice.unfolded = batch;
+	choice.measure = measure;
+	choice.context = &measuring;
+	status = list_make(&list, &view, names, &choice);
 	if (status)
 		return status;
-	json_add_number(object, "usec", now_usec(CLOCK_REALTIME));
-	json_share(object, "health", member(view.node, "health"));
-	list = json_add_array(object, "links");
-	vec_for_each(link, &links) {
-		unsigned int at = rows.count;
-		json_object *row;
-
-		if (!names[0] && !link_is_relevant(&view, link))
-			continue;
-		row = json_append(list, measure(&view, previous, link));
-		early |= lacks_rate(link, row);
-		while (at && comes_before(row, rows.items[at - 1]))
-			at--;
-		vec_insert(&rows, at, row);
-	}
-	if (may_wait && early)
+	if (may_wait && measuring.early)
 		return -EAGAIN;
 	if (frame != FRAME_HIDDEN && common.json)
-		print_json_line(object);
+		print_as_json(&view, &list);
 	else if (frame != FRAME_HIDDEN)
-		print_frame(&view, &rows, frame == FRAME_ON_SCREEN);
+		print_frame(&view, &list, frame == FRAME_ON_SCREEN);
 	text_release();
 	return fflush(stdout) ? EXIT_FAILURE : 0;
 }
@@ -275,6 +397,7 @@ static int run(char **operands)
 
 	if (!status && iterations_text)
 		status = number_argument("--iterations", iterations_text, &iterations);
+	status = status ?: list_check_options(&wanted);
 	if (status)
 		return status;
 
