@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
  * A driver takes its GPUs one after another, and that should be one note. So a change is held until
- * all devices of that model have made it, or no more follow. It is held among the facts, and so
- * keeps its time if the daemon is killed.
+ * all devices of that model have made it, or no more follow. It is held among the facts, since
+ * those already have the new value, and a kill would otherwise lose it.
  */
 #include "history/timeline-private.h"
 

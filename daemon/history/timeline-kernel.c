@@ -38,7 +38,7 @@ static enum meaning series_meaning(const struct series *series)
 /* Lines that a working node may log for days have their own kind, and so their own limit. */
 static const char *kind_of(enum meaning meaning)
 {
-	return meaning >= MEANS_CHANGED && meaning <= MEANS_NOTE ? "kernel-minor" : "kernel";
+	return meaning >= MEANS_CHANGED && meaning < MEANS_FATAL ? "kernel-minor" : "kernel";
 }
 
 static void note_series(const struct timeline *timeline, struct series *series)
@@ -46,12 +46,18 @@ static void note_series(const struct timeline *timeline, struct series *series)
 	struct occurrence *unnoted = &series->unnoted;
 	const struct announcement *decoded = &unnoted->decoded;
 	const struct node *node = timeline->node;
-	const char *about = series->subject[0] ? series->subject : decoded->address;
 	u64 last_usec = node_wall_usec(node, unnoted->last_ns);
-	char times[GL_TEXT_SIZE] = "";
+	char times[GL_TEXT_SIZE] = "", address[GL_ID_SIZE];
+	const char *about = series->subject[0] ? series->subject : address;
+	char *dot;
 
 	if (!unnoted->count)
 		return;
+	/* An address without a function ends in a dot. */
+	gl_set_string(address, decoded->address);
+	dot = strchr(address, '.');
+	if (dot && !dot[1])
+		*dot = '\0';
 	if (unnoted->count > 1)
 		snprintf(times, sizeof(times), " (%llu times)", unnoted->count);
 	note_add(timeline->notes, node_wall_usec(node, unnoted->first_ns),
@@ -59,8 +65,7 @@ static void note_series(const struct timeline *timeline, struct series *series)
 		 DETAILS(text_detail("line", decoded->cause),
 			 text_detail("topic", decoded->topic->name),
 			 text_detail("meaning", meaning_name(series_meaning(series))),
-			 known_detail("address", decoded->address),
-			 NUMBER_DETAIL("count", unnoted->count),
+			 known_detail("address", address), NUMBER_DETAIL("count", unnoted->count),
 			 NUMBER_DETAIL("last_usec", last_usec)),
 		 "%s%s%s%s", about, about[0] ? ": " : "", decoded->cause, times)
 		->until_usec = last_usec;
