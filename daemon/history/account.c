@@ -96,10 +96,14 @@ void accounts_add_past(struct accounts *accounts, const struct frame *frame)
 	u64 all_ms = frame_ms(frame);
 
 	frame_reader_init(&reader, frame);
-	while ((reading = frame_next(&reader)))
+	while ((reading = frame_next(&reader))) {
+		struct part_sums *sums = &accounts_get(accounts, reading->part)->sums;
+
 		if (!reading->unsettled)
-			add_settled(&accounts_get(accounts, reading->part)->sums.past, reading,
-				    all_ms);
+			add_settled(&sums->past, reading, all_ms);
+		for (unsigned int i = 0; i < GL_COUNTER_WORDS; i++)
+			sums->past_saturated[i] |= reading->saturated[i];
+	}
 }
 
 static void write_account(const struct part_sums *sums, struct frame_writer *writer)

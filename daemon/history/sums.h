@@ -18,6 +18,7 @@ struct part_sums {
 	u64 saturated[GL_COUNTER_WORDS]; /* counters that were at their maximum in the window */
 	/* Of this board's link in any slot, or of this slot's PCIe link. Zero if it has no past. */
 	struct sum past;
+	u64 past_saturated[GL_COUNTER_WORDS];
 };
 
 static inline u64 part_growth(const struct part_sums *part, unsigned int counter)
