@@ -11,6 +11,7 @@
 /* Jobs differ more from one day to the next than siblings do in one job. */
 #define PAST_CAUTION 1.5
 #define LEAST_PAST_SECONDS 300
+#define MAX_STRETCH 1.25
 /* In a longer window, what is much grows with the time. */
 #define MUCH_SECONDS (24 * 3600.0)
 /* Any excess from here on is as bad as the next, so that gravity decides. */
@@ -109,6 +110,13 @@ static double in_same_place(const struct entry *entry, const struct entry *other
 	return other->count * load * time;
 }
 
+/* For a sibling that was far less busy, even a count of 0 may have been luck. */
+static double at_worst(const struct entry *entry, const struct entry *other)
+{
+	return in_same_place(entry, other) +
+	       load_ratio(&entry->member->window, &other->member->window);
+}
+
 /* What @entry would have counted, had it risen above its past as @other did. */
 static double with_same_rise(const struct entry *entry, const struct entry *other)
 {
@@ -143,14 +151,15 @@ static double typical(const struct entry *entry, const struct witnesses *witness
 	return counts[(witnesses->count - 1) / 2];
 }
 
-/* A past must hold as much time and traffic as the window, or it would be stretched. */
+/* A past must hold about as much time and traffic as the window. */
 static double past_due(const struct sign *sign, const struct member *member)
 {
 	const struct exposure *past = &member->past;
 	double share = member->window.seconds / past->seconds;
 
 	share *= fmax(load_ratio(&member->window, past), 1);
-	if (past->seconds < LEAST_PAST_SECONDS || share > 1.25)
+	if (past->seconds < LEAST_PAST_SECONDS || share > MAX_STRETCH ||
+	    sign_is_in(sign, member->part->past_saturated))
 		return -1;
 	return sign_sum(sign, &member->part->past) * share;
 }
@@ -206,17 +215,22 @@ static double muchness(const struct trial *trial, const struct entry *entry)
 	return much && entry->count >= much ? entry->count / much : 0;
 }
 
-/* No sibling was as busy. Idle ones can still show that the count is usual. */
+/* No sibling was as busy. The others can still show that the count is beyond any load, or usual. */
 static void try_alone(const struct trial *trial, struct entry *entry)
 {
-	double excess = muchness(trial, entry);
-	struct witnesses idle;
+	struct witnesses others;
+	double excess;
 
-	if (!excess || entry->due >= 0)
+	/* Congestion can begin all at once as the load grows. */
+	if (!trial->sign.nature->much)
 		return;
-	gather(trial, entry, LOADS_ANY, &idle);
-	if (!idle.count || excess_over(trial, entry, &idle, in_same_time))
-		name(trial, entry, idle.count ? BASIS_SIBLINGS : BASIS_ALONE, excess, &idle);
+	gather(trial, entry, LOADS_ANY, &others);
+	excess = excess_over(trial, entry, &others, at_worst);
+	if (!excess && entry->due < 0 &&
+	    (!others.count || excess_over(trial, entry, &others, in_same_time)))
+		excess = muchness(trial, entry);
+	if (excess)
+		name(trial, entry, others.count ? BASIS_SIBLINGS : BASIS_ALONE, excess, &others);
 }
 
 static bool try_siblings(const struct trial *trial, struct entry *entry,

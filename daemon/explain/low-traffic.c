@@ -13,6 +13,11 @@
 #define LEAST_BYTES_PER_SECOND 1e6
 #define FAR_LESS 4.0
 #define DEVIATIONS 5.0
+/* The most that busy links may scatter, as the standard deviation of the logarithm of their rates.
+ */
+#define MAX_SPREAD 0.4
+/* The most that the busiest link of a bundle may carry, in units of the middle one. */
+#define MAX_UNEVENNESS 1.6
 /* Traffic comes in phases, so only links that were seen for the same time can be compared. */
 #define SAME_TIME 0.9
 /* A GPU with less than this share of the busiest one's load takes no part in the job. */
@@ -38,27 +43,33 @@ static int compare_rates(const void *a, const void *b)
 }
 
 /* A GPU spreads its traffic evenly over its links to one peer, and over those to all switches. */
+static const char *bundle_peer(const struct part_record *record)
+{
+	return record->peer_kind == GPULINK_KIND_SWITCH ? "" : record->peer_device;
+}
+
 static int compare_bundles(const void *a, const void *b)
 {
 	const struct part_record *x = record_of(a), *y = record_of(b);
 
-	return strcmp(x->device, y->device) ?:
-		       strcmp(x->peer_kind == GPULINK_KIND_SWITCH ? "" : x->peer_device,
-			      y->peer_kind == GPULINK_KIND_SWITCH ? "" : y->peer_device);
+	return strcmp(x->device, y->device) ?: strcmp(bundle_peer(x), bundle_peer(y));
 }
 
 /* The rate below which a flow is not one of @busy, which are sorted. */
 static double lowest_usual(const struct flow *busy, unsigned int count)
 {
-	double middle = busy[count / 2].rate, squares = 0, ratio;
+	double middle = busy[count / 2].rate, squares = 0, spread, ratio;
 
 	if (middle < LEAST_BYTES_PER_SECOND || !busy[0].rate ||
 	    middle * busy[0].member->window.seconds < LEAST_BYTES)
 		return 0;
 	for (unsigned int i = 0; i < count; i++)
 		squares += pow(log(busy[i].rate / middle), 2);
+	spread = sqrt(squares / count);
+	if (spread > MAX_SPREAD)
+		return 0;
 	/* A few say little about how much they differ. */
-	ratio = fmax(FAR_LESS, exp(DEVIATIONS * sqrt(squares / count))) * (count < 3 ? 2 : 1);
+	ratio = fmax(FAR_LESS, exp(DEVIATIONS * spread)) * (count < 3 ? 2 : 1);
 	return fmin(middle / ratio, busy[0].rate / 2);
 }
 
@@ -124,20 +135,47 @@ static bool is_active(const struct member *link, const struct gpus *gpus)
 	return link && link->device && total_load(&link->device->window) >= gpus->least_load;
 }
 
+/* Sorts the bundle that begins at @bundle by rate, and returns its size. */
+static unsigned int take_bundle(struct flow *bundle, const struct flow *end)
+{
+	unsigned int size = 1;
+
+	while (bundle + size < end && !compare_bundles(bundle, bundle + size))
+		size++;
+	qsort(bundle, size, sizeof(*bundle), compare_rates);
+	return size;
+}
+
+/* Some fabric may not spread its traffic. One bad cable makes two bundles uneven. */
+static bool bundles_are_even(struct flow *flows, unsigned int count)
+{
+	unsigned int busy = 0, uneven = 0, size;
+
+	for (struct flow *bundle = flows; bundle < flows + count; bundle += size) {
+		size = take_bundle(bundle, flows + count);
+		if (size < 2 || bundle[size - 1].rate < LEAST_BYTES_PER_SECOND)
+			continue;
+		busy++;
+		uneven += bundle[size - 1].rate > MAX_UNEVENNESS * bundle[(size - 1) / 2].rate;
+	}
+	return uneven <= 2 || 3 * uneven <= busy;
+}
+
 static void check_fabric(struct flow *flows, unsigned int count, const struct gpus *gpus)
 {
 	_cleanup_(freep) struct flow *pairs = must(calloc(count, sizeof(*pairs)));
 	unsigned int pair_count = 0, size;
+	bool even;
 
 	qsort(flows, count, sizeof(*flows), compare_bundles);
+	even = bundles_are_even(flows, count);
 	for (struct flow *bundle = flows; bundle < flows + count; bundle += size) {
 		const struct part_record *record = record_of(bundle);
 
-		for (size = 1; bundle + size < flows + count; size++)
-			if (compare_bundles(bundle, bundle + size))
-				break;
+		size = take_bundle(bundle, flows + count);
 		/* A reduced bandwidth mode leaves a quarter of the links idle, or more. */
-		name_lagging(bundle, size, count_lagging(bundle, size, max(size / 5, 1U)));
+		if (even)
+			name_lagging(bundle, size, count_lagging(bundle, size, max(size / 5, 1U)));
 
 		if (record->peer_kind == GPULINK_KIND_GPU &&
 		    strcmp(record->device, record->peer_device) < 0 &&

@@ -107,11 +107,22 @@ double sign_sum(const struct sign *sign, const struct sum *sum)
 	return total;
 }
 
+/* A drop unsettles its own reading, so all of them count, but for those that the judge excused. */
+static u64 count_drops(const struct part_sums *part)
+{
+	const u64 *values = part->window.values;
+	u64 count = part_growth(part, GL_COUNTER(DOWN_EVENTS));
+
+	/* A watched outage in which the link never counted as down was meant, as when MIG starts.
+	 */
+	if (!values[KEY_DOWN_MS] && !values[KEY_LATE_MS] &&
+	    !part_growth(part, GL_COUNTER(LINK_DOWNED)))
+		count -= min(count, part_growth(part, GL_COUNTER(OUTAGES)));
+	/* Some ports also count the drops that nobody watched. */
+	return max(count, values[GL_COUNTER(LINK_DOWNED)]);
+}
+
 double sign_count(const struct sign *sign, const struct part_sums *part)
 {
-	/* A drop unsettles its own reading. A port also counts those that nobody watched. */
-	if (sign->nature == &drops)
-		return (double)max(part_growth(part, sign->first),
-				   part->window.values[GL_COUNTER(LINK_DOWNED)]);
-	return sign_sum(sign, &part->window);
+	return sign->nature == &drops ? (double)count_drops(part) : sign_sum(sign, &part->window);
 }

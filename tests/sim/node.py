@@ -239,6 +239,10 @@ class Node:
         self.gpu(gpu).busy_percent = percent
         self._changed(self.gpu(gpu))
 
+    def counted(self):
+        """Shows counts that a test has added to the parts themselves, which is quicker for many."""
+        self._changed(*self.hierarchy.functions, *self.gpus, *self.other_parts)
+
     # PCIe
 
     def set_pcie_link(self, gpu, *, width=None, speed=None, hop=0):

@@ -273,6 +273,12 @@ static void a_busier_link_may_count_more(void **state)
 	assert_named("");
 	carry_on(&ports, 0, 1, 30 * TB);
 	assert_named("");
+
+	count_on_all(&ports, C(SYMBOL_ERRORS), 1);
+	*count_of(&ports, 0, C(SYMBOL_ERRORS)) = 100;
+	assert_named("");
+	*count_of(&ports, 0, C(SYMBOL_ERRORS)) = 450;
+	assert_named("nic0/link1");
 }
 
 static void idle_siblings_say_nothing_of_busy_ones(void **state)
@@ -524,6 +530,19 @@ static void little_traffic_or_a_link_half_seen_proves_nothing(void **state)
 	at(&links, 0)->window.seen_ms = HOUR_MS;
 	set_bit(at(&links, 0)->saturated, C(RECEIVE_BYTES));
 	assert_named("");
+}
+
+static void traffic_that_is_uneven_everywhere_proves_nothing(void **state)
+{
+	unsigned int alarms = 0;
+
+	for (unsigned int run = 0; run < 200; run++) {
+		switched(8, run % 2 ? 18 : 4);
+		for (unsigned int i = 0; i < links.count; i++)
+			carry_on(&links, i, 1, noise() % 1000 * (TB / 1000));
+		alarms += !!*named();
+	}
+	assert_in_range(alarms, 0, 4);
 }
 
 static void links_to_the_cpu_may_lag(void **state)
@@ -901,6 +920,7 @@ UNIT_MAIN(cmocka_unit_test(a_node_without_parts_has_no_suspect),
 	  cmocka_unit_test(a_common_rise_without_load_must_be_high),
 	  cmocka_unit_test(a_link_that_lags_its_bundle_is_named),
 	  cmocka_unit_test(little_traffic_or_a_link_half_seen_proves_nothing),
+	  cmocka_unit_test(traffic_that_is_uneven_everywhere_proves_nothing),
 	  cmocka_unit_test(links_to_the_cpu_may_lag),
 	  cmocka_unit_test(a_cable_that_lags_in_a_busy_mesh_is_named),
 	  cmocka_unit_test(rings_and_chains_in_a_mesh_are_healthy),
