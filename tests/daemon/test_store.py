@@ -3,6 +3,7 @@
 
 import itertools
 import os
+import json
 import pathlib
 import random
 import resource
@@ -48,6 +49,17 @@ def test_details_have_the_same_types_on_the_bus_when_they_come_from_the_store(da
     assert (longer["old_weight"], longer["new_weight"]) == (("u", 15), ("u", 30))
 
 
+def expect_explained(daemon, open_subjects):
+    """An old store has events, open problems and totals, but no history by the minute."""
+    explanation = json.loads(daemon.call("Explain", "tts", 1, 0, ""))
+    told = [entry["sequence"] for entry in explanation["timeline"] if "sequence" in entry]
+    assert told == [event.sequence for event in daemon.events()]
+    still_open = [each["subject"] for each in explanation["findings"] if "to_usec" not in each]
+    assert sorted(still_open) == sorted(open_subjects)
+    assert [gap["reason"] for gap in explanation["unwatched"]] == ["before-record"]
+    assert not any(part["growth"] for part in explanation["parts"])
+
+
 def test_a_store_of_format_1_opens_whole(daemon):
     daemon.state_dir.mkdir()
     with database(daemon) as db:
@@ -64,6 +76,7 @@ def test_a_store_of_format_1_opens_whole(daemon):
     assert daemon.problems() == [down]
     assert daemon.device("0000:42:00.0")["counters"]["xgmi_correctable"] == 7
     assert [row[2] for row in daemon.call("ListSilences")] == ["planned work"]
+    expect_explained(daemon, [down.subject])
     node.mend_cable(0, 1)
     assert daemon.expect(("link-up", down.subject))[0].details["closes"] == 1
     with database(daemon) as db:
@@ -92,6 +105,7 @@ def test_a_store_of_format_2_opens_whole(daemon):
         ("link-down", nic.link_id, "port-down"),
         ("link-down", down, "link-dropped"),
     ]
+    expect_explained(daemon, [nic.link_id, down])
     excuses = daemon.describe()["excuses"]
     assert {(each["kind"], each["subject"]) for each in excuses if each["hides"]} == {
         ("silenced", nic.address),

@@ -186,6 +186,12 @@ def log():
         yield struct.pack("=2Q3I2H24s", 1, 1, kind, code, 1, 0, 0, gpu.encode()) + b"Link 3"
 
 
+def frame():
+    """The readings of the unit test."""
+    stored = re.search(r"stored\[\] = \{(.*?)\};", source_text("tests/unit/test-frame.c"), re.S)
+    return [bytes(int(byte, 16) for byte in re.findall(r"0x\w+", stored[1]))]
+
+
 TARGETS = {
     "gpu-metrics": gpu_metrics,
     "amdgpu": amdgpu,
@@ -195,6 +201,7 @@ TARGETS = {
     "report": report,
     "config": config,
     "profile": profile,
+    "frame": frame,
 }
 
 
