@@ -129,6 +129,13 @@ def test_folding_hides_no_fault(daemon, ctl, hgx):
         assert top.read().endswith("\x1b[?7h")
 
 
+def test_folding_admits_the_links_that_an_excuse_leaves_out(daemon, ctl, hgx):
+    assert "excused" not in ctl("links")
+    hgx.set_mig(2)
+    daemon.wait_for(lambda: table(ctl("links"))[hgx.addresses[2]]["UP"] == "3/3")
+    assert "without 18 excused links" in ctl("links")
+
+
 def test_congestion_is_shown_and_sorted(daemon, ctl, hgx):
     timing_out, waiting = hgx.nics[3], hgx.nics[5]
     timing_out.count(local_ack_timeout_err=20_000, packet_seq_err=7, port_xmit_data=1000)

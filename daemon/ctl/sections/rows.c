@@ -112,6 +112,8 @@ int list_make(struct list *list, const struct view *view, char **names,
 	vec_for_each(part, &parts) {
 		if (is_worth_naming(view, part))
 			vec_append(&list->faulty, part);
+		list->excused += flag_of(part, "expected") && has_value(part, "health", "unused") &&
+				 is_gpu(view_device_of(view, id_of(part)));
 		list->saturated += length_of(member(part, "saturated")) > 0;
 	}
 	if (!options->types.count)

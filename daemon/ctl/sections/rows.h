@@ -38,6 +38,7 @@ struct list {
 	bool folded;
 	unsigned int links;   /* how many an unfolded list has */
 	unsigned int devices; /* how many a folded list covers */
+	unsigned int excused; /* links of GPUs that are expected, but unused for now */
 	unsigned int hidden;  /* for lack of @all */
 	struct vec faulty; /* the chosen links that are at fault, whether they have a row or not */
 	unsigned int saturated; /* the links with a counter that is stuck at its maximum */

@@ -140,7 +140,10 @@ static void print_count(const struct list *list)
 {
 	const char *line = list_count_text(list, wanted.faulty ? "faulty link" : "link");
 
-	if (list->folded)
+	if (list->folded && list->excused)
+		line = text("%s listed, without %s; see 'gpulinkctl status'.", line,
+			    text_count(list->excused, "excused link"));
+	else if (list->folded)
 		line = text("%s listed. For links, name a device or add --by link.", line);
 	else
 		line = text("%s listed%s.", line,
