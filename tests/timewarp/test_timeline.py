@@ -113,8 +113,8 @@ def test_a_first_start_claims_nothing_and_a_restart_repeats_nothing(warp, timeli
         with warp.stopped(crash):
             pass
         timeline.expect()
-    for _ in range(30):
-        warp.wait(DAY)
+    for _ in range(5):
+        warp.wait(6 * DAY)
     timeline.expect()
 
 
