@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * A reading is stored as a header, its shape unless that repeats the last one, and its values. The
- * header has the step from the last part's id, and flags. The shape is all else, with the keys.
+ * A reading is stored as its shape, its part and its values. The shape is all else, with the keys.
+ * The frame's first shapes are numbered from 1. A reading begins with that number, or with 0 and a
+ * new shape. The step from the last part's id follows only if it is not 1, which the number's flag
+ * says. Siblings count about alike, so a value is stored as the change from the last of its key.
+ *
  * Each number takes seven bits to a byte, the lowest first, and begins with a flag bit.
  */
 #include "history/frame.h"
@@ -10,14 +13,8 @@
 #define MAX_NUMBER_SIZE 10
 #define MAX_READING_SIZE ((size_t)MAX_NUMBER_SIZE * (2 * KEYS + 8))
 
-/* Drivers count traffic in units of 1024 bytes. A value's flag says that it is in those. */
+/* Drivers count traffic in units of 1024 bytes. A change's flag says that it is in those. */
 #define UNIT_SHIFT 10
-
-enum {
-	HEADER_UNSETTLED = 1,
-	HEADER_BACKWARD = 2,
-	HEADER_SHIFT = 2
-};
 
 static void put_number(struct frame *frame, u64 number, bool flag)
 {
@@ -30,16 +27,18 @@ static void put_number(struct frame *frame, u64 number, bool flag)
 	frame->data[frame->size++] = byte;
 }
 
-static bool shapes_equal(const struct reading *a, const struct reading *b)
+/* A change's sign is its lowest bit. */
+static void put_change(struct frame *frame, u64 from, u64 to)
 {
-	return a->since_frame == b->since_frame && a->width == b->width && a->speed == b->speed &&
-	       memcmp(a->saturated, b->saturated, sizeof(a->saturated)) == 0 &&
-	       a->count == b->count && memcmp(a->keys, b->keys, a->count) == 0;
+	bool in_units = (to - from) % (1U << UNIT_SHIFT) == 0;
+	s64 change = (s64)(to - from) >> (in_units ? UNIT_SHIFT : 0);
+
+	put_number(frame, (u64)change << 1 ^ (u64)(change >> 63), in_units);
 }
 
 static void put_shape(struct frame *frame, const struct reading *reading)
 {
-	put_number(frame, reading->since_frame, false);
+	put_number(frame, reading->since_frame, reading->unsettled);
 	put_number(frame, reading->width, false);
 	put_number(frame, reading->speed, false);
 	for (unsigned int i = 0; i < GL_COUNTER_WORDS; i++)
@@ -49,29 +48,50 @@ static void put_shape(struct frame *frame, const struct reading *reading)
 	frame->size += reading->count;
 }
 
+/* Returns the shape's number, or 0 if the frame has no room to remember it. */
+static unsigned int remember_shape(struct frame_context *last, size_t offset)
+{
+	if (last->n_shapes == FRAME_SHAPES)
+		return 0;
+	last->shapes[last->n_shapes] = offset;
+	return ++last->n_shapes;
+}
+
+static void put_header(struct frame_writer *writer, const struct reading *reading, bool has_step)
+{
+	struct frame *frame = &writer->frame;
+	size_t start = frame->size, shape = start + 1;
+
+	put_number(frame, 0, has_step);
+	put_shape(frame, reading);
+	for (unsigned int i = 0; i < writer->last.n_shapes; i++) {
+		if (memcmp(frame->data + writer->last.shapes[i], frame->data + shape,
+			   frame->size - shape) == 0) {
+			frame->size = start;
+			put_number(frame, i + 1, has_step);
+			return;
+		}
+	}
+	remember_shape(&writer->last, shape);
+}
+
 void frame_put(struct frame_writer *writer, const struct reading *reading)
 {
-	u64 last = writer->last.part, step = max(reading->part, last) - min(reading->part, last);
-	bool same_shape = shapes_equal(reading, &writer->last);
+	struct frame_context *last = &writer->last;
+	bool has_step = reading->part != last->part + 1;
 	struct frame *frame = &writer->frame;
 
 	if (writer->room - frame->size < MAX_READING_SIZE) {
 		writer->room = 2 * writer->room + MAX_READING_SIZE;
 		frame->data = must(realloc(frame->data, writer->room));
 	}
-	put_number(frame,
-		   step << HEADER_SHIFT | (reading->part < last ? HEADER_BACKWARD : 0) |
-			   (reading->unsettled ? HEADER_UNSETTLED : 0),
-		   same_shape);
-	if (!same_shape) {
-		put_shape(frame, reading);
-		writer->last = *reading;
-	}
-	writer->last.part = reading->part;
+	put_header(writer, reading, has_step);
+	if (has_step)
+		put_change(frame, last->part, reading->part);
+	last->part = reading->part;
 	for (unsigned int i = 0; i < reading->count; i++) {
-		bool in_units = reading->values[i] % (1U << UNIT_SHIFT) == 0;
-
-		put_number(frame, reading->values[i] >> (in_units ? UNIT_SHIFT : 0), in_units);
+		put_change(frame, last->values[reading->keys[i]], reading->values[i]);
+		last->values[reading->keys[i]] = reading->values[i];
 	}
 }
 
@@ -92,53 +112,81 @@ void frame_free(struct frame *frame)
 	free(frame);
 }
 
-/* Sets reader->at to NULL if the number is cut off or too long. */
-static inline u64 get_number(struct frame_reader *reader, bool *ret_flag)
+/* Reads the number at *@at, and moves that on. Sets it to NULL if the number is cut off or too
+ * long. */
+static u64 get_number(const u8 **at, const u8 *end, bool *ret_flag)
 {
-	const u8 *at = reader->at;
+	const u8 *byte = *at;
 	u64 number;
 
-	reader->at = NULL;
-	if (!at || at == reader->end)
+	*at = NULL;
+	if (!byte || byte == end)
 		return 0;
-	*ret_flag = *at & 1;
-	number = *at >> 1 & 0x3f;
-	for (unsigned int shift = 6; *at++ & MORE; shift += 7) {
-		if (at == reader->end || shift >= 64)
+	*ret_flag = *byte & 1;
+	number = *byte >> 1 & 0x3f;
+	for (unsigned int shift = 6; *byte++ & MORE; shift += 7) {
+		if (byte == end || shift >= 64)
 			return 0;
-		number |= (u64)(*at & 0x7f) << shift;
+		number |= (u64)(*byte & 0x7f) << shift;
 	}
-	reader->at = at;
+	*at = byte;
 	return number;
 }
 
-static bool get_shape(struct frame_reader *reader)
+static inline u64 get_change(const u8 **at, const u8 *end)
 {
-	struct reading *reading = &reader->reading;
+	bool in_units = false;
+	u64 number = get_number(at, end, &in_units);
+
+	return (number >> 1 ^ -(number & 1)) << (in_units ? UNIT_SHIFT : 0);
+}
+
+/* Returns where the shape ends, or NULL. */
+static const u8 *get_shape(const u8 *at, const u8 *end, struct reading *reading)
+{
 	bool unused;
 	u64 count;
 
-	reading->since_frame = get_number(reader, &unused);
-	reading->width = get_number(reader, &unused);
-	reading->speed = get_number(reader, &unused);
+	reading->since_frame = get_number(&at, end, &reading->unsettled);
+	reading->width = get_number(&at, end, &unused);
+	reading->speed = get_number(&at, end, &unused);
 	for (unsigned int i = 0; i < GL_COUNTER_WORDS; i++)
-		reading->saturated[i] = get_number(reader, &unused);
-	count = get_number(reader, &unused);
-	if (!reader->at || count > KEYS || count > (u64)(reader->end - reader->at))
-		return false;
+		reading->saturated[i] = get_number(&at, end, &unused);
+	count = get_number(&at, end, &unused);
+	if (!at || count > KEYS || count > (u64)(end - at))
+		return NULL;
 	for (reading->count = 0; reading->count < count; reading->count++) {
-		if (*reader->at >= KEYS)
-			return false;
-		reading->keys[reading->count] = *reader->at++;
+		if (*at >= KEYS)
+			return NULL;
+		reading->keys[reading->count] = *at++;
 	}
-	return true;
+	return at;
+}
+
+/* Gives the reading its shape. Returns where the header ends, or NULL. */
+static const u8 *get_header(struct frame_reader *reader, bool *ret_has_step)
+{
+	const u8 *at = reader->at;
+	u64 shape = get_number(&at, reader->end, ret_has_step);
+
+	if (!at || shape > reader->last.n_shapes)
+		return NULL;
+	if (!shape) {
+		reader->shape = remember_shape(&reader->last, at - reader->data);
+		return get_shape(at, reader->end, &reader->reading);
+	}
+	if (shape != reader->shape)
+		get_shape(reader->data + reader->last.shapes[shape - 1], reader->end,
+			  &reader->reading);
+	reader->shape = shape;
+	return at;
 }
 
 void frame_reader_init(struct frame_reader *reader, const struct frame *frame)
 {
 	*reader = (struct frame_reader){};
 	if (frame->size) {
-		reader->at = frame->data;
+		reader->data = reader->at = frame->data;
 		reader->end = frame->data + frame->size;
 	}
 }
@@ -146,17 +194,16 @@ void frame_reader_init(struct frame_reader *reader, const struct frame *frame)
 const struct reading *frame_next(struct frame_reader *reader)
 {
 	struct reading *reading = &reader->reading;
-	bool flag = false;
-	u64 header = get_number(reader, &flag), step = header >> HEADER_SHIFT;
+	bool has_step = false;
+	const u8 *at = get_header(reader, &has_step), *end = reader->end;
 
-	if (!flag && !get_shape(reader))
-		return NULL;
-	reading->part += header & HEADER_BACKWARD ? -step : step;
-	reading->unsettled = header & HEADER_UNSETTLED;
+	reading->part += has_step ? get_change(&at, end) : 1;
 	for (unsigned int i = 0; i < reading->count; i++) {
-		u64 value = get_number(reader, &flag);
+		u64 *value = &reader->last.values[reading->keys[i]];
 
-		reading->values[i] = value << (flag ? UNIT_SHIFT : 0);
+		*value += get_change(&at, end);
+		reading->values[i] = *value;
 	}
-	return reader->at ? reading : NULL;
+	reader->at = at;
+	return at ? reading : NULL;
 }

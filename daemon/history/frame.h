@@ -26,14 +26,27 @@ struct frame {
 	size_t size;
 };
 
+/* So many can be named in one byte. */
+#define FRAME_SHAPES 63
+
+/* What a frame's readings so far have said, which the next need not repeat. */
+struct frame_context {
+	u64 part;
+	u64 values[KEYS];
+	unsigned int n_shapes;
+	u32 shapes[FRAME_SHAPES]; /* offsets in the frame */
+};
+
 struct frame_writer {
 	struct frame frame;
 	size_t room;
-	struct reading last;
+	struct frame_context last;
 };
 
 struct frame_reader {
-	const u8 *at, *end;
+	const u8 *data, *at, *end;
+	struct frame_context last;
+	unsigned int shape; /* the number of @reading's; 0 if it has none */
 	struct reading reading;
 };
 
