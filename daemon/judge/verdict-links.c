@@ -9,9 +9,20 @@
  */
 #include <gpulink/names.h>
 
+#include "base/clock.h"
 #include "judge/dispute.h"
 #include "judge/excuse.h"
 #include "judge/judge.h"
+
+/* A link that was last judged up longer ago than this may have dropped at any time since. */
+#define MAX_UNJUDGED_NS (5 * NSEC_PER_SEC)
+
+struct outage {
+	s64 up_ns;     /* the last round, if it found the link up */
+	s64 raised_ns; /* when this run of the daemon raised link-down */
+};
+
+static DEFINE_STATE(outage, link)
 
 bool link_is_fabric(const struct link *link)
 {
@@ -251,11 +262,19 @@ static const char *far_end_name(const struct link *link)
 	return link->peer_id[0] ? link->peer_id : "an unknown peer";
 }
 
+/* Says that the time between a link-down and its link-up is not the length of the outage. */
+static struct detail timed_detail(bool timed)
+{
+	return timed ? text_detail("timed", NULL) : FLAG_DETAIL("timed", false);
+}
+
 static void raise_down(struct node *node, const struct cable *cable)
 {
 	const struct link *link = cable->near;
 	struct reason reason = REASON_LINK_DROPPED;
 	const char *what = "is down";
+	struct outage *times = outage(link);
+	bool timed = times->up_ns && node->time.now_ns - times->up_ns <= MAX_UNJUDGED_NS;
 
 	if (cable->unconfirmed) {
 		what = "went down, and can no longer be read";
@@ -279,9 +298,10 @@ static void raise_down(struct node *node, const struct cable *cable)
 	if (problem_has_reason(node, REASON_LINK_UNLIKE, link->id))
 		problem_close(node, FAULT_LINK_DEGRADED, link->id, CLOSED_BECAUSE("withdrawn"),
 			      "Link %s is worse than unlike its siblings", link->id);
+	times->raised_ns = node->time.now_ns;
 	problem_open(node, reason, link->id,
 		     DETAILS(peer_detail(link), FLAG_DETAIL("confirmed", !cable->unconfirmed),
-			     known_detail("cause", link->seen.down_reason)),
+			     timed_detail(timed), known_detail("cause", link->seen.down_reason)),
 		     "Link %s to %s %s%s%s", link->id, far_end_name(link), what,
 		     link->seen.down_reason[0] ? ": " : "", link->seen.down_reason);
 }
@@ -292,12 +312,25 @@ static void raise_past_drop(struct node *node, const struct cable *cable)
 	u64 down_usec = max(link->record.last_down_usec, cable->far->record.last_down_usec);
 
 	problem_open(node, REASON_LINK_DROPPED_UNWATCHED, link->id,
-		     DETAILS(peer_detail(link), FLAG_DETAIL("confirmed", true),
+		     DETAILS(peer_detail(link), FLAG_DETAIL("confirmed", true), timed_detail(false),
 			     NUMBER_DETAIL("down_usec", down_usec)),
-		     "Link %s to %s was down %s", link->id, far_end_name(link),
+		     "Link %s to %s was down %s, for an unknown time", link->id, far_end_name(link),
 		     link->seen.counters[GL_COUNTER(LINK_DOWNED)] != GL_ABSENT ?
 			     "between two samples" :
 			     "while gpulinkd was not listening");
+}
+
+/* The two events time the outage only if this run raised both, and nobody set the clock between. */
+static void raise_up(struct node *node, const struct link *link, const struct event *down)
+{
+	s64 raised_ns = outage(link)->raised_ns;
+	s64 step_usec = (s64)(node_wall_usec(node, raised_ns) - down->usec);
+
+	problem_close(node, FAULT_LINK_DOWN, link->id,
+		      DETAILS(peer_detail(link),
+			      timed_detail(raised_ns && llabs(step_usec) < (s64)USEC_PER_SEC)),
+		      "Link %s to %s is up", link->id, far_end_name(link));
+	outage(link)->raised_ns = 0;
 }
 
 static void raise_events(struct node *node, struct link *link)
@@ -307,6 +340,7 @@ static void raise_events(struct node *node, struct link *link)
 	bool covered = device_fault_hides_link_faults(node, link->device) ||
 		       device_fault_hides_link_faults(node, cable.peer);
 	bool open = problem_find(node, FAULT_LINK_DOWN, link->id);
+	const struct event *down;
 
 	judge_flapping(node, link,
 		       !covered && link->health != LINK_UNUSED && drop_ns > cable.restarted_ns);
@@ -320,9 +354,10 @@ static void raise_events(struct node *node, struct link *link)
 		raise_down(node, &cable);
 	if (link->health == LINK_OK && !covered && drop_ns > cable.restarted_ns)
 		raise_past_drop(node, &cable);
-	if (link->health == LINK_OK && problem_find(node, FAULT_LINK_DOWN, link->id))
-		problem_close(node, FAULT_LINK_DOWN, link->id, DETAILS(peer_detail(link)),
-			      "Link %s to %s is up", link->id, far_end_name(link));
+	down = problem_find(node, FAULT_LINK_DOWN, link->id);
+	if (link->health == LINK_OK && down)
+		raise_up(node, link, down);
+	outage(link)->up_ns = link->health == LINK_OK ? node->time.now_ns : 0;
 	judge_dispute(node, link);
 
 	if (link->health != LINK_UNKNOWN) {
