@@ -6,7 +6,7 @@ _gpulinkctl_ids() {
 	"$@" --timeout 1s --no-legend --color never links --all 2>/dev/null |
 		sed -E 's|^([^/ ]+)(/[^ ]+).*|\1\n\1\2|' | LC_ALL=C sort -u
 	"$@" --timeout 1s --no-legend --color never links --by device 2>/dev/null |
-		sed -nE 's/^([^ :]+) .*/\1/p'
+		sed -nE 's/^[^ ]+ +([^ (]+) .*/\1/p'
 }
 
 _gpulinkctl() {
@@ -17,7 +17,7 @@ _gpulinkctl() {
 	local program=${words[0]} current=${words[-1]} previous=${words[-2]} skip=''
 	local valued=' --timeout -t --color --type --interval -d --iterations -n --since -S --until -U
 		--subject --kind -k --severity --incident --lines --format --fail-on --profile --among
-		--by --sort --output -o --for --reason --sysroot --config '
+		--by --sort --output -o --for --reason --sysroot --config --job '
 
 	for word in "${words[@]:1:${#words[@]}-2}"; do
 		if [[ $skip ]]; then
@@ -58,6 +58,7 @@ _gpulinkctl() {
 			path-{weight-increased,lost,restored} fabric-{degraded,restored} \
 			device-{lost,isolated,stalled,errors,restored,replaced} driver-error baseline-changed)
 		;;
+	job) candidates='begin end' ;;
 	baseline) candidates='show diff accept export' ;;
 	--profile | --output | -o | --sysroot | --config | capture | 'baseline export')
 		compopt -o default 2>/dev/null

@@ -11,9 +11,9 @@
 
 /* The first is the default, and the fabrics' verbs take the place of the NULL. */
 static const struct verb *const own_verbs[] = {
-	&verb_status, &verb_links,  &verb_show,	    &verb_topo,	   &verb_top,	  &verb_events,
-	&verb_check,  &verb_place,  &verb_baseline, &verb_ack,	   &verb_silence, &verb_unsilence,
-	NULL,	      &verb_reload, &verb_report,   &verb_capture,
+	&verb_status,  &verb_links,	&verb_show,  &verb_topo,   &verb_top,	   &verb_events,
+	&verb_explain, &verb_job,	&verb_check, &verb_place,  &verb_baseline, &verb_ack,
+	&verb_silence, &verb_unsilence, NULL,	     &verb_reload, &verb_report,   &verb_capture,
 };
 
 static struct vec verbs;
@@ -22,7 +22,7 @@ static bool help, version;
 static const struct verb_option common_options[] = {
 	{ "json", 'j', NULL, "Print JSON", .flag = &common.json },
 	{ "user", 0, NULL, "Ask a gpulinkd on the session bus", .flag = &common.user },
-	{ "timeout", 't', "DURATION", "Wait so long for an answer (5s; check: 3s)",
+	{ "timeout", 't', "DURATION", "Wait so long for an answer (5s; check: 3s; explain: 20s)",
 	  .value = &common.timeout },
 	{ "color", 0, "WHEN", "auto, always or never", .value = &common.color },
 	{ "no-legend", 0, NULL, "Leave out headings and legends", .flag = &common.no_legend },

@@ -4,9 +4,13 @@
 import datetime
 import json
 import shutil
+import signal
+
+import pytest
 
 from sim import platforms
 
+from .test_failures import stand_in
 from .tool import flowing
 
 
@@ -18,7 +22,9 @@ def numbers(ctl, words, *more, **environment):
 
 def test_past_events_are_listed_and_filtered(daemon, ctl):
     node = daemon.watch(platforms.mi300x())
-    assert ctl("events") == "No events.\n"
+    daemon.settle()
+    watched = f"--since @{daemon.now_usec() / 1e6:.6f}"
+    assert ctl(f"events {watched}") == "No events.\n"
     for count, change in enumerate(
         [
             lambda: node.drop_cable(0, 1),
@@ -34,12 +40,12 @@ def test_past_events_are_listed_and_filtered(daemon, ctl):
     listed = ctl.json("events")["events"]
     assert [event.pop("incident") for event in listed] == [1, 1, 3, 3, 1, 1]
     assert listed == [event._asdict() for event in stored]
-    first, second = ctl("events").split("\n\n")
+    first, second = ctl(f"events {watched}").split("\n\n")
     assert first.startswith("Incident 1, closed after") and len(first.splitlines()) == 5
     assert second.startswith("Incident 3, still open") and stored[2].message in second
     assert [
         event.message in line
-        for event, line in zip(stored, ctl("events --flat").splitlines(), strict=True)
+        for event, line in zip(stored, ctl(f"events --flat {watched}").splitlines(), strict=True)
     ] == [True] * 6
 
     for words, expected in {
@@ -78,6 +84,99 @@ def test_past_events_are_listed_and_filtered(daemon, ctl):
     later = ctl.json("events --since now")
     assert [event["sequence"] for event in later["open_before"]] == [3, 4]
     assert stored[2].message in ctl("events --since now")
+
+
+def titles(ctl):
+    return [line for line in ctl("events").splitlines() if line.startswith("Incident")]
+
+
+def test_the_times_that_were_not_watched_are_admitted(daemon, ctl):
+    daemon.watch(platforms.radeon())
+    daemon.settle()
+    month = ctl("events --since -30d")
+    assert month.startswith("No events while gpulink was watching.\n\nNot watched")
+    (gap,) = ctl.json("events --since -30d")["unwatched"]
+    assert gap["reason"] == "before-record" and gap["message"] in month
+    assert round((gap["to_usec"] - gap["from_usec"]) / 86400e6) == 30
+    assert "  Before 20" in ctl("events") and "  Before 20" in ctl("report")
+
+    since = f"--since @{daemon.now_usec() / 1e6:.6f}"
+    daemon.settle()
+    with daemon.stopped():
+        stopped_usec = daemon.now_usec()
+    daemon.settle()
+    for verb in "events", "report":
+        (gap,) = ctl.json(f"{verb} {since}")["unwatched"]
+        assert gap.keys() == {"from_usec", "to_usec", "reason", "message"}
+        assert gap["reason"] == "stopped" and gap["from_usec"] < stopped_usec < gap["to_usec"]
+        assert gap["message"] in ctl(f"{verb} {since}")
+    assert ctl.json("events --since now")["unwatched"] == []
+
+    flat = ctl.run(f"events --flat {since}")
+    assert flat.stdout == "" and gap["message"] in flat.stderr
+    assert ctl("events --no-legend") == ctl("events --follow --until now") == ""
+
+
+@pytest.mark.parametrize(
+    "how", [signal.SIGTERM, pytest.param(signal.SIGKILL, marks=pytest.mark.full)]
+)
+def test_only_a_drop_that_was_timed_has_a_length(daemon, ctl, how):
+    nics = daemon.watch(platforms.pcie_with_nics()).nics
+    daemon.settle()
+
+    def change(action, events):
+        action()
+        daemon.wait_for(lambda: len(daemon.events()) == events)
+
+    change(nics[0].blink, 2)
+    change(nics[1].drop, 3)
+    with daemon.stopped(how):
+        nics[1].mend()
+        nics[0].drop()
+    daemon.wait_for(lambda: len(daemon.events()) == 5)
+    change(nics[0].mend, 6)
+    daemon.settle()
+    change(nics[1].drop, 7)
+    change(nics[1].mend, 8)
+    *untimed, timed = titles(ctl)
+    assert [title.split(", ")[1] for title in untimed] == ["closed; its length is not known"] * 3
+    assert timed.startswith("Incident 7, closed after ")
+
+
+def test_a_gap_takes_the_length_of_only_the_incidents_that_it_may_have_cut(daemon, ctl):
+    hour, gpu, other = 3600 * 10**6, "0000:05:00.0", "0000:27:00.0"
+
+    def event(number, hours, severity, **details):
+        details = {key: ("t", value) for key, value in details.items()}
+        return "link-degraded", f"{gpu}/pcie0", severity, "", number, int(hours * hour), details
+
+    def has_length(*gaps, closed=12):
+        replies["ListEvents"] = (
+            "a(sssstta{sv})",
+            [event(1, 10, "warning", incident=1), event(2, closed, "info", incident=1, closes=1)],
+        )
+        listed = [(int(a * hour), int(b * hour), subject, "", "") for a, b, subject in gaps]
+        replies["ListUnwatched"] = ("a(ttsss)", listed)
+        (title,) = titles(ctl)
+        return title == "Incident 1, closed after 2h"
+
+    replies = {"Describe": ("s", "{}")}
+    with stand_in(daemon.bus_address, replies):
+        assert has_length((1, 9, ""), (13, 14, ""), (10, 11, other))
+        assert not has_length((1, 9.99, ""))
+        assert not has_length((11, 11.99, ""))
+        assert not has_length((11, 11.99, gpu))
+        has_length(closed=9)
+        assert titles(ctl) == ["Incident 1, closed; its length is not known"]
+
+        has_length(*((day * 24, day * 24 + 1, id) for day in range(1, 31) for id in (gpu, other)))
+        assert ctl("events").count(f"(1h), {gpu}, {other}") == 10
+        assert "and 20 more before these" in ctl("events")
+        assert len(ctl.json("events")["unwatched"]) == 60
+
+        replies["ListUnwatched"] = "Failed"
+        result = ctl.run("events")
+        assert "length is not known" in result.stdout and "Cannot tell when" in result.stderr
 
 
 def test_following_misses_and_repeats_nothing_across_restarts(daemon, ctl):

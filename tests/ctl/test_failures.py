@@ -15,9 +15,10 @@ from jeepney.io.blocking import open_dbus_connection
 from daemon.harness import NAME
 from sim import platforms
 
-from .tool import EVERY_VERB, Ctl
+from .tool import EVERY_VERB, Ctl, flowing
 
-ASKING = [words for words in EVERY_VERB if words != "check"] + ["events --follow"]
+RECORDING = ["explain", "explain --all", "explain --brief --job 1", "job begin 1", "job end 1"]
+ASKING = [words for words in EVERY_VERB if words != "check"] + ["events --follow", *RECORDING]
 HUNG_AFTER = 20  # Below the 25 s after which sd-bus gives up by itself.
 POISON = 'x\x1b]0;t\x07\r\ninjected\x9b\x7f\u202e"\\<&'
 
@@ -97,6 +98,10 @@ def test_a_refusal_or_a_garbled_answer_is_explained(daemon, ctl):
         assert ctl("check", status=3).startswith("UNKNOWN")
         replies["Describe"] = ("s", "[cut off")
         assert "not a JSON object" in ctl.error("topo")
+        replies["Explain"] = ("s", "[]")
+        assert "not a JSON object" in ctl.error("explain")
+        replies["Explain"] = ("s", "{}")
+        assert "cannot tell what the links did" in flowing(ctl("explain"))
         assert ctl("check", status=3).startswith("UNKNOWN: ")
 
 
@@ -122,8 +127,25 @@ def test_no_text_from_the_daemon_reaches_the_terminal_as_it_is(daemon, ctl):
     description["devices"].append({"id": POISON, "kind": "nic", "name": POISON})
     description["announcements"] = {"recent": [{"usec": 1, "device": POISON, "cause": POISON}]}
     event = (POISON, POISON, POISON, POISON, 1, 1, {"cause": ("s", POISON), "new": ("as", [])})
+    explanation = poisoned(json.loads(daemon.call("Explain", "tts", 0, 0, "")))
+    explanation["job"] = {"id": POISON}
+    explanation["timeline"].append({"kind": POISON, "message": POISON})
+    explanation["unobserved"].append({"what": POISON, "why": POISON, "subjects": [POISON]})
+    explanation["suspects"] = [
+        {
+            "subject": POISON,
+            "name": POISON,
+            "why": POISON,
+            "growth": {POISON: 1},
+            "series": [POISON],
+        }
+    ]
     daemon.stop()
     replies = {
+        "Explain": ("s", json.dumps(explanation)),
+        "ListUnwatched": ("a(ttsss)", [(1, 10**9, POISON, POISON, POISON)]),
+        "BeginJob": ("",),
+        "EndJob": ("",),
         "Describe": ("s", json.dumps(description)),
         "ListEvents": ("a(sssstta{sv})", [event]),
         "ListCoverage": ("a(ssss)", [("", POISON, POISON, POISON)]),
@@ -136,7 +158,7 @@ def test_no_text_from_the_daemon_reaches_the_terminal_as_it_is(daemon, ctl):
         ["Acknowledge", "AcceptBaseline", "Silence", "Release", "Resume", "Reload"], ("",)
     )
     with stand_in(daemon.bus_address, replies):
-        for words in [*EVERY_VERB, "topo --dot", "--json report"]:
+        for words in [*EVERY_VERB, *RECORDING, "events --flat", "topo --dot", "--json report"]:
             result = ctl.run(words, status=2 if words == "check" else 0)
             output = result.stdout + result.stderr
             assert not re.search("[\0-\x08\x0b-\x1f\x7f-\x9f]|^injected", output, re.M), words

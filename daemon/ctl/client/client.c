@@ -324,23 +324,58 @@ static int call_describe(enum extent extent, sd_bus_message **ret_reply)
 	return ret;
 }
 
+static json_object *read_json(sd_bus_message *reply, const char *what)
+{
+	json_object *object;
+	const char *json;
+
+	if (note_error(sd_bus_message_read(reply, "s", &json)) < 0)
+		return NULL;
+	object = json_tokener_parse(json);
+
+	if (json_object_is_type(object, json_type_object))
+		return object;
+	json_object_put(object);
+	sd_bus_error_setf(&error, SD_BUS_ERROR_FAILED, "gpulinkd's %s is not a JSON object.", what);
+	return NULL;
+}
+
 json_object *client_describe(enum extent extent)
 {
 	_cleanup_(sd_bus_message_unrefp) sd_bus_message *reply = NULL;
-	json_object *description;
-	const char *json;
 
-	if (call_describe(extent, &reply) < 0 ||
-	    note_error(sd_bus_message_read(reply, "s", &json)) < 0)
+	return call_describe(extent, &reply) < 0 ? NULL : read_json(reply, "description of the node");
+}
+
+json_object *client_explain(u64 since_usec, u64 until_usec, const char *job)
+{
+	_cleanup_(sd_bus_message_unrefp) sd_bus_message *reply = NULL;
+
+	if (client_call("Explain", &reply, "tts", (uint64_t)since_usec, (uint64_t)until_usec, job) < 0)
 		return NULL;
-	description = json_tokener_parse(json);
+	return read_json(reply, "explanation");
+}
 
-	if (json_object_is_type(description, json_type_object))
-		return description;
-	json_object_put(description);
-	sd_bus_error_set(&error, SD_BUS_ERROR_FAILED,
-			 "gpulinkd's description of the node is not a JSON object.");
-	return NULL;
+json_object *client_unwatched(u64 since_usec, u64 until_usec)
+{
+	_cleanup_(sd_bus_message_unrefp) sd_bus_message *reply = NULL;
+	json_object *gaps, *gap;
+
+	/* To the daemon, 0 means that the time is not given. */
+	if (client_call("ListUnwatched", &reply, "tt", (uint64_t)max(since_usec, 1ULL),
+			(uint64_t)max(until_usec, 1ULL)) < 0)
+		return NULL;
+	gaps = read_list(reply, KEYS("from_usec", "to_usec", "subject", "reason", "message"));
+	/* As in an explanation, the node's gaps have no subject. */
+	json_for_each(gap, gaps)
+		if (has_value(gap, "subject", ""))
+			json_object_object_del(gap, "subject");
+	return gaps;
+}
+
+bool client_job_is_unknown(void)
+{
+	return sd_bus_error_has_name(&error, BUS_NAME ".Error.NoSuchJob");
 }
 
 enum client_failure client_failure(void)

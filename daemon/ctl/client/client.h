@@ -45,8 +45,11 @@ json_object *client_check_profile(const struct profile *profile);
 json_object *client_history(const char *id);
 json_object *client_events(u64 after);
 json_object *client_read_event(sd_bus_message *signal);
+json_object *client_unwatched(u64 since_usec, u64 until_usec);
+json_object *client_explain(u64 since_usec, u64 until_usec, const char *job);
 
 enum client_failure client_failure(void);
+bool client_job_is_unknown(void);
 const char *client_failure_text(void);
 /* These say what went wrong and what to do, and return the exit status. */
 int client_fail(void);

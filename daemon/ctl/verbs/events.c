@@ -2,10 +2,14 @@
 #include <fnmatch.h>
 #include <limits.h>
 
+#include "ctl/sections/unwatched.h"
 #include "ctl/verbs/verbs.h"
 #include "model/event.h"
 
 #define LINES_BEFORE_FOLLOWING 10
+#define MAX_GAPS_SHOWN 10
+/* A fault that was there when a gap ended may be raised only after the grace period. */
+#define MAX_DISCOVERY_USEC (300 * USEC_PER_SEC)
 
 struct filter {
 	u64 since_usec, until_usec, incident, lines;
@@ -82,7 +86,7 @@ static bool filter_matches(const struct filter *filter, json_object *event)
 	       matches_at_any_time(filter, event);
 }
 
-/* Each incident's first and last moment and its open problems, from all its events. */
+/* Each incident's first event, its last moment and its open problems, from all its events. */
 static json_object *sum_up_incidents(json_object *events, const struct view *view)
 {
 	json_object *incidents = json_new(), *event, *problem, *incident;
@@ -93,8 +97,12 @@ static json_object *sum_up_incidents(json_object *events, const struct view *vie
 		incident = member(incidents, key);
 		if (!incident) {
 			incident = json_add(incidents, key, json_new());
-			json_add_number(incident, "first", number_of(event, "usec"));
+			json_share(incident, "root", event);
 		}
+		if (has_value(member(event, "details"), "timed", "false") ||
+		    has_value(member(event, "details"), "reason", "link-dropped-unwatched") ||
+		    number_of(event, "usec") < number_of(incident, "last"))
+			json_add_bool(incident, "untimed", true);
 		json_add_number(incident, "last", number_of(event, "usec"));
 		if (event_closes(event))
 			json_add_bool(incident, "closed", true);
@@ -108,18 +116,41 @@ static json_object *sum_up_incidents(json_object *events, const struct view *vie
 	return incidents;
 }
 
-static const char *incident_title(const char *number, json_object *incident)
+/* Whether gpulink watched it from before its beginning to its end. */
+static bool is_timed(json_object *incident, json_object *gaps)
 {
-	u64 first = number_of(incident, "first"), last = max(number_of(incident, "last"), first);
+	json_object *root = member(incident, "root"), *gap;
+	/* A link-down says itself whether the link was seen to drop. */
+	u64 margin = has_value(root, "kind", "link-down") ? 0 : MAX_DISCOVERY_USEC;
+
+	/* Old events are deleted, and the root may be among them. */
+	if (!gaps || flag_of(incident, "untimed") ||
+	    number_of(root, "sequence") != number_of(root, "incident"))
+		return false;
+	json_for_each(gap, gaps)
+		if (number_of(gap, "from_usec") < number_of(incident, "last") &&
+		    number_of(gap, "to_usec") + margin >= number_of(root, "usec") &&
+		    gap_hides(gap, root))
+			return false;
+	return true;
+}
+
+static const char *incident_title(const char *number, json_object *incident, json_object *gaps)
+{
+	u64 first = number_of(member(incident, "root"), "usec");
 
 	if (flag_of(incident, "open"))
 		return text("Incident %s, still open", number);
-	if (flag_of(incident, "closed"))
-		return text("Incident %s, closed after %s", number, duration_text(last - first));
-	return text("Incident %s", number);
+	if (!flag_of(incident, "closed"))
+		return text("Incident %s", number);
+	if (!is_timed(incident, gaps))
+		return text("Incident %s, closed; its length is not known", number);
+	return text("Incident %s, closed after %s", number,
+		    duration_text(number_of(incident, "last") - first));
 }
 
-static void print_grouped(const struct vec *shown, json_object *events, const struct view *view)
+static void print_grouped(const struct vec *shown, json_object *events, const struct view *view,
+			  json_object *gaps)
 {
 	_cleanup_(json_putp) json_object *incidents = sum_up_incidents(events, view);
 	_cleanup_(json_putp) json_object *groups = json_new();
@@ -139,7 +170,7 @@ static void print_grouped(const struct vec *shown, json_object *events, const st
 		if (!first && !(loose && was_loose))
 			putchar('\n');
 		if (!loose)
-			print_paragraph(0, BOLD, incident_title(key, member(incidents, key)));
+			print_paragraph(0, BOLD, incident_title(key, member(incidents, key), gaps));
 		json_for_each(event, group)
 			print_event(event, loose ? 0 : 2, false);
 		first = false;
@@ -163,9 +194,59 @@ static void find_open_before(const struct filter *filter, json_object *events, s
 	}
 }
 
+static bool gap_concerns(const struct filter *filter, json_object *gap)
+{
+	const char *device = json_get_string(gap, "subject"), *subject;
+
+	return !filter->subjects.count ||
+	       vec_find(subject, &filter->subjects, id_within(subject, device));
+}
+
+/* Those in which a matching event could have been missed, cut to the time that is listed. */
+static json_object *select_gaps(const struct filter *filter, const struct vec *shown,
+				json_object *gaps)
+{
+	json_object *selected = gaps ? must(json_object_new_array()) : NULL, *gap;
+	u64 since_usec = filter->since_usec;
+
+	if (shown->count && (incident_text || shown->count == filter->lines))
+		since_usec = number_of(shown->items[0], "usec");
+	json_for_each(gap, gaps) {
+		u64 from = max(number_of(gap, "from_usec"), since_usec);
+		u64 to = min(number_of(gap, "to_usec"), filter->until_usec);
+		json_object *cut;
+
+		if (from >= to || !gap_concerns(filter, gap))
+			continue;
+		cut = json_new();
+		json_add_number(cut, "from_usec", from);
+		json_add_number(cut, "to_usec", to);
+		json_share_keys(cut, gap, KEYS("subject", "reason", "message"));
+		json_append(selected, cut);
+	}
+	return selected;
+}
+
+/* Scripts read the events from standard output, so this goes to standard error. */
+static void warn_of_gaps(json_object *gaps)
+{
+	_cleanup_(json_putp) json_object *merged = merge_gaps(gaps);
+	size_t count = length_of(merged);
+
+	if (!count)
+		return;
+	fflush(stdout);
+	fprintf(stderr, "Not watched: %s%s\n",
+		text_clean(gap_text(json_object_array_get_idx(merged, count - 1), 0, 1)),
+		count > 1 ? text("; and %zu more before that", count - 1) : "");
+}
+
 static void print_past(const struct filter *filter, const struct vec *shown, json_object *events,
 		       const struct view *view)
 {
+	/* An incident may have begun before the time that is listed. */
+	_cleanup_(json_putp) json_object *all_gaps = load_gaps(0, U64_MAX);
+	_cleanup_(json_putp) json_object *gaps = select_gaps(filter, shown, all_gaps);
 	_cleanup_(json_putp) json_object *object = json_new();
 	_cleanup_(vec_release) struct vec open = {};
 	json_object *event,
@@ -175,21 +256,25 @@ static void print_past(const struct filter *filter, const struct vec *shown, jso
 	if (common.json) {
 		json_add(object, "events", json_array_of(shown));
 		json_add(object, "open_before", json_array_of(&open));
+		json_share(object, "unwatched", gaps);
 		print_json(object);
 		return;
 	}
 	if (flat || common.no_legend) {
 		vec_for_each(event, shown)
 			print_event(event, 0, true);
+		if (!common.no_legend)
+			warn_of_gaps(gaps);
 		return;
 	}
-	print_grouped(shown, events, view);
+	print_grouped(shown, events, view, all_gaps);
 	if (!shown->count)
-		puts("No events.");
+		puts(no_events_text(gaps));
 	if (open.count)
 		print_heading("Already open at the start of that time:");
 	vec_for_each(event, &open)
 		print_event(event, 2, true);
+	print_gaps(gaps, MAX_GAPS_SHOWN);
 	if (since_text && number_of(oldest, "sequence") > 1 &&
 	    number_of(oldest, "usec") > filter->since_usec)
 		print_heading(text("Events before %s are no longer kept.",

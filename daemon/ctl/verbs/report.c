@@ -2,6 +2,7 @@
 /* All that a vendor's support asks for, in one file. */
 #include <sys/utsname.h>
 
+#include "ctl/sections/unwatched.h"
 #include "ctl/verbs/verbs.h"
 
 static const char *output_file, *since_text;
@@ -70,6 +71,19 @@ static bool add_devices(json_object *report, const struct view *view, json_objec
 	return true;
 }
 
+static void add_gaps(json_object *report, u64 since_usec)
+{
+	_cleanup_(json_putp) json_object *gaps = load_gaps(since_usec, U64_MAX);
+	json_object *gap;
+
+	if (gaps)
+		json_add_array(report, "unwatched");
+	json_for_each(gap, gaps)
+		if (gap_is_of_node(gap) ||
+		    json_find(member(report, "devices"), "id", json_get_string(gap, "subject")))
+			json_append(member(report, "unwatched"), json_object_get(gap));
+}
+
 static json_object *gather(const struct view *view, json_object *subject, u64 since_usec)
 {
 	_cleanup_(json_putp) json_object *report = json_new(), *events = client_events(0);
@@ -97,6 +111,7 @@ static json_object *gather(const struct view *view, json_object *subject, u64 si
 	add_related(report, "log", member(member(view->node, "announcements"), "recent"), !subject,
 		    since_usec);
 	json_share(report, "coverage", coverage);
+	add_gaps(report, since_usec);
 	return json_object_get(report);
 }
 
@@ -186,7 +201,8 @@ static void print_report(const struct view *view, json_object *report, json_obje
 	json_for_each(item, member(report, "events"))
 		print_event(item, 0, true);
 	if (!length_of(member(report, "events")))
-		puts("No events.");
+		puts(no_events_text(member(report, "unwatched")));
+	print_gaps(member(report, "unwatched"), SIZE_MAX);
 	print_title("Kernel log");
 	print_log(member(report, "log"));
 	print_title("Topology");

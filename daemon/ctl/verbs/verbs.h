@@ -3,7 +3,7 @@
 
 #include "ctl/sections/sections.h"
 
-extern const struct verb verb_status, verb_links, verb_show, verb_topo, verb_top, verb_events,
+extern const struct verb verb_status, verb_links, verb_show, verb_topo, verb_top, verb_events, verb_explain, verb_job,
 	verb_check, verb_place, verb_baseline, verb_ack, verb_silence, verb_unsilence, verb_reload,
 	verb_report, verb_capture;
 
