@@ -29,6 +29,7 @@ install-fleet:
 	$(call install_filled,644,packaging/slurm/slurm-common.sh.in,$(FLEET_HOOKS)/slurm-common.sh)
 	$(call install_filled,755,packaging/slurm/slurm-healthcheck.in,$(FLEET_HOOKS)/slurm-healthcheck)
 	$(call install_filled,755,packaging/slurm/slurm-prolog.in,$(FLEET_HOOKS)/slurm-prolog)
+	$(call install_filled,755,packaging/slurm/slurm-epilog.in,$(FLEET_HOOKS)/slurm-epilog)
 	$(foreach page,$(FLEET_PAGES), \
 		$(call install_filled,644,docs/man/$(notdir $(page)),$(DESTDIR)$(MANDIR)/$(page)) &&) :
 	install -D -m 644 -t $(DESTDIR)$(DOCDIR) docs/*.md
@@ -37,5 +38,5 @@ install-fleet:
 
 uninstall-fleet:
 	$(RM) -r $(addprefix $(FLEET_DATA)/,prometheus grafana kubernetes slurm) $(DESTDIR)$(DOCDIR)
-	$(RM) $(addprefix $(FLEET_HOOKS)/slurm-,common.sh healthcheck prolog)
+	$(RM) $(addprefix $(FLEET_HOOKS)/slurm-,common.sh healthcheck prolog epilog)
 	$(RM) $(addprefix $(DESTDIR)$(MANDIR)/,$(FLEET_PAGES))

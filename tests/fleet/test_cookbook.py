@@ -2,6 +2,7 @@
 """The commands of the guides and the cookbook, in order and in one shell, print what they say."""
 
 import contextlib
+import json
 import os
 import re
 import signal
@@ -9,8 +10,11 @@ import subprocess
 
 import pytest
 
+from ctl.test_failures import stand_in
+from ctl.tool import Ctl
 from daemon.harness import BUILD
-from sim import platforms
+from sim import platforms, rails
+from timewarp.conftest import warp  # noqa: F401
 
 from .tools import DOCS, running_daemon, wait_for_health, watch_until_ok
 
@@ -133,6 +137,26 @@ def test_handling_an_alert(daemon, read):
     node.mend_cable(0, 1)
     wait_for_health(daemon, "ok")
     page.run_to_the_end()
+
+
+def test_a_slow_job(daemon, warp):  # noqa: F811
+    """The job runs in timewarp, whose answer a stand-in for the daemon hands to gpulinkctl."""
+    node = warp.watch(rails.hgx(rails.IB))
+    warp.idle(600)
+    with warp.job("4711"):
+        warp.idle(600)
+        with warp.stopped(seconds=900):
+            pass
+        for step in range(19):
+            node.add_link_counts(3, 7, replays=10 * max(step - 6, 0))
+            node.nics[2].count(local_ack_timeout_err={9: 3000, 10: 12000, 11: 5000}.get(step, 0))
+            warp.idle(300)
+    answer = warp.explain(job="4711") | {"hostname": "gpu17"}
+
+    ((command, expected),) = recipes("slow-job.md")
+    with stand_in(daemon.bus_address, {"Explain": ("s", json.dumps(answer))}):
+        output = Ctl(daemon.bus_address)(command.removeprefix("gpulinkctl "))
+    assert_matches(output, expected, command)
 
 
 def test_upgrading_a_driver(daemon, read):

@@ -87,7 +87,12 @@ def test_every_link_within_the_manual_leads_somewhere():
 def test_the_installed_files_name_their_own_prefix(tmp_path):
     run("make", "-C", CHECKOUT, "install-fleet", f"DESTDIR={tmp_path}", "PREFIX=/opt/gpulink")
     files = [path for path in tmp_path.rglob("*") if path.is_file() and path.suffix != ".md"]
-    assert {path.name for path in files} >= {*PAGES, "slurm-prolog", "gpulink.rules.yml"}
+    assert {path.name for path in files} >= {
+        *PAGES,
+        "slurm-prolog",
+        "slurm-epilog",
+        "gpulink.rules.yml",
+    }
     for page in tmp_path.rglob("*.md"):
         for name in re.findall(r"\]\((\w[\w./-]*)[#)]", page.read_text()):
             assert (page.parent / name).exists(), f"{page.name}: {name}"

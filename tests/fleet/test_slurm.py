@@ -1,19 +1,21 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
-"""The health check and the prolog, run by a real Slurm of one node."""
+"""The health check, the prolog and the epilog, run by a real Slurm of one node."""
 
 import contextlib
+import json
 import os
 import pwd
 import re
 import socket
 import subprocess
+import syslog
 
 import pytest
 
 from daemon.harness import wait_for
 from sim import platforms
 
-from .hooks import install_hooks, write_script
+from .hooks import install_hooks, logged, write_script
 from .tools import HOUR_USEC, free_ports, run, server, wait_for_health, watch_until_ok
 
 pytestmark = pytest.mark.full
@@ -26,7 +28,7 @@ SlurmdPort={ports[1]}
 CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
 SlurmUser={user}
 SlurmdUser={user}
-AuthInfo=socket={directory}/munge.socket
+AuthInfo=socket={directory}/munge.socket,cred_expire=20
 StateSaveLocation={directory}/state
 SlurmdSpoolDir={directory}/spool
 SlurmctldPidFile={directory}/slurmctld.pid
@@ -38,9 +40,12 @@ SchedulerParameters=nohold_on_prolog_fail
 HealthCheckProgram={directory}/slurm-healthcheck
 HealthCheckInterval={interval}
 Prolog={directory}/slurm-prolog
+Epilog={directory}/slurm-epilog
 NodeName=gpu1 NodeHostname=localhost NodeAddr={address}
 PartitionName=all Nodes=gpu1 Default=YES
 """
+# A job that also ends when its test's directory is removed.
+UNTIL_GO = "while [ -e slurm.conf ] && [ ! -e go$SLURM_ARRAY_TASK_ID ]; do sleep 0.1; done"
 
 
 class Slurm:
@@ -58,7 +63,7 @@ class Slurm:
 
         # Slurm gives a hook almost no environment, and scontrol has to find this cluster.
         hooks = install_hooks(directory / "prefix", daemon)
-        for hook in "slurm-healthcheck", "slurm-prolog":
+        for hook in "slurm-healthcheck", "slurm-prolog", "slurm-epilog":
             script = f'#!/bin/sh\nSLURM_CONF={config} exec {hooks / hook} "$@"\n'
             write_script(directory / hook, script)
 
@@ -107,6 +112,17 @@ class Slurm:
         command = [self.directory / name, *arguments]
         environment = {"SLURMD_NODENAME": "gpu1"}
         return subprocess.run(command, env=environment, capture_output=True, text=True)
+
+    def job(self, id):
+        """What gpulink knows of it, or None."""
+        command = [self.directory / "prefix/bin/gpulinkctl", "explain", "--json", "--job", id]
+        result = subprocess.run(command, capture_output=True, text=True)
+        assert result.returncode in (0, 4), result.stderr
+        return json.loads(result.stdout or "null")
+
+    def wait_for_end(self, id):
+        wait_for(lambda: not self.job(id)["job"]["running"], f"the end of {id}", timeout=90)
+        return self.job(id)
 
     def after_a_check(self, *arguments):
         result = self.hook("slurm-healthcheck", *arguments)
@@ -231,10 +247,52 @@ def test_the_prolog_keeps_a_job_off_a_fault_until_the_repair(slurm, daemon, node
     slurm.run("sbatch", "--output=/dev/null", f"--wrap=touch {ran}")
     wait_for(lambda: "Restarts=1" in slurm.run("scontrol", "show", "job"), "the job's return")
     assert node.link_ids(0, 1)[0] in slurm.wait_for("IDLE+DRAIN")
-    assert not ran.exists()
+    assert not ran.exists() and slurm.job("1") is None
 
     mend(daemon, node)
     slurm.after_a_check()
-    # A requeued job would wait for two minutes.
+    # A requeued job would wait for its credential to expire.
     slurm.run("scontrol", "update", "JobId=1", "StartTime=now")
     wait_for(ran.exists, "the job", timeout=180)
+
+
+def test_each_task_of_an_array_is_marked_and_only_the_one_that_suffered_is_logged(
+    slurm, daemon, node
+):
+    slurm.run("sbatch", "--output=/dev/null", "--array=4,5", f"--wrap={UNTIL_GO}")
+
+    def running(task):
+        """Its id, by the command that the manual gives."""
+        command = "squeue", "-h", "-o", "%A", "-t", "running", "-j", f"1_{task}"
+        id = wait_for(lambda: slurm.run(*command).strip(), f"task {task}", timeout=90)
+        wait_for(lambda: slurm.job(id), f"the mark of {id}")
+        return id
+
+    first = running(4)
+    drop(daemon, node)
+    mend(daemon, node)
+    (slurm.directory / "go4").touch()
+    slurm.wait_for_end(first)
+    second = running(5)
+    (slurm.directory / "go5").touch()
+    assert slurm.wait_for_end(second)["findings"] == []
+    assert slurm.wait_for("IDLE") == ""
+
+    ((priority, line),) = logged(slurm.directory / "prefix")
+    assert priority == syslog.LOG_WARNING and line.startswith(f"For job {first} on ")
+    assert node.link_ids(0, 1)[0] in line
+
+
+def test_a_requeued_job_is_marked_anew_and_a_stopped_daemon_fails_no_job(slurm, daemon, node):
+    slurm.run("sbatch", "--output=/dev/null", f"--wrap={UNTIL_GO}")
+    wait_for(lambda: slurm.job("1"), "the mark", timeout=90)
+    slurm.run("scontrol", "requeue", "1")
+    first = slurm.wait_for_end("1")
+    # If it were started before its credential expires, slurmd might skip the prolog.
+    wait_for(lambda: slurm.job("1")["since_usec"] > first["until_usec"], "its return", timeout=180)
+
+    daemon.stop()
+    (slurm.directory / "go").touch()
+    slurm.run("sbatch", "--wait", "--output=/dev/null", "--wrap=true")
+    assert slurm.wait_for("IDLE") == ""
+    assert logged(slurm.directory / "prefix") == []
