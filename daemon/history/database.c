@@ -115,7 +115,8 @@ static void load(struct database *database, struct history_batch *loaded)
 	sqlite3_stmt *stmt;
 
 	stmt = sql_select(database,
-			  "SELECT store_id, boot_id, open_frame, usec, now_ns FROM disk.position");
+			  "SELECT store_id, boot_id, open_frame, usec, now_ns FROM disk.position"
+			  " WHERE min(usec, now_ns) >= 0 AND max(usec, now_ns) < 1 << 62");
 	while (sql_next(database, stmt)) {
 		gl_set_string(position->store_id, sql_text(stmt, 0));
 		gl_set_string(position->boot_id, sql_text(stmt, 1));
@@ -272,7 +273,8 @@ const char *database_finish_query(struct database *database)
 {
 	int result = database->result;
 
-	if (database->path && means_damage(result))
+	/* Anyone may ask, so a statement that SQLite rejects must not cost the history. */
+	if (database->path && means_damage(result) && result != SQLITE_ERROR)
 		move_aside(database);
 	database->result = SQLITE_OK;
 	return result ? sqlite3_errstr(result) : NULL;

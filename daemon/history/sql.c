@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <gpulink/names.h>
+
 #include "history/sql.h"
 #include "store/columns.h"
 
@@ -139,6 +141,11 @@ struct note *sql_note(sqlite3_stmt *stmt)
 	gl_set_string(note->subject, sql_text(stmt, 4));
 	note->message = must(strdup(sql_text(stmt, 5)));
 	note->details = must(strdup(sql_text(stmt, 6)));
+	/* D-Bus would refuse the whole answer for one damaged byte. */
+	gl_make_printable(note->kind);
+	gl_make_printable(note->subject);
+	gl_make_printable(note->message);
+	gl_make_printable(note->details);
 	return note;
 }
 

@@ -7,8 +7,7 @@
 
 /* Less a margin, since a day may end a second early. */
 #define MINUTES_KEPT_USEC (14 * DAY_USEC - MINUTE_USEC)
-/* A restart ends a day early, so this is about a year. */
-#define DAYS_KEPT 500
+#define DAYS_KEPT_USEC (500 * DAY_USEC)
 #define MEMORY_LIMIT (1ULL << 20)
 
 struct limits {
@@ -124,19 +123,21 @@ static u64 oldest_day(struct database *database, bool thinned)
 	return sql_number(database, "SELECT min(id) FROM disk.days WHERE thinned = %d", thinned);
 }
 
+/* The latest day that has at least @usec of other such days after it. */
+static u64 day_older_than(struct database *database, bool thinned, u64 usec)
+{
+	return sql_number(database,
+			  "SELECT max(id) FROM (SELECT id, total(to_usec - from_usec) OVER"
+			  " (ORDER BY id DESC) - (to_usec - from_usec) AS since_usec"
+			  " FROM disk.days WHERE thinned = %d) WHERE since_usec >= %lld",
+			  thinned, usec);
+}
+
 static void thin_by_age(struct database *database)
 {
 	sum_up_days(database, false);
-	drop_minutes(database,
-		     sql_number(database,
-				"SELECT max(id) FROM (SELECT id, sum(to_usec - from_usec) OVER"
-				" (ORDER BY id DESC) - (to_usec - from_usec) AS since_usec"
-				" FROM disk.days WHERE thinned = 0) WHERE since_usec >= %lld",
-				MINUTES_KEPT_USEC));
-	drop_days(database, sql_number(database,
-				       "SELECT id FROM disk.days WHERE thinned = 1"
-				       " ORDER BY id DESC LIMIT 1 OFFSET %d",
-				       DAYS_KEPT));
+	drop_minutes(database, day_older_than(database, false, MINUTES_KEPT_USEC));
+	drop_days(database, day_older_than(database, true, DAYS_KEPT_USEC));
 }
 
 /* The thinned days may take a quarter of the file. Returns false if nothing more can go. */
