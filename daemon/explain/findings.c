@@ -8,8 +8,8 @@
 struct problem {
 	u64 sequence, incident;
 	enum health severity;
-	u64 from_usec, to_usec;
-	const char *subject, *message, *action, *cost;
+	u64 raised_usec, from_usec, to_usec;
+	const char *kind, *subject, *message, *action, *cost;
 };
 
 struct finding {
@@ -23,38 +23,76 @@ static u64 number_at(json_object *object, const char *key)
 	return json_object_get_uint64(json_object_object_get(object, key));
 }
 
-static void add_problem(struct vec *problems, struct problem problem)
+/* Not by its number, which a merge of the store changes. A merge also joins two that overlap. */
+static struct problem *find_problem(const struct vec *problems, const struct problem *like)
 {
-	vec_append(problems, memcpy(new0(struct problem), &problem, sizeof(problem)));
+	struct problem *problem;
+
+	return vec_find(
+		problem, problems,
+		(problem->raised_usec == like->raised_usec ||
+		 (problem->from_usec < like->to_usec && like->from_usec < problem->to_usec)) &&
+			gl_streq(problem->subject, like->subject) &&
+			gl_streq(problem->kind, like->kind));
+}
+
+/* Returns the same problem if it is known already. */
+static struct problem *add_problem(struct vec *problems, const struct problem *new)
+{
+	struct problem *problem = find_problem(problems, new);
+
+	if (!problem) {
+		problem = memcpy(new0(struct problem), new, sizeof(*new));
+		vec_append(problems, problem);
+	}
+	problem->from_usec = min(problem->from_usec, new->from_usec);
+	return problem;
 }
 
 static void add_noted(struct vec *problems, const struct note *note, json_object *details)
 {
 	bool critical =
 		gl_streq(json_get_string(details, "severity"), health_name(HEALTH_CRITICAL));
+	const struct problem noted = {
+		.sequence = number_at(details, "sequence"),
+		.incident = number_at(details, "incident"),
+		.severity = critical ? HEALTH_CRITICAL : HEALTH_WARNING,
+		.raised_usec = number_at(details, "raised_usec"),
+		.from_usec = note->usec,
+		.to_usec = note->until_usec,
+		.kind = json_get_string(details, "kind"),
+		.subject = note->subject,
+		.message = note->message,
+		.action = json_get_string(details, "action"),
+		.cost = json_get_string(details, "cost"),
+	};
 
-	add_problem(problems, (struct problem){ number_at(details, "sequence"),
-						number_at(details, "incident"),
-						critical ? HEALTH_CRITICAL : HEALTH_WARNING,
-						note->usec, note->until_usec, note->subject,
-						note->message, json_get_string(details, "action"),
-						json_get_string(details, "cost") });
+	add_problem(problems, &noted);
 }
 
-static void add_raised(struct vec *problems, const struct event *fault, const struct vec *events)
+/* Each open problem has a note. So one without has closed, at the end of the window or later. */
+static void add_raised(struct vec *problems, const struct event *fault,
+		       const struct history_query *query)
 {
-	const struct problem *problem;
 	const struct event *event;
+	const struct event *end = vec_find(event, &query->events, event->closes == fault->sequence);
+	const struct problem raised = {
+		.sequence = fault->sequence,
+		.incident = fault->incident,
+		.severity = event_severity(fault),
+		.raised_usec = fault->usec,
+		.from_usec = fault->usec,
+		.to_usec = end ? end->usec : query->window.all.to_usec,
+		.kind = event_kind_name(fault),
+		.subject = fault->subject,
+		.message = fault->message,
+		.action = event_text(fault, "action"),
+		.cost = "",
+	};
+	struct problem *problem = add_problem(problems, &raised);
 
-	if (vec_find(problem, problems,
-		     problem->sequence == fault->sequence && problem->from_usec == fault->usec))
-		return;
-	event = vec_find(event, events, event->closes == fault->sequence);
-	add_problem(problems,
-		    (struct problem){ fault->sequence, fault->incident, event_severity(fault),
-				      fault->usec, event ? event->usec : UNTIL_FURTHER_NOTICE,
-				      fault->subject, fault->message, event_text(fault, "action"),
-				      "" });
+	problem->sequence = raised.sequence;
+	problem->incident = raised.incident;
 }
 
 static int compare_problems(const void *first, const void *second)
@@ -125,16 +163,19 @@ json_object *explain_findings(const struct history_query *query, struct database
 	json_object *array = must(json_object_new_array());
 	const struct event *event;
 	struct finding *finding;
-	const struct note *note;
 
 	window_read_notes(database, &query->window, "kind = '" NOTE_PROBLEM "'", &notes);
-	vec_for_each(note, &notes)
+	/* A problem may have several notes, of which the last has its number and its end. */
+	for (unsigned int i = notes.count; i--;) {
+		const struct note *note = notes.items[i];
+
 		add_noted(&problems, note,
 			  json_append(details, json_tokener_parse(note->details) ?: json_new()));
+	}
 	vec_for_each(event, &query->events)
 		if (event_is_fault(event) &&
 		    window_stretch_of(&query->window, event->usec, event->usec) >= 0)
-			add_raised(&problems, event, &query->events);
+			add_raised(&problems, event, query);
 
 	fold(&problems, &findings);
 	vec_for_each(finding, &findings) {

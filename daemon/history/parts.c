@@ -6,6 +6,9 @@
 /* Some counters are read only every 10 s, so the errors of a training may show that much later. */
 #define SETTLING_NS (12 * NSEC_PER_SEC)
 
+/* Decades, and far from an overflow. */
+#define MAX_UNREAD_MS (1ULL << 40)
+
 /* What a part has done in the open frame, besides growing. */
 struct activity {
 	s64 seen_ns, down_ns, degraded_ns, busy_ns;
@@ -13,17 +16,24 @@ struct activity {
 	u64 saturated[GL_COUNTER_WORDS];
 };
 
+/* Counters that the last report lacked. When they return, they have grown since they were read. */
+struct lapse {
+	u64 counters[GL_COUNTER_WORDS];
+	u64 frame;   /* in which they were last read */
+	s64 read_ns; /* negative if that was before the boot */
+};
+
 struct part {
 	struct part_record record;
 	bool record_changed;
-	const struct counters *counters; /* valid until the model next changes */
-	u64 recorded[GL_COUNTERS];	 /* the totals that the readings so far add up to */
+	u64 total[GL_COUNTERS];	   /* as of the last round */
+	u64 recorded[GL_COUNTERS]; /* the totals that the readings so far add up to */
 
 	bool seen, down, degraded, busy, unsettled;
-	bool is_loaded; /* and has not been read since */
 	u64 read_frame; /* the last in which it was read */
 	s64 unread_ns;	/* the time since then */
 	s64 settled_ns;
+	struct lapse lapse;
 	struct activity activity;
 };
 
@@ -33,58 +43,62 @@ struct subject {
 	const struct link *link;
 };
 
-enum selection {
-	ALL_COUNTERS,
-	ERROR_COUNTERS, /* all that do not count traffic or drops */
-};
-
-static bool is_selected(unsigned int counter, enum selection selection)
+static bool counts_errors(unsigned int counter)
 {
-	return selection == ALL_COUNTERS || (gl_counter_class(counter) != GL_CLASS_TRAFFIC &&
-					     gl_counter_class(counter) != GL_CLASS_DROPS);
+	return gl_counter_class(counter) != GL_CLASS_TRAFFIC &&
+	       gl_counter_class(counter) != GL_CLASS_DROPS;
 }
 
-static void take_growth(struct part *part, enum selection selection, struct reading *reading)
+static void take_growth(struct part *part, unsigned int counter, struct reading *reading)
 {
-	for_each_counter(counter, part->counters) {
-		u64 total = part->counters->total[counter], *recorded = &part->recorded[counter];
+	u64 total = part->total[counter], *recorded = &part->recorded[counter];
 
-		if (total == *recorded || *recorded == GL_ABSENT ||
-		    !is_selected(counter, selection))
-			continue;
-		/* After a kill the store's total lags until the part has been read. */
-		if (total < *recorded && part->is_loaded)
-			continue;
-		reading_add(reading, counter, total > *recorded ? total - *recorded : 0);
-		*recorded = total;
-	}
+	if (total == *recorded || *recorded == GL_ABSENT)
+		return;
+	/* After a kill the store's total lags until the counter has been read. */
+	if (total < *recorded && counter_set_has(part->lapse.counters, counter))
+		return;
+	reading_add(reading, counter, total > *recorded ? total - *recorded : 0);
+	*recorded = total;
+}
+
+static void put_unless_empty(struct frame_writer *frame, const struct reading *reading)
+{
+	if (reading->count)
+		frame_put(frame, reading);
 }
 
 static void put_unsettled(struct part *part, struct frame_writer *frame)
 {
 	struct reading reading = { .part = part->record.id, .unsettled = true };
 
-	take_growth(part, ERROR_COUNTERS, &reading);
-	if (reading.count)
-		frame_put(frame, &reading);
+	for_each_counter(counter, part)
+		if (counts_errors(counter))
+			take_growth(part, counter, &reading);
+	put_unless_empty(frame, &reading);
 }
 
-/* Like the judge, this does not hold the counts of a boot against a link. */
-static void put_late(struct part *part, bool booted, struct frame_writer *frame)
+/* Like the judge, this does not hold the counts of a boot or of a training against a link. */
+static void put_late(struct part *part, const struct lapse *ended, struct frame_writer *frame)
 {
-	struct reading reading = { .part = part->record.id,
-				   .unsettled = booted || part->unsettled,
-				   .since_frame = part->read_frame };
+	struct reading settled = { .part = part->record.id, .since_frame = ended->frame };
+	struct reading unsettled = settled;
+	bool booted = ended->read_ns < 0, trained = ended->read_ns < part->settled_ns;
 
-	take_growth(part, ALL_COUNTERS, &reading);
-	if (!reading.unsettled)
-		reading_add(&reading, KEY_LATE_MS, part->unread_ns / NSEC_PER_MSEC);
-	if (reading.count)
-		frame_put(frame, &reading);
+	unsettled.unsettled = true;
+	for_each_counter(counter, part)
+		if (counter_set_has(ended->counters, counter))
+			take_growth(part, counter,
+				    booted || (trained && counts_errors(counter)) ? &unsettled :
+										    &settled);
+	if (!booted)
+		reading_add(&settled, KEY_LATE_MS, part->unread_ns / NSEC_PER_MSEC);
+	put_unless_empty(frame, &unsettled);
+	put_unless_empty(frame, &settled);
 }
 
 /* Each part has one such reading in a frame, which is what says that it was there. */
-static void put_plain(struct part *part, bool with_growth, struct frame_writer *frame)
+static void put_plain(struct part *part, struct frame_writer *frame)
 {
 	const struct activity *activity = &part->activity;
 	u64 seen_ms = activity->seen_ns / NSEC_PER_MSEC, all_ms = frame_ms(&frame->frame);
@@ -93,8 +107,8 @@ static void put_plain(struct part *part, bool with_growth, struct frame_writer *
 				   .speed = activity->speed };
 
 	memcpy(reading.saturated, activity->saturated, sizeof(reading.saturated));
-	if (with_growth)
-		take_growth(part, ALL_COUNTERS, &reading);
+	for_each_counter(counter, part)
+		take_growth(part, counter, &reading);
 	/* The two clocks are rounded apart. */
 	if (all_ms > seen_ms + 1)
 		reading_add(&reading, KEY_UNSEEN_MS, all_ms - seen_ms);
@@ -112,9 +126,11 @@ static bool is_part(const struct part *part, struct subject subject)
 	       gl_streq(part->record.board, device_board(subject.device));
 }
 
-static const struct counters *counters_of(struct subject subject)
+static void copy_totals(struct part *part, struct subject subject)
 {
-	return subject.link ? &subject.link->counters : &subject.device->counters;
+	memcpy(part->total,
+	       subject.link ? subject.link->counters.total : subject.device->counters.total,
+	       sizeof(part->total));
 }
 
 static bool is_beside_gpu(const struct node *node, const struct device *device)
@@ -157,13 +173,18 @@ static void describe_link(struct part_record *record, const struct link *link)
 	record->bandwidth = link->baseline.bandwidth;
 }
 
-/* A counter's first total is its whole life so far, and no growth. */
-static void take_first_totals(struct parts *parts, struct part *part)
+/*
+ * A counter's first total is its whole life so far, and no growth. But one that appears without
+ * being in the report has just been counted from the kernel log.
+ */
+static void take_first_totals(struct parts *parts, struct part *part, bool was_seen)
 {
-	for_each_counter(counter, part->counters) {
+	for_each_counter(counter, part) {
+		bool is_new = was_seen && counter_set_has(part->lapse.counters, counter);
+
 		if (part->recorded[counter] != GL_ABSENT)
 			continue;
-		part->recorded[counter] = part->counters->total[counter];
+		part->recorded[counter] = is_new ? 0 : part->total[counter];
 		parts->unsaved = true;
 	}
 }
@@ -171,7 +192,7 @@ static void take_first_totals(struct parts *parts, struct part *part)
 static void update_record(struct part *part, struct part_record *record)
 {
 	record->id = part->record.id;
-	for_each_counter(counter, part->counters)
+	for_each_counter(counter, part)
 		record->provided[counter / 64] |= 1ULL << counter % 64;
 	if (!record->link_layer[0])
 		memcpy(record->link_layer, part->record.link_layer, sizeof(record->link_layer));
@@ -188,13 +209,24 @@ static void count_time(struct part *part, s64 passed_ns)
 	part->activity.busy_ns += part->busy ? passed_ns : 0;
 }
 
+bool link_lacks_counter(const struct link *link, unsigned int counter)
+{
+	return link->seen.state == GPULINK_LINK_STATE_UP &&
+	       link->seen.counters[counter] == GL_ABSENT &&
+	       link->counters.raw[counter] != GL_ABSENT &&
+	       link->counters.total[counter] != GL_ABSENT;
+}
+
 static void observe_link(struct part *part, const struct node *node, const struct link *link)
 {
 	unsigned int drops = GL_COUNTER(DOWN_EVENTS);
 	struct activity *activity = &part->activity;
 
+	/* A link whose traffic cannot be read would seem idle. */
 	part->seen = link->reported &&
-		     feed_is_being_read(node, &link->device->feeds[link->record.reader]);
+		     feed_is_being_read(node, &link->device->feeds[link->record.reader]) &&
+		     !link_lacks_counter(link, GL_COUNTER(TRANSMIT_BYTES)) &&
+		     !link_lacks_counter(link, GL_COUNTER(RECEIVE_BYTES));
 	part->down = link->health == LINK_FAILED;
 	part->degraded = link->below_baseline_since_ns && link->health == LINK_DEGRADED;
 	if (gl_state_broken(link->state) || link->health == LINK_TRAINING)
@@ -221,11 +253,42 @@ static void observe_device(struct part *part, const struct node *node, const str
 		     feed->report.busy_percent >= GL_BUSY_PERCENT;
 }
 
+static void follow_lapse(struct part *part, const u64 *reported, s64 now_ns,
+			 struct frame_writer *frame)
+{
+	struct lapse *lapse = &part->lapse,
+		     ended = { .frame = lapse->frame, .read_ns = lapse->read_ns };
+	u64 missing[GL_COUNTER_WORDS] = {};
+	bool begins = false, ends = part->unread_ns;
+
+	for_each_counter(counter, part)
+		if (reported[counter] == GL_ABSENT)
+			missing[counter / 64] |= 1ULL << counter % 64;
+	for (unsigned int i = 0; i < GL_COUNTER_WORDS; i++) {
+		begins |= !!(missing[i] & ~lapse->counters[i]);
+		ended.counters[i] = lapse->counters[i] & ~missing[i];
+		ends |= !!ended.counters[i];
+		lapse->counters[i] = missing[i];
+	}
+	if (ends && part->read_frame)
+		put_late(part, &ended, frame);
+	if (begins) {
+		lapse->frame = part->read_frame;
+		lapse->read_ns = now_ns;
+	}
+}
+
+static void lapse_all(struct part *part, u64 frame, s64 read_ns)
+{
+	part->lapse = (struct lapse){ .frame = frame, .read_ns = read_ns };
+	memset(part->lapse.counters, 0xff, sizeof(part->lapse.counters));
+}
+
 static void follow_part(struct parts *parts, struct part *part, const struct node *node,
 			struct subject subject, struct frame_writer *frame)
 {
-	s64 restarted_ns = subject.device->record.restarted_ns;
-	bool was_seen = part->seen, booted = part->is_loaded && parts->rebooted;
+	s64 restarted_ns = subject.device->record.restarted_ns, now_ns = node->time.now_ns;
+	bool was_seen = part->seen;
 
 	if (subject.link)
 		observe_link(part, node, subject.link);
@@ -234,19 +297,22 @@ static void follow_part(struct parts *parts, struct part *part, const struct nod
 	if (restarted_ns)
 		part->settled_ns = max(part->settled_ns, restarted_ns + SETTLING_NS);
 
-	if (part->seen && !was_seen && part->read_frame) {
-		part->is_loaded = false;
-		put_late(part, booted, frame);
-	} else if (part->unsettled && node->time.now_ns >= part->settled_ns) {
-		put_unsettled(part, frame);
-	}
-	part->unsettled = node->time.now_ns < part->settled_ns;
+	/* What a new part's report lacks may have been growing since before any frame. */
+	if (!was_seen)
+		lapse_all(part, part->read_frame ?: 1,
+			  part->read_frame ? now_ns - part->unread_ns : -1);
 	if (part->seen) {
-		take_first_totals(parts, part);
-		part->is_loaded = false;
+		follow_lapse(part,
+			     subject.link ? subject.link->seen.counters :
+					    device_vendor_feed(subject.device)->report.counters,
+			     now_ns, frame);
+		take_first_totals(parts, part, was_seen);
 		part->read_frame = frame->frame.id;
 		part->unread_ns = 0;
 	}
+	if (part->unsettled && now_ns >= part->settled_ns)
+		put_unsettled(part, frame);
+	part->unsettled = now_ns < part->settled_ns;
 }
 
 static struct part *part_new(u64 id)
@@ -254,6 +320,7 @@ static struct part *part_new(u64 id)
 	struct part *part = new0(struct part);
 
 	part->record.id = id;
+	gl_counters_clear(part->total);
 	gl_counters_clear(part->recorded);
 	return part;
 }
@@ -289,6 +356,18 @@ static bool is_copy(const struct link *link)
 	return device_traits(link->device)->passive && !has_own_counters(link);
 }
 
+void parts_retire(struct parts *parts, unsigned int kept)
+{
+	while (parts->list.count > kept) {
+		struct part *part = parts->list.items[--parts->list.count];
+
+		if (part->activity.seen_ns)
+			vec_append(&parts->retired, part);
+		else
+			free(part);
+	}
+}
+
 void parts_follow(struct parts *parts, const struct node *node, s64 passed_ns,
 		  struct frame_writer *frame, u64 *next_id)
 {
@@ -311,40 +390,46 @@ void parts_follow(struct parts *parts, const struct node *node, s64 passed_ns,
 			if (subject.link)
 				describe_link(&record, subject.link);
 			part = place_part(parts, count++, subject, next_id);
-			part->counters = counters_of(subject);
+			copy_totals(part, subject);
 			update_record(part, &record);
 			count_time(part, passed_ns);
 			follow_part(parts, part, node, subject, frame);
 		}
 	}
-	while (parts->list.count > count)
-		free(parts->list.items[--parts->list.count]);
+	parts_retire(parts, count);
 }
 
-void parts_pause(struct parts *parts, s64 passed_ns, struct frame_writer *frame)
+void parts_pause(struct parts *parts, s64 passed_ns)
 {
 	struct part *part;
 
 	vec_for_each(part, &parts->list) {
-		put_plain(part, false, frame);
 		part->seen = false;
 		part->unread_ns += passed_ns;
 	}
 }
 
-void parts_read(struct parts *parts, struct frame_writer *frame, bool peek)
+static void read_list(const struct vec *list, struct frame_writer *frame, bool peek)
 {
 	struct part *part, copy;
 
-	vec_for_each(part, &parts->list) {
+	vec_for_each(part, list) {
 		if (peek) {
 			copy = *part;
 			part = &copy;
 		}
 		if (part->unsettled)
 			put_unsettled(part, frame);
-		put_plain(part, true, frame);
+		put_plain(part, frame);
 	}
+}
+
+void parts_read(struct parts *parts, struct frame_writer *frame, bool peek)
+{
+	read_list(&parts->retired, frame, peek);
+	read_list(&parts->list, frame, peek);
+	if (!peek)
+		vec_free_items(&parts->retired);
 }
 
 void parts_collect_records(struct parts *parts, bool all, struct history_batch *batch)
@@ -395,20 +480,20 @@ void parts_load(struct parts *parts, const struct history_batch *loaded)
 			continue;
 		part = part_new(record->id);
 		part->record = *record;
-		part->is_loaded = true;
 		part->read_frame = reading->since_frame;
 		for (unsigned int i = 0; i < reading->count; i++) {
 			if (reading->keys[i] < GL_COUNTERS)
 				part->recorded[reading->keys[i]] = reading->values[i] - 1;
 			else
 				part->unread_ns =
-					(s64)min(reading->values[i], (u64)U32_MAX) * NSEC_PER_MSEC;
+					(s64)min(reading->values[i], MAX_UNREAD_MS) * NSEC_PER_MSEC;
 		}
 		vec_append(&parts->list, part);
 	}
 }
 
-void parts_catch_up(struct parts *parts, const struct node *node, struct frame_writer *frame)
+void parts_catch_up(struct parts *parts, const struct node *node, bool rebooted,
+		    struct frame_writer *frame)
 {
 	struct part *part;
 
@@ -419,25 +504,18 @@ void parts_catch_up(struct parts *parts, const struct node *node, struct frame_w
 			subject.link = device_find_link(subject.device, part->record.link);
 		if (!subject.device || !is_part(part, subject))
 			continue;
-		part->counters = counters_of(subject);
+		copy_totals(part, subject);
 		if (part->read_frame == frame->frame.id)
 			part->activity.seen_ns = (s64)frame_ms(&frame->frame) * NSEC_PER_MSEC;
 		/* After a reboot no reading will make up for a total that lags. */
-		part->is_loaded = !parts->rebooted;
-		put_plain(part, true, frame);
-		part->is_loaded = true;
+		if (!rebooted)
+			lapse_all(part, 0, 0);
+		put_plain(part, frame);
 	}
-}
-
-void parts_resume(struct parts *parts, s64 unread_ns)
-{
-	struct part *part;
-
-	vec_for_each(part, &parts->list)
-		part->unread_ns += unread_ns;
 }
 
 void parts_release(struct parts *parts)
 {
 	vec_free_items(&parts->list);
+	vec_free_items(&parts->retired);
 }

@@ -9,28 +9,32 @@
 #include "model/node.h"
 
 struct parts {
-	struct vec list; /* in the node's order */
-	bool rebooted;	 /* since the parts that have not been read yet were last read */
-	bool unsaved;	 /* a counter has appeared, whose growth a kill would lose */
+	struct vec list;    /* in the node's order */
+	struct vec retired; /* have left the node during the open frame */
+	bool unsaved;	    /* a counter has appeared, whose growth a kill would lose */
 };
 
 /* Takes the parts of the previous run from @loaded. */
 void parts_load(struct parts *parts, const struct history_batch *loaded);
 /* Records what the store has counted beyond the last frame, before any report has been taken. */
-void parts_catch_up(struct parts *parts, const struct node *node, struct frame_writer *frame);
-/* Call before the first parts_follow(). @unread_ns is the time since the previous run. */
-void parts_resume(struct parts *parts, s64 unread_ns);
+void parts_catch_up(struct parts *parts, const struct node *node, bool rebooted,
+		    struct frame_writer *frame);
 void parts_release(struct parts *parts);
 
 /* Call after the judge. The parts are taken to have stayed as they were for @passed_ns. */
 void parts_follow(struct parts *parts, const struct node *node, s64 passed_ns,
 		  struct frame_writer *frame, u64 *next_id);
-/* Nothing has been read for @passed_ns. Ends @frame without the growth since. */
-void parts_pause(struct parts *parts, s64 passed_ns, struct frame_writer *frame);
+/* Nothing has been read for @passed_ns. Call between two frames. */
+void parts_pause(struct parts *parts, s64 passed_ns);
+/* Lets go of all but the first @kept parts. What they did in the open frame is still read. */
+void parts_retire(struct parts *parts, unsigned int kept);
 
-/* Ends @frame. Call right after parts_follow(). With @peek, the frame goes on afterwards. */
+/* Ends @frame. With @peek, the frame goes on afterwards. */
 void parts_read(struct parts *parts, struct frame_writer *frame, bool peek);
 /* Adds the records that have changed since they were last collected, or @all. */
 void parts_collect_records(struct parts *parts, bool all, struct history_batch *batch);
 /* The parts that are being read will be read in @open_frame too, unless that is 0. */
 void parts_collect_totals(struct parts *parts, u64 open_frame, struct history_batch *batch);
+
+/* The link is up, but its report lacks a counter that it has had in this boot. */
+bool link_lacks_counter(const struct link *link, unsigned int counter);

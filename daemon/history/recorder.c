@@ -28,7 +28,7 @@ struct recorder {
 	struct frame_writer tail;
 	/* The end of the previous boot, if this one began with the clock behind that. */
 	u64 overtaken_usec;
-	bool stopped;
+	bool rebooted, stopped;
 };
 
 static void queue_frame(struct recorder *recorder, struct frame_writer *writer)
@@ -58,6 +58,12 @@ static void queue_step(struct recorder *recorder, u64 usec)
 {
 	open_frame(recorder, usec, FOLLOWS_CLOCK_STEP);
 	queue_frame(recorder, &recorder->open);
+}
+
+static void split_spans(struct recorder *recorder, u64 old_usec, u64 new_usec)
+{
+	spans_split(&recorder->spans, old_usec, new_usec, &recorder->next_id,
+		    &recorder->pending.notes);
 }
 
 static void save_position(struct recorder *recorder)
@@ -120,7 +126,7 @@ static void recover_tail(struct recorder *recorder, const struct node_record *st
 		return;
 	}
 	recorder->tail.frame = frame_of(id, from_usec, position->usec, FOLLOWS_FRAME);
-	parts_catch_up(&recorder->parts, recorder->node, &recorder->tail);
+	parts_catch_up(&recorder->parts, recorder->node, recorder->rebooted, &recorder->tail);
 }
 
 static enum frame_follows resume(struct recorder *recorder)
@@ -136,19 +142,23 @@ static enum frame_follows resume(struct recorder *recorder)
 	if (!position->usec)
 		return FOLLOWS_STOP;
 
-	if (recorder->parts.rebooted) {
+	if (recorder->rebooted) {
+		/* That they were last read before the boot is all that matters. */
+		parts_pause(&recorder->parts, node->time.now_ns + MINUTE_NS);
 		if (position->usec > now_usec) {
 			queue_step(recorder, now_usec - min(now_usec, (u64)node->time.uptime_ns /
 									      NSEC_PER_USEC));
+			split_spans(recorder, position->usec, now_usec);
 			recorder->overtaken_usec = position->usec;
 		}
 		return FOLLOWS_REBOOT;
 	}
 
-	parts_resume(&recorder->parts, node->time.now_ns - position->now_ns);
+	parts_pause(&recorder->parts, node->time.now_ns - position->now_ns);
 	step_usec = step_since(position, node);
 	if (step_usec) {
 		queue_step(recorder, position->usec + step_usec);
+		split_spans(recorder, position->usec, position->usec + step_usec);
 		note_step(recorder, step_usec, " while gpulinkd was not running");
 	}
 	if (position->open_frame)
@@ -168,10 +178,8 @@ static void start(struct recorder *recorder)
 
 static void follow_pause(struct recorder *recorder, s64 passed_ns)
 {
-	recorder->open.frame.to_usec = recorder->last.usec;
-	parts_pause(&recorder->parts, passed_ns, &recorder->open);
-	queue_frame(recorder, &recorder->open);
-	spans_extend(&recorder->spans, recorder->last.usec, true, &recorder->pending.notes);
+	close_frame(recorder, recorder->last.usec, true);
+	parts_pause(&recorder->parts, passed_ns);
 	open_frame(recorder, recorder->last.usec + passed_ns / NSEC_PER_USEC, FOLLOWS_PAUSE);
 	recorder->parts.unsaved = true;
 }
@@ -182,6 +190,7 @@ static void follow_step(struct recorder *recorder, s64 step_usec)
 	enum frame_follows follows = FOLLOWS_CLOCK_STEP;
 
 	close_frame(recorder, max(now_usec - step_usec, recorder->open.frame.from_usec), true);
+	split_spans(recorder, now_usec - step_usec, now_usec);
 	/* Only now does it show how long the machine was off. */
 	if (recorder->overtaken_usec && now_usec > recorder->overtaken_usec) {
 		queue_step(recorder, recorder->overtaken_usec);
@@ -227,7 +236,7 @@ void recorder_follow(struct recorder *recorder)
 	}
 	/* Another store has other totals. */
 	if (!gl_streq(last->store_id, node->record.store_id))
-		parts_release(&recorder->parts);
+		parts_retire(&recorder->parts, 0);
 
 	parts_follow(&recorder->parts, node, passed_ns, &recorder->open, &recorder->next_id);
 	if (step_usec)
@@ -345,8 +354,8 @@ struct recorder *recorder_new(struct node *node, const struct node_record *store
 	spans_load(&recorder->spans, &loaded->notes);
 	recorder->previous = loaded->position;
 	gl_set_string(recorder->last.store_id, loaded->position.store_id);
-	recorder->parts.rebooted = !gl_streq(loaded->position.boot_id, node->record.boot_id) ||
-				   loaded->position.now_ns > node->time.now_ns;
+	recorder->rebooted = !gl_streq(loaded->position.boot_id, node->record.boot_id) ||
+			     loaded->position.now_ns > node->time.now_ns;
 	if (loaded->totals && gl_streq(loaded->position.store_id, node->record.store_id))
 		parts_load(&recorder->parts, loaded);
 	if (loaded->position.open_frame)

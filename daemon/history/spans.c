@@ -1,22 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <gpulink/names.h>
+
 #include "base/clock.h"
 #include "base/json-util.h"
 #include "cost/cost.h"
+#include "history/parts.h"
 #include "history/spans.h"
+#include "model/coverage.h"
 
 /* A reader may take this long to start, and its counters are caught up afterwards. */
 #define MIN_UNSEEN_USEC (5 * USEC_PER_SEC)
 
 struct span {
 	struct note *note;
-	u64 sequence; /* of a problem */
+	u64 sequence, raised_usec; /* of a problem */
 };
 
-static void add_span(struct vec *spans, struct note *note, u64 sequence)
+static void add_span(struct vec *spans, struct note *note, u64 sequence, u64 raised_usec)
 {
 	struct span *span = new0(struct span);
 
-	*span = (struct span){ note, sequence };
+	*span = (struct span){ note, sequence, raised_usec };
 	vec_append(spans, span);
 }
 
@@ -39,7 +43,7 @@ static void publish(const struct note *note, struct vec *notes)
 
 static bool is_span_of(const struct span *span, const struct event *problem)
 {
-	return span->sequence == problem->sequence && span->note->usec == problem->usec;
+	return span->sequence == problem->sequence && span->raised_usec == problem->usec;
 }
 
 /* The cost can be worked out only while the problem is open. */
@@ -48,9 +52,12 @@ static void open_problem(struct spans *spans, const struct node *node, const str
 {
 	_cleanup_(vec_release) struct vec made = {};
 	struct cost cost = problem_cost(node, problem);
-	struct note *note = note_add(&made, problem->usec, NOTE_PROBLEM, problem->subject,
+	struct note *note = note_add(&made, min(problem->usec, node->time.wall_usec), NOTE_PROBLEM,
+				     problem->subject,
 				     DETAILS(NUMBER_DETAIL("sequence", problem->sequence),
+					     NUMBER_DETAIL("raised_usec", problem->usec),
 					     NUMBER_DETAIL("incident", problem->incident),
+					     text_detail("kind", event_kind_name(problem)),
 					     text_detail("severity", severity_name(problem->kind)),
 					     known_detail("action", event_text(problem, "action")),
 					     text_detail("cost", cost.summary)),
@@ -58,7 +65,7 @@ static void open_problem(struct spans *spans, const struct node *node, const str
 
 	note->id = id;
 	note->until_usec = UNTIL_FURTHER_NOTICE;
-	add_span(&spans->problems, note, problem->sequence);
+	add_span(&spans->problems, note, problem->sequence, problem->usec);
 	publish(note, notes);
 }
 
@@ -83,15 +90,45 @@ static void follow_problems(struct spans *spans, const struct node *node, u64 *n
 			open_problem(spans, node, problem, (*next_id)++, notes);
 }
 
-/* A lost device has a problem instead, and a suspended one carries nothing. */
-static bool is_unseen(const struct device *device)
+/* The judge needs no counters, but without them a window would look clean. */
+static char *why_uncounted(const struct node *node, const struct device *device)
 {
+	const struct feed *feed = device_vendor_feed(device);
+	const struct link *link;
+
+	vec_for_each(link, &device->links)
+		for_each_counter(counter, &link->counters)
+			if (link_lacks_counter(link, counter))
+				return format_string("%s of %s could not be read",
+						     gl_counter_name(counter), link->record.name);
+	for (unsigned int i = 0; feed && i < feed->report.n_gaps; i++) {
+		struct coverage coverage;
+
+		if (!(gap_traits(&feed->report.gaps[i])->explains & OF(LINK_ERRORS)))
+			continue;
+		coverage = coverage_of(node, device, ASPECT_LINK_ERRORS);
+		if (gl_streq(coverage.status, "stale"))
+			return format_string("%s", coverage.detail);
+	}
+	return NULL;
+}
+
+/* NULL if it is seen. A lost device has a problem instead, and a suspended one carries nothing. */
+static char *why_unseen(const struct node *node, const struct device *device)
+{
+	bool unseen;
+
 	if (!device || device_is_outside_fabric(device) || device->excluded ||
 	    device->state == GPULINK_DEVICE_STATE_SUSPENDED)
-		return false;
+		return NULL;
 	if (device->state == GPULINK_DEVICE_STATE_UNBOUND)
-		return device_traits(device)->needs_driver;
-	return device->evidence == NOT_SEEN && !device->training;
+		unseen = device_traits(device)->needs_driver;
+	else
+		unseen = device->evidence == NOT_SEEN && !device->training;
+	if (!unseen)
+		return device->links_readable ? why_uncounted(node, device) : NULL;
+	return device->why_unseen[0] ? format_string("%s", device->why_unseen) :
+				       format_string("its state was %s", device_state_name(device));
 }
 
 static void extend_unseen(struct span *span, u64 usec, struct vec *notes)
@@ -109,25 +146,25 @@ static void follow_unseen(struct spans *spans, const struct node *node, u64 *nex
 	struct span *span;
 
 	for (unsigned int i = spans->unseen.count; i--;) {
+		_cleanup_(freep) char *why = NULL;
+
 		span = spans->unseen.items[i];
-		if (is_unseen(node_find_device(node, span->note->subject)))
+		why = why_unseen(node, node_find_device(node, span->note->subject));
+		if (why)
 			continue;
 		extend_unseen(span, node->time.wall_usec, notes);
 		remove_span(&spans->unseen, span);
 	}
 	vec_for_each(device, &node->devices) {
+		_cleanup_(freep) char *why = why_unseen(node, device);
 		const char *id = device->record.id;
 		struct note *note;
 
-		if (!is_unseen(device) ||
-		    vec_find(span, &spans->unseen, gl_streq(span->note->subject, id)))
+		if (!why || vec_find(span, &spans->unseen, gl_streq(span->note->subject, id)))
 			continue;
-		note = note_add(&made, node->time.wall_usec, NOTE_UNSEEN, id, NULL, "%s%s",
-				device->why_unseen[0] ? "" : "its state was ",
-				device->why_unseen[0] ? device->why_unseen :
-							device_state_name(device));
+		note = note_add(&made, node->time.wall_usec, NOTE_UNSEEN, id, NULL, "%s", why);
 		note->id = (*next_id)++;
-		add_span(&spans->unseen, note, 0);
+		add_span(&spans->unseen, note, 0, 0);
 	}
 }
 
@@ -147,6 +184,22 @@ void spans_extend(struct spans *spans, u64 usec, bool end, struct vec *notes)
 		remove_span(&spans->unseen, spans->unseen.items[0]);
 }
 
+void spans_split(struct spans *spans, u64 old_usec, u64 new_usec, u64 *next_id, struct vec *notes)
+{
+	struct span *span;
+
+	vec_for_each(span, &spans->problems) {
+		struct note *note = span->note;
+
+		note->until_usec = max(old_usec, note->usec);
+		publish(note, notes);
+		note->id = (*next_id)++;
+		note->usec = new_usec;
+		note->until_usec = UNTIL_FURTHER_NOTICE;
+		publish(note, notes);
+	}
+}
+
 void spans_load(struct spans *spans, struct vec *notes)
 {
 	struct note *note;
@@ -155,7 +208,8 @@ void spans_load(struct spans *spans, struct vec *notes)
 		_cleanup_(json_putp) json_object *details = json_tokener_parse(note->details);
 
 		add_span(&spans->problems, note,
-			 json_object_get_uint64(json_object_object_get(details, "sequence")));
+			 json_object_get_uint64(json_object_object_get(details, "sequence")),
+			 json_object_get_uint64(json_object_object_get(details, "raised_usec")));
 	}
 	vec_release(notes);
 }

@@ -17,3 +17,5 @@ void spans_release(struct spans *spans);
 void spans_follow(struct spans *spans, const struct node *node, u64 *next_id, struct vec *notes);
 /* Extends the unseen spans to @usec. With @end, the next spans_follow() begins new ones. */
 void spans_extend(struct spans *spans, u64 usec, bool end, struct vec *notes);
+/* The clock has been set. A span has times of one setting, so each problem goes on in a new one. */
+void spans_split(struct spans *spans, u64 old_usec, u64 new_usec, u64 *next_id, struct vec *notes);
