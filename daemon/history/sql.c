@@ -4,24 +4,34 @@
 #include "history/sql.h"
 #include "store/columns.h"
 
-#define WORD(member, i)                                                                 \
-	{                                                                               \
-#member #i, false, offsetof(struct part_record, member[i]), sizeof(u64) \
+#define PROVIDED(i)                                                                          \
+	{                                                                                    \
+		"provided" #i, false, offsetof(struct part_record, provided[i]), sizeof(u64) \
 	}
 
 _Static_assert(GL_COUNTER_WORDS == 2, "a set of counters needs another column");
 
 static const struct column part_columns[] = {
-	NUMBER(part, id),	  TEXT(part, device),
-	TEXT(part, link),	  TEXT(part, board),
-	TEXT(part, name),	  TEXT(part, peer_device),
-	TEXT(part, peer_link),	  TEXT(part, link_layer),
-	NUMBER(part, kind),	  NUMBER(part, vendor),
-	NUMBER(part, product),	  NUMBER(part, type),
-	NUMBER(part, peer_kind),  NUMBER(part, expected),
-	NUMBER(part, beside_gpu), NUMBER(part, baseline_width),
-	NUMBER(part, bandwidth),  WORD(provided, 0),
-	WORD(provided, 1),	  {},
+	NUMBER(part, id),
+	TEXT(part, device),
+	TEXT(part, link),
+	TEXT(part, board),
+	TEXT(part, name),
+	TEXT(part, peer_device),
+	TEXT(part, peer_link),
+	TEXT(part, link_layer),
+	NUMBER(part, kind),
+	NUMBER(part, vendor),
+	NUMBER(part, product),
+	NUMBER(part, type),
+	NUMBER(part, peer_kind),
+	NUMBER(part, expected),
+	NUMBER(part, beside_gpu),
+	NUMBER(part, baseline_width),
+	NUMBER(part, bandwidth),
+	PROVIDED(0),
+	PROVIDED(1),
+	{},
 };
 
 static void note_result(struct database *database, int result)
