@@ -114,7 +114,7 @@ void frame_free(struct frame *frame)
 
 /* Reads the number at *@at, and moves that on. Sets it to NULL if the number is cut off or too
  * long. */
-static u64 get_number(const u8 **at, const u8 *end, bool *ret_flag)
+static inline u64 get_number(const u8 **at, const u8 *end, bool *ret_flag)
 {
 	const u8 *byte = *at;
 	u64 number;
