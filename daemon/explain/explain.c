@@ -8,6 +8,17 @@
 #include "explain/suspects.h"
 #include "history/summary.h"
 
+/* Puts @tree, and returns what prints like it. A tree takes ten times the memory of its text. */
+static json_object *flatten(json_object *tree)
+{
+	json_object *flat = must(json_object_new_boolean(true));
+
+	json_object_set_serializer(flat, json_object_userdata_to_json_string,
+				   must(strdup(json_text(tree))), json_object_free_userdata);
+	json_object_put(tree);
+	return flat;
+}
+
 static void add_window(json_object *object, const struct history_query *query)
 {
 	const struct window *window = &query->window;
@@ -56,7 +67,7 @@ static void add_parts(json_object *array, const struct vec *parts)
 	const struct part_sums *part;
 
 	vec_for_each(part, parts) {
-		json_object *object = json_append(array, describe_part(part));
+		json_object *object = describe_part(part);
 		const u64 *values = part->window.values;
 
 		if (part->record.link[0])
@@ -68,6 +79,7 @@ static void add_parts(json_object *array, const struct vec *parts)
 				      values[KEY_DEGRADED_MS] * USEC_PER_MSEC);
 		json_add_known_number(object, "min_width", part->width);
 		json_add_known_number(object, "min_speed", part->speed);
+		json_append(array, flatten(object));
 	}
 }
 
@@ -106,7 +118,7 @@ static void add_suspects(json_object *array, const struct window *window, struct
 	}
 	summary_read_series(database, window, summary, &plots);
 	for (unsigned int i = 0; i < suspects.count; i++)
-		json_append(array, describe_suspect(suspects.items[i], plots.items[i]));
+		json_append(array, flatten(describe_suspect(suspects.items[i], plots.items[i])));
 }
 
 static void answer(struct history_query *query, struct database *database)
@@ -117,8 +129,10 @@ static void answer(struct history_query *query, struct database *database)
 
 	explanation->present = NULL;
 	add_window(object, query);
-	json_add(object, "findings", explain_findings(query, database));
+	json_add(object, "findings", flatten(explain_findings(query, database)));
 	explain_timeline(object, query, database);
+	json_add(object, "timeline",
+		 flatten(json_object_get(json_object_object_get(object, "timeline"))));
 
 	summary_read(database, &query->window, &summary);
 	explain_saturated(json_object_object_get(object, "unobserved"), &summary.parts);

@@ -166,6 +166,8 @@ void database_open(struct database *database, const char *directory, struct hist
 	load(database, loaded);
 	follow_result(database);
 	database->lost = false;
+	/* The pages are large, and the kernel has them too. So none is kept between uses. */
+	sqlite3_db_release_memory(database->db);
 }
 
 void database_close(struct database *database)
@@ -266,6 +268,7 @@ int database_write(struct database *database, const struct history_batch *batch)
 	if (!database->path || database->failing)
 		thin_memory(database);
 	database->result = SQLITE_OK;
+	sqlite3_db_release_memory(database->db);
 	return ret;
 }
 
@@ -277,5 +280,6 @@ const char *database_finish_query(struct database *database)
 	if (database->path && means_damage(result) && result != SQLITE_ERROR)
 		move_aside(database);
 	database->result = SQLITE_OK;
+	sqlite3_db_release_memory(database->db);
 	return result ? sqlite3_errstr(result) : NULL;
 }
