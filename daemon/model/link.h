@@ -50,6 +50,7 @@ struct link {
 	struct gl_link seen; /* blank unless @reported */
 	bool reported;	     /* in its reader's latest report */
 	bool followed;	     /* reported at least once since the daemon started */
+	bool has_last_boot;  /* see last-boot.h */
 	struct counters counters;
 
 	s64 rising_since_ns; /* since when it has read above its best rate */

@@ -2,6 +2,7 @@
 #include <gpulink/names.h>
 
 #include "model/clock-step.h"
+#include "model/last-boot.h"
 #include "model/node.h"
 
 void node_init(struct node *node, const struct config *config)
@@ -98,6 +99,7 @@ void node_set_boot(struct node *node, const char *boot_id)
 		counters_restart(&device->counters);
 	node_for_each_link(link, node) {
 		link->record.slot_order = 0;
+		link_remember_last_boot(link);
 		counters_restart(&link->counters);
 	}
 }

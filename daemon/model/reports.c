@@ -3,6 +3,7 @@
 #include <gpulink/names.h>
 
 #include "model/identity.h"
+#include "model/last-boot.h"
 #include "model/reports.h"
 
 static void learn_text(char to[GL_TEXT_SIZE], const char *from)
@@ -114,11 +115,13 @@ static void fold_link(struct node *node, struct link *link, const struct gl_devi
 	for (unsigned int i = 1; i < GL_COUNTERS; i++) {
 		u64 raw = link->seen.counters[i];
 
-		if (gl_counter_class(i) != GL_CLASS_DROPS)
+		if (gl_counter_class(i) != GL_CLASS_DROPS) {
+			link_resume_counter(link, i);
 			counters_fold(&link->counters, i, raw,
 				      reordered ? FOLD_REBASE : FOLD_CONTINUE);
-		else if (counters_fold(&link->counters, i, raw, drops))
+		} else if (counters_fold(&link->counters, i, raw, drops)) {
 			note_drop(node, link, i == GL_COUNTER(OUTAGES));
+		}
 	}
 	record->instance = info->instance;
 	record->slot_order = info->slot_order ?: record->slot_order;
