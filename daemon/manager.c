@@ -118,6 +118,11 @@ static void sample(void *userdata, const char *device)
 	source_sample(manager->source, device);
 }
 
+static void recount(void *manager)
+{
+	sample(manager, "");
+}
+
 static void poll_sources(void *userdata)
 {
 	struct manager *manager = userdata;
@@ -127,7 +132,7 @@ static void poll_sources(void *userdata)
 		run_judge(manager);
 }
 
-static const struct history_ops history_ops = { sample, poll_sources };
+static const struct history_ops history_ops = { recount, poll_sources };
 
 static int poll_for_samples(sd_event_source *source, uint64_t usec, void *manager)
 {

@@ -19,6 +19,17 @@ static json_object *flatten(json_object *tree)
 	return flat;
 }
 
+static const char *why_inexact(const struct window *window, char text[SENTENCE_SIZE])
+{
+	if (window->thinned)
+		return "the history no longer has its minutes";
+	if (window->lagging[0])
+		snprintf(text, SENTENCE_SIZE,
+			 "not all counters of %s could be read just as it began and ended",
+			 window->lagging);
+	return text;
+}
+
 static void add_window(json_object *object, const struct history_query *query)
 {
 	const struct window *window = &query->window;
@@ -35,7 +46,9 @@ static void add_window(json_object *object, const struct history_query *query)
 		item = json_add(object, "job", json_new());
 		json_add_string(item, "id", query->question.job);
 		json_add_bool(item, "running", window->running);
-		json_add_bool(item, "exact", window->exact);
+		json_add_bool(item, "exact", !window->thinned && !window->lagging[0]);
+		json_add_known_string(item, "why_inexact",
+				      why_inexact(window, (char[SENTENCE_SIZE]){}));
 	}
 
 	array = json_add_array(object, "unwatched");

@@ -173,8 +173,7 @@ json_object *explain_findings(const struct history_query *query, struct database
 			  json_append(details, json_tokener_parse(note->details) ?: json_new()));
 	}
 	vec_for_each(event, &query->events)
-		if (event_is_fault(event) &&
-		    window_stretch_of(&query->window, event->usec, event->usec) >= 0)
+		if (event_is_fault(event) && window_stretch_of_event(&query->window, event) >= 0)
 			add_raised(&problems, event, query);
 
 	fold(&problems, &findings);

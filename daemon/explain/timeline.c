@@ -43,7 +43,7 @@ static void add_events(struct vec *entries, const struct history_query *query)
 	const struct event *event;
 
 	vec_for_each(event, &query->events) {
-		int stretch = window_stretch_of(&query->window, event->usec, event->usec);
+		int stretch = window_stretch_of_event(&query->window, event);
 		json_object *object;
 
 		if (stretch < 0)
@@ -72,8 +72,9 @@ static unsigned int add_notes(struct vec *entries, const struct window *window,
 	unsigned int omitted = 0;
 	const struct note *note;
 
-	window_read_notes(database, window, "kind NOT IN ('" NOTE_PROBLEM "', '" NOTE_UNSEEN "')",
-			  &notes);
+	window_read_notes(
+		database, window,
+		"kind NOT IN ('" NOTE_PROBLEM "', '" NOTE_UNSEEN "', '" NOTE_SET_BACK "')", &notes);
 	vec_for_each(note, &notes) {
 		json_object *object;
 

@@ -9,8 +9,13 @@
  */
 #define NOTE_PROBLEM "problem"
 #define NOTE_UNSEEN "unseen"
+/* Notes and events from before and after one of these may have the same times. */
+#define NOTE_SET_BACK "set-back"
 /* The end of a problem that is open. */
 #define UNTIL_FURTHER_NOTICE ((u64)INT64_MAX)
+
+/* The message of a gap that stands for many. */
+#define ON_AND_OFF "it was watched only on and off"
 
 #define MAX_JOB_NAME 255
 
@@ -29,6 +34,7 @@ struct job_mark {
 	bool ends;
 	u64 frame; /* the job's first or last */
 	u64 usec;
+	char lagging[GL_ID_SIZE]; /* a device whose counters are not fresh, if any */
 };
 
 /* All that is set is written in one transaction. It is also what a new run loads. */

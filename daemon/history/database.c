@@ -180,14 +180,14 @@ void database_close(struct database *database)
 static int put_mark(struct database *database, const struct job_mark *mark)
 {
 	if (!mark->ends) {
-		sql_run(database, "REPLACE INTO main.jobs VALUES (%Q, %lld, 0, %lld, 0)",
-			mark->name, mark->frame, mark->usec);
+		sql_run(database, "REPLACE INTO main.jobs VALUES (%Q, %lld, 0, %lld, 0, %Q)",
+			mark->name, mark->frame, mark->usec, mark->lagging);
 		return 0;
 	}
 	sql_run(database,
-		"REPLACE INTO main.jobs SELECT name, first_frame, %lld, begun_usec, %lld"
-		" FROM all_jobs WHERE name = %Q AND last_frame = 0",
-		mark->frame, mark->usec, mark->name);
+		"REPLACE INTO main.jobs SELECT name, first_frame, %lld, begun_usec, %lld,"
+		" max(lagging, %Q) FROM all_jobs WHERE name = %Q AND last_frame = 0",
+		mark->frame, mark->usec, mark->lagging, mark->name);
 	return sql_number(database, "SELECT 1 FROM all_jobs WHERE name = %Q", mark->name) ? 0 :
 											    -ENOENT;
 }

@@ -3,13 +3,14 @@
 #include "base/log.h"
 #include "base/worker.h"
 #include "history/history.h"
+#include "history/freshness.h"
 #include "history/recorder.h"
 
 #define MAX_WAITING_QUERIES 16
 #define MAX_WAITING_MARKS 256
 #define MAX_EVENTS 1000
 
-/* A reader that hangs must not hold up a job. Its growth is then up to a few seconds late. */
+/* A reader that hangs must not hold up a job. The job is then not exact. */
 #define SAMPLE_TIMEOUT_NS (2 * NSEC_PER_SEC)
 #define SAMPLE_POLL_USEC (10 * USEC_PER_MSEC)
 
@@ -96,34 +97,19 @@ static void read_clocks(struct history *history)
 	node_set_clocks(history->node, clock_ns(CLOCK_BOOTTIME), clock_ns(CLOCK_REALTIME));
 }
 
-static bool is_sampled_since(const struct node *node, s64 asked_ns)
-{
-	const struct device *device;
-
-	if (node->time.now_ns - asked_ns >= SAMPLE_TIMEOUT_NS)
-		return true;
-	vec_for_each(device, &node->devices) {
-		for (unsigned int reader = 0; reader <= GL_READER_MAX; reader++) {
-			const struct feed *feed = &device->feeds[reader];
-
-			if (feed_is_being_read(node, feed) && !device_is_outside_fabric(device) &&
-			    (s64)feed->report.sampled_ns < asked_ns)
-				return false;
-		}
-	}
-	return true;
-}
-
 static void write_marks(struct history *history)
 {
+	const struct node *node = history->node;
+
 	read_clocks(history);
 	while (history->marks.count) {
 		struct mark *mark = history->marks.items[0];
 
-		if (!history->stopping && !is_sampled_since(history->node, mark->asked_ns))
+		if (!history->stopping && node->time.now_ns - mark->asked_ns < SAMPLE_TIMEOUT_NS &&
+		    find_unsampled(node, mark->asked_ns))
 			break;
 		vec_remove(&history->marks, mark);
-		recorder_mark(history->recorder, mark->job, mark->ends);
+		recorder_mark(history->recorder, mark->job, mark->ends, mark->asked_ns);
 		start_write(history, mark);
 	}
 	sd_event_source_set_time_relative(history->sample_poll, SAMPLE_POLL_USEC);
@@ -143,7 +129,6 @@ static int poll_for_samples(sd_event_source *source, uint64_t usec, void *userda
 int history_mark(struct history *history, const char *job, bool ends,
 		 void (*done)(int error, void *userdata), void *userdata)
 {
-	const struct device *device;
 	struct mark *mark;
 
 	if (history->marks.count + history->writes >= MAX_WAITING_MARKS)
@@ -155,9 +140,7 @@ int history_mark(struct history *history, const char *job, bool ends,
 			       .userdata = userdata };
 	gl_set_string(mark->job, job);
 	vec_append(&history->marks, mark);
-	vec_for_each(device, &history->node->devices)
-		if (!device_is_outside_fabric(device))
-			history->ops->sample(history->userdata, device->record.id);
+	history->ops->recount(history->userdata);
 	write_marks(history);
 	return 0;
 }
@@ -244,7 +227,7 @@ static void start_query(struct history *history)
 	*step = (struct history_job){ { run_find, finish_find },
 				      history,
 				      .query = history->queries.items[0] };
-	step->query->question.now_usec = history->node->time.wall_usec;
+	question_set_present(&step->query->question, history->node);
 	worker_submit(history->worker, &step->job);
 }
 

@@ -10,7 +10,8 @@
 struct history;
 
 struct history_ops {
-	void (*sample)(void *userdata, const char *device);
+	/* Has every counter read at once. */
+	void (*recount)(void *userdata);
 	/* Takes the reports that have come, and runs the judge. */
 	void (*poll)(void *userdata);
 };

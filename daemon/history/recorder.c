@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "base/clock.h"
+#include "history/freshness.h"
 #include "history/parts.h"
 #include "history/recorder.h"
 #include "history/spans.h"
@@ -23,6 +24,7 @@ struct recorder {
 
 	struct frame_writer open;    /* its id is 0 before the first round and after the stop */
 	struct position_record last; /* of the last round */
+	u64 last_sequence;	     /* of the events, in that round */
 	/* Until the first round: what the previous run left */
 	struct position_record previous;
 	struct frame_writer tail;
@@ -51,6 +53,30 @@ static void open_frame(struct recorder *recorder, u64 usec, enum frame_follows f
 	u64 id = recorder->next_id++;
 
 	recorder->open.frame = frame_of(id, usec, usec, follows);
+}
+
+static void number_notes(struct recorder *recorder)
+{
+	struct vec *notes = &recorder->pending.notes;
+	struct note *note;
+
+	vec_for_each(note, notes)
+		note->id = note->id ?: recorder->next_id++;
+	while (notes->count > NOTES_KEPT_PER_KIND) {
+		note = notes->items[0];
+		vec_remove(notes, note);
+		note_free(note);
+	}
+}
+
+/* Call before anything is made with the new time. */
+static void note_set_back(struct recorder *recorder)
+{
+	note_add(&recorder->pending.notes, recorder->node->time.wall_usec, NOTE_SET_BACK, "",
+		 DETAILS(text_detail("store_id", recorder->node->record.store_id),
+			 NUMBER_DETAIL("sequence", recorder->last_sequence)),
+		 "The clock was set back");
+	number_notes(recorder);
 }
 
 /* An empty frame, from which the time goes on. */
@@ -146,6 +172,7 @@ static enum frame_follows resume(struct recorder *recorder)
 		/* That they were last read before the boot is all that matters. */
 		parts_pause(&recorder->parts, node->time.now_ns + MINUTE_NS);
 		if (position->usec > now_usec) {
+			note_set_back(recorder);
 			queue_step(recorder, now_usec - min(now_usec, (u64)node->time.uptime_ns /
 									      NSEC_PER_USEC));
 			split_spans(recorder, position->usec, now_usec);
@@ -156,6 +183,8 @@ static enum frame_follows resume(struct recorder *recorder)
 
 	parts_pause(&recorder->parts, node->time.now_ns - position->now_ns);
 	step_usec = step_since(position, node);
+	if (step_usec < 0)
+		note_set_back(recorder);
 	if (step_usec) {
 		queue_step(recorder, position->usec + step_usec);
 		split_spans(recorder, position->usec, position->usec + step_usec);
@@ -190,6 +219,8 @@ static void follow_step(struct recorder *recorder, s64 step_usec)
 	enum frame_follows follows = FOLLOWS_CLOCK_STEP;
 
 	close_frame(recorder, max(now_usec - step_usec, recorder->open.frame.from_usec), true);
+	if (step_usec < 0)
+		note_set_back(recorder);
 	split_spans(recorder, now_usec - step_usec, now_usec);
 	/* Only now does it show how long the machine was off. */
 	if (recorder->overtaken_usec && now_usec > recorder->overtaken_usec) {
@@ -200,20 +231,6 @@ static void follow_step(struct recorder *recorder, s64 step_usec)
 	open_frame(recorder, now_usec, follows);
 	note_step(recorder, step_usec, "");
 	recorder->parts.unsaved = true;
-}
-
-static void number_notes(struct recorder *recorder)
-{
-	struct vec *notes = &recorder->pending.notes;
-	struct note *note;
-
-	vec_for_each(note, notes)
-		note->id = note->id ?: recorder->next_id++;
-	while (notes->count > NOTES_KEPT_PER_KIND) {
-		note = notes->items[0];
-		vec_remove(notes, note);
-		note_free(note);
-	}
 }
 
 void recorder_follow(struct recorder *recorder)
@@ -250,6 +267,7 @@ void recorder_follow(struct recorder *recorder)
 	gl_set_string(last->boot_id, node->record.boot_id);
 	last->usec = max(node->time.wall_usec, recorder->open.frame.from_usec);
 	last->now_ns = node->time.now_ns;
+	recorder->last_sequence = node->record.last_sequence;
 	if (recorder->parts.unsaved ||
 	    last->usec / MINUTE_USEC != recorder->open.frame.from_usec / MINUTE_USEC)
 		cut(recorder);
@@ -265,8 +283,9 @@ static void catch_up(struct recorder *recorder, bool stopping)
 	number_notes(recorder);
 }
 
-void recorder_mark(struct recorder *recorder, const char *job, bool ends)
+void recorder_mark(struct recorder *recorder, const char *job, bool ends, s64 sample_asked_ns)
 {
+	const struct device *lagging = find_lagging(recorder->node, sample_asked_ns);
 	struct job_mark *mark = &recorder->pending.mark;
 
 	catch_up(recorder, false);
@@ -274,6 +293,7 @@ void recorder_mark(struct recorder *recorder, const char *job, bool ends)
 				   .frame = recorder->next_id - ends,
 				   .usec = recorder->node->time.wall_usec };
 	gl_set_string(mark->name, job);
+	gl_set_string(mark->lagging, lagging ? lagging->record.id : "");
 	if (!recorder->open.frame.id)
 		return;
 	mark->frame = recorder->open.frame.id;
@@ -343,6 +363,7 @@ struct recorder *recorder_new(struct node *node, const struct node_record *store
 	struct recorder *recorder = new0(struct recorder);
 
 	recorder->node = node;
+	recorder->last_sequence = stored->last_sequence;
 	/* Ids follow the time too, so that they stay apart from those of a file that is read late.
 	 */
 	recorder->next_id = max(loaded->next_id, node->time.wall_usec);

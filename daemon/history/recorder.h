@@ -22,7 +22,7 @@ void recorder_follow(struct recorder *recorder);
 bool recorder_take(struct recorder *recorder, struct history_batch *batch);
 
 /* Each of these is followed by recorder_take(). */
-void recorder_mark(struct recorder *recorder, const char *job, bool ends);
+void recorder_mark(struct recorder *recorder, const char *job, bool ends, s64 sample_asked_ns);
 void recorder_peek(struct recorder *recorder);
 void recorder_stop(struct recorder *recorder);
 

@@ -27,7 +27,8 @@ void schema_create_tables(struct database *database, const char *schema)
 		"CREATE INDEX %s.notes_by_kind ON notes (kind)",
 		/* A job that runs has 0 as its last frame. */
 		"CREATE TABLE %s.jobs (name TEXT PRIMARY KEY, first_frame INTEGER,"
-		" last_frame INTEGER, begun_usec INTEGER, ended_usec INTEGER) WITHOUT ROWID",
+		" last_frame INTEGER, begun_usec INTEGER, ended_usec INTEGER, lagging TEXT)"
+		" WITHOUT ROWID",
 		"CREATE INDEX %s.jobs_by_age ON jobs (last_frame, first_frame)",
 
 		/* These have one row each. */

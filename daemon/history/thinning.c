@@ -170,6 +170,22 @@ void thin_file(struct database *database, u64 today)
 		database->thinned_on = today;
 }
 
+/* To forget these would be to claim that the devices were watched. */
+static void join_unseen(struct database *database, const char *schema, u64 last)
+{
+	sql_run(database,
+		"REPLACE INTO %s.notes SELECT max(id), min(usec), max(until_usec), kind, subject,"
+		" '" ON_AND_OFF "', '{}' FROM %s.notes WHERE kind = '" NOTE_UNSEEN
+		"' AND id <= %lld"
+		" GROUP BY subject HAVING count(*) > 1",
+		schema, schema, last);
+	sql_run(database,
+		"DELETE FROM %s.notes WHERE kind = '" NOTE_UNSEEN "' AND id <= %lld AND id NOT IN"
+		" (SELECT max(id) FROM %s.notes WHERE kind = '" NOTE_UNSEEN "' AND id <= %lld"
+		" GROUP BY subject)",
+		schema, last, schema, last);
+}
+
 static void drop_notes(struct database *database, const struct limits *limits)
 {
 	sqlite3_stmt *stmt = sql_select(database, "SELECT DISTINCT kind FROM main.notes");
@@ -178,12 +194,19 @@ static void drop_notes(struct database *database, const struct limits *limits)
 
 	while (sql_next(database, stmt))
 		vec_append(&kinds, must(strdup(sql_text(stmt, 0))));
-	vec_for_each(kind, &kinds)
-		sql_run(database,
-			"DELETE FROM %s.notes WHERE kind = %Q AND until_usec != %lld AND id <="
-			" (SELECT id FROM %s.notes WHERE kind = %Q ORDER BY id DESC LIMIT 1 OFFSET %u)",
-			limits->schema, kind, UNTIL_FURTHER_NOTICE, limits->schema, kind,
-			limits->notes_per_kind);
+	vec_for_each(kind, &kinds) {
+		u64 last = sql_number(
+			database,
+			"SELECT id FROM %s.notes WHERE kind = %Q ORDER BY id DESC LIMIT 1 OFFSET %u",
+			limits->schema, kind, limits->notes_per_kind);
+
+		if (last && gl_streq(kind, NOTE_UNSEEN))
+			join_unseen(database, limits->schema, last);
+		else if (last)
+			sql_run(database,
+				"DELETE FROM %s.notes WHERE kind = %Q AND until_usec != %lld AND id <= %lld",
+				limits->schema, kind, UNTIL_FURTHER_NOTICE, last);
+	}
 }
 
 static void drop_jobs(struct database *database, const char *schema, const char *which,

@@ -10,6 +10,8 @@
 /* A frame ends with the judge's first round in a minute, which is at most this late. */
 #define CUT_DELAY_USEC (1500 * USEC_PER_MSEC)
 
+#define MAX_GAPS 500
+
 #define EDGE_COLUMNS "id, first_id, from_usec, to_usec, follows, NULL"
 
 /* The first or the last frame, without its data, of those that meet a condition on their id. */
@@ -26,17 +28,35 @@ static struct frame find_frame(struct database *database, const char *relation, 
 	return frame;
 }
 
-static void add_gap(struct window *window, u64 from_usec, u64 to_usec, const char *reason,
-		    const char *message)
+/* Beyond the limit a gap is joined to the subject's last. That overstates, but hides nothing. */
+static void add_gap_of(struct window *window, const char *subject, u64 from_usec, u64 to_usec,
+		       const char *reason, const char *message)
 {
+	struct vec *gaps = &window->gaps;
 	struct gap *gap;
 
 	if (from_usec >= to_usec)
 		return;
+	for (unsigned int i = gaps->count < MAX_GAPS ? 0 : gaps->count; i--;) {
+		gap = gaps->items[i];
+		if (!gl_streq(gap->subject, subject))
+			continue;
+		gap->from_usec = min(gap->from_usec, from_usec);
+		gap->to_usec = max(gap->to_usec, to_usec);
+		gl_set_string(gap->message, ON_AND_OFF);
+		return;
+	}
 	gap = new0(struct gap);
 	*gap = (struct gap){ .from_usec = from_usec, .to_usec = to_usec, .reason = reason };
+	gl_set_string(gap->subject, subject);
 	gl_set_string(gap->message, message);
-	vec_append(&window->gaps, gap);
+	vec_append(gaps, gap);
+}
+
+static void add_gap(struct window *window, u64 from_usec, u64 to_usec, const char *reason,
+		    const char *message)
+{
+	add_gap_of(window, "", from_usec, to_usec, reason, message);
 }
 
 static void add_gap_before(struct window *window, u64 from_usec, u64 to_usec,
@@ -114,10 +134,11 @@ static void walk_frames(struct database *database, struct window *window, u64 st
 static int find_job(struct database *database, const struct question *question,
 		    struct window *window)
 {
-	sqlite3_stmt *stmt = sql_select(database,
-					"SELECT first_frame, last_frame, begun_usec, ended_usec"
-					" FROM all_jobs WHERE name = %Q",
-					question->job);
+	sqlite3_stmt *stmt =
+		sql_select(database,
+			   "SELECT first_frame, last_frame, begun_usec, ended_usec, lagging"
+			   " FROM all_jobs WHERE name = %Q",
+			   question->job);
 	u64 first_id = 0, last_id = 0;
 	struct frame first, last;
 
@@ -125,6 +146,8 @@ static int find_job(struct database *database, const struct question *question,
 		first_id = sqlite3_column_int64(stmt, 0);
 		last_id = sqlite3_column_int64(stmt, 1);
 		window->since_usec = sqlite3_column_int64(stmt, 2);
+		gl_set_string(window->lagging, sql_text(stmt, 4));
+		gl_make_printable(window->lagging);
 		window->until_usec =
 			last_id ? (u64)sqlite3_column_int64(stmt, 3) : question->now_usec;
 	}
@@ -137,7 +160,7 @@ static int find_job(struct database *database, const struct question *question,
 	last = find_frame(database, ">=", last_id);
 	if (!last.id || last.first_id > last_id)
 		last = find_frame(database, "<=", last_id);
-	window->exact = first.first_id >= first_id && last.id <= last_id;
+	window->thinned = (first.id && first.first_id < first_id) || last.id > last_id;
 	if (last.id >= first_id) {
 		window->first_id = first.id;
 		window->last_id = last.id;
@@ -145,7 +168,7 @@ static int find_job(struct database *database, const struct question *question,
 	return 0;
 }
 
-static u64 find_start(struct database *database, u64 since_usec, u64 until_usec, u64 last_id)
+static u64 find_nearest(struct database *database, u64 since_usec, u64 until_usec, u64 last_id)
 {
 	if (since_usec % MINUTE_USEC == 0 && since_usec + CUT_DELAY_USEC < until_usec)
 		since_usec += CUT_DELAY_USEC;
@@ -153,6 +176,22 @@ static u64 find_start(struct database *database, u64 since_usec, u64 until_usec,
 			  "SELECT id FROM frame_times WHERE to_usec > %lld AND +id <= %lld"
 			  " ORDER BY max(from_usec, %lld), iif(from_usec <= %lld, -id, id) LIMIT 1",
 			  since_usec, last_id, since_usec, since_usec);
+}
+
+/* If the clock was set back to just after @since_usec, what came before that is later still. */
+static u64 find_start(struct database *database, u64 since_usec, u64 until_usec, u64 last_id)
+{
+	u64 id = find_nearest(database, since_usec, until_usec, last_id);
+
+	while (id && !database->result) {
+		struct frame frame = find_frame(database, ">=", id);
+
+		if (frame.follows != FOLLOWS_CLOCK_STEP || frame.from_usec <= since_usec ||
+		    find_frame(database, "<", id).to_usec <= frame.from_usec)
+			break;
+		id = find_nearest(database, since_usec, until_usec, id - 1);
+	}
+	return id;
 }
 
 /* A time that the clock has skipped is one by the clock's new setting. */
@@ -212,6 +251,32 @@ static void walk_no_frames(struct database *database, struct window *window)
 		max(window->since_usec, window->until_usec);
 }
 
+/* The number of the first event after the note @id, or 0 if the events have begun anew since. */
+static u64 sequence_at(struct database *database, const struct question *question, u64 id)
+{
+	return sql_number(
+		database,
+		"SELECT 1 + json_extract(details, '$.sequence') FROM all_notes WHERE id = %lld"
+		" AND json_valid(details) AND json_extract(details, '$.store_id') = %Q",
+		id, question->store_id);
+}
+
+static void find_era(struct database *database, const struct question *question,
+		     struct window *window)
+{
+	const char *query =
+		"SELECT %s(id) FROM all_notes WHERE kind = '" NOTE_SET_BACK "' AND +id %s %lld";
+	u64 before = 0, after = 0;
+
+	if (window->first_id) {
+		before = sql_number(database, query, "max", "<", window->first_id);
+		after = sql_number(database, query, "min", ">", window->last_id);
+	}
+	window->era =
+		(struct era){ before, after ?: INT64_MAX, sequence_at(database, question, before),
+			      sequence_at(database, question, after) ?: U64_MAX };
+}
+
 static void add_unseen(struct database *database, struct window *window)
 {
 	_cleanup_(notes_release) struct vec notes = {};
@@ -222,13 +287,9 @@ static void add_unseen(struct database *database, struct window *window)
 		const struct stretch *stretch =
 			window->stretches
 				.items[window_stretch_of(window, note->usec, note->until_usec)];
-		unsigned int count = window->gaps.count;
 
-		add_gap(window, max(note->usec, stretch->from_usec),
-			min(note->until_usec, stretch->to_usec), "unseen", note->message);
-		if (window->gaps.count > count)
-			gl_set_string(((struct gap *)window->gaps.items[count])->subject,
-				      note->subject);
+		add_gap_of(window, note->subject, max(note->usec, stretch->from_usec),
+			   min(note->until_usec, stretch->to_usec), "unseen", note->message);
 	}
 }
 
@@ -251,6 +312,7 @@ int window_find(struct database *database, const struct question *question, stru
 		window->all.from_usec = min(window->all.from_usec, stretch->from_usec);
 		window->all.to_usec = max(window->all.to_usec, stretch->to_usec);
 	}
+	find_era(database, question, window);
 	add_unseen(database, window);
 	return 0;
 }
@@ -272,6 +334,14 @@ int window_stretch_of(const struct window *window, u64 from_usec, u64 to_usec)
 	return -1;
 }
 
+int window_stretch_of_event(const struct window *window, const struct event *event)
+{
+	if (event->sequence < window->era.first_sequence ||
+	    event->sequence >= window->era.end_sequence)
+		return -1;
+	return window_stretch_of(window, event->usec, event->usec);
+}
+
 u64 window_elapsed_usec(const struct window *window, unsigned int index, u64 usec)
 {
 	u64 elapsed_usec = 0;
@@ -288,11 +358,13 @@ u64 window_elapsed_usec(const struct window *window, unsigned int index, u64 use
 void window_read_notes(struct database *database, const struct window *window,
 		       const char *condition, struct vec *notes)
 {
-	sqlite3_stmt *stmt =
-		sql_select(database,
-			   "SELECT " NOTE_COLUMNS " FROM all_notes"
-			   " WHERE until_usec >= %lld AND usec <= %lld AND +%s ORDER BY +id",
-			   window->all.from_usec, window->all.to_usec, condition);
+	sqlite3_stmt *stmt = sql_select(
+		database,
+		"SELECT " NOTE_COLUMNS " FROM all_notes"
+		" WHERE until_usec >= %lld AND usec <= %lld AND +id BETWEEN %lld AND %lld"
+		" AND +%s ORDER BY +id",
+		window->all.from_usec, window->all.to_usec, window->era.first_id,
+		window->era.end_id, condition);
 
 	while (sql_next(database, stmt))
 		if (window_stretch_of(window, sqlite3_column_int64(stmt, 1),

@@ -34,15 +34,17 @@ struct kind_traits {
 };
 
 struct reader_traits {
-	bool lists_dead_ports; /* a port that a complete report lacks is missing */
-	bool reports_hive;     /* its report is incomplete until the hive is known */
-	bool reads_by_name;    /* it reads only what the administrator names */
-	bool holds_driver;     /* it keeps the driver open, so a release stops it */
-	bool knows_cabling;    /* it can report a link as connected that was never up */
-	bool lists_cpu_routes; /* its links to CPUs are topology entries, not ports */
-	u32 vendor;	       /* whose GPUs it reads */
-	u32 hidden_link_type;  /* of the ports that it does not list while a GPU is in no hive */
-	u32 finds_kind;	       /* it lists the devices of this kind, in place of the PCIe reader */
+	bool lists_dead_ports;	 /* a port that a complete report lacks is missing */
+	bool reports_hive;	 /* its report is incomplete until the hive is known */
+	bool reads_by_name;	 /* it reads only what the administrator names */
+	bool holds_driver;	 /* it keeps the driver open, so a release stops it */
+	bool knows_cabling;	 /* it can report a link as connected that was never up */
+	bool lists_cpu_routes;	 /* its links to CPUs are topology entries, not ports */
+	bool virtual_counts_lag; /* on a virtual function, even a recount leaves counters as they
+				    were */
+	u32 vendor;		 /* whose GPUs it reads */
+	u32 hidden_link_type;	 /* of the ports that it does not list while a GPU is in no hive */
+	u32 finds_kind; /* it lists the devices of this kind, in place of the PCIe reader */
 	s64 min_interval_ns;
 };
 
@@ -51,6 +53,7 @@ struct gap_traits {
 	u32 explains;	    /* a bit for each aspect whose absence it accounts for */
 	u32 spoils;	    /* aspects that count as not observed even if partly seen */
 	bool shared;	    /* the cause is the same for all devices */
+	bool counts_lag;    /* even a recount leaves some counters as they were */
 	const char *slowed; /* set if it hides nothing: names what is now read less often */
 };
 

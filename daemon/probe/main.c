@@ -146,7 +146,11 @@ static bool take_request(void)
 	if (rebound)
 		gl_roster_forget(&roster, rebound, true);
 	if (rebound || sampled)
-		gl_roster_sample_now(&roster, rebound ?: sampled, clock_ns(CLOCK_BOOTTIME));
+		gl_roster_sample_now(&roster,
+				     rebound		?:
+					     sampled[0] ? sampled :
+							  NULL,
+				     clock_ns(CLOCK_BOOTTIME));
 	if (resetting)
 		gl_roster_announce_reset(&roster, resetting, clock_ns(CLOCK_BOOTTIME));
 	pthread_mutex_unlock(&roster_lock);

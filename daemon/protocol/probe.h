@@ -16,5 +16,5 @@
 
 #define PROBE_RESCAN "rescan"
 #define PROBE_REBOUND "rebound "     /* the device's driver has come or gone */
-#define PROBE_SAMPLE "sample "	     /* read the device again at once */
+#define PROBE_SAMPLE "sample "	     /* read the device, or with none all, again at once */
 #define PROBE_RESETTING "resetting " /* its driver has announced a reset */

@@ -243,7 +243,8 @@ void module_client_sample(struct module_client *client, const char *device, bool
 		return;
 	message = new_request(client, GPULINK_CMD_SAMPLE, NLM_F_ACK,
 			      nla_total_size(GL_ID_SIZE) + nla_total_size(sizeof(u32)));
-	nla_put_string(message, GPULINK_A_REPORT_DEVICE, device);
+	if (device[0])
+		nla_put_string(message, GPULINK_A_REPORT_DEVICE, device);
 	if (resetting)
 		nla_put_u32(message, GPULINK_A_REPORT_FLAGS, GPULINK_REPORT_FLAGS_RESETTING);
 	/* After a refusal the next regular sample finds the same, only later. */

@@ -33,7 +33,10 @@ void source_free(struct source *source);
 /* Call once a second, and when the drivers have been released or resumed. */
 void source_poll(struct source *source);
 
-/* Makes every reader of a device sample it at once, and tells them of an announced reset. */
+/*
+ * Makes every reader of a device sample it at once, and tells them of an announced reset. With ""
+ * all devices are read, down to the counters that are seldom read.
+ */
 void source_sample(struct source *source, const char *id);
 
 /* Whether any process of ours may still have a vendor's driver open. */

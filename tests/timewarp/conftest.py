@@ -152,4 +152,5 @@ def warp(tmp_path):
     yield warp
     if warp.process:
         warp.stop(crash=True)
-    warp.node.close()
+    if warp.node:
+        warp.node.close()

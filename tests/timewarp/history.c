@@ -33,9 +33,9 @@ void warp_history_follow(void)
 	write_history();
 }
 
-void warp_history_mark(const char *job, bool ends, json_object *reply)
+void warp_history_mark(const char *job, bool ends, s64 asked_ns, json_object *reply)
 {
-	recorder_mark(recorder, job, ends);
+	recorder_mark(recorder, job, ends, asked_ns);
 	json_add_known_number(reply, "errno", -write_history());
 }
 
@@ -49,7 +49,7 @@ void warp_history_explain(const char *argument, sqlite3 *store, json_object *rep
 	query->question.since_usec = strtoull(argument, &rest, 10);
 	query->question.until_usec = strtoull(rest, &rest, 10);
 	gl_set_string(query->question.job, rest + (*rest == ' '));
-	query->question.now_usec = node->time.wall_usec;
+	question_set_present(&query->question, node);
 	recorder_peek(recorder);
 	write_history();
 

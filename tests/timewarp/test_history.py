@@ -7,7 +7,8 @@ import sqlite3
 
 import pytest
 
-from sim import platforms
+from sim import platforms, rails
+from sim.network import GAUDI
 
 MINUTE, HOUR, DAY = 60, 3600, 86400
 
@@ -335,3 +336,77 @@ def test_jobs_that_never_end_are_bounded(warp):
     with pytest.raises(FileNotFoundError):
         warp.explain(job="9")
     assert warp.ask("end", "9")["errno"] == errno.ENOENT
+
+
+def test_a_job_has_nothing_of_the_other_time_that_the_clock_read_so(warp, node):
+    def blink():
+        node.drop_cable(0, 1)
+        warp.run(3)
+        node.mend_cable(0, 1)
+        warp.run(3)
+
+    with warp.job("first"):
+        warp.idle(5 * MINUTE)
+    blink()
+    warp.idle(5 * MINUTE)
+    warp.step(-11 * MINUTE)
+    warp.idle(3 * MINUTE)
+    blink()
+    with warp.job("second"):
+        warp.idle(10 * MINUTE)
+    for job in "first", "second":
+        explanation = warp.explain(job=job)
+        assert (explanation["findings"], explanation["timeline"]) == ([], [])
+    assert len(warp.explain()["findings"]) == 2
+
+
+def test_a_counter_that_outlasts_a_reboot_is_not_counted_again(warp, node):
+    since = next_minute(warp)
+    for boot in range(1, 3):
+        with warp.rebooted():
+            replay(warp, 5_000_000 + 7 * boot)
+        warp.run(2)
+    assert replays(warp, since) == 14
+    assert warp.describe()["links"][node.link_id(0, 0)]["counters"]["replays"] == 5_000_014
+    warp.expect()
+
+
+def test_a_mark_reads_the_counters_that_are_seldom_read(warp):
+    node = warp.watch(platforms.pcie_with_nics("Ethernet"))
+    nic = node.nics[0]
+    warp.ask("slow", 20)
+    warp.run(60)
+    with warp.job("j"):
+        nic.count(local_ack_timeout_err=500, pause_received=60)
+    explanation = warp.explain(job="j")
+    assert part(explanation, nic.link_id)["growth"] == {"ack_timeouts": 500, "pause_received": 60}
+    assert explanation["job"]["exact"]
+
+
+@pytest.mark.parametrize("lagging", ["virtual function", "ports read in turns"])
+def test_a_job_is_not_called_exact_if_a_device_cannot_be_read_at_its_marks(warp, lagging):
+    if lagging == "virtual function":
+        device = warp.watch(platforms.mi300x_vf()).addresses[0]
+    else:
+        device = warp.watch(rails.of_model(GAUDI, 1, gigabits=100)).nics[0].address
+    warp.ask("slow", 20)
+    warp.run(30)
+    with warp.job("j"):
+        pass
+    job = warp.explain(job="j")["job"]
+    assert not job["exact"] and device in job["why_inexact"]
+
+
+@pytest.mark.plain
+def test_gaps_beyond_the_limits_are_joined_and_never_forgotten(warp):
+    node = warp.watch(platforms.a100_pcie())
+    warp.run(2)
+    first = next_minute(warp)
+    for _ in range(2100 // len(node.gpus)):
+        warp.ask("release", 6)
+        warp.idle(6)
+        warp.run(1.1)
+    early = warp.explain(first, first + MINUTE)["unwatched"]
+    assert {gap["subject"] for gap in early} == set(node.addresses)
+    gaps = warp.explain(first)["unwatched"]
+    assert len(gaps) < 600 and max(gap["to_usec"] for gap in gaps) > (warp.wall_clock - 3) * 1e6

@@ -27,6 +27,7 @@
 #include "ctl/verbs/check-verdict.h"
 #include "ctl/client/client.h"
 #include "output/describe.h"
+#include "history/freshness.h"
 #include "judge/judge.h"
 #include "listen/listener.h"
 #include "source/gap-log.h"
@@ -270,12 +271,24 @@ static void idle(s64 end_ns)
 	}
 }
 
+static void sample_each(void)
+{
+	const struct device *device;
+
+	vec_for_each(device, &node.devices)
+		gl_roster_sample_now(&roster, device->record.id, now_ns);
+}
+
 static void mark(const char *job, bool ends, json_object *reply)
 {
+	s64 asked_ns = now_ns;
+
 	gl_roster_sample_now(&roster, NULL, now_ns);
-	run_until(now_ns + 50 * NSEC_PER_MSEC);
+	do
+		run_until(now_ns + 50 * NSEC_PER_MSEC);
+	while (find_unsampled(&node, asked_ns) && now_ns < asked_ns + TIMEOUT_NS);
 	run_judge();
-	warp_history_mark(job, ends, reply);
+	warp_history_mark(job, ends, asked_ns, reply);
 }
 
 static void obey(const char *verb, const char *argument, json_object *reply)
@@ -300,7 +313,7 @@ static void obey(const char *verb, const char *argument, json_object *reply)
 	} else if (gl_streq(verb, "reads")) {
 		sysroot_take_reads(reply);
 	} else if (gl_streq(verb, "sample")) {
-		gl_roster_sample_now(&roster, NULL, now_ns);
+		sample_each();
 	} else if (gl_streq(verb, "describe")) {
 		json_add(reply, "node", client_describe(EVERYTHING));
 	} else if (gl_streq(verb, "metrics")) {

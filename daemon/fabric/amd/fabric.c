@@ -9,6 +9,7 @@ static const struct reader_traits reader = {
 	.reports_hive = true,
 	.knows_cabling = true,
 	.lists_cpu_routes = true,
+	.virtual_counts_lag = true,
 	.hidden_link_type = GPULINK_LINK_TYPE_XGMI,
 };
 

@@ -14,6 +14,7 @@ static const struct gap_traits gaps[] = {
 	{ "saturated_congestion", .spoils = OF(CONGESTION) },
 	{ "ethtool", .explains = OF(CONGESTION) },
 	{ "port_pace", .shared = true, .slowed = "Reading a NIC" },
+	{ "port_turns", .shared = true, .slowed = "Reading a NIC", .counts_lag = true },
 	{},
 };
 

@@ -78,6 +78,8 @@ void gl_sampler_begin(struct gl_sampler *sampler, u64 now_ns)
 	sampler->due_ns = U64_MAX;
 	follow_reset(sampler, now_ns);
 
+	sampler->recount = sampler->recount_due;
+	sampler->recount_due = false;
 	sampler->full_round = now_ns >= sampler->full_due_ns;
 	sampler->slow_round = sampler->full_round || now_ns >= sampler->slow_due_ns;
 	if (sampler->full_round)
@@ -183,6 +185,7 @@ unsigned int gl_roster_sample_now(struct gl_roster *roster, const char *device, 
 		if (device && !gl_streq(sampler->device, device))
 			continue;
 		sampler->full_due_ns = 0;
+		sampler->recount_due |= !device;
 		schedule_by(sampler, now_ns);
 		count++;
 	}

@@ -87,6 +87,7 @@ struct gl_sampler {
 	u64 reading_since_ns; /* 0 between reads */
 	bool slow_round;      /* costly values are due */
 	bool full_round;      /* topology is due too */
+	bool recount;	      /* so are counters that are read less often than that */
 	bool in_reset;	      /* the device must be left alone */
 
 	/* Under the lock */
@@ -97,7 +98,7 @@ struct gl_sampler {
 	u64 restarted_ns;
 	u64 reset_announced_ns, in_reset_since_ns;
 	u32 min_interval_ms; /* a reader that finds itself too costly raises it in @report */
-	bool found;
+	bool found, recount_due;
 
 	/* Private to the reader */
 	void *state;
@@ -113,7 +114,10 @@ void gl_sampler_read(struct gl_sampler *sampler);
 void gl_sampler_commit(struct gl_sampler *sampler, u64 now_ns);
 void gl_sampler_free(struct gl_sampler *sampler);
 
-/* Has everything read again at once, on one device or (NULL) on all. Returns how many samplers. */
+/*
+ * Has everything read again at once, on one device or (NULL) on all. Only the latter is a recount,
+ * since one device may be asked for at each message of a storm. Returns how many samplers.
+ */
 unsigned int gl_roster_sample_now(struct gl_roster *roster, const char *device, u64 now_ns);
 
 /* Notes a reset that the driver's reader may not report yet. The arguments are as above. */

@@ -165,6 +165,7 @@ struct nic_state {
 	struct pace state_pace, counter_pace;
 	u64 counters_due_ns;
 	unsigned int next_counted; /* the port with which the reading of counters goes on */
+	bool in_turns;		   /* the last round of counters has left out a port */
 };
 
 /* Parses what was just read. */

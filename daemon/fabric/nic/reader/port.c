@@ -188,7 +188,7 @@ static void read_port(struct gl_sampler *sampler, const struct port_class *class
 	/* Read the counters first, so that any drop they count also shows in the state. */
 	if (counters_due && !port_is_idle(port)) {
 		read_counters(&sampler->attr, class, port);
-		if (port->now_ns >= port->ethtool_due_ns)
+		if (sampler->recount || port->now_ns >= port->ethtool_due_ns)
 			read_ethtool_counters(port);
 	}
 	round->counters_ns += lap_ns(&since_ns);
@@ -210,7 +210,9 @@ void nic_read(struct gl_sampler *sampler, const struct port_class *class)
 {
 	struct nic_state *state = sampler->state;
 	u64 start_ns = sampler->reading_since_ns;
-	bool counters_due = sampler->slow_round && start_ns >= state->counters_due_ns;
+	bool counters_due =
+		sampler->recount || (sampler->slow_round && start_ns >= state->counters_due_ns);
+	unsigned int counted = 0;
 	struct round round = {};
 
 	pthread_mutex_lock(&roster_lock);
@@ -225,6 +227,7 @@ void nic_read(struct gl_sampler *sampler, const struct port_class *class)
 				round.counters_ns < COUNTER_BUDGET_NS;
 
 		state->next_counted += has_turn;
+		counted += has_turn;
 		if (!port)
 			continue;
 		class->locate(&sampler->attr, &state->nic, port);
@@ -233,6 +236,7 @@ void nic_read(struct gl_sampler *sampler, const struct port_class *class)
 
 	note_time(&state->state_pace, round.state_ns);
 	if (counters_due) {
+		state->in_turns = counted < state->nic.n_ports;
 		note_time(&state->counter_pace, round.counters_ns);
 		state->counters_due_ns =
 			start_ns + slowed_period(&state->counter_pace, MAX_COUNTER_PERIOD_NS);
@@ -325,7 +329,10 @@ void nic_report(struct gl_sampler *sampler, const struct port_class *class,
 			report_port(report, class, state->ports[i]);
 
 	sampler->min_interval_ms = period_ns / NSEC_PER_MSEC;
-	if (period_ns || slowed_period(&state->counter_pace, MAX_COUNTER_PERIOD_NS))
+	if (state->in_turns)
+		gl_gap_explain(&gap, "port_turns", GPULINK_GAP_CAUSE_BUSY,
+			       "the counters of its ports are read in turns");
+	else if (period_ns || slowed_period(&state->counter_pace, MAX_COUNTER_PERIOD_NS))
 		gl_gap_explain(&gap, "port_pace", GPULINK_GAP_CAUSE_BUSY, "its %s read less often",
 			       period_ns ? "state is" : "counters are");
 	gl_report_add_gap(report, &gap);

@@ -1,0 +1,40 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include "history/freshness.h"
+
+static bool counts_lag(const struct gl_report *report)
+{
+	for (unsigned int i = 0; i < report->n_gaps; i++)
+		if (gap_traits(&report->gaps[i])->counts_lag)
+			return true;
+	return report->info.flags & GPULINK_REPORT_FLAGS_VIRTUAL &&
+	       reader_traits(report->info.reader)->virtual_counts_lag;
+}
+
+static bool is_behind(const struct node *node, const struct device *device, s64 asked_ns,
+		      bool or_lags)
+{
+	if (device_is_outside_fabric(device) || device->excluded)
+		return false;
+	for (unsigned int reader = 0; reader <= GL_READER_MAX; reader++) {
+		const struct feed *feed = &device->feeds[reader];
+
+		if (feed_is_being_read(node, feed) && ((s64)feed->report.sampled_ns < asked_ns ||
+						       (or_lags && counts_lag(&feed->report))))
+			return true;
+	}
+	return false;
+}
+
+const struct device *find_unsampled(const struct node *node, s64 asked_ns)
+{
+	const struct device *device;
+
+	return vec_find(device, &node->devices, is_behind(node, device, asked_ns, false));
+}
+
+const struct device *find_lagging(const struct node *node, s64 asked_ns)
+{
+	const struct device *device;
+
+	return vec_find(device, &node->devices, is_behind(node, device, asked_ns, true));
+}

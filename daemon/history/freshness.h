@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Whether the counters are fresh enough for a job's mark. Each returns a device, or NULL. */
+#pragma once
+
+#include "model/node.h"
+
+/* One that is being read, but has not been since @asked_ns. */
+const struct device *find_unsampled(const struct node *node, s64 asked_ns);
+/* The same, or one with counters that even a sample leaves as they were. */
+const struct device *find_lagging(const struct node *node, s64 asked_ns);
