@@ -78,13 +78,20 @@ bool machine_read_line(const char *sysroot, const char *name, char line[GL_TEXT_
 	return line[0];
 }
 
-bool machine_read_module(const char *sysroot, const char *driver, const char *attribute,
-			 char line[GL_TEXT_SIZE])
+char *machine_module_file(const char *driver, const char *attribute)
 {
-	_cleanup_(freep) char *name = format_string("sys/module/%s/%s", driver, attribute);
+	char *name = format_string("sys/module/%s/%s", driver, attribute);
 
 	/* The driver vfio-pci is in the module vfio_pci. */
 	for (char *dash = name; (dash = strchr(dash, '-'));)
 		*dash = '_';
+	return name;
+}
+
+bool machine_read_module(const char *sysroot, const char *driver, const char *attribute,
+			 char line[GL_TEXT_SIZE])
+{
+	_cleanup_(freep) char *name = machine_module_file(driver, attribute);
+
 	return driver[0] && machine_read_line(sysroot, name, line);
 }

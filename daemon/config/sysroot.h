@@ -36,3 +36,5 @@ bool machine_read_line(const char *sysroot, const char *name, char line[GL_TEXT_
 /* The same for an attribute, such as "version", of the module that is named as @driver is. */
 bool machine_read_module(const char *sysroot, const char *driver, const char *attribute,
 			 char line[GL_TEXT_SIZE]);
+/* The name of that file below the root. The caller frees it. */
+char *machine_module_file(const char *driver, const char *attribute);

@@ -152,7 +152,7 @@ static void survey(json_object *manifest)
 		add_once(devices, sampler->device);
 
 		gl_pci_driver(&sampler->attr, sampler->device, driver);
-		version = format_string("sys/module/%s/version", driver);
+		version = machine_module_file(driver, "version");
 		record(version);
 		for (size_t i = 0; i < ARRAY_SIZE(omissions); i++)
 			if (omissions[i].driver ? gl_streq(omissions[i].driver, driver) :

@@ -146,12 +146,15 @@ static const char *rounding_text(const struct page *page)
 
 static void add_header(struct page *page)
 {
+	const char *why = json_get_string(member(page->answer, "job"), "why_inexact");
 	struct screen_entry *entry =
 		screen_add_entry(screen_add_list(&page->screen, NULL, 0, UINT_MAX), 0, 1);
 
 	screen_add_text(entry, 0, 2, BOLD, title_text(page));
 	screen_add_text(entry, 0, 3, PLAIN,
 			text_join(verdict_text(page), " ", rounding_text(page)));
+	if (why[0])
+		screen_add_text(entry, 0, 2, PLAIN, text("The figures are not exact: %s.", why));
 }
 
 /* These are the times of its events. The fault itself may be older, and was not always timed. */

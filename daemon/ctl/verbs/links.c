@@ -30,17 +30,6 @@ static const struct verb_option options[] = {
 	{},
 };
 
-static json_object *load_history(u64 since_usec)
-{
-	_cleanup_(sd_bus_message_unrefp) sd_bus_message *reply = NULL;
-	const char *json;
-
-	if (client_call("Explain", &reply, "tts", (uint64_t)since_usec, (uint64_t)0, "") < 0 ||
-	    sd_bus_message_read(reply, "s", &json) < 0)
-		return NULL;
-	return json_tokener_parse(json);
-}
-
 /* Gives each part its "growth". A slot has several entries if its board was replaced. */
 static void add_growth(const struct view *view, json_object *history)
 {
@@ -233,7 +222,7 @@ static int run(char **names)
 		return client_fail();
 	if (since_text || wanted.grew) {
 		/* To the daemon, 0 means an hour ago. */
-		history = load_history(since_text ? max(since_usec, 1ULL) : 0);
+		history = client_explain(since_text ? max(since_usec, 1ULL) : 0, 0, "");
 		if (!history)
 			return client_fail();
 		add_growth(&view, history);
