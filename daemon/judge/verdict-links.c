@@ -9,7 +9,6 @@
  */
 #include <gpulink/names.h>
 
-#include "base/clock.h"
 #include "judge/dispute.h"
 #include "judge/excuse.h"
 #include "judge/judge.h"
@@ -18,8 +17,7 @@
 #define MAX_UNJUDGED_NS (5 * NSEC_PER_SEC)
 
 struct outage {
-	s64 up_ns;     /* the last round, if it found the link up */
-	s64 raised_ns; /* when this run of the daemon raised link-down */
+	s64 up_ns; /* the last round, if it found the link up */
 };
 
 static DEFINE_STATE(outage, link)
@@ -273,7 +271,7 @@ static void raise_down(struct node *node, const struct cable *cable)
 	const struct link *link = cable->near;
 	struct reason reason = REASON_LINK_DROPPED;
 	const char *what = "is down";
-	struct outage *times = outage(link);
+	const struct outage *times = outage(link);
 	bool timed = times->up_ns && node->time.now_ns - times->up_ns <= MAX_UNJUDGED_NS;
 
 	if (cable->unconfirmed) {
@@ -298,7 +296,6 @@ static void raise_down(struct node *node, const struct cable *cable)
 	if (problem_has_reason(node, REASON_LINK_UNLIKE, link->id))
 		problem_close(node, FAULT_LINK_DEGRADED, link->id, CLOSED_BECAUSE("withdrawn"),
 			      "Link %s is worse than unlike its siblings", link->id);
-	times->raised_ns = node->time.now_ns;
 	problem_open(node, reason, link->id,
 		     DETAILS(peer_detail(link), FLAG_DETAIL("confirmed", !cable->unconfirmed),
 			     timed_detail(timed), known_detail("cause", link->seen.down_reason)),
@@ -320,19 +317,6 @@ static void raise_past_drop(struct node *node, const struct cable *cable)
 			     "while gpulinkd was not listening");
 }
 
-/* The two events time the outage only if this run raised both, and nobody set the clock between. */
-static void raise_up(struct node *node, const struct link *link, const struct event *down)
-{
-	s64 raised_ns = outage(link)->raised_ns;
-	s64 step_usec = (s64)(node_wall_usec(node, raised_ns) - down->usec);
-
-	problem_close(node, FAULT_LINK_DOWN, link->id,
-		      DETAILS(peer_detail(link),
-			      timed_detail(raised_ns && llabs(step_usec) < (s64)USEC_PER_SEC)),
-		      "Link %s to %s is up", link->id, far_end_name(link));
-	outage(link)->raised_ns = 0;
-}
-
 static void raise_events(struct node *node, struct link *link)
 {
 	struct cable cable = read_cable(node, link);
@@ -340,7 +324,6 @@ static void raise_events(struct node *node, struct link *link)
 	bool covered = device_fault_hides_link_faults(node, link->device) ||
 		       device_fault_hides_link_faults(node, cable.peer);
 	bool open = problem_find(node, FAULT_LINK_DOWN, link->id);
-	const struct event *down;
 
 	judge_flapping(node, link,
 		       !covered && link->health != LINK_UNUSED && drop_ns > cable.restarted_ns);
@@ -354,9 +337,9 @@ static void raise_events(struct node *node, struct link *link)
 		raise_down(node, &cable);
 	if (link->health == LINK_OK && !covered && drop_ns > cable.restarted_ns)
 		raise_past_drop(node, &cable);
-	down = problem_find(node, FAULT_LINK_DOWN, link->id);
-	if (link->health == LINK_OK && down)
-		raise_up(node, link, down);
+	if (link->health == LINK_OK && problem_find(node, FAULT_LINK_DOWN, link->id))
+		problem_close(node, FAULT_LINK_DOWN, link->id, DETAILS(peer_detail(link)),
+			      "Link %s to %s is up", link->id, far_end_name(link));
 	outage(link)->up_ns = link->health == LINK_OK ? node->time.now_ns : 0;
 	judge_dispute(node, link);
 

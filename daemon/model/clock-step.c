@@ -39,6 +39,7 @@ void node_follow_clock_step(struct node *node, s64 boottime_ns, s64 realtime_ns)
 	vec_for_each(silence, &node->silences)
 		if (silence->until_ns || step.usec < 0)
 			silence->until_usec = max((s64)silence->until_usec + step.usec, 0LL);
+	node->first_timed = 0;
 	node->rewrite = true;
 	node->save_soon = true;
 }

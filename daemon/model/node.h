@@ -90,6 +90,8 @@ struct node {
 	struct node_expectation expected;
 	char fingerprint[FINGERPRINT_SIZE];
 	u64 incident; /* of the last fault in this round of the judge */
+	/* The first event since the daemon started or the clock was set; 0 if there is none */
+	u64 first_timed;
 	enum health health;
 	char why_unknown[SUBJECT_SIZE + SENTENCE_SIZE + 2]; /* the first reason, if there is any */
 	char source_errors[GL_READER_MAX + 1][SENTENCE_SIZE]; /* why a reader cannot be run */

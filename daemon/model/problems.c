@@ -8,6 +8,7 @@ struct event *node_add_event(struct node *node, enum event_kind kind, const char
 
 	event->sequence = ++node->record.last_sequence;
 	event->usec = node->time.wall_usec;
+	node->first_timed = node->first_timed ?: event->sequence;
 	vec_append(&node->new_events, event);
 	return event;
 }
@@ -59,6 +60,8 @@ void problem_close(struct node *node, enum event_kind fault, const char *subject
 	event_add_details(event, details);
 	event_add_details(event, DETAILS(NUMBER_DETAIL("closes", problem->sequence),
 					 NUMBER_DETAIL("incident", problem->incident)));
+	if (problem->sequence < node->first_timed)
+		event_add_details(event, DETAILS(FLAG_DETAIL("timed", false)));
 	retire_announcements(node, problem);
 	vec_remove(&node->problems, problem);
 	event_unref(problem);

@@ -27,7 +27,7 @@ def test_a_watched_outage_is_timed_and_one_between_samples_is_not(warp, nic):
     nic.mend()
     assert timed(warp, nic) == [True, True]
     nic.blink()
-    assert timed(warp, nic) == [False, False]
+    assert timed(warp, nic) == [False, True]
 
 
 def test_a_drop_while_the_daemon_is_stopped(warp, nic):
@@ -61,3 +61,15 @@ def test_a_step_of_the_clock(warp, nic, seconds):
     step(warp, seconds)
     nic.mend()
     assert timed(warp, nic) == [True, False]
+
+
+def test_a_step_of_the_clock_during_any_other_problem(warp):
+    node = warp.watch(platforms.mi300x())
+    for seconds, expected in (0, True), (3600, False):
+        node.set_pcie_link(0, width=8)
+        warp.run(10)
+        step(warp, seconds)
+        node.set_pcie_link(0, width=16)
+        warp.run(10)
+        assert warp.events[-1].kind == "link-restored"
+        assert warp.events[-1].details.get("timed", True) == expected
