@@ -129,6 +129,8 @@ def test_the_all_clear_covers_only_what_was_watched(show):
     stepped = show(unwatched=[gap(0, 60)], timeline=[{"kind": "clock-step"}])
     assert "09:00:00 (the clock was set)" in stepped and "stood out in the rest" in stepped
 
+    assert "not exact: a is slow." in show(job={"id": "7", "why_inexact": "a is slow"})
+
     day = {"counted_since_usec": START - 480 * MINUTE, "counted_until_usec": START + 960 * MINUTE}
     assert "counted from 2027-01-15 00:00:00 to 2027-01-16 00:00:00" in flowing(show(**day))
 
