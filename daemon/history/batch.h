@@ -3,7 +3,7 @@
 #pragma once
 
 #include "history/frame.h"
-#include "history/note.h"
+#include "timeline/note.h"
 
 /* Notes that are spans of time. They are written again as they grow, and are not in the timeline.
  */

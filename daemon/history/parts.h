@@ -35,6 +35,3 @@ void parts_read(struct parts *parts, struct frame_writer *frame, bool peek);
 void parts_collect_records(struct parts *parts, bool all, struct history_batch *batch);
 /* The parts that are being read will be read in @open_frame too, unless that is 0. */
 void parts_collect_totals(struct parts *parts, u64 open_frame, struct history_batch *batch);
-
-/* The link is up, but its report lacks a counter that it has had in this boot. */
-bool link_lacks_counter(const struct link *link, unsigned int counter);

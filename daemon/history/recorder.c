@@ -4,7 +4,7 @@
 #include "history/parts.h"
 #include "history/recorder.h"
 #include "history/spans.h"
-#include "history/timeline.h"
+#include "timeline/timeline.h"
 #include "model/clock-step.h"
 
 /* The judge runs every second. After this long without it, the process or the host was frozen. */

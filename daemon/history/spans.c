@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "base/json-util.h"
 #include "cost/cost.h"
-#include "history/parts.h"
+#include "history/part.h"
 #include "history/spans.h"
 #include "model/coverage.h"
 

@@ -2,7 +2,7 @@
 #include <gpulink/names.h>
 
 #include "base/json-util.h"
-#include "history/note.h"
+#include "timeline/note.h"
 
 static void add_detail(json_object *object, const struct detail *detail)
 {

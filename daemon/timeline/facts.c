@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Compares the devices, their drivers and the fabrics' facts with what was last known of them. */
-#include "history/timeline-private.h"
+#include "timeline/private.h"
 #include "model/fabric.h"
 
 /* A change of mode may hide the mode for this long, and still has a time. */

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Words a change of a device's driver, and follows the drivers' modules and versions. */
 #include "config/sysroot.h"
-#include "history/timeline-private.h"
+#include "timeline/private.h"
 
 #define MAX_DRIVERS 32
 

@@ -13,7 +13,7 @@
  */
 #pragma once
 
-#include "history/timeline.h"
+#include "timeline/timeline.h"
 #include "model/fact.h"
 
 struct timeline {

@@ -4,7 +4,7 @@
  * are counted, and noted at ever longer intervals.
  */
 #include "base/clock.h"
-#include "history/timeline-private.h"
+#include "timeline/private.h"
 
 /* Enough for all the links of a large node to fail at once. */
 #define MAX_SERIES 512

@@ -4,7 +4,7 @@
  * all devices of that model have made it, or no more follow. It is held among the facts, since
  * those already have the new value, and a kill would otherwise lose it.
  */
-#include "history/timeline-private.h"
+#include "timeline/private.h"
 
 /* A driver takes some seconds over each GPU. */
 #define GATHER_NS (10 * NSEC_PER_SEC)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* A reset shows in the kernel log, in the readers' reports, or in both. It gets one note. */
 #include "base/clock.h"
-#include "history/timeline-private.h"
+#include "timeline/private.h"
 #include "judge/excuse.h"
 
 /* A reset whose end is not seen is taken to be over after this long. */

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Notes boots, upgrades and releases, and runs the other parts of the timeline. */
 #include "config/sysroot.h"
-#include "history/timeline-private.h"
+#include "timeline/private.h"
 
 static u64 boot_usec(const struct node *node)
 {

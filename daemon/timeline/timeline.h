@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/json-util.h"
-#include "history/note.h"
+#include "timeline/note.h"
 #include "model/node.h"
 
 /*
