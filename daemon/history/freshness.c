@@ -1,5 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <gpulink/names.h>
+
 #include "history/freshness.h"
+
+static bool any_is_read(const u64 *counters)
+{
+	for (unsigned int counter = 1; counter < GL_COUNTERS; counter++)
+		if (counters[counter] != GL_ABSENT && gl_counter_class(counter) != GL_CLASS_DROPS)
+			return true;
+	return false;
+}
+
+/* A report without any, such as one derived from others, is not worth waiting for. */
+static bool has_counters(const struct gl_report *report)
+{
+	const struct gl_link *link;
+
+	gl_for_each_link(link, report)
+		if (any_is_read(link->counters))
+			return true;
+	return any_is_read(report->counters);
+}
 
 static bool counts_lag(const struct gl_report *report)
 {
@@ -18,8 +39,9 @@ static bool is_behind(const struct node *node, const struct device *device, s64 
 	for (unsigned int reader = 0; reader <= GL_READER_MAX; reader++) {
 		const struct feed *feed = &device->feeds[reader];
 
-		if (feed_is_being_read(node, feed) && ((s64)feed->report.sampled_ns < asked_ns ||
-						       (or_lags && counts_lag(&feed->report))))
+		if (feed_is_being_read(node, feed) && has_counters(&feed->report) &&
+		    ((s64)feed->report.sampled_ns < asked_ns ||
+		     (or_lags && counts_lag(&feed->report))))
 			return true;
 	}
 	return false;
