@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 """The installed service: how it starts, what it tells the outside, and who may do what."""
 
+import json
+
 import pytest
 
 from sim import platforms
@@ -86,6 +88,22 @@ def test_events_are_structured_entries_in_the_journal(guest, product, node):
     assert recovery["GPULINK_CLOSES"] == str(event.sequence)
 
 
+def test_a_job_is_exact_through_the_module_and_outlasts_a_restart(guest, product, node):
+    assert product.property("Source") == "kernel"
+    node.add_ras_errors(2, correctable=1)
+    product.call("BeginJob", "s", "7")
+    node.add_ras_errors(2, correctable=60)
+    product.call("EndJob", "s", "7")
+    node.add_ras_errors(2, correctable=1)
+    product.stop()
+    product.start()
+    explanation = json.loads(product.call("Explain", "tts", 0, 0, "7")[0])
+    assert explanation["job"]["exact"] and not explanation["unwatched"]
+    assert [(each["subject"], each["growth"]) for each in explanation["suspects"]] == [
+        (node.addresses[2], {"xgmi_correctable": 60})
+    ]
+
+
 def test_the_watchdog_is_fed(guest, product, node):
     started = product.unit("InvocationID"), product.unit("WatchdogTimestampMonotonic")
     assert product.unit("WatchdogUSec") == "30s"
@@ -111,12 +129,15 @@ def test_anyone_may_read_and_only_root_may_change(guest, product, node):
         assert product.call(method, user=user)[0]
     assert product.call("ListProblems", user=user) == [[]]
     assert product.call("ListEvents", "tu", 0, 10, user=user) == [[]]
+    assert product.call("Explain", "tts", 0, 0, "", user=user)[0]
+    assert product.call("ListUnwatched", "tt", 0, 0, user=user)[0]
     assert product.property("Health", user=user) == "ok"
     objects = "org.freedesktop.DBus.ObjectManager", "GetManagedObjects"
     output = guest.run(["busctl", "call", NAME, OBJECT, *objects], user=user).stdout
     assert all(f"org.gpulink1.{kind}" in output for kind in ("Device", "Link", "Path"))
 
     changes = [("Release", "t", 1000), ("Resume",), ("Reload",), ("Silence", "sts", "", 1, "x")]
+    changes += [("BeginJob", "s", "1"), ("EndJob", "s", "1")]
     for change in [*changes, ("Acknowledge", "s", ""), ("AcceptBaseline", "s", "")]:
         with pytest.raises(GuestError, match=r"(?i)access denied"):
             product.call(*change, user=user)
