@@ -10,23 +10,26 @@ from sim.amd.node import AmdNode
 from sim.network import PORT_COUNTERS
 from sim.nvidia.node import MixedNode, NvidiaNode
 
-BYTES_PER_MINUTE = 10**12
+# A virtual function's error counts are read only every 15 minutes.
+JOB_SECONDS = 1840
+BYTES_PER_JOB = 10**13
 NOISY_COUNTERS = 3  # of each sort of part, in one run
 
 
 class Scale(NamedTuple):
-    most: float  # a healthy part's highest mean in a minute
+    most: float  # a healthy part's highest mean in a job
     few: float  # what a culprit has among quiet siblings
 
 
+# Twenty times the most is still below each threshold.
 ERRORS, RECOVERIES = Scale(15, 36), Scale(0.04, 6)
-RESENT, PAUSES = Scale(1500, 180), Scale(15000, 900)
+RESENT, PAUSES = Scale(600, 180), Scale(6000, 900)
 SCALES = {
     **dict.fromkeys(("aer_correctable", "peer_aer_correctable", "xgmi_correctable"), ERRORS),
     **dict.fromkeys(("pcie_replays", "pcie_naks_sent", "replays", "crc_errors"), ERRORS),
     **dict.fromkeys(("receive_errors", "symbol_errors", "transmit_discards", "fec_bin9"), ERRORS),
     "recoveries": RECOVERIES,
-    "ack_timeouts": Scale(80, 36),
+    "ack_timeouts": Scale(40, 36),
     "retransmissions": RESENT,
     "sequence_errors": RESENT,
     "pfc_received3": PAUSES,
@@ -117,7 +120,7 @@ def sources(node, described):
 
 
 class Noise:
-    """Each counter gets a level from sparse to dense, is bursty or not, and follows the load or not.
+    """Each counter is sparse or dense, is bursty or not, and follows the load or not.
 
     Healthy parts differ by up to a factor of three, and so nearly do the loads of the job's GPUs.
     """
@@ -177,11 +180,11 @@ class Noise:
         level, _, load_share = self.habits[source.sort, source.counter]
         return level * (1 + load_share * (self.load(source.gpus) - 1))
 
-    def carry(self, minutes, slow=()):
+    def carry(self, jobs, slow=()):
         """The links with an id in `slow` carry a tenth of their share."""
 
         def share(link_id, gpus):
-            amount = minutes * BYTES_PER_MINUTE * self.load(gpus) * self.chance.uniform(0.9, 1)
+            amount = jobs * BYTES_PER_JOB * self.load(gpus) * self.chance.uniform(0.9, 1)
             return int(amount / (10 if link_id in slow else 1))
 
         for gpu, load in self.loads.items():
@@ -197,24 +200,26 @@ class Noise:
             words = share(nic.link_id, [gpu]) // 4
             nic.counts.update(port_xmit_data=words, port_rcv_data=words)
 
-    def count(self, minutes):
+    def count(self, jobs):
         for source, factor in zip(self.sources, self.factors, strict=True):
             size = self.habits[source.sort, source.counter][1]
-            source.add(self.bursts(self.typical(source) * factor * minutes, size))
+            source.add(self.bursts(self.typical(source) * factor * jobs, size))
 
     def pick_culprit(self):
-        """A part of the job that has a sibling. Each sort of part is as likely."""
+        """A part of the job. Each counter of each sort of part is as likely."""
         by_sort = collections.defaultdict(list)
         for source in self.sources:
             if self.load(source.gpus):
                 by_sort[source.sort, source.counter].append(source)
-        return self.chance.choice(self.chance.choice([s for s in by_sort.values() if len(s) > 1]))
+        return self.chance.choice(self.chance.choice(list(by_sort.values())))
 
     def culprit_count(self, source):
-        """In a minute: 10 to 20 times its siblings, and a few dozen errors or their like."""
-        few = SCALES[source.counter].few
+        """In a job: 10 to 20 times its siblings or else its past, and a few dozen or their like."""
+        usual, few = self.typical(source), SCALES[source.counter].few
+        if len(self.node.gpus) == 1:
+            usual *= self.factors[self.sources.index(source)]
         few *= 1 if source.counter == "recoveries" else self.chance.uniform(1, 1.5)
-        return round(self.chance.uniform(10, 20) * self.typical(source) + few)
+        return round(self.chance.uniform(10, 20) * usual + few)
 
     def reset_counters(self, spared):
         """Those of one GPU, its links and its NIC start again from zero."""

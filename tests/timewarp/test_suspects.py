@@ -8,7 +8,7 @@ import pytest
 
 from sim import platforms, rails
 
-from .noise import Noise, fabric_ports
+from .noise import JOB_SECONDS, Noise, fabric_ports
 from .test_healthy_month import Life
 
 PLATFORMS = platforms.ALL | {
@@ -40,7 +40,7 @@ def named(answer):
 
 
 def noisy_job(warp, noise, culprit=None):
-    """A minute, in the middle of which some counters may be reset."""
+    """In the middle of it some counters may be reset."""
     extra = noise.culprit_count(culprit) if culprit else 0
 
     def first_half():
@@ -57,7 +57,7 @@ def noisy_job(warp, noise, culprit=None):
             culprit.add(extra % 2)
         first_half()
 
-    return explain_job(warp, first_half, second_half)
+    return explain_job(warp, first_half, second_half, seconds=JOB_SECONDS / 2)
 
 
 def try_seed(warp, platform, seed):
@@ -68,13 +68,12 @@ def try_seed(warp, platform, seed):
     warp.watch_afresh(node)
     spend(warp, 15)
     noise.choose(warp.describe())
-    if not noise.sources:
-        pytest.skip("the platform counts no errors")
-    if seed % 3 == 0:
+    # A lone GPU has nothing but its past to stand out from.
+    if seed % 3 == 0 or len(node.gpus) == 1:
         noise.carry(5.5)
         noise.count(5.5)
         noise.show()
-        spend(warp, 330)
+        spend(warp, 5.5 * JOB_SECONDS)
 
     healthy = noisy_job(warp, noise)
     culprit = noise.pick_culprit()
@@ -118,7 +117,7 @@ def test_timeouts_on_a_port_and_replays_on_a_link_are_both_named(warp, seconds, 
 
     def work():
         with node.batch():
-            noise.carry(seconds / 60)
+            noise.carry(seconds / JOB_SECONDS)
             noise.show()
             node.nics[3].count(local_ack_timeout_err=20000)
             node.add_link_counts(5, 7, replays=800, recoveries=8)
