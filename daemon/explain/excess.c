@@ -12,6 +12,7 @@
 #define PAST_CAUTION 1.5
 #define LEAST_PAST_SECONDS 300
 #define MAX_STRETCH 1.25
+#define COUSIN_CAUTION 1.5
 /* In a longer window, what is much grows with the time. */
 #define MUCH_SECONDS (24 * 3600.0)
 /* Any excess from here on is as bad as the next, so that gravity decides. */
@@ -243,12 +244,39 @@ static bool try_siblings(const struct trial *trial, struct entry *entry,
 	return excess;
 }
 
+/* A few siblings may all have been lucky. One that counted more with less load shows that. */
+static bool is_rivalled(const struct trial *trial, const struct entry *entry,
+			const struct witnesses *as_busy)
+{
+	struct witnesses all;
+
+	if (as_busy->count > MIN_WITNESSES)
+		return false;
+	gather(trial, entry, LOADS_ANY, &all);
+	return all.count > as_busy->count && !excess_over(trial, entry, &all, in_same_time);
+}
+
+/* Links of another place may be cleaner by design, and one that counts nothing may not count. */
+static void try_cousins(const struct trial *trial, struct entry *entry)
+{
+	struct witnesses witnesses;
+	double excess;
+
+	if (!entry->member->unmatched || entry->due >= 0 || entry->member->clues[0].basis)
+		return;
+	gather_as_busy(trial, entry, &witnesses);
+	excess = excess_over(trial, entry, &witnesses, in_same_place) / COUSIN_CAUTION;
+	if (excess >= 1 && (witnesses.count >= MIN_WITNESSES || typical(entry, &witnesses)))
+		name(trial, entry, BASIS_SIBLINGS, excess, &witnesses);
+}
+
 static void try_entry(const struct trial *trial, struct entry *entry)
 {
 	struct witnesses witnesses;
 
 	gather_as_busy(trial, entry, &witnesses);
-	if (try_siblings(trial, entry, &witnesses))
+	entry->member->unmatched |= !witnesses.count;
+	if (!is_rivalled(trial, entry, &witnesses) && try_siblings(trial, entry, &witnesses))
 		return;
 	if (!witnesses.count && witnesses.far &&
 	    try_siblings(trial, entry, &(struct witnesses){ { witnesses.far }, .count = 1 }))
@@ -353,12 +381,14 @@ void find_excess(const struct group *group)
 		trial.tolerance = &trial.sign.nature->tolerance;
 		enter_members(&trial, group);
 		if (trial.sign.nature->never_normal) {
-			try_faults(&trial);
+			if (!group->cousins)
+				try_faults(&trial);
 			continue;
 		}
 		for (unsigned int i = 0; i < trial.count; i++)
 			if (entries[i].count >= trial.tolerance->least)
-				try_entry(&trial, &entries[i]);
-		try_common_rise(&trial);
+				(group->cousins ? try_cousins : try_entry)(&trial, &entries[i]);
+		if (!group->cousins)
+			try_common_rise(&trial);
 	}
 }

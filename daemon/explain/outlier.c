@@ -73,12 +73,13 @@ static double spread_bar(const double *sorted, unsigned int count,
 static double bar_above(const double *sorted, unsigned int count, double lengths,
 			const struct tolerance *tolerance)
 {
-	double bar = fmax(tolerance->least, tolerance->ratio * sorted[count / 2]);
+	double bar = tolerance->ratio * sorted[count / 2];
 
 	bar = fmax(bar, tail_bar(sorted, count, lengths, tolerance));
 	bar = fmax(bar, spread_bar(sorted, count, tolerance));
 	/* One or two siblings may all be lucky. */
-	return bar * (1 + FEW_SIBLINGS_MARGIN / count);
+	return fmax(bar * (1 + FEW_SIBLINGS_MARGIN / count),
+		    tolerance->least * (1 + 2 * FEW_SIBLINGS_MARGIN / count));
 }
 
 /* The more parts stand out at once, the likelier they are just another sort. 0: too many. */

@@ -164,8 +164,23 @@ bool census_next_group(const struct census *census, struct group *group)
 
 	while (count < left && !compare_sorts(&first[0]->part->record, &first[count]->part->record))
 		count++;
-	*group = (struct group){ first, count };
+	*group = (struct group){ .members = first, .count = count };
 	return count;
+}
+
+bool census_uplinks(const struct census *census, struct group *ret)
+{
+	bool needed = false;
+
+	*ret = (struct group){ .cousins = true };
+	for (struct member **at = census->grouped; at < census->grouped + census->count; at++) {
+		if (!gl_link_traits((*at)->part->record.type)->uplink)
+			continue;
+		ret->members = ret->members ?: at;
+		ret->count = at + 1 - ret->members;
+		needed |= (*at)->unmatched;
+	}
+	return needed;
 }
 
 void member_add_clue(struct member *member, const struct clue *clue)

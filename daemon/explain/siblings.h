@@ -18,6 +18,7 @@ struct member {
 	struct exposure window, past;
 	struct member *far;    /* the other end of its cable, if that is a member */
 	struct member *device; /* itself for a device; NULL if that is no member */
+	bool unmatched;	       /* it counted something that no sibling could be compared with */
 	struct clue clues[2];  /* the strongest first */
 };
 
@@ -25,6 +26,7 @@ struct member {
 struct group {
 	struct member **members;
 	unsigned int count;
+	bool cousins; /* just of one type and in no order, for the unmatched ones */
 };
 
 struct census {
@@ -37,6 +39,8 @@ void census_take(struct census *census, const struct vec *parts);
 void census_release(struct census *census);
 /* Start with a zeroed @group. */
 bool census_next_group(const struct census *census, struct group *group);
+/* All uplinks as cousins. Returns false if none is unmatched. */
+bool census_uplinks(const struct census *census, struct group *ret);
 
 static inline double total_load(const struct exposure *exposure)
 {

@@ -69,6 +69,8 @@ void find_suspects(const struct vec *parts, struct vec *suspects)
 		find_excess(&group);
 		find_low_traffic(&census, &group);
 	}
+	if (census_uplinks(&census, &group))
+		find_excess(&group);
 
 	for (unsigned int i = 0; i < census.count; i++)
 		if (stands_out(&census.members[i]))

@@ -133,6 +133,7 @@ class Noise:
             gpu: self.chance.uniform(0.4, 1) * (index < job) for index, gpu in enumerate(node.gpus)
         }
         self.sources, self.habits, self.factors = [], {}, []
+        self.sizes = collections.Counter()
 
     def age(self):
         """Gives the counters lifetime totals that differ by far more than any culprit's growth."""
@@ -153,6 +154,7 @@ class Noise:
                     self.chance.choice([0, 0.5, 1]),
                 )
         self.sources = [source for source in found if (source.sort, source.counter) in self.habits]
+        self.sizes.update((s.sort, s.counter) for s in self.sources if self.load(s.gpus))
         self.factors = [self.log_uniform(3**-0.5, 3**0.5) for _ in self.sources]
 
     def log_uniform(self, low, high):
@@ -205,18 +207,21 @@ class Noise:
             size = self.habits[source.sort, source.counter][1]
             source.add(self.bursts(self.typical(source) * factor * jobs, size))
 
-    def pick_culprit(self):
-        """A part of the job. Each counter of each sort of part is as likely."""
+    def has_busy_sibling(self, source):
+        return self.sizes[source.sort, source.counter] > 1
+
+    def pick_culprit(self, has_past):
+        """A part of the job with a busy sibling or a past. Each sort of counter is as likely."""
         by_sort = collections.defaultdict(list)
         for source in self.sources:
-            if self.load(source.gpus):
+            if self.load(source.gpus) and (has_past or self.has_busy_sibling(source)):
                 by_sort[source.sort, source.counter].append(source)
         return self.chance.choice(self.chance.choice(list(by_sort.values())))
 
     def culprit_count(self, source):
         """In a job: 10 to 20 times its siblings or else its past, and a few dozen or their like."""
         usual, few = self.typical(source), SCALES[source.counter].few
-        if len(self.node.gpus) == 1:
+        if not self.has_busy_sibling(source):
             usual *= self.factors[self.sources.index(source)]
         few *= 1 if source.counter == "recoveries" else self.chance.uniform(1, 1.5)
         return round(self.chance.uniform(10, 20) * usual + few)

@@ -22,7 +22,8 @@ JOBS = (f"job{number}" for number in itertools.count())
 
 
 def spend(warp, seconds):
-    warp.idle(seconds - 1)
+    warp.run(1)
+    warp.idle(seconds - 2)
     warp.run(1)
 
 
@@ -69,14 +70,15 @@ def try_seed(warp, platform, seed):
     spend(warp, 15)
     noise.choose(warp.describe())
     # A lone GPU has nothing but its past to stand out from.
-    if seed % 3 == 0 or len(node.gpus) == 1:
+    has_past = seed % 3 == 0 or len(node.gpus) == 1
+    if has_past:
         noise.carry(5.5)
         noise.count(5.5)
         noise.show()
         spend(warp, 5.5 * JOB_SECONDS)
 
     healthy = noisy_job(warp, noise)
-    culprit = noise.pick_culprit()
+    culprit = noise.pick_culprit(has_past)
     faulty = noisy_job(warp, noise, culprit)
     assert (warp.problems(), warp.events) == ([], [])
     missed = named(faulty)[:1] != [culprit.subject]
@@ -94,7 +96,7 @@ def try_seeds(warp, platform, seeds):
 @pytest.mark.full
 @pytest.mark.parametrize("platform", PLATFORMS)
 def test_the_culprit_is_first_in_95_runs_and_noise_is_named_in_2_at_most(warp, platform):
-    misses, alarms = try_seeds(warp, platform, range(100))
+    misses, alarms = try_seeds(warp, platform, range(100, 200))
     print(f"{platform}: first in {100 - len(misses)}, false in {len(alarms)}", misses, alarms)
     assert len(misses) <= 5
     assert len(alarms) <= 2

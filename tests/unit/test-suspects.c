@@ -353,6 +353,34 @@ static void only_like_parts_that_have_the_counter_are_siblings(void **state)
 	}
 }
 
+static void an_uplink_without_siblings_is_compared_with_all_uplinks(void **state)
+{
+	add_gpus(4);
+	for (unsigned int i = 0; i < 9; i++)
+		vec_append(&links, add_part(GPULINK_KIND_GPU, i % 4, GPULINK_LINK_TYPE_PCIE, i / 4,
+					    gpu_counters));
+	/* Hops differ. */
+	for (unsigned int i = 0; i < 4; i++)
+		*count_of(&links, i, C(PCIE_REPLAYS)) = 400;
+	assert_named("");
+	*count_of(&links, 8, C(AER_CORRECTABLE)) = 48;
+	assert_named("gpu0/link2");
+	give_past(&links, WEEK_MS, 0, C(AER_CORRECTABLE), 168 * 48);
+	give_past(&links, WEEK_MS, 0, C(PCIE_REPLAYS), 168 * 400);
+	assert_named("");
+}
+
+static void idle_siblings_can_show_that_a_count_is_usual(void **state)
+{
+	rails(8);
+	carry_on(&ports, 0, 2, TB);
+	*count_of(&ports, 0, C(SYMBOL_ERRORS)) = 50;
+	assert_named("nic0/link1");
+	for (unsigned int i = 2; i < 8; i++)
+		*count_of(&ports, i, C(SYMBOL_ERRORS)) = 20;
+	assert_named("");
+}
+
 static void a_saturated_count_is_a_lower_bound(void **state)
 {
 	rails(8);
@@ -906,6 +934,8 @@ UNIT_MAIN(cmocka_unit_test(a_node_without_parts_has_no_suspect),
 	  cmocka_unit_test(senders_are_not_compared_with_receivers),
 	  cmocka_unit_test(the_time_seen_is_allowed_for),
 	  cmocka_unit_test(only_like_parts_that_have_the_counter_are_siblings),
+	  cmocka_unit_test(an_uplink_without_siblings_is_compared_with_all_uplinks),
+	  cmocka_unit_test(idle_siblings_can_show_that_a_count_is_usual),
 	  cmocka_unit_test(a_saturated_count_is_a_lower_bound),
 	  cmocka_unit_test(unsettled_growth_is_no_evidence_but_a_drop_is),
 	  cmocka_unit_test(time_down_comes_before_time_degraded_and_errors),
