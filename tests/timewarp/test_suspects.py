@@ -66,6 +66,7 @@ def try_seed(warp, platform, seed):
     node = PLATFORMS[platform]()
     noise = Noise(node, f"{platform} {seed}")
     noise.age()
+    noise.carry(1)
     warp.watch_afresh(node)
     spend(warp, 15)
     noise.choose(warp.describe())

@@ -879,13 +879,12 @@ static void measure(const struct model *model)
 		const char *name;
 		void (*build)(void);
 		unsigned int runs;
-		unsigned int most_false; /* in 100 runs of the held-out noise */
 	} shapes[] = {
-		{ "8 switched GPUs, 8 ports", shape_switched, 300, 2 },
-		{ "a mesh of 8", shape_mesh, 500, 2 },
-		{ "a mesh of 4, 4 ports", shape_small_mesh, 1500, 2 },
-		{ "4 cards", shape_cards, 2000, 2 },
-		{ "2 cards, 2 ports", shape_pair, 2000, 3 },
+		{ "8 switched GPUs, 8 ports", shape_switched, 300 },
+		{ "a mesh of 8", shape_mesh, 500 },
+		{ "a mesh of 4, 4 ports", shape_small_mesh, 1500 },
+		{ "4 cards", shape_cards, 2000 },
+		{ "2 cards, 2 ports", shape_pair, 2000 },
 	};
 	/* For the figures in docs/suspects.md. */
 	unsigned int all_runs = strtoul(getenv("SUSPECTS_RUNS") ?: "0", NULL, 10);
@@ -893,7 +892,6 @@ static void measure(const struct model *model)
 	bool good = true;
 
 	for (size_t i = 0; i < ARRAY_SIZE(shapes); i++) {
-		unsigned int most_false = model == &held_out ? shapes[i].most_false : 2;
 		unsigned int runs = all_runs ?: shapes[i].runs, found = 0, wrong = 0;
 
 		seed = first_seed << 32 | i;
@@ -908,7 +906,7 @@ static void measure(const struct model *model)
 		}
 		print_message("%s: first in %.1f%%, false in %.1f%%\n", shapes[i].name,
 			      100.0 * found / runs, 100.0 * wrong / runs);
-		good &= 100 * found >= 95 * runs && 100 * wrong <= most_false * runs;
+		good &= 100 * found >= 95 * runs && 100 * wrong <= 2 * runs;
 	}
 	assert_true(good);
 }
@@ -918,7 +916,7 @@ static void a_culprit_is_first_in_bursty_noise_and_noise_alone_names_nobody(void
 	measure(&bursty);
 }
 
-static void nearly_the_same_holds_in_noise_of_another_kind(void **state)
+static void the_same_holds_in_noise_of_another_kind(void **state)
 {
 	measure(&held_out);
 }
@@ -958,4 +956,4 @@ UNIT_MAIN(cmocka_unit_test(a_node_without_parts_has_no_suspect),
 	  cmocka_unit_test(ports_for_storage_may_lag),
 	  cmocka_unit_test(five_thousand_parts_are_judged_alike),
 	  cmocka_unit_test(a_culprit_is_first_in_bursty_noise_and_noise_alone_names_nobody),
-	  cmocka_unit_test(nearly_the_same_holds_in_noise_of_another_kind))
+	  cmocka_unit_test(the_same_holds_in_noise_of_another_kind))
