@@ -66,7 +66,7 @@ static void gather(const struct trial *trial, const struct entry *entry, enum lo
 		   struct witnesses *ret)
 {
 	unsigned int span = min(trial->count, MAX_WITNESSES), index = entry - trial->entries;
-	unsigned int first = min(index - min(index, span / 2), trial->count - span);
+	unsigned int first = min(index > span / 2 ? index - span / 2 : 0, trial->count - span);
 
 	ret->count = 0;
 	ret->far = NULL;

@@ -14,7 +14,9 @@
 #define TAIL_COUNTS 24U
 #define TAIL_LENGTHS 11
 #define DEVIATIONS 3.8
+/* What a single sibling adds to the bar, and to the least count. */
 #define FEW_SIBLINGS_MARGIN 0.3
+#define FEW_SIBLINGS_LEAST_MARGIN 0.5
 /* Outliers are set apart from the rest by at least this factor. */
 #define GAP 1.5
 
@@ -79,7 +81,7 @@ static double bar_above(const double *sorted, unsigned int count, double lengths
 	bar = fmax(bar, spread_bar(sorted, count, tolerance));
 	/* One or two siblings may all be lucky. */
 	return fmax(bar * (1 + FEW_SIBLINGS_MARGIN / count),
-		    tolerance->least * (1 + 2 * FEW_SIBLINGS_MARGIN / count));
+		    tolerance->least * (1 + FEW_SIBLINGS_LEAST_MARGIN / count));
 }
 
 /* The more parts stand out at once, the likelier they are just another sort. 0: too many. */

@@ -247,6 +247,11 @@ static void a_few_errors_are_no_suspect(void **state)
 	assert_named("");
 	*count_of(&links, 0, C(REPLAYS)) = 24;
 	assert_named("gpu0/link0");
+
+	rails(2);
+	*count_of(&ports, 0, C(RECOVERIES)) = 6;
+	set_bit(at(&ports, 1)->record.provided, C(RECOVERIES));
+	assert_named("nic0/link1");
 }
 
 static void a_part_without_siblings_or_past_needs_a_high_count(void **state)
