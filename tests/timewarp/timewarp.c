@@ -12,6 +12,7 @@
  * "reads" says how often each file has been read since it was last asked. "sample" requests a
  * sample of every device, as an announcement does.
  * "idle S" passes time in which the readers' last reports stay valid, and only the recorder runs.
+ * "load busy" and "load noisy" pass the rest of the minute like that, and the counters grow.
  * "begin JOB" and "end JOB" sample and mark; "explain SINCE_USEC UNTIL_USEC [JOB]" asks, and
  * "limit BYTES" sets the size of the history.
  * "step S" sets the wall clock. "stop" saves first; the end of the input is a crash.
@@ -48,6 +49,7 @@
 
 #include "commands.h"
 #include "history.h"
+#include "load.h"
 #include "sysroot.h"
 
 #define READ_NS (100 * NSEC_PER_USEC)
@@ -299,6 +301,11 @@ static void obey(const char *verb, const char *argument, json_object *reply)
 		now_ns += atoll(argument) * NSEC_PER_SEC;
 	} else if (gl_streq(verb, "idle")) {
 		idle(now_ns + atoll(argument) * NSEC_PER_SEC);
+	} else if (gl_streq(verb, "load")) {
+		load_add_minute(&node, gl_streq(argument, "noisy"));
+		if (node.save_soon)
+			run_judge();
+		idle(now_ns + MINUTE_NS - (now_ns + wall_offset_ns) % MINUTE_NS);
 	} else if (gl_streq(verb, "begin") || gl_streq(verb, "end")) {
 		mark(argument, gl_streq(verb, "end"), reply);
 	} else if (gl_streq(verb, "explain")) {
