@@ -24,7 +24,7 @@ $(BUILD)/timewarp: $(call objects,$(wildcard tests/timewarp/*.c) daemon/base/mem
 		$(addprefix daemon/ctl/,verbs/check-verdict.c format/json.c format/text.c client/view.c)) \
 		$(READERS) $(DAEMON_ARCHIVE) $(PORTABLE)
 	$(LINK) -Wl,--wrap=clock_gettime,--wrap=gl_host_read \
-		$(shell pkg-config --libs $(DAEMON_LIBRARIES)) -lm
+		$(shell pkg-config --libs $(DAEMON_LIBRARIES))
 
 $(BUILD)/timewarp: LINK += -Wl,--wrap=gl_host_read_at,--wrap=gl_host_readlink,--wrap=sysfs_list
 
@@ -51,7 +51,7 @@ demo:
 
 bench:
 	@tests/install-packages build userspace guest
-	@$(MAKE) -s $(JOBS) all
+	@$(MAKE) -s $(JOBS) all $(BUILD)/timewarp
 	@$(RUN_PYTHON) -m bench $(BENCH)
 
 test-hardware: all

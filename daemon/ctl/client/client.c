@@ -344,14 +344,16 @@ json_object *client_describe(enum extent extent)
 {
 	_cleanup_(sd_bus_message_unrefp) sd_bus_message *reply = NULL;
 
-	return call_describe(extent, &reply) < 0 ? NULL : read_json(reply, "description of the node");
+	return call_describe(extent, &reply) < 0 ? NULL :
+						   read_json(reply, "description of the node");
 }
 
 json_object *client_explain(u64 since_usec, u64 until_usec, const char *job)
 {
 	_cleanup_(sd_bus_message_unrefp) sd_bus_message *reply = NULL;
 
-	if (client_call("Explain", &reply, "tts", (uint64_t)since_usec, (uint64_t)until_usec, job) < 0)
+	if (client_call("Explain", &reply, "tts", (uint64_t)since_usec, (uint64_t)until_usec, job) <
+	    0)
 		return NULL;
 	return read_json(reply, "explanation");
 }

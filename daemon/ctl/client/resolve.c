@@ -88,8 +88,8 @@ static void find_devices(const struct search *search, const char *name, size_t l
 /* NCCL, UCX and rdma(8) know a NIC's port by its number alone. */
 static bool has_port_number(const struct search *search, json_object *link, const char *name)
 {
-	int type = gl_value_named(gl_link_type_name, GL_LINK_TYPE_MAX,
-				  json_get_string(link, "type"));
+	int type =
+		gl_value_named(gl_link_type_name, GL_LINK_TYPE_MAX, json_get_string(link, "type"));
 	const char *number = port_of(link) + strcspn(port_of(link), "0123456789");
 
 	return type > 0 && gl_link_traits(type)->leaves_node &&
