@@ -80,7 +80,7 @@ static const char *verb(const struct clue *clue)
 
 static char *together(const struct clue *clue)
 {
-	if (clue->sign.nature->never_normal)
+	if (!clue->risen)
 		return format_string("It %s %s, and is only the worst of %u among %u siblings",
 				     verb(clue), counted(clue).text, clue->fellows, clue->of);
 	return format_string(

@@ -20,6 +20,7 @@ struct clue {
 	double count, usual;
 	bool at_least;		  /* the counter is saturated */
 	unsigned int fellows, of; /* with BASIS_TOGETHER, and itself among them */
+	bool risen;		  /* with BASIS_TOGETHER: above their past */
 };
 
 const char *clue_reason(const struct clue *clue);

@@ -204,6 +204,7 @@ static void name_for_all(const struct trial *trial, struct entry *entry, double 
 	clue.score += TOGETHER_RANK;
 	clue.fellows = fellows;
 	clue.of = of;
+	clue.risen = entry->risen && !trial->sign.nature->never_normal;
 	member_add_clue(entry->member, &clue);
 }
 
@@ -313,6 +314,22 @@ static void try_common_rise(const struct trial *trial)
 	name_for_all(trial, worst, worst->count / past_bar(trial, worst), risen, trial->count);
 }
 
+/* With no past to show a rise, what stalls a job is still told if most siblings have much of it. */
+static void try_common_stalls(const struct trial *trial)
+{
+	struct entry *worst = NULL, *end = trial->entries + trial->count;
+	unsigned int stalled = 0;
+
+	for (struct entry *entry = trial->entries; entry < end; entry++) {
+		if (entry->named || entry->due >= 0 || !muchness(trial, entry))
+			continue;
+		stalled++;
+		worst = !worst || entry->count > worst->count ? entry : worst;
+	}
+	if (stalled >= 2 && 2 * stalled > trial->count)
+		name_for_all(trial, worst, muchness(trial, worst), stalled, trial->count);
+}
+
 /* Every one is a fault. But what most of a group had, as in a reset, is told once. */
 static void try_faults(const struct trial *trial)
 {
@@ -390,5 +407,7 @@ void find_excess(const struct group *group)
 				(group->cousins ? try_cousins : try_entry)(&trial, &entries[i]);
 		if (!group->cousins)
 			try_common_rise(&trial);
+		if (!group->cousins && trial.sign.nature->stalls)
+			try_common_stalls(&trial);
 	}
 }

@@ -9,9 +9,13 @@ static const struct nature down = { "down", NEVER_NORMAL(1000), .rank = 16 };
 static const struct nature degraded = { "degraded", NEVER_NORMAL(5000), .rank = 12 };
 static const struct nature drops = { "drops", NEVER_NORMAL(1), .rank = 12 };
 static const struct nature uncorrected = { "errors", NEVER_NORMAL(1), .rank = 12 };
-static const struct nature recovered = { "errors", { 4, 4, 0.3 }, .rank = 4, .much = 8 };
+static const struct nature recovered = {
+	"errors", { 4, 4, 0.3 }, .rank = 4, .much = 8, .stalls = true
+};
 static const struct nature corrected = { "errors", { 20, 4, 0.3 }, .rank = 2, .much = 500 };
-static const struct nature timeouts = { "timeouts", { 20, 4, 0.3 }, .rank = 3, .much = 1000 };
+static const struct nature timeouts = {
+	"timeouts", { 20, 4, 0.3 }, .rank = 3, .much = 1000, .stalls = true
+};
 static const struct nature resent = { "retransmits", { 100, 4, 0.3 }, .rank = 1, .much = 100000 };
 static const struct nature discards = { "discards", { 20, 4, 0.3 }, .rank = 1 };
 static const struct nature congestion = { "congestion", { 500, 5, 0.35 }, .rank = 0 };

@@ -11,6 +11,7 @@ struct nature {
 	struct tolerance tolerance;
 	double rank;	   /* added to the logarithm of the excess, to order the suspects */
 	double much;	   /* too many even with nothing to compare them with; 0 if none is */
+	bool stalls;	   /* each one holds up a job, so much of it is bad even on all siblings */
 	bool never_normal; /* the least count is a fault, whatever the siblings have */
 };
 

@@ -119,10 +119,14 @@ static void add_window(struct part_sums *to, const struct part_sums *from)
 /* @group has the parts of one owner's link. They share their past. */
 static void merge_group(struct account **group, unsigned int count, struct vec *parts)
 {
+	u64 past_saturated[GL_COUNTER_WORDS] = {};
 	struct sum past = {};
 
-	for (unsigned int i = 0; i < count; i++)
+	for (unsigned int i = 0; i < count; i++) {
 		add_sum(&past, &group[i]->sums.past);
+		for (unsigned int word = 0; word < GL_COUNTER_WORDS; word++)
+			past_saturated[word] |= group[i]->sums.past_saturated[word];
+	}
 	for (unsigned int i = 0; i < count; i++) {
 		struct account *account = group[i];
 
@@ -133,6 +137,7 @@ static void merge_group(struct account **group, unsigned int count, struct vec *
 			    gl_streq(group[j]->sums.subject, account->sums.subject))
 				account->heir = group[j];
 		account->sums.past = past;
+		memcpy(account->sums.past_saturated, past_saturated, sizeof(past_saturated));
 		if (account->heir == account)
 			vec_append(parts, &account->sums);
 		else

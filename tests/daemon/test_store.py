@@ -2,8 +2,8 @@
 """The store, and what happens when it cannot be used."""
 
 import itertools
-import os
 import json
+import os
 import pathlib
 import random
 import resource

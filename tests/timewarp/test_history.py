@@ -410,3 +410,27 @@ def test_gaps_beyond_the_limits_are_joined_and_never_forgotten(warp):
     assert {gap["subject"] for gap in early} == set(node.addresses)
     gaps = warp.explain(first)["unwatched"]
     assert len(gaps) < 600 and max(gap["to_usec"] for gap in gaps) > (warp.wall_clock - 3) * 1e6
+
+
+def test_a_board_takes_its_past_to_another_slot(warp):
+    """The one quiet board begins to count like the others, and only its past shows that."""
+    node = warp.watch(platforms.mi300a())
+
+    def hour(*counts):
+        for gpu, count in enumerate(counts):
+            node.add_ras_errors(gpu, correctable=count)
+        warp.idle(HOUR)
+        warp.run(2)
+
+    warp.run(2)
+    for _ in range(3):
+        hour(100, 0, 100, 100)
+    first, second = node.gpus[:2]
+    with warp.rebooted():
+        first.unique_id, second.unique_id = second.unique_id, first.unique_id
+        node.reboot(uptime=warp.uptime)
+    warp.idle(10 * MINUTE)
+    with warp.job("j"):
+        hour(100, 100, 100, 100)
+    (suspect,) = warp.explain(job="j")["suspects"]
+    assert suspect["subject"] == node.addresses[0] and "its own past" in suspect["why"]

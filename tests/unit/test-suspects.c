@@ -510,18 +510,31 @@ static void siblings_that_rose_together_are_told_once(void **state)
 {
 	rails(8);
 	carry_on(&ports, 0, 8, TB);
-	count_on_all(&ports, C(ACK_TIMEOUTS), 5000);
-	*count_of(&ports, 6, C(ACK_TIMEOUTS)) = 6000;
+	count_on_all(&ports, C(ACK_TIMEOUTS), 500);
+	*count_of(&ports, 6, C(ACK_TIMEOUTS)) = 600;
 	assert_named("");
 	give_past(&ports, WEEK_MS, 0, C(ACK_TIMEOUTS), 0);
 	assert_named("");
-	give_past(&ports, WEEK_MS, 168 * TB, C(ACK_TIMEOUTS), 168 * 20);
+	give_past(&ports, WEEK_MS, 168 * TB, C(ACK_TIMEOUTS), 168 * 2);
 	assert_named("nic6/link1");
 	assert_string_equal(suspect(0)->reason, "all-siblings");
 	assert_non_null(strstr(suspect(0)->why, "8 of 8"));
 
 	*count_of(&ports, 2, C(ACK_TIMEOUTS)) = 90000;
 	assert_named("nic2/link1 nic6/link1");
+}
+
+static void many_timeouts_on_all_siblings_need_no_past(void **state)
+{
+	rails(8);
+	carry_on(&ports, 0, 8, TB);
+	count_on_all(&ports, C(ACK_TIMEOUTS), 20000);
+	*count_of(&ports, 6, C(ACK_TIMEOUTS)) = 21000;
+	assert_named("nic6/link1");
+	assert_string_equal(suspect(0)->reason, "all-siblings");
+	assert_non_null(strstr(suspect(0)->why, "8 among 8"));
+	give_past(&ports, WEEK_MS, 168 * TB, C(ACK_TIMEOUTS), 168 * 20000ULL);
+	assert_named("");
 }
 
 static void a_common_rise_without_load_must_be_high(void **state)
@@ -950,6 +963,7 @@ UNIT_MAIN(cmocka_unit_test(a_node_without_parts_has_no_suspect),
 	  cmocka_unit_test(a_link_stands_out_from_its_own_past),
 	  cmocka_unit_test(a_quiet_link_that_turns_as_noisy_as_the_others_is_named),
 	  cmocka_unit_test(siblings_that_rose_together_are_told_once),
+	  cmocka_unit_test(many_timeouts_on_all_siblings_need_no_past),
 	  cmocka_unit_test(a_common_rise_without_load_must_be_high),
 	  cmocka_unit_test(a_link_that_lags_its_bundle_is_named),
 	  cmocka_unit_test(little_traffic_or_a_link_half_seen_proves_nothing),
