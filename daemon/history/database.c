@@ -56,9 +56,9 @@ static void attach_file(struct database *database)
 	version = sql_number(database, "PRAGMA disk.user_version");
 	if (version > HISTORY_VERSION)
 		database->result = RESULT_TOO_NEW;
-	/* Several frames fit a large page, so little of it is wasted. */
+	/* A frame wastes a part of its last page. Still smaller pages would slow the queries. */
 	sql_run(database,
-		"PRAGMA disk.page_size = 32768; PRAGMA disk.journal_mode = WAL;"
+		"PRAGMA disk.page_size = 2048; PRAGMA disk.journal_mode = WAL;"
 		"PRAGMA disk.synchronous = NORMAL; PRAGMA disk.secure_delete = OFF;"
 		"PRAGMA disk.cache_size = -256; PRAGMA disk.journal_size_limit = 2097152");
 	if (!version) {
@@ -153,7 +153,7 @@ void database_open(struct database *database, const char *directory, struct hist
 	/* An exclusive lock needs no file of shared memory, which a full disk would refuse. */
 	sql_run(database,
 		"PRAGMA page_size = 1024; PRAGMA auto_vacuum = FULL; PRAGMA temp_store = MEMORY;"
-		"PRAGMA locking_mode = EXCLUSIVE; PRAGMA wal_autocheckpoint = 48");
+		"PRAGMA locking_mode = EXCLUSIVE; PRAGMA wal_autocheckpoint = 512");
 	schema_create_tables(database, "main");
 	attach_nothing(database);
 	schema_create_views(database);
@@ -166,7 +166,7 @@ void database_open(struct database *database, const char *directory, struct hist
 	load(database, loaded);
 	follow_result(database);
 	database->lost = false;
-	/* The pages are large, and the kernel has them too. So none is kept between uses. */
+	/* The kernel has the pages too, so none is kept between uses. */
 	sqlite3_db_release_memory(database->db);
 }
 

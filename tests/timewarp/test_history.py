@@ -312,7 +312,7 @@ def test_minutes_are_thinned_to_days_after_two_weeks(warp):
 
 
 def test_a_noisy_node_thins_sooner_and_loses_no_growth(warp, node):
-    limit = 1 << 20
+    limit = 1 << 19
     warp.ask("limit", limit)
     since = next_minute(warp)
     for _ in range(4):
