@@ -366,12 +366,13 @@ static int tick(sd_event_source *source, uint64_t usec, void *userdata)
 	run_judge(manager);
 	outbox_poll(manager->outbox);
 	bus_answer_releases(manager->bus);
+	/* An export or a large answer leaves free pages in the heap, where free() keeps them. */
+	if (manager->ticks % TICKS_PER_EXPORT == 0)
+		malloc_trim(0);
 	if (++manager->ticks % TICKS_PER_EXPORT)
 		return 0;
 
 	brief_problems_expire(&manager->brief_problems, manager->node.time.wall_usec);
-	/* A large answer leaves free pages in the middle of the heap, where free() keeps them. */
-	malloc_trim(0);
 	/* Saved together, so that a crash takes back no total that has been exported. */
 	store_save(manager->store);
 	textfile_update(manager->textfile);

@@ -4,7 +4,8 @@
 
 void *gl_array_grow(void *items, unsigned int count, unsigned int *room, size_t item_size)
 {
-	unsigned int larger = *room ? 2 * *room : 4;
+	/* Links are large, and a report is kept for each reader of each device. */
+	unsigned int larger = *room + *room / 4 + 2;
 	void *grown;
 
 	if (count < *room)
