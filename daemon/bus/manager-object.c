@@ -10,8 +10,6 @@
 #include "output/describe.h"
 #include "store/tables.h"
 
-#define EVENT "sssstta{sv}"
-
 /* StoreId is signalled before the events of a new store, which the snapshot would follow. */
 #define MANAGER_PROPERTIES(P)                                                              \
 	P(bus, Health, string, EMITS, health_name(bus->node->health))                      \
@@ -106,30 +104,9 @@ static int list_paths(sd_bus_message *call, void *bus, sd_bus_error *error)
 	return list_send(&list);
 }
 
-static int send_events(sd_bus_message *call, const struct vec *events)
-{
-	struct list list = list_begin(call, "(" EVENT ")");
-	const struct event *event;
-
-	vec_for_each(event, events) {
-		if (list.ret >= 0)
-			list.ret = sd_bus_message_open_container(list.reply, 'r', EVENT);
-		if (list.ret >= 0)
-			list.ret = bus_append_event(list.reply, event);
-		if (list.ret >= 0)
-			list.ret = sd_bus_message_close_container(list.reply);
-	}
-	return list_send(&list);
-}
-
 static int list_problems(sd_bus_message *call, void *bus, sd_bus_error *error)
 {
-	return send_events(call, &node_of(bus)->problems);
-}
-
-static void reply_with_events(const struct vec *events, void *call)
-{
-	bus_finish_call(call, send_events(call, events));
+	return bus_reply_with_events(call, &node_of(bus)->problems);
 }
 
 static int list_events(sd_bus_message *call, void *userdata, sd_bus_error *error)
@@ -142,7 +119,8 @@ static int list_events(sd_bus_message *call, void *userdata, sd_bus_error *error
 	if (ret < 0)
 		return ret;
 	return bus_keep_call(
-		call, store_list_events(bus->store, after, max, reply_with_events, call), error);
+		call, store_list_events(bus->store, after, max, bus_finish_with_events, call),
+		error);
 }
 
 static void reply_with_history(const struct vec *records, void *call)
@@ -298,9 +276,9 @@ static const sd_bus_vtable manager_vtable[] = {
 	QUERY("ListDevices", "a(sssso)", devices, list_devices),
 	QUERY("ListLinks", "a(ssssso)", links, list_links),
 	QUERY("ListPaths", "a(ssuuo)", paths, list_paths),
-	QUERY("ListProblems", "a(" EVENT ")", problems, list_problems),
+	QUERY("ListProblems", "a(" BUS_EVENT ")", problems, list_problems),
 	SD_BUS_METHOD_WITH_ARGS("ListEvents", SD_BUS_ARGS("t", after, "u", max),
-				SD_BUS_RESULT("a(" EVENT ")", events), list_events, OPEN),
+				SD_BUS_RESULT("a(" BUS_EVENT ")", events), list_events, OPEN),
 	QUERY("Describe", "s", json, describe),
 	SD_BUS_METHOD_WITH_ARGS("DescribeWithout", SD_BUS_ARGS("as", keys),
 				SD_BUS_RESULT("s", json), describe_without, OPEN),

@@ -5,6 +5,8 @@
 #include "bus/keeper.h"
 #include "bus/object.h"
 
+#define BUS_EVENT "sssstta{sv}"
+
 struct exported_class {
 	const struct object_class *class;
 	const struct node *node;
@@ -51,6 +53,10 @@ int bus_authorize(sd_bus_message *call, sd_bus_error *error);
 int bus_keep_call(sd_bus_message *call, int submitted, sd_bus_error *error);
 /* @ret is the outcome of sending the reply. */
 void bus_finish_call(sd_bus_message *call, int ret);
+
+int bus_reply_with_events(sd_bus_message *call, const struct vec *events);
+/* Finishes a kept call. A long list is put together between the event loop's other work. */
+void bus_finish_with_events(const struct vec *events, void *call);
 
 /* Reads the next argument as a subject; fails with NoSuchSubject. */
 int bus_read_subject(sd_bus_message *call, const struct node *node, char subject[SUBJECT_SIZE],
