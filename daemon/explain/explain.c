@@ -8,17 +8,6 @@
 #include "explain/suspects.h"
 #include "history/summary.h"
 
-/* Puts @tree, and returns what prints like it. A tree takes ten times the memory of its text. */
-static json_object *flatten(json_object *tree)
-{
-	json_object *flat = must(json_object_new_boolean(true));
-
-	json_object_set_serializer(flat, json_object_userdata_to_json_string,
-				   must(strdup(json_text(tree))), json_object_free_userdata);
-	json_object_put(tree);
-	return flat;
-}
-
 static const char *why_inexact(const struct window *window, char text[SENTENCE_SIZE])
 {
 	if (window->thinned)
@@ -142,10 +131,8 @@ static void answer(struct history_query *query, struct database *database)
 
 	explanation->present = NULL;
 	add_window(object, query);
-	json_add(object, "findings", flatten(explain_findings(query, database)));
+	explain_findings(object, query, database);
 	explain_timeline(object, query, database);
-	json_add(object, "timeline",
-		 flatten(json_object_get(json_object_object_get(object, "timeline"))));
 
 	summary_read(database, &query->window, &summary);
 	explain_saturated(json_object_object_get(object, "unobserved"), &summary.parts);

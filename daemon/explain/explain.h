@@ -17,9 +17,21 @@ void explanation_release(struct explanation *explanation);
 
 /* Internal to explain/ */
 
+/* Puts @tree, and returns what prints like it. A tree takes ten times the memory of its text. */
+static inline json_object *flatten(json_object *tree)
+{
+	json_object *flat = must(json_object_new_boolean(true));
+
+	json_object_set_serializer(flat, json_object_userdata_to_json_string,
+				   must(strdup(json_text(tree))), json_object_free_userdata);
+	json_object_put(tree);
+	return flat;
+}
+
 /* What the hardware does not count, as it is now. */
 json_object *explain_unobserved(const struct node *node);
 void explain_saturated(json_object *unobserved, const struct vec *parts);
 void explain_timeline(json_object *object, const struct history_query *query,
 		      struct database *database);
-json_object *explain_findings(const struct history_query *query, struct database *database);
+void explain_findings(json_object *object, const struct history_query *query,
+		      struct database *database);

@@ -5,6 +5,8 @@
  */
 #include "explain/explain.h"
 
+#define MAX_FINDINGS 200
+
 struct problem {
 	u64 sequence, incident;
 	enum health severity;
@@ -49,8 +51,20 @@ static struct problem *add_problem(struct vec *problems, const struct problem *n
 	return problem;
 }
 
-static void add_noted(struct vec *problems, const struct note *note, json_object *details)
+/* The problems of a storm repeat a few texts, so each is kept once. */
+static const char *keep_text(struct vec *texts, json_object *details, const char *key)
 {
+	const char *wanted = json_get_string(details, key);
+	char *text = vec_find(text, texts, gl_streq(text, wanted));
+
+	if (!text)
+		vec_append(texts, text = must(strdup(wanted)));
+	return text;
+}
+
+static void add_noted(struct vec *problems, const struct note *note, struct vec *texts)
+{
+	_cleanup_(json_putp) json_object *details = json_tokener_parse(note->details);
 	bool critical =
 		gl_streq(json_get_string(details, "severity"), health_name(HEALTH_CRITICAL));
 	const struct problem noted = {
@@ -60,11 +74,11 @@ static void add_noted(struct vec *problems, const struct note *note, json_object
 		.raised_usec = number_at(details, "raised_usec"),
 		.from_usec = note->usec,
 		.to_usec = note->until_usec,
-		.kind = json_get_string(details, "kind"),
+		.kind = keep_text(texts, details, "kind"),
 		.subject = note->subject,
 		.message = note->message,
-		.action = json_get_string(details, "action"),
-		.cost = json_get_string(details, "cost"),
+		.action = keep_text(texts, details, "action"),
+		.cost = keep_text(texts, details, "cost"),
 	};
 
 	add_problem(problems, &noted);
@@ -155,31 +169,29 @@ static json_object *describe_finding(const struct finding *finding)
 	return object;
 }
 
-json_object *explain_findings(const struct history_query *query, struct database *database)
+void explain_findings(json_object *object, const struct history_query *query,
+		      struct database *database)
 {
-	_cleanup_(json_putp) json_object *details = must(json_object_new_array());
-	_cleanup_(vec_free_items) struct vec problems = {}, findings = {};
+	_cleanup_(vec_free_items) struct vec problems = {}, findings = {}, texts = {};
 	_cleanup_(notes_release) struct vec notes = {};
-	json_object *array = must(json_object_new_array());
+	json_object *array = json_add_array(object, "findings");
 	const struct event *event;
 	struct finding *finding;
 
 	window_read_notes(database, &query->window, "kind = '" NOTE_PROBLEM "'", &notes);
 	/* A problem may have several notes, of which the last has its number and its end. */
-	for (unsigned int i = notes.count; i--;) {
-		const struct note *note = notes.items[i];
-
-		add_noted(&problems, note,
-			  json_append(details, json_tokener_parse(note->details) ?: json_new()));
-	}
+	for (unsigned int i = notes.count; i--;)
+		add_noted(&problems, notes.items[i], &texts);
 	vec_for_each(event, &query->events)
 		if (event_is_fault(event) && window_stretch_of_event(&query->window, event) >= 0)
 			add_raised(&problems, event, query);
 
 	fold(&problems, &findings);
 	vec_for_each(finding, &findings) {
-		json_append(array, describe_finding(finding));
+		if (json_object_array_length(array) < MAX_FINDINGS)
+			json_append(array, flatten(describe_finding(finding)));
 		vec_release(&finding->problems);
 	}
-	return array;
+	json_add_known_number(object, "findings_omitted",
+			      findings.count - json_object_array_length(array));
 }

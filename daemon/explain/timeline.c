@@ -12,19 +12,25 @@ struct entry {
 	json_object *object;
 };
 
-static json_object *add_entry(struct vec *entries, int stretch, u64 usec, const char *kind,
-			      const char *subject, const char *severity, const char *message)
+static json_object *describe_entry(u64 usec, const char *kind, const char *subject,
+				   const char *severity, const char *message)
+{
+	json_object *object = json_new();
+
+	json_add_number(object, "usec", usec);
+	json_add_string(object, "kind", kind);
+	json_add_string(object, "subject", subject);
+	json_add_string(object, "severity", severity);
+	json_add_string(object, "message", message);
+	return object;
+}
+
+static void add_entry(struct vec *entries, int stretch, u64 usec, json_object *object)
 {
 	struct entry *entry = new0(struct entry);
 
-	*entry = (struct entry){ stretch, usec, entries->count, json_new() };
+	*entry = (struct entry){ stretch, usec, entries->count, flatten(object) };
 	vec_append(entries, entry);
-	json_add_number(entry->object, "usec", usec);
-	json_add_string(entry->object, "kind", kind);
-	json_add_string(entry->object, "subject", subject);
-	json_add_string(entry->object, "severity", severity);
-	json_add_string(entry->object, "message", message);
-	return entry->object;
 }
 
 static int compare_entries(const void *first, const void *second)
@@ -48,10 +54,11 @@ static void add_events(struct vec *entries, const struct history_query *query)
 
 		if (stretch < 0)
 			continue;
-		object = add_entry(entries, stretch, event->usec, event_kind_name(event),
-				   event->subject, severity_name(event->kind), event->message);
+		object = describe_entry(event->usec, event_kind_name(event), event->subject,
+					severity_name(event->kind), event->message);
 		json_add_number(object, "sequence", event->sequence);
 		json_add(object, "details", event_details_to_json(event));
+		add_entry(entries, stretch, event->usec, object);
 	}
 }
 
@@ -82,9 +89,11 @@ static unsigned int add_notes(struct vec *entries, const struct window *window,
 			omitted++;
 			continue;
 		}
-		object = add_entry(entries, window_stretch_of(window, note->usec, note->until_usec),
-				   note->usec, note->kind, note->subject, "info", note->message);
+		object = describe_entry(note->usec, note->kind, note->subject, "info",
+					note->message);
 		json_add(object, "details", json_tokener_parse(note->details) ?: json_new());
+		add_entry(entries, window_stretch_of(window, note->usec, note->until_usec),
+			  note->usec, object);
 	}
 	return omitted;
 }

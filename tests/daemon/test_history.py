@@ -182,6 +182,19 @@ def test_a_history_from_a_newer_gpulink_is_left_alone(daemon):
     assert "from a newer gpulink" in daemon.log()
 
 
+def test_a_storm_of_findings_is_cut_and_keeps_the_worst(daemon):
+    daemon.watch(platforms.radeon())
+    start = round(daemon.now_usec()) - 10**9
+    rows = [(n, start + n, "link-errors", f"link{n}", "warning") for n in range(1, 300)]
+    rows.append((300, start + 300, "link-down", "worst", "critical"))
+    with daemon.stopped(), stores.database(daemon) as db, db:
+        db.executemany("INSERT INTO events VALUES (?, ?, ?, ?, ?, '', '{}')", rows)
+        db.execute("UPDATE node SET last_sequence = 300, signalled_sequence = 300")
+    explanation = explain(daemon)
+    assert (len(explanation["findings"]), explanation["findings_omitted"]) == (200, 100)
+    assert explanation["findings"][0]["subject"] == "worst"
+
+
 def test_a_long_list_of_events_is_read_whole_and_the_timeline_says_what_it_omits(daemon):
     daemon.watch(platforms.radeon())
     start = round(daemon.now_usec()) - 10**9

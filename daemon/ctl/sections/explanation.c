@@ -81,7 +81,8 @@ static u64 unwatched_usec(const struct page *page)
 
 static const char *trouble_text(json_object *answer)
 {
-	size_t faults = length_of(member(answer, "findings"));
+	size_t faults =
+		length_of(member(answer, "findings")) + number_of(answer, "findings_omitted");
 	size_t suspects = length_of(member(answer, "suspects"));
 
 	if (!suspects)
@@ -190,6 +191,7 @@ static void add_findings(struct page *page)
 		screen_begin_optional(entry);
 		add_field(entry, "Action", json_get_string(finding, "action"));
 	}
+	screen_add_omitted(list, number_of(page->answer, "findings_omitted"));
 }
 
 static const char *suspect_name(json_object *suspect)
@@ -369,14 +371,15 @@ void print_explanation(json_object *explanation, bool all)
 }
 
 /* One sentence, to which the number of further items is added. */
-static const char *first_of(json_object *list, const char *start, const char *key)
+static const char *first_of(json_object *list, u64 omitted, const char *start, const char *key)
 {
 	char *sentence = text("%s", json_get_string(json_object_array_get_idx(list, 0), key));
+	u64 more = length_of(list) - 1 + omitted;
 
 	if (ends_with(sentence, "."))
 		sentence[strlen(sentence) - 1] = '\0';
 	return text("%s: %s%s.", start, text_cut(sentence, MAX_SENTENCE_WIDTH),
-		    length_of(list) > 1 ? text(" (and %zu more)", length_of(list) - 1) : "");
+		    more ? text(" (and %llu more)", more) : "");
 }
 
 void print_explanation_briefly(json_object *explanation)
@@ -388,14 +391,14 @@ void print_explanation_briefly(json_object *explanation)
 
 	if (length_of(findings)) {
 		first = json_object_array_get_idx(findings, 0);
-		line = first_of(findings, text_upper(json_get_string(first, "severity")),
-				"summary");
+		line = first_of(findings, number_of(explanation, "findings_omitted"),
+				text_upper(json_get_string(first, "severity")), "summary");
 	}
 	if (length_of(suspects)) {
 		first = json_object_array_get_idx(suspects, 0);
 		line = text_join(
 			line, " ",
-			first_of(suspects, text("%s stood out", suspect_name(first)), "why"));
+			first_of(suspects, 0, text("%s stood out", suspect_name(first)), "why"));
 	}
 	if (line[0])
 		puts(text_clean(text("%s: %s", title_text(&page), line)));
