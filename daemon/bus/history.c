@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The methods of org.gpulink1.Manager that use the history. */
+#include "bus/list.h"
 #include "bus/private.h"
 #include "explain/explain.h"
 
@@ -70,19 +71,13 @@ static int reply_with_failure(sd_bus_message *call, const struct history_query *
 
 static int reply_with_gaps(sd_bus_message *call, const struct vec *gaps)
 {
-	_cleanup_(sd_bus_message_unrefp) sd_bus_message *reply = NULL;
-	int ret = sd_bus_message_new_method_return(call, &reply);
+	struct list list = list_begin(call, "(ttsss)");
 	const struct gap *gap;
 
-	if (ret >= 0)
-		ret = sd_bus_message_open_container(reply, 'a', "(ttsss)");
 	vec_for_each(gap, gaps)
-		if (ret >= 0)
-			ret = sd_bus_message_append(reply, "(ttsss)", gap->from_usec, gap->to_usec,
-						    gap->subject, gap->reason, gap->message);
-	if (ret >= 0)
-		ret = sd_bus_message_close_container(reply);
-	return ret < 0 ? ret : sd_bus_send(NULL, reply, NULL);
+		list_add(&list, gap->from_usec, gap->to_usec, gap->subject, gap->reason,
+			 gap->message);
+	return list_send(&list);
 }
 
 static void history_call_free(struct history_call *asked)

@@ -75,8 +75,7 @@ void find_suspects(const struct vec *parts, struct vec *suspects)
 	for (unsigned int i = 0; i < census.count; i++)
 		if (stands_out(&census.members[i]))
 			vec_append(&named, &census.members[i]);
-	if (named.count)
-		qsort(named.items, named.count, sizeof(*named.items), compare_worst_first);
+	vec_sort(&named, compare_worst_first);
 
 	/* A cable is told once, at its worse end. */
 	vec_for_each(member, &named) {

@@ -3,7 +3,7 @@
 
 #include "history/freshness.h"
 
-static bool any_is_read(const u64 *counters)
+bool has_hardware_counter(const u64 counters[GL_COUNTERS])
 {
 	for (unsigned int counter = 1; counter < GL_COUNTERS; counter++)
 		if (counters[counter] != GL_ABSENT && gl_counter_class(counter) != GL_CLASS_DROPS)
@@ -17,9 +17,9 @@ static bool has_counters(const struct gl_report *report)
 	const struct gl_link *link;
 
 	gl_for_each_link(link, report)
-		if (any_is_read(link->counters))
+		if (has_hardware_counter(link->counters))
 			return true;
-	return any_is_read(report->counters);
+	return has_hardware_counter(report->counters);
 }
 
 static bool counts_lag(const struct gl_report *report)

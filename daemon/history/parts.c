@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include <gpulink/names.h>
-
+#include "history/freshness.h"
 #include "history/part.h"
 #include "history/parts.h"
 
@@ -80,20 +79,12 @@ static struct part *place_part(struct parts *parts, unsigned int index, struct s
 	return list->items[index];
 }
 
-static bool has_own_counters(const struct link *link)
-{
-	for_each_counter(counter, &link->counters)
-		if (gl_counter_class(counter) != GL_CLASS_DROPS)
-			return true;
-	return false;
-}
-
 /* Each device below a shared uplink has a copy of it, and a switch's port may mirror a GPU's. */
 static bool is_copy(const struct link *link)
 {
 	if (link_traits(link)->uplink)
 		return link->owner != link;
-	return device_traits(link->device)->passive && !has_own_counters(link);
+	return device_traits(link->device)->passive && !has_hardware_counter(link->counters.total);
 }
 
 void parts_retire(struct parts *parts, unsigned int kept)
