@@ -25,11 +25,13 @@ BELOW = {
     "timeline": ["judge"],
     "history": ["timeline", "cost", "store"],
     "explain": ["history", "output"],
-    "bus": ["explain", "protocol"],
+    "verify": ["history", "output"],
+    "bus": ["explain", "verify", "protocol"],
     "probe": ["protocol"],
     "fabric": ["output", "source", "listen", "probe"],
     "ctl": ["model", "probe"],
     "fleet": ["ctl", "explain"],
+    "load": ["base"],
     "": ["bus", "fabric"],
 }
 # The seams, through which lower layers reach what a program links in above them.
@@ -53,9 +55,9 @@ def may_use(user, used):
     (layer, *inner), (used_layer, *used_inner) = user.split("/"), used.split("/")
     if layer == used_layer == "fabric" and inner and inner[:1] != used_inner[:1]:
         return False
-    # A fabric's part of gpulinkctl is one of that program's folders.
-    if layer == "fabric" and inner[1:] == ["ctl"] and used_layer != "fabric":
-        layer = "ctl"
+    # A fabric's part of gpulinkctl or gpulink-load is one of that program's folders.
+    if layer == "fabric" and inner[1:] in (["ctl"], ["load"]) and used_layer != "fabric":
+        layer = inner[1]
     return reaches(layer, used_layer)
 
 
