@@ -410,6 +410,24 @@ json_object *client_unwatched(u64 since_usec, u64 until_usec)
 	return gaps;
 }
 
+json_object *client_verifications(void)
+{
+	_cleanup_(json_putp) json_object *records = must(json_object_new_array());
+	_cleanup_(sd_bus_message_unrefp) sd_bus_message *reply = NULL;
+
+	if (client_call("ListVerifications", &reply, "") < 0 ||
+	    note_error(sd_bus_message_enter_container(reply, 'a', "s")) < 0)
+		return NULL;
+	while (!sd_bus_message_at_end(reply, false)) {
+		json_object *record = read_json(reply, "record of a verification");
+
+		if (!record)
+			return NULL;
+		json_append(records, record);
+	}
+	return json_object_get(records);
+}
+
 bool client_job_is_unknown(void)
 {
 	return sd_bus_error_has_name(&error, BUS_NAME ".Error.NoSuchJob");

@@ -51,6 +51,8 @@ json_object *client_events(u64 after);
 json_object *client_read_event(sd_bus_message *signal);
 json_object *client_unwatched(u64 since_usec, u64 until_usec);
 json_object *client_explain(u64 since_usec, u64 until_usec, const char *job);
+/* The stored records, newest first. */
+json_object *client_verifications(void);
 
 enum client_failure client_failure(void);
 bool client_job_is_unknown(void);
