@@ -121,3 +121,29 @@ bool ends_with(const char *string, const char *suffix)
 	return strlen(string) >= strlen(suffix) &&
 	       gl_streq(string + strlen(string) - strlen(suffix), suffix);
 }
+
+bool is_bus_text(const char *text)
+{
+	static const u32 least[] = { [2] = 0x80, [3] = 0x800, [4] = 0x10000 };
+	const u8 *byte = (const u8 *)text;
+
+	while (*byte) {
+		u32 code = *byte++;
+		int length = __builtin_clz(~(code << 24));
+
+		if (!length)
+			continue;
+		if (length == 1 || length > 4)
+			return false;
+		code &= 0x7f >> length;
+		for (int i = 1; i < length; i++, byte++) {
+			if ((*byte & 0xc0) != 0x80)
+				return false;
+			code = code << 6 | (*byte & 0x3f);
+		}
+		if (code < least[length] || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff) ||
+		    (code >= 0xfdd0 && code <= 0xfdef) || (code & 0xfffe) == 0xfffe)
+			return false;
+	}
+	return true;
+}

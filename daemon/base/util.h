@@ -34,6 +34,9 @@ __printf(1, 2) char *format_string(const char *format, ...);
 /* Removes an incomplete last character from truncated UTF-8, which D-Bus would reject. */
 void drop_cut_character(char *text);
 
+/* Whether D-Bus takes @text: UTF-8 without surrogates and noncharacters. */
+bool is_bus_text(const char *text);
+
 bool ends_with(const char *string, const char *suffix);
 
 /* How many bytes of byte order marks @text begins with. Concatenated files may have several. */

@@ -4,6 +4,7 @@
 #include "model/identity.h"
 #include "model/problems.h"
 #include "model/reports.h"
+#include "model/verification.h"
 
 #define NO_MATCH (-1)
 
@@ -74,6 +75,8 @@ static void discard_baseline(struct node *node)
 	vec_for_each(device, &node->devices)
 		board_remove_counters(node, device);
 	vec_free_items(&node->silences);
+	verifications_release(&node->verifications);
+	node->verifications_changed = true;
 	acceptances_end(node);
 	gl_set_string(node->record.domain, "");
 	event_note(node, EVENT_BASELINE_CHANGED, "", "other-hardware", NULL,

@@ -5,6 +5,7 @@
 #include "model/last-boot.h"
 #include "model/finding.h"
 #include "model/node.h"
+#include "model/verification.h"
 
 void node_init(struct node *node, const struct config *config)
 {
@@ -38,6 +39,7 @@ void node_release(struct node *node)
 	vec_free_items(&node->absent_counters);
 	vec_free_items(&node->stays);
 	vec_free_items(&node->silences);
+	verifications_release(&node->verifications);
 	announcements_release(&node->announcements);
 	findings_release(&node->findings);
 	events_release(&node->problems);

@@ -80,6 +80,7 @@ struct node {
 	struct vec absent_counters; /* oldest first */
 	struct vec stays;	    /* oldest first */
 	struct vec silences;
+	struct vec verifications; /* oldest first */
 	struct announcements announcements;
 
 	enum hosting hosting;
@@ -96,6 +97,7 @@ struct node {
 	bool changed;	 /* a report has changed since the judge last ran */
 	bool save_soon;	 /* a change must be saved soon, to survive a crash */
 	bool rewrite;	 /* records have been removed or renamed */
+	bool verifications_changed;
 	s64 last_run_ns; /* when the previous run of this boot was last watching */
 	s64 settling_since_ns;
 	const struct profile *profile;

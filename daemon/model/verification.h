@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * The records of verifications. Each is kept as text, with the little that the outputs need of it.
+ * A result or a figure holds only for the boards that were in their slots at the time.
+ */
+#pragma once
+
+#include <json.h>
+
+#include "model/node.h"
+
+#define VERIFICATIONS_KEPT 8
+
+/* In a figure, the end that is not a GPU */
+#define FIGURE_HOST "host"
+
+struct verified_device {
+	char id[GL_ID_SIZE];
+	char uuid[GL_TEXT_SIZE], serial[GL_TEXT_SIZE];
+};
+
+/* The bandwidth that the built-in load measured, one way. */
+struct figure {
+	const struct verified_device *from, *to; /* NULL for the host */
+	u64 bytes_per_second;
+	u64 expected; /* the topology's bound at the time; 0 if it had none */
+	bool failed;
+};
+
+struct verification {
+	char *text;  /* the record, as JSON */
+	bool loaded; /* from a store */
+
+	const char *result; /* "pass", "fail" or "incomplete" */
+	char *why;	    /* empty for a pass */
+	char *command;	    /* empty for the built-in load */
+	u64 ended_usec;
+	bool whole_node;
+	struct vec devices;
+	struct figure *figures;
+	unsigned int n_figures;
+};
+
+/* Appends @record to node->verifications, and has it saved soon. The caller keeps its reference. */
+void verification_add(struct node *node, json_object *record);
+/* Appends a stored record. Returns false, and does nothing, if it is garbled. */
+bool verification_load(struct node *node, const char *text);
+/* Takes those of a node that ran without the store. */
+void verifications_merge(struct node *node, struct node *live);
+void verifications_release(struct vec *verifications);
+
+/* These find nothing until the machine is recognised, since the store may be another's. */
+const struct verification *verification_last(const struct node *node);
+/* The last pass of the whole node that is not outdated, or NULL. */
+const struct verification *verification_last_pass(const struct node *node);
+/* The latest figure of these boards in these slots, or NULL. Either device is NULL for the host. */
+const struct figure *verification_find_figure(const struct node *node, const struct device *from,
+					      const struct device *to, u64 *ret_usec);
+
+/* The id of a device that has come, gone or been replaced since, or NULL if there is none. */
+const char *verification_outdated_by(const struct node *node,
+				     const struct verification *verification);
