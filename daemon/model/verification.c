@@ -5,14 +5,15 @@
 #include "model/identity.h"
 #include "model/verification.h"
 
-#define for_each_figure(figure, verification)    \
-	for ((figure) = (verification)->figures; \
-	     (figure) != (verification)->figures + (verification)->n_figures; (figure)++)
+#define for_each_measurement(measurement, verification)                                      \
+	for ((measurement) = (verification)->measurements;                                   \
+	     (measurement) != (verification)->measurements + (verification)->n_measurements; \
+	     (measurement)++)
 
 static void verification_free(struct verification *verification)
 {
 	vec_free_items(&verification->devices);
-	free(verification->figures);
+	free(verification->measurements);
 	free(verification->command);
 	free(verification->why);
 	free(verification->text);
@@ -55,13 +56,14 @@ static void read_devices(struct verification *verification, json_object *devices
 	}
 }
 
-static void read_figures(struct verification *verification, json_object *pairs)
+static void read_measurements(struct verification *verification, json_object *pairs)
 {
-	verification->figures = must(calloc(list_length(pairs) + 1, sizeof(struct figure)));
+	verification->measurements =
+		must(calloc(list_length(pairs) + 1, sizeof(struct measurement)));
 	for (size_t i = 0; i < list_length(pairs); i++) {
 		json_object *pair = json_object_array_get_idx(pairs, i);
 		const char *from = json_get_string(pair, "from"), *to = json_get_string(pair, "to");
-		struct figure figure = {
+		struct measurement measurement = {
 			.from = find_device(verification, from),
 			.to = find_device(verification, to),
 			.bytes_per_second = json_get_number(pair, "bytes_per_second"),
@@ -69,9 +71,10 @@ static void read_figures(struct verification *verification, json_object *pairs)
 			.failed = gl_streq(json_get_string(pair, "result"), "fail"),
 		};
 
-		if (figure.bytes_per_second && (figure.from || gl_streq(from, FIGURE_HOST)) &&
-		    (figure.to || gl_streq(to, FIGURE_HOST)))
-			verification->figures[verification->n_figures++] = figure;
+		if (measurement.bytes_per_second &&
+		    (measurement.from || gl_streq(from, MEASURED_HOST)) &&
+		    (measurement.to || gl_streq(to, MEASURED_HOST)))
+			verification->measurements[verification->n_measurements++] = measurement;
 	}
 }
 
@@ -105,22 +108,24 @@ static struct verification *verification_new(json_object *record)
 	verification->ended_usec = json_get_number(record, "ended_usec");
 	verification->whole_node = gl_streq(json_get_string(record, "whole_node"), "true");
 	read_devices(verification, devices);
-	read_figures(verification, json_object_object_get(record, "pairs"));
+	read_measurements(verification, json_object_object_get(record, "pairs"));
 	return verification;
 }
 
 static const char *end_id(const struct verified_device *end)
 {
-	return end ? end->id : FIGURE_HOST;
+	return end ? end->id : MEASURED_HOST;
 }
 
-static const struct figure *find_figure(const struct verification *verification, const char *from,
-					const char *to)
+static const struct measurement *find_measurement(const struct verification *verification,
+						  const char *from, const char *to)
 {
-	const struct figure *figure;
+	const struct measurement *measurement;
 
-	for_each_figure(figure, verification) if (gl_streq(end_id(figure->from), from) &&
-						  gl_streq(end_id(figure->to), to)) return figure;
+	for_each_measurement(
+		measurement,
+		verification) if (gl_streq(end_id(measurement->from), from) &&
+				  gl_streq(end_id(measurement->to), to)) return measurement;
 	return NULL;
 }
 
@@ -143,19 +148,20 @@ static bool is_last(const struct vec *list, unsigned int index,
 	return test(list->items[index]);
 }
 
-/* The figures of a record that no later one has measured again. */
-static unsigned int count_latest_figures(const struct vec *list, unsigned int index)
+/* The measurements of a record that no later one has measured again. */
+static unsigned int count_latest_measurements(const struct vec *list, unsigned int index)
 {
 	const struct verification *verification = list->items[index];
-	const struct figure *figure;
+	const struct measurement *measurement;
 	unsigned int count = 0;
 
-	for_each_figure(figure, verification)
+	for_each_measurement(measurement, verification)
 	{
 		unsigned int later = index + 1;
 
 		while (later < list->count &&
-		       !find_figure(list->items[later], end_id(figure->from), end_id(figure->to)))
+		       !find_measurement(list->items[later], end_id(measurement->from),
+					 end_id(measurement->to)))
 			later++;
 		count += later == list->count;
 	}
@@ -169,13 +175,13 @@ static void drop_least_needed(struct vec *list)
 	unsigned int fewest = 0;
 
 	for (unsigned int i = 0; i + 1 < list->count; i++) {
-		unsigned int figures = count_latest_figures(list, i);
+		unsigned int measurements = count_latest_measurements(list, i);
 
 		if (is_last(list, i, is_whole_pass) || is_last(list, i, is_failure) ||
-		    (least && figures >= fewest))
+		    (least && measurements >= fewest))
 			continue;
 		least = list->items[i];
-		fewest = figures;
+		fewest = measurements;
 	}
 	vec_remove(list, least);
 	verification_free(least);
@@ -287,21 +293,22 @@ const struct verification *verification_last_pass(const struct node *node)
 	return verification;
 }
 
-const struct figure *verification_find_figure(const struct node *node, const struct device *from,
-					      const struct device *to, u64 *ret_usec)
+const struct measurement *verification_find_measurement(const struct node *node,
+							const struct device *from,
+							const struct device *to, u64 *ret_usec)
 {
 	const struct verification *verification;
 
 	for (unsigned int n = 0; (verification = nth_last(node, n)); n++) {
-		const struct figure *figure =
-			find_figure(verification, from ? from->record.id : FIGURE_HOST,
-				    to ? to->record.id : FIGURE_HOST);
+		const struct measurement *measurement =
+			find_measurement(verification, from ? from->record.id : MEASURED_HOST,
+					 to ? to->record.id : MEASURED_HOST);
 
-		if (!figure || (from && !is_same_board(node, figure->from, from)) ||
-		    (to && !is_same_board(node, figure->to, to)))
+		if (!measurement || (from && !is_same_board(node, measurement->from, from)) ||
+		    (to && !is_same_board(node, measurement->to, to)))
 			continue;
 		*ret_usec = verification->ended_usec;
-		return figure;
+		return measurement;
 	}
 	return NULL;
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
  * The records of verifications. Each is kept as text, with the little that the outputs need of it.
- * A result or a figure holds only for the boards that were in their slots at the time.
+ * A result or a measurement holds only for the boards that were in their slots at the time.
  */
 #pragma once
 
@@ -11,8 +11,8 @@
 
 #define VERIFICATIONS_KEPT 8
 
-/* In a figure, the end that is not a GPU */
-#define FIGURE_HOST "host"
+/* In a measurement, the end that is not a GPU */
+#define MEASURED_HOST "host"
 
 struct verified_device {
 	char id[GL_ID_SIZE];
@@ -20,7 +20,7 @@ struct verified_device {
 };
 
 /* The bandwidth that the built-in load measured, one way. */
-struct figure {
+struct measurement {
 	const struct verified_device *from, *to; /* NULL for the host */
 	u64 bytes_per_second;
 	u64 expected; /* the topology's bound at the time; 0 if it had none */
@@ -37,8 +37,8 @@ struct verification {
 	u64 ended_usec;
 	bool whole_node;
 	struct vec devices;
-	struct figure *figures;
-	unsigned int n_figures;
+	struct measurement *measurements;
+	unsigned int n_measurements;
 };
 
 /* Appends @record to node->verifications, and has it saved soon. The caller keeps its reference. */
@@ -53,9 +53,11 @@ void verifications_release(struct vec *verifications);
 const struct verification *verification_last(const struct node *node);
 /* The last pass of the whole node that is not outdated, or NULL. */
 const struct verification *verification_last_pass(const struct node *node);
-/* The latest figure of these boards in these slots, or NULL. Either device is NULL for the host. */
-const struct figure *verification_find_figure(const struct node *node, const struct device *from,
-					      const struct device *to, u64 *ret_usec);
+/* The latest measurement of these boards in these slots, or NULL. Either device is NULL for the
+ * host. */
+const struct measurement *verification_find_measurement(const struct node *node,
+							const struct device *from,
+							const struct device *to, u64 *ret_usec);
 
 /* The id of a device that has come, gone or been replaced since, or NULL if there is none. */
 const char *verification_outdated_by(const struct node *node,
