@@ -9,6 +9,11 @@ _gpulinkctl_ids() {
 		sed -nE 's/^[^ ]+ +([^ (]+) .*/\1/p'
 }
 
+_gpulinkctl_gpus() {
+	"$@" --timeout 1s --no-legend --color never links --by device 2>/dev/null |
+		sed -nE 's/^([^ ]+) +(GPU[0-9]+) .*/\1\n\2/p'
+}
+
 _gpulinkctl() {
 	# Bash breaks words at the colons of a PCI address, so the line is split here.
 	local line=${COMP_LINE:0:COMP_POINT} words word verb='' operands=() bus=() candidates=''
@@ -18,7 +23,7 @@ _gpulinkctl() {
 	local valued=' --timeout -t --color --type --interval -d --iterations -n --since -S --until -U
 		--subject --kind -k --severity --incident --lines --format --fail-on --profile --among
 		--by --sort --output -o --for --reason --sysroot --config --job
-		--prometheus --token-file --cacert --nodes --switch-map '
+		--prometheus --token-file --cacert --nodes --switch-map --gpus --duration '
 
 	for word in "${words[@]:1:${#words[@]}-2}"; do
 		if [[ $skip ]]; then
@@ -33,6 +38,13 @@ _gpulinkctl() {
 			verb=$word
 		fi
 	done
+
+	if [[ $verb == verify && $line == *' -- '* ]]; then
+		COMPREPLY=()
+		compopt -o default 2>/dev/null
+		[[ $previous == -- ]] && mapfile -t COMPREPLY < <(compgen -c -- "$current")
+		return 0
+	fi
 
 	local what=$verb${operands[0]:+ ${operands[0]}}
 	[[ $skip ]] && what=$previous
@@ -59,6 +71,7 @@ _gpulinkctl() {
 			path-{weight-increased,lost,restored} fabric-{degraded,restored} \
 			device-{lost,isolated,stalled,errors,restored,replaced} driver-error baseline-changed)
 		;;
+	--gpus) candidates=$(_gpulinkctl_gpus "$program" "${bus[@]}") ;;
 	job) candidates='begin end' ;;
 	baseline) candidates='show diff accept export' ;;
 	--profile | --output | -o | --sysroot | --config | capture | 'baseline export' | \

@@ -5,10 +5,10 @@
 
 /* The first is the default, and the fabrics' verbs take the place of the NULL. */
 static const struct verb *const own_verbs[] = {
-	&verb_status, &verb_links,    &verb_show,   &verb_topo,	   &verb_top,
-	&verb_events, &verb_explain,  &verb_fleet,  &verb_job,	   &verb_check,
-	&verb_place,  &verb_baseline, &verb_ack,    &verb_silence, &verb_unsilence,
-	NULL,	      &verb_reload,   &verb_report, &verb_capture,
+	&verb_status,	 &verb_links,	&verb_show,	&verb_topo,   &verb_top,
+	&verb_events,	 &verb_explain, &verb_fleet,	&verb_job,    &verb_check,
+	&verb_verify,	 &verb_place,	&verb_baseline, &verb_ack,    &verb_silence,
+	&verb_unsilence, NULL,		&verb_reload,	&verb_report, &verb_capture,
 };
 
 static struct vec verbs;

@@ -67,6 +67,10 @@ static int print_help(void)
 	printf("Usage: gpulinkctl %s\n", verb ? synopsis(verb) : "[OPTION]... [VERB]");
 	if (verb) {
 		print_paragraph(0, PLAIN, text("%s.", verb->summary));
+		if (verb->notes) {
+			putchar('\n');
+			print_paragraph(0, PLAIN, verb->notes);
+		}
 		print_options("Options:", verb->options);
 	} else {
 		puts("Show the links between this node's GPUs, their faults, and what those cost.");
@@ -199,7 +203,7 @@ static int refuse_option(const struct parser *parser, int code, const char *word
 static int parse_arguments(int argc, char **argv, struct vec *operands)
 {
 	struct parser parser = { .letters = "-:" };
-	int code, status = 0;
+	int code, status = 0, parsed = 1;
 
 	parser_add(&parser, common_options);
 	parser_add(&parser, (current_verb ?: default_verb())->options);
@@ -213,6 +217,15 @@ static int parse_arguments(int argc, char **argv, struct vec *operands)
 			status = refuse_split(option, argv[optind]) ?: store_option(option);
 		else
 			status = refuse_option(&parser, code, argv[optind - 1]);
+		parsed = optind;
+	}
+	/* Only at "--" does getopt move on as it ends. */
+	if (!status && optind > parsed && operands->count && current_verb &&
+	    current_verb->takes_command) {
+		command_words = argv + optind;
+		/* An empty variable in a script must not turn a command into none. */
+		return optind < argc && argv[optind][0] ? 0 :
+							  fail_usage("No command follows '--'.");
 	}
 	while (optind < argc)
 		vec_append(operands, argv[optind++]);
@@ -234,8 +247,9 @@ static int run_verb(struct vec *words)
 		return fail_usage("'%s %s' is two arguments. Put it in quotes.", operands[0],
 				  operands[1]);
 	if (count > current_verb->max_operands)
-		return fail_usage("Unexpected argument '%s'.",
-				  operands[current_verb->max_operands]);
+		return fail_usage("Unexpected argument '%s'.%s",
+				  operands[current_verb->max_operands],
+				  current_verb->takes_command ? " A command goes after '--'." : "");
 	return current_verb->run(operands);
 }
 

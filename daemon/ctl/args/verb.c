@@ -2,6 +2,7 @@
 #include "ctl/args/verb.h"
 
 const struct verb *current_verb;
+char **command_words;
 
 int suggest_help(void)
 {

@@ -24,15 +24,19 @@ struct verb {
 	const char *name, *alias;
 	const char *operands; /* for the help */
 	const char *summary;
+	const char *notes;		   /* for its own help; may be NULL */
 	const struct verb_option *options; /* ends with an empty one; may be NULL */
 	unsigned int min_operands, max_operands;
-	int usage_status; /* if it is not EXIT_USAGE */
+	bool takes_command; /* after "--", in command_words */
+	int usage_status;   /* if it is not EXIT_USAGE */
 	/* @operands ends with NULL. Returns the exit status. */
 	int (*run)(char **operands);
 };
 
 /* NULL until the command line has named it. */
 extern const struct verb *current_verb;
+/* NULL if there is no command; otherwise not empty, and ends with NULL. */
+extern char **command_words;
 
 /* As fail(), with a pointer to the help and the verb's status for wrong usage. */
 #define fail_usage(...) (fail(__VA_ARGS__), suggest_help())

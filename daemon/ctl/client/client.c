@@ -123,6 +123,18 @@ int client_add_match(const char *match, sd_bus_message_handler_t handler, void *
 	return note_error(ret);
 }
 
+int client_watch_daemon(sd_bus_message_handler_t handler, void *userdata)
+{
+	return client_add_match("type='signal',sender='org.freedesktop.DBus',"
+				"member='NameOwnerChanged',arg0='" BUS_NAME "'",
+				handler, userdata);
+}
+
+int client_attach(sd_event *event)
+{
+	return note_error(sd_bus_attach_event(bus, event, SD_EVENT_PRIORITY_NORMAL));
+}
+
 const char *client_call_string(const char *method)
 {
 	_cleanup_(sd_bus_message_unrefp) sd_bus_message *reply = NULL;
@@ -428,6 +440,53 @@ json_object *client_verifications(void)
 	return json_object_get(records);
 }
 
+static int on_answer(sd_bus_message *reply, void *userdata, sd_bus_error *ret_error)
+{
+	struct client_pending *pending = userdata;
+
+	pending->waiting = false;
+	if (sd_bus_message_is_method_error(reply, NULL))
+		sd_bus_error_copy(&error, sd_bus_message_get_error(reply));
+	else
+		pending->answer = read_json(reply, "answer");
+	return 0;
+}
+
+/* @ret is the outcome of making the call. */
+static void send_pending(int ret, sd_bus_message *call, struct client_pending *pending)
+{
+	*pending = (struct client_pending){};
+	if (ret >= 0)
+		ret = sd_bus_call_async(bus, &pending->slot, call, on_answer, pending, UINT64_MAX);
+	pending->waiting = note_error(ret) >= 0;
+}
+
+void client_begin_verification(struct client_pending *pending, char **gpus)
+{
+	_cleanup_(sd_bus_message_unrefp) sd_bus_message *call = NULL;
+	int ret = new_call(&call, MANAGER_INTERFACE, "BeginVerification");
+
+	if (ret >= 0)
+		ret = sd_bus_message_append_strv(call, gpus);
+	send_pending(ret, call, pending);
+}
+
+void client_end_verification(struct client_pending *pending, json_object *load)
+{
+	_cleanup_(sd_bus_message_unrefp) sd_bus_message *call = NULL;
+	int ret = new_call(&call, MANAGER_INTERFACE, "EndVerification");
+
+	if (ret >= 0)
+		ret = sd_bus_message_append(call, "s", json_text(load));
+	send_pending(ret, call, pending);
+}
+
+json_object *client_pending_finish(struct client_pending *pending)
+{
+	pending->slot = sd_bus_slot_unref(pending->slot);
+	return pending->answer;
+}
+
 bool client_job_is_unknown(void)
 {
 	return sd_bus_error_has_name(&error, BUS_NAME ".Error.NoSuchJob");
@@ -463,7 +522,7 @@ const char *client_failure_text(void)
 	}
 }
 
-static const char *advice(void)
+const char *client_advice(void)
 {
 	if (client_failure() != CLIENT_REFUSED && !connected)
 		return common.user ? "Check DBUS_SESSION_BUS_ADDRESS, or leave out --user." :
@@ -483,8 +542,8 @@ static const char *advice(void)
 int client_fail(void)
 {
 	fail("%s%s", client_failure_text(), client_failure() == CLIENT_REFUSED ? "" : ".");
-	if (advice())
-		fprintf(stderr, "%s\n", advice());
+	if (client_advice())
+		fprintf(stderr, "%s\n", client_advice());
 	return EXIT_FAILURE;
 }
 

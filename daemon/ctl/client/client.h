@@ -21,11 +21,21 @@ enum client_failure {
 	CLIENT_TIMEOUT,
 };
 
+/* A call that is answered in the event loop. It has no deadline but the caller's. */
+struct client_pending {
+	bool waiting;
+	json_object *answer; /* NULL if the call has failed */
+	sd_bus_slot *slot;
+};
+
 extern u64 client_timeout_usec;
 
 /* For listening to signals. */
 sd_bus *client_bus(void);
 int client_add_match(const char *match, sd_bus_message_handler_t handler, void *userdata);
+/* @handler gets NameOwnerChanged for the daemon's name. */
+int client_watch_daemon(sd_bus_message_handler_t handler, void *userdata);
+int client_attach(sd_event *event);
 void client_close(void);
 
 /* @ret_reply may be NULL. */
@@ -54,9 +64,16 @@ json_object *client_explain(u64 since_usec, u64 until_usec, const char *job);
 /* The stored records, newest first. */
 json_object *client_verifications(void);
 
+void client_begin_verification(struct client_pending *pending, char **gpus);
+void client_end_verification(struct client_pending *pending, json_object *load);
+/* Stops waiting. The caller puts the answer. */
+json_object *client_pending_finish(struct client_pending *pending);
+
 enum client_failure client_failure(void);
 bool client_job_is_unknown(void);
 const char *client_failure_text(void);
+/* What to do about it, or NULL. */
+const char *client_advice(void);
 /* These say what went wrong and what to do, and return the exit status. */
 int client_fail(void);
 /* For a call that changes something, which it may still do after the deadline. */

@@ -335,9 +335,7 @@ static bool follower_subscribe(struct follower *follower)
 	if (client_add_match("type='signal',sender='" BUS_NAME "',interface='" MANAGER_INTERFACE
 			     "',member='Event'",
 			     on_event, follower) < 0 ||
-	    client_add_match("type='signal',sender='org.freedesktop.DBus',"
-			     "member='NameOwnerChanged',arg0='" BUS_NAME "'",
-			     on_new_owner, follower) < 0)
+	    client_watch_daemon(on_new_owner, follower) < 0)
 		return false;
 	store_id = client_get_string("StoreId");
 	follower->store_id = store_id ? must(strdup(store_id)) : NULL;

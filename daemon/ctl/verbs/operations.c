@@ -54,7 +54,8 @@ static int acknowledge(char **operands)
 {
 	return close_problems(
 		"Acknowledge", operands[0], "Acknowledged",
-		"ack closes only flapping and errors. Any other fault needs a repair, "
+		"ack closes only flapping, errors, repeated outages and verify-failed. Any other "
+		"fault needs a repair, "
 		"'gpulinkctl silence' or 'gpulinkctl baseline accept'.");
 }
 
@@ -62,7 +63,8 @@ const struct verb verb_ack = {
 	.name = "ack",
 	.alias = "acknowledge",
 	.operands = "[ID]",
-	.summary = "Close problems of flapping and errors, and count afresh",
+	.summary =
+		"Close problems of flapping, errors, repeated outages and verify-failed, and count afresh",
 	.max_operands = 1,
 	.run = acknowledge,
 };
