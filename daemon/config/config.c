@@ -49,6 +49,8 @@ static const struct setting settings[] = {
 	{ "Thresholds", "OutlierRatio", parse_number, AT(outlier_ratio), .max = 1000 },
 	{ "Thresholds", "SlowUnderLoad", parse_duration, AT(slow_under_load_ns), UP_TO_A_MONTH },
 	{ "Thresholds", "Quiet", parse_duration, AT(quiet_ns), UP_TO_A_MONTH },
+	{ "Thresholds", "Outages", parse_number, AT(outages), .max = MAX_OUTAGES },
+	{ "Thresholds", "OutageWindow", parse_duration, AT(outage_window_ns), UP_TO_A_MONTH },
 	{ "Network", "Fabric", parse_nics, AT(fabric), .is_list = true },
 	{ "NVIDIA", "DriverRoot", parse_string, AT(driver_root) },
 	{ "AMD", "SlotOrder", parse_choice, AT(slot_order), .max = GL_SLOT_ORDER_MAX,
@@ -68,6 +70,8 @@ static const struct config defaults = {
 	.outlier_ratio = 10,
 	.slow_under_load_ns = 15 * NSEC_PER_SEC,
 	.quiet_ns = DAY_NS,
+	.outages = 3,
+	.outage_window_ns = 7 * DAY_NS,
 };
 
 static bool is_profile_keyword(const char *profile)

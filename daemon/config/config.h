@@ -8,6 +8,9 @@
 /* The longest id of a job, in bytes. */
 #define MAX_JOB_NAME 255
 
+/* The most that Outages= can be. */
+#define MAX_OUTAGES 10
+
 #define DEFAULT_CONFIG_FILE SYSCONFDIR "/gpulink/gpulinkd.conf"
 
 enum source_kind {
@@ -51,6 +54,8 @@ struct config {
 
 	u32 flap_drops;
 	s64 flap_gap_ns;
+	u32 outages;
+	s64 outage_window_ns;
 	u32 errors_per_hour[GL_GRADES];
 	u32 outlier_ratio;
 	s64 slow_under_load_ns;

@@ -132,7 +132,7 @@ static bool leads_to_cpu(const struct link *link)
 }
 
 /* A pair that is also linked to the CPU is wired on its board. */
-static bool is_bridged(const struct symptom *symptom)
+bool is_bridged(const struct symptom *symptom)
 {
 	const struct device *gpu = symptom->device;
 	const struct link *link;

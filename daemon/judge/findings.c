@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Folds the open problems into findings, afresh in each round. */
 #include "judge/symptom.h"
+#include "judge/verdict-reputation.h"
 #include "model/fabric.h"
 #include "model/silence.h"
 
@@ -76,7 +77,7 @@ void judge_findings(struct node *node, u64 first_sequence)
 
 	fabrics_call(find_rack, node, &node->rack);
 	findings_release(&node->findings);
-	symptoms_list(&folding);
+	symptoms_list(&folding, false);
 
 	fold_missing_parts(&folding);
 	fold_cut_off_devices(&folding);
@@ -85,6 +86,11 @@ void judge_findings(struct node *node, u64 first_sequence)
 	fold_links(&folding);
 	fold_troubled_devices(&folding);
 	fold_effects(&folding);
+
+	count_outages(&folding, first_sequence);
+	judge_reputations(node);
+	symptoms_list(&folding, true);
+	fold_reputations(&folding);
 	vec_free_items(&folding.symptoms);
 
 	vec_for_each(finding, &node->findings) {

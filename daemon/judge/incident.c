@@ -15,6 +15,8 @@ static bool can_explain(const struct announcement_entry *entry, enum event_kind 
 {
 	bool counts_errors = fault == FAULT_LINK_ERRORS || fault == FAULT_DEVICE_ERRORS;
 
+	if (event_kinds[fault].flags & FAULT_NEEDS_PROOF)
+		return false;
 	switch (meaning_of(entry)) {
 	case MEANS_RESET_BEGUN:
 	case MEANS_RESET_DONE:
@@ -126,6 +128,8 @@ static enum relation find_relation(const struct node *node, enum event_kind faul
 	bool is_critical = event_severity(problem) == HEALTH_CRITICAL;
 	bool is_announced = fault == FAULT_DRIVER_FATAL || fault == FAULT_DRIVER_WARNING;
 
+	if (event_needs_proof(problem))
+		return RELATION_NONE;
 	if (cause && cause->incident == problem->incident)
 		return RELATION_CAUSE;
 	/* A path joins the incident of the latest fault in this round of the judge. */

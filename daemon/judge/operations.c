@@ -3,6 +3,7 @@
 
 #include "judge/judge.h"
 #include "judge/operations.h"
+#include "judge/verdict-reputation.h"
 #include "model/label.h"
 
 static bool is_named(const struct device *device, const char *text)
@@ -78,8 +79,16 @@ static void forget_errors(struct node *node, enum event_kind fault, const char *
 		      "The errors of %s have been acknowledged", id);
 }
 
+static void forgive(struct node *node, const char *id)
+{
+	struct reputation_part part = reputation_part_find(node, id);
+
+	reputation_forgive(node, &part, "acknowledged", "has been acknowledged");
+}
+
 void operation_acknowledge(struct node *node, const char *subject)
 {
+	const struct path *path;
 	struct device *device;
 	struct link *link;
 
@@ -88,6 +97,7 @@ void operation_acknowledge(struct node *node, const char *subject)
 			continue;
 		forget_errors(node, FAULT_DEVICE_ERRORS, device->record.id, &device->counters);
 		judge_acknowledge_announced(node, device);
+		forgive(node, device->record.id);
 	}
 
 	node_for_each_link(link, node) {
@@ -97,6 +107,11 @@ void operation_acknowledge(struct node *node, const char *subject)
 		problem_close(node, FAULT_LINK_FLAPPING, link->id, CLOSED_BECAUSE("acknowledged"),
 			      "The flapping of %s has been acknowledged", LINK_LABEL(link));
 		forget_errors(node, FAULT_LINK_ERRORS, link->id, &link->counters);
+		forgive(node, link->id);
 	}
+
+	vec_for_each(path, &node->paths)
+		if (subject_within(path->id, subject))
+			forgive(node, path->id);
 	node->save_soon = true;
 }

@@ -11,7 +11,7 @@ bool subject_resolve(const struct node *node, const char *text, char subject[SUB
 bool subject_within(const char *id, const char *subject);
 bool link_within(const struct link *link, const char *subject);
 
-/* Closes the subject's latched warnings and driver errors, and resets their counts. */
+/* Closes the subject's latched problems and driver errors, and resets their counts. */
 void operation_acknowledge(struct node *node, const char *subject);
 
 /* Makes the subject's present condition its baseline. */

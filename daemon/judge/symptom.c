@@ -38,12 +38,13 @@ static int compare_symptoms(const void *first, const void *second)
 	return rank(a) - rank(b) ?: ORDER(a->problem->sequence, b->problem->sequence);
 }
 
-void symptoms_list(struct folding *folding)
+void symptoms_list(struct folding *folding, bool need_proof)
 {
 	struct event *problem;
 
 	vec_for_each(problem, &folding->node->problems)
-		vec_append(&folding->symptoms, symptom_new(folding->node, problem));
+		if (event_needs_proof(problem) == need_proof)
+			vec_append(&folding->symptoms, symptom_new(folding->node, problem));
 	vec_sort(&folding->symptoms, compare_symptoms);
 }
 

@@ -49,7 +49,8 @@ struct folding {
 		_seen.count;                                                          \
 	})
 
-void symptoms_list(struct folding *folding);
+/* Appends either the problems that need proof, or all others. */
+void symptoms_list(struct folding *folding, bool need_proof);
 
 /* It has the summary and the action of @lead, until finding_explain() replaces them. */
 struct finding *finding_new(struct folding *folding, enum suspect_kind part, struct symptom *lead);
@@ -140,6 +141,8 @@ const char *condition(const struct symptom *symptom);
 bool are_alike(const struct symptom *a, const struct symptom *b);
 /* @action, unless @lead's finding has only early warnings, whose advice stops no job. */
 const char *advice(const struct symptom *lead, const char *action);
+/* Its GPU is one of a pair that a bridge joins. */
+bool is_bridged(const struct symptom *symptom);
 bool share_cable(const struct symptom *a, const struct symptom *b);
 /* A link that is down has often flapped or seen errors first. */
 void claim_same_cables(struct folding *folding, struct finding *finding);
@@ -152,3 +155,6 @@ void fold_failed_devices(struct folding *folding);
 void fold_links(struct folding *folding);
 void fold_troubled_devices(struct folding *folding);
 void fold_effects(struct folding *folding);
+/* Between the rules, since it needs their findings and opens the problems for the last one. */
+void count_outages(const struct folding *folding, u64 first_sequence);
+void fold_reputations(struct folding *folding);

@@ -10,6 +10,16 @@ static bool has_problem(const struct node *node, enum event_kind fault, const st
 	       (link->far && problem_find(node, fault, link->far->id));
 }
 
+enum health link_reputation_health(const struct node *node, const struct link *link)
+{
+	if (reputation_is_clean(&link->owner->counters.reputation))
+		return HEALTH_OK;
+	if (has_problem(node, FAULT_REPEATED_OUTAGES, link) ||
+	    has_problem(node, FAULT_VERIFY_CRITICAL, link))
+		return HEALTH_CRITICAL;
+	return has_problem(node, FAULT_VERIFY_WARNING, link) ? HEALTH_WARNING : HEALTH_OK;
+}
+
 static void apply_warnings(const struct node *node, struct link *link)
 {
 	const struct link *far = link->far ?: link;
@@ -20,6 +30,7 @@ static void apply_warnings(const struct node *node, struct link *link)
 		link->health = LINK_FLAPPING;
 	else if (has_problem(node, FAULT_LINK_DEGRADED, link) ||
 		 has_problem(node, FAULT_LINK_ERRORS, link) ||
+		 link_reputation_health(node, link) != HEALTH_OK ||
 		 (link->below_baseline_since_ns && link_is_fabric(link) &&
 		  problem_find(node, FAULT_LINK_DEGRADED, link->record.device)) ||
 		 (far->below_baseline_since_ns && link_is_fabric(link) &&
@@ -98,6 +109,7 @@ static void judge_by_links(struct node *node, struct device *device)
 		const char *why = link_why_unjudged(node, link);
 
 		device->health = max(device->health, health_from_link(link));
+		device->health = max(device->health, link_reputation_health(node, link));
 		if (why)
 			note_unknown(node, link->id, why);
 	}

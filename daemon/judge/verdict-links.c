@@ -93,7 +93,8 @@ static struct link *uplink_owner(const struct node *node, struct link *link)
 
 static bool is_about_cable(const struct event *problem, const void *subject)
 {
-	return problem->kind != FAULT_LINK_ERRORS && gl_streq(problem->subject, subject);
+	return problem->kind != FAULT_LINK_ERRORS && !event_needs_proof(problem) &&
+	       gl_streq(problem->subject, subject);
 }
 
 static void find_owner(struct node *node, struct link *link)

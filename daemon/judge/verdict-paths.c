@@ -213,7 +213,7 @@ static void restore(struct node *node, const struct path *path, enum event_kind 
 
 static bool concerns_either_end(const struct event *problem, const struct path *path)
 {
-	return event_severity(problem) == HEALTH_CRITICAL &&
+	return event_severity(problem) == HEALTH_CRITICAL && !event_needs_proof(problem) &&
 	       (subject_involves(problem->subject, path->record.device) ||
 		subject_involves(problem->subject, path->record.peer));
 }

@@ -12,8 +12,17 @@ static void shift_timestamp(u64 *usec, struct step step)
 		*usec = max(min((s64)*usec + step.usec, step.now_usec), 1LL);
 }
 
-static void shift_rates(struct counters *counters, struct step step)
+/* An outage that lay in the future was timed by a better clock than the one that is corrected. */
+static void shift_outages(struct reputation *reputation, struct step step)
 {
+	for (unsigned int i = 0; i < reputation->outages; i++)
+		if ((s64)reputation->outage_usec[i] <= step.now_usec - step.usec)
+			shift_timestamp(&reputation->outage_usec[i], step);
+}
+
+static void shift_counters(struct counters *counters, struct step step)
+{
+	shift_outages(&counters->reputation, step);
 	shift_timestamp(&counters->rates.updated_usec, step);
 	shift_timestamp(&counters->rates.exceeded_usec, step);
 }
@@ -24,17 +33,23 @@ void node_follow_clock_step(struct node *node, s64 boottime_ns, s64 realtime_ns)
 	struct silence_record *silence;
 	struct device *device;
 	struct link *link;
+	struct path *path;
+	struct absent_counters *absent;
 
 	step.usec = step.now_usec - (s64)node_wall_usec(node, boottime_ns);
 	if (!node->time.wall_usec || llabs(step.usec) < MIN_CLOCK_STEP_USEC)
 		return;
 
 	vec_for_each(device, &node->devices)
-		shift_rates(&device->counters, step);
+		shift_counters(&device->counters, step);
 	node_for_each_link(link, node) {
-		shift_rates(&link->counters, step);
+		shift_counters(&link->counters, step);
 		shift_timestamp(&link->record.flapped_usec, step);
 	}
+	vec_for_each(path, &node->paths)
+		shift_outages(&path->reputation, step);
+	vec_for_each(absent, &node->absent_counters)
+		shift_outages(&absent->counters.reputation, step);
 	/* Never extend a silence from an earlier boot: the step may only correct the clock. */
 	vec_for_each(silence, &node->silences)
 		if (silence->until_ns || step.usec < 0)

@@ -4,7 +4,7 @@
 
 #include <gpulink/report.h>
 
-#include "config/config.h"
+#include "model/reputation.h"
 
 /* Leaky buckets for each grade of error, in thousandths of an error. Times are wall clock. */
 struct error_rates {
@@ -18,6 +18,7 @@ struct counters {
 	u64 recent[GL_COUNTERS]; /* growth not judged yet, excluding first readings */
 	bool grown[GL_COUNTERS]; /* since it was last saved */
 	struct error_rates rates;
+	struct reputation reputation; /* here, so that it follows the board too */
 	bool unsaved;
 	bool any_recent;
 };

@@ -22,6 +22,8 @@ enum {
 	FAULT_IS_LATCHED = BIT(0),
 	/* Faults of the device's links and neighbours may follow from it. */
 	FAULT_SPREADS = BIT(1),
+	/* The Quiet time does not end it, but a passed verification does. */
+	FAULT_NEEDS_PROOF = BIT(2),
 };
 
 /*
@@ -45,12 +47,16 @@ enum {
 	FAULT(FABRIC_FAILED, "fabric-degraded", CRITICAL, FABRIC_RESTORED, 0) \
 	FAULT(DRIVER_WARNING, "driver-error", WARNING, DEVICE_RESTORED, 0) \
 	FAULT(DRIVER_FATAL, "driver-error", CRITICAL, DEVICE_RESTORED, FAULT_SPREADS) \
+	FAULT(REPEATED_OUTAGES, "repeated-outages", CRITICAL, PART_CLEARED, FAULT_IS_LATCHED | FAULT_NEEDS_PROOF) \
+	FAULT(VERIFY_WARNING, "verify-failed", WARNING, PART_CLEARED, FAULT_IS_LATCHED | FAULT_NEEDS_PROOF) \
+	FAULT(VERIFY_CRITICAL, "verify-failed", CRITICAL, PART_CLEARED, FAULT_IS_LATCHED | FAULT_NEEDS_PROOF) \
 	NOTICE(DRIVER_NOTE, "driver-error") \
 	NOTICE(LINK_UP, "link-up") \
 	NOTICE(LINK_RESTORED, "link-restored") \
 	NOTICE(PATH_RESTORED, "path-restored") \
 	NOTICE(DEVICE_RESTORED, "device-restored") \
 	NOTICE(FABRIC_RESTORED, "fabric-restored") \
+	NOTICE(PART_CLEARED, "part-cleared") \
 	NOTICE(DEVICE_REPLACED, "device-replaced") \
 	NOTICE(BASELINE_CHANGED, "baseline-changed")
 
@@ -129,6 +135,11 @@ static inline enum health event_severity(const struct event *event)
 static inline bool event_is_fault(const struct event *event)
 {
 	return event_severity(event) != HEALTH_OK;
+}
+
+static inline bool event_needs_proof(const struct event *event)
+{
+	return event_kinds[event->kind].flags & FAULT_NEEDS_PROOF;
 }
 
 static inline const char *event_kind_name(const struct event *event)

@@ -71,6 +71,22 @@ static void forget_flaps(const struct node *node, struct link *link)
 		far->record.flaps = 0;
 }
 
+/* A new board at either end clears a link or a path. */
+static void clear_reputations_around(const struct node *node, const struct device *device)
+{
+	const char *id = device->record.id;
+	struct link *link;
+	struct path *path;
+
+	node_for_each_link(link, node)
+		if (link->device == device || gl_streq(link->record.peer_device, id) ||
+		    gl_streq(link->record.likely_peer, id) || link->peer == device)
+			reputation_clear(&link->counters.reputation);
+	vec_for_each(path, &node->paths)
+		if (subject_involves(path->id, id))
+			reputation_clear(&path->reputation);
+}
+
 /* The PCIe links' counters stay with the slot: most of those links are not on the board. */
 void board_remove_counters(struct node *node, struct device *device)
 {
@@ -84,6 +100,7 @@ void board_remove_counters(struct node *node, struct device *device)
 		forget_flaps(node, link);
 		link->record.last_down_usec = 0;
 	}
+	clear_reputations_around(node, device);
 	gl_set_string(device->record.uuid, "");
 	gl_set_string(device->record.serial, "");
 	gl_set_string(device->record.part_number, "");

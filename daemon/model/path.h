@@ -21,6 +21,7 @@ struct path {
 	struct path_record record, saved;
 	char id[SUBJECT_SIZE];
 	struct device *ends[2];
+	struct reputation reputation;
 
 	struct path_expectation expected;
 	struct gl_path current;

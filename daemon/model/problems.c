@@ -45,6 +45,7 @@ static void retire_announcements(struct node *node, const struct event *problem)
 
 	if (vec_find(other, &node->problems,
 		     other != problem && other->incident == problem->incident &&
+			     !event_needs_proof(other) &&
 			     event_severity(other) >= event_severity(problem)))
 		return;
 	vec_for_each(entry, &node->announcements.recent)

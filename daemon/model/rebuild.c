@@ -63,6 +63,7 @@ static void move_path(const struct move *move, const struct path *old)
 	if (!path)
 		return;
 	path->record = old->record;
+	path->reputation = old->reputation;
 	gl_set_string(path->record.device, path->ends[0]->record.id);
 	gl_set_string(path->record.peer, path->ends[1]->record.id);
 }

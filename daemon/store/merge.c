@@ -108,6 +108,8 @@ static void merge_counters(const struct merge *merge, struct counters *to,
 				      to->total[counter] - from->total[counter], before);
 	}
 
+	reputation_merge(&to->reputation, &from->reputation);
+
 	/* Recent growth is added to the stored rates when it is judged, so keep those if any. */
 	if (!to->any_recent && from->rates.updated_usec > to->rates.updated_usec) {
 		u64 exceeded_usec = to->rates.exceeded_usec;
@@ -171,9 +173,11 @@ static void merge_objects(const struct merge *merge)
 	vec_for_each(path, &merge->live->paths) {
 		struct path *to = node_find_path(node, path->id);
 
-		if (to)
-			merge_record(merge, "paths", &to->record, &path->record,
-				     prefer_accepted(to->record.accepted, path->record.accepted));
+		if (!to)
+			continue;
+		merge_record(merge, "paths", &to->record, &path->record,
+			     prefer_accepted(to->record.accepted, path->record.accepted));
+		reputation_merge(&to->reputation, &path->reputation);
 	}
 	vec_for_each(absent, &merge->live->absent_counters) {
 		struct absent_counters *to = absent_counters_get(node, absent->board, absent->link);

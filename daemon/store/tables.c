@@ -26,6 +26,17 @@ struct peer_record {
 	char board[GL_TEXT_SIZE], link[GL_NAME_SIZE], peer[SUBJECT_SIZE];
 };
 
+/* In these two, @board and @subject are as in a counter's record. @subject may be a path. */
+struct reputation_record {
+	char board[GL_TEXT_SIZE], subject[SUBJECT_SIZE];
+	u32 outage_state, condemned, disproofs;
+};
+
+struct outage_record {
+	char board[GL_TEXT_SIZE], subject[SUBJECT_SIZE];
+	u64 number, usec;
+};
+
 struct rate_record {
 	char subject[SUBJECT_SIZE];
 	u32 grade;
@@ -143,6 +154,20 @@ static const struct column peer_columns[] = {
 	{},
 };
 
+static const struct column reputation_columns[] = {
+	TEXT(reputation, board),	  TEXT(reputation, subject),
+	NUMBER(reputation, outage_state), NUMBER(reputation, condemned),
+	NUMBER(reputation, disproofs),	  {},
+};
+
+static const struct column outage_columns[] = {
+	TEXT(outage, board),
+	TEXT(outage, subject),
+	NUMBER(outage, number),
+	NUMBER(outage, usec),
+	{},
+};
+
 static const struct column stay_columns[] = {
 	NUMBER(stay, number),
 	TEXT(stay, address),
@@ -257,6 +282,39 @@ static void load_peer(struct node *node, const void *data)
 	gl_set_string(absent_counters_get(node, record->board, record->link)->peer, record->peer);
 }
 
+static struct reputation *find_reputation(struct node *node, const char *board, const char *subject)
+{
+	struct counters *counters = board[0] ?
+					    &absent_counters_get(node, board, subject)->counters :
+					    find_counters(node, subject);
+	struct path *path = node_find_path(node, subject);
+
+	if (counters)
+		return &counters->reputation;
+	return path ? &path->reputation : NULL;
+}
+
+static void load_reputation(struct node *node, const void *data)
+{
+	const struct reputation_record *record = data;
+	struct reputation *reputation = find_reputation(node, record->board, record->subject);
+
+	if (!reputation)
+		return;
+	reputation->outage_state = record->outage_state;
+	reputation->condemned = record->condemned;
+	reputation->disproofs = record->disproofs;
+}
+
+static void load_outage(struct node *node, const void *data)
+{
+	const struct outage_record *record = data;
+	struct reputation *reputation = find_reputation(node, record->board, record->subject);
+
+	if (reputation)
+		reputation_add_outage(reputation, record->usec);
+}
+
 static void load_stay(struct node *node, const void *data)
 {
 	const struct stay_record *record = data;
@@ -292,6 +350,8 @@ enum {
 	PATHS,
 	COUNTERS,
 	PEERS,
+	REPUTATIONS,
+	OUTAGES,
 	STAYS,
 	RATES,
 	SILENCES,
@@ -306,6 +366,9 @@ static const struct table tables[TABLES] = {
 	[PATHS] = { "paths", sizeof(struct path_record), path_columns, load_path },
 	[COUNTERS] = { "counters", sizeof(struct counter_record), counter_columns, load_counter },
 	[PEERS] = { "absent_peers", sizeof(struct peer_record), peer_columns, load_peer },
+	[REPUTATIONS] = { "reputations", sizeof(struct reputation_record), reputation_columns,
+			  load_reputation },
+	[OUTAGES] = { "outages", sizeof(struct outage_record), outage_columns, load_outage },
 	[STAYS] = { "stays", sizeof(struct stay_record), stay_columns, load_stay },
 	[RATES] = { "error_rates", sizeof(struct rate_record), rate_columns, load_rate },
 	[SILENCES] = { "silences", sizeof(struct silence_record), silence_columns, load_silence },
@@ -425,11 +488,36 @@ static void add_counters(struct vec *rows, const char *board, const char *subjec
 	}
 }
 
+static void add_reputation(struct vec *rows, const char *board, const char *subject,
+			   const struct reputation *reputation)
+{
+	struct reputation_record record = {
+		.outage_state = reputation->outage_state,
+		.condemned = reputation->condemned,
+		.disproofs = reputation->disproofs,
+	};
+	struct outage_record outage = {};
+
+	if (reputation_is_clean(reputation) && !reputation->outage_state)
+		return;
+	gl_set_string(record.board, board);
+	gl_set_string(record.subject, subject);
+	add_row(rows, &tables[REPUTATIONS], &record);
+
+	gl_set_string(outage.board, board);
+	gl_set_string(outage.subject, subject);
+	for (; outage.number < reputation->outages; outage.number++) {
+		outage.usec = reputation->outage_usec[outage.number];
+		add_row(rows, &tables[OUTAGES], &outage);
+	}
+}
+
 static void add_absent(struct vec *rows, const struct absent_counters *absent)
 {
 	struct peer_record record = {};
 
 	add_counters(rows, absent->board, absent->link, &absent->counters);
+	add_reputation(rows, absent->board, absent->link, &absent->counters.reputation);
 	if (!absent->peer[0])
 		return;
 	gl_set_string(record.board, absent->board);
@@ -486,6 +574,8 @@ static void collect_counters(struct vec *rows, const struct node *node, struct d
 	counters->unsaved = false;
 	add_counters(rows, "", subject, counters);
 	add_rates(rows, subject, &counters->rates);
+	if (all)
+		add_reputation(rows, "", subject, &counters->reputation);
 	add_history(rows, node, device, link ? link->record.name : "", counters);
 }
 
@@ -524,6 +614,8 @@ void tables_collect(struct node *node, bool all, struct vec *rows)
 		return;
 
 	/* Absent counters and silences are saved only in a rewrite, which any change forces. */
+	vec_for_each(path, &node->paths)
+		add_reputation(rows, "", path->id, &path->reputation);
 	vec_for_each(absent, &node->absent_counters)
 		add_absent(rows, absent);
 	vec_for_each(silence, &node->silences)
