@@ -37,6 +37,13 @@ static const struct verified_device *find_device(const struct verification *veri
 	return vec_find(device, &verification->devices, gl_streq(device->id, id));
 }
 
+static bool find_end(const struct verification *verification, const char *id,
+		     const struct verified_device **ret_end)
+{
+	*ret_end = find_device(verification, id);
+	return *ret_end || gl_streq(id, MEASURED_HOST);
+}
+
 static size_t list_length(json_object *list)
 {
 	return json_object_is_type(list, json_type_array) ? json_object_array_length(list) : 0;
@@ -64,16 +71,15 @@ static void read_measurements(struct verification *verification, json_object *pa
 		json_object *pair = json_object_array_get_idx(pairs, i);
 		const char *from = json_get_string(pair, "from"), *to = json_get_string(pair, "to");
 		struct measurement measurement = {
-			.from = find_device(verification, from),
-			.to = find_device(verification, to),
 			.bytes_per_second = json_get_number(pair, "bytes_per_second"),
 			.expected = json_get_number(pair, "expected_bytes_per_second"),
+			.usec = verification->ended_usec,
 			.failed = gl_streq(json_get_string(pair, "result"), "fail"),
 		};
 
 		if (measurement.bytes_per_second &&
-		    (measurement.from || gl_streq(from, MEASURED_HOST)) &&
-		    (measurement.to || gl_streq(to, MEASURED_HOST)))
+		    find_end(verification, from, &measurement.from) &&
+		    find_end(verification, to, &measurement.to))
 			verification->measurements[verification->n_measurements++] = measurement;
 	}
 }
@@ -112,20 +118,17 @@ static struct verification *verification_new(json_object *record)
 	return verification;
 }
 
-static const char *end_id(const struct verified_device *end)
-{
-	return end ? end->id : MEASURED_HOST;
-}
-
 static const struct measurement *find_measurement(const struct verification *verification,
-						  const char *from, const char *to)
+						  const char *from_id, const char *to_id)
 {
+	const struct verified_device *from, *to;
 	const struct measurement *measurement;
 
-	for_each_measurement(
-		measurement,
-		verification) if (gl_streq(end_id(measurement->from), from) &&
-				  gl_streq(end_id(measurement->to), to)) return measurement;
+	if (!find_end(verification, from_id, &from) || !find_end(verification, to_id, &to))
+		return NULL;
+	for_each_measurement(measurement, verification)
+		if (measurement->from == from && measurement->to == to)
+			return measurement;
 	return NULL;
 }
 
@@ -155,13 +158,12 @@ static unsigned int count_latest_measurements(const struct vec *list, unsigned i
 	const struct measurement *measurement;
 	unsigned int count = 0;
 
-	for_each_measurement(measurement, verification)
-	{
+	for_each_measurement(measurement, verification) {
 		unsigned int later = index + 1;
 
 		while (later < list->count &&
-		       !find_measurement(list->items[later], end_id(measurement->from),
-					 end_id(measurement->to)))
+		       !find_measurement(list->items[later], measured_end_id(measurement->from),
+					 measured_end_id(measurement->to)))
 			later++;
 		count += later == list->count;
 	}
@@ -251,6 +253,12 @@ static bool is_same_board(const struct node *node, const struct verified_device 
 	return !then->uuid[0] && !device_board(device)[0];
 }
 
+static bool is_same_end(const struct node *node, const struct verified_device *then,
+			const struct device *device)
+{
+	return then && device ? is_same_board(node, then, device) : !then && !device;
+}
+
 const char *verification_outdated_by(const struct node *node,
 				     const struct verification *verification)
 {
@@ -293,22 +301,45 @@ const struct verification *verification_last_pass(const struct node *node)
 	return verification;
 }
 
-const struct measurement *verification_find_measurement(const struct node *node,
-							const struct device *from,
-							const struct device *to, u64 *ret_usec)
+const char *verification_result_now(const struct node *node,
+				    const struct verification *verification)
 {
+	if (gl_streq(verification->result, "pass") && verification_outdated_by(node, verification))
+		return "outdated";
+	return verification->result;
+}
+
+const struct measurement *measurement_find(const struct node *node, const struct device *from,
+					   const struct device *to)
+{
+	const char *from_id = from ? from->record.id : MEASURED_HOST;
+	const char *to_id = to ? to->record.id : MEASURED_HOST;
 	const struct verification *verification;
 
 	for (unsigned int n = 0; (verification = nth_last(node, n)); n++) {
-		const struct measurement *measurement =
-			find_measurement(verification, from ? from->record.id : MEASURED_HOST,
-					 to ? to->record.id : MEASURED_HOST);
+		const struct measurement *found = find_measurement(verification, from_id, to_id);
 
-		if (!measurement || (from && !is_same_board(node, measurement->from, from)) ||
-		    (to && !is_same_board(node, measurement->to, to)))
-			continue;
-		*ret_usec = verification->ended_usec;
-		return measurement;
+		if (found && is_same_end(node, found->from, from) &&
+		    is_same_end(node, found->to, to))
+			return found;
 	}
 	return NULL;
+}
+
+static const struct measurement *slower(const struct measurement *a, const struct measurement *b)
+{
+	return !a || (b && b->bytes_per_second < a->bytes_per_second) ? b : a;
+}
+
+const struct measurement *measurement_slowest_peer(const struct node *node,
+						   const struct device *gpu)
+{
+	const struct measurement *slowest = NULL;
+	const struct device *peer;
+
+	node_for_each_kind(peer, node, GPULINK_KIND_GPU) {
+		slowest = slower(slowest, measurement_find(node, gpu, peer));
+		slowest = slower(slowest, measurement_find(node, peer, gpu));
+	}
+	return slowest;
 }

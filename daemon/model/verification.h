@@ -24,6 +24,7 @@ struct measurement {
 	const struct verified_device *from, *to; /* NULL for the host */
 	u64 bytes_per_second;
 	u64 expected; /* the topology's bound at the time; 0 if it had none */
+	u64 usec;
 	bool failed;
 };
 
@@ -53,12 +54,27 @@ void verifications_release(struct vec *verifications);
 const struct verification *verification_last(const struct node *node);
 /* The last pass of the whole node that is not outdated, or NULL. */
 const struct verification *verification_last_pass(const struct node *node);
-/* The latest measurement of these boards in these slots, or NULL. Either device is NULL for the
- * host. */
-const struct measurement *verification_find_measurement(const struct node *node,
-							const struct device *from,
-							const struct device *to, u64 *ret_usec);
 
 /* The id of a device that has come, gone or been replaced since, or NULL if there is none. */
 const char *verification_outdated_by(const struct node *node,
 				     const struct verification *verification);
+/* The record's result, but "outdated" for a pass that is. */
+const char *verification_result_now(const struct node *node,
+				    const struct verification *verification);
+
+static inline const char *verification_load_name(const struct verification *verification)
+{
+	return verification->command[0] ? "command" : "built-in";
+}
+
+/* The latest of these boards in these slots, or NULL. A device of NULL is the host. */
+const struct measurement *measurement_find(const struct node *node, const struct device *from,
+					   const struct device *to);
+/* The slowest of those between @gpu and another, in either direction, or NULL. */
+const struct measurement *measurement_slowest_peer(const struct node *node,
+						   const struct device *gpu);
+
+static inline const char *measured_end_id(const struct verified_device *end)
+{
+	return end ? end->id : MEASURED_HOST;
+}

@@ -2,6 +2,7 @@
 #include "model/event-json.h"
 #include "store/db.h"
 #include "store/schema.h"
+#include "store/verifications.h"
 
 #define EVENT_COLUMNS "sequence, usec, kind, subject, severity, message, details"
 
@@ -137,11 +138,17 @@ void db_batch_collect(struct db_batch *batch, struct node *node, const struct ve
 	tables_collect(node, batch->rewrite, &batch->rows);
 	events_copy(&batch->events, events);
 	events_copy(&batch->problems, &node->problems);
+
+	batch->has_verifications = all || node->verifications_changed;
+	node->verifications_changed = false;
+	if (batch->has_verifications)
+		verifications_collect(node, &batch->verifications);
 }
 
 void db_batch_release(struct db_batch *batch)
 {
 	vec_free_items(&batch->rows);
+	vec_free_items(&batch->verifications);
 	events_release(&batch->events);
 	events_release(&batch->problems);
 }
@@ -168,6 +175,8 @@ int db_write(sqlite3 *db, const struct db_batch *batch)
 	ret = batch->rewrite ? tables_clear(db) : SQLITE_OK;
 	ret = ret ?: tables_write(db, &batch->rows);
 	ret = ret ?: write_events(db, batch);
+	if (!ret && batch->has_verifications)
+		ret = verifications_write(db, &batch->verifications);
 	if (!ret && rows_have_history(&batch->rows))
 		ret = trim_history(db);
 	return finish_transaction(db, ret);
@@ -247,6 +256,7 @@ int db_load(sqlite3 *db, struct node *node)
 	/* Run even with nothing to migrate, to find out whether the database can be written. */
 	ret = ret ?: migrate(db, version);
 	ret = ret ?: tables_load(db, node);
+	ret = ret ?: verifications_read(db, node);
 	return ret ?: read_events(db, "problems ORDER BY sequence", &node->problems);
 }
 

@@ -15,6 +15,8 @@
 struct db_batch {
 	bool rewrite; /* delete the existing rows first */
 	struct vec rows, events, problems;
+	bool has_verifications; /* replace the stored ones with these texts */
+	struct vec verifications;
 };
 
 /* Copies what has changed in @node, or with @all everything. */

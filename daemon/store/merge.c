@@ -9,6 +9,7 @@
 #include "model/reports.h"
 #include "model/silence.h"
 #include "model/stays.h"
+#include "model/verification.h"
 #include "store/merge.h"
 
 struct merge {
@@ -246,6 +247,7 @@ static void swap_records(struct node *a, struct node *b)
 	swap(a->absent_counters, b->absent_counters);
 	swap(a->stays, b->stays);
 	swap(a->silences, b->silences);
+	swap(a->verifications, b->verifications);
 }
 
 void store_merge(struct node *node, struct node *stored, struct unsaved *unsaved,
@@ -277,6 +279,7 @@ void store_merge(struct node *node, struct node *stored, struct unsaved *unsaved
 	if (node->recognised)
 		node_apply_feeds(node);
 	stays_merge(node, live);
+	verifications_merge(node, live);
 
 	merge_events(node, live, &unsaved->events, unsignalled);
 	node->rewrite = true;

@@ -94,6 +94,7 @@ const char *const migrations[SCHEMA_VERSION] = {
 	"ALTER TABLE paths ADD former_weight INTEGER;"
 	"ALTER TABLE silences ADD until_ns INTEGER;"
 	"CREATE INDEX events_by_time ON events (usec);"
+	"CREATE TABLE verifications (number INTEGER PRIMARY KEY, record TEXT);"
 
 	"ALTER TABLE node ADD watched_usec INTEGER;"
 	"ALTER TABLE node ADD last_boot_usec INTEGER;"
