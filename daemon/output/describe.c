@@ -110,6 +110,8 @@ static json_object *describe_device(const struct node *node, const struct device
 	fabrics_call(describe_device[BEFORE_COUNTERS], object, node, device);
 	add_counters(object, &device->counters);
 	describe_gpu_bandwidth(object, gpu_bandwidth(device));
+	if (record->kind == GPULINK_KIND_GPU)
+		describe_gpu_measurements(object, node, device);
 	json_add_bool(object, "accepted", record->accepted);
 
 	json_add_known_number(object, "replacements", record->replacements);
@@ -172,7 +174,7 @@ static json_object *describe_link(const struct node *node, const struct link *li
 	return object;
 }
 
-static json_object *describe_path(const struct path *path)
+static json_object *describe_path(const struct node *node, const struct path *path)
 {
 	json_object *object = json_new();
 
@@ -187,6 +189,7 @@ static json_object *describe_path(const struct path *path)
 	json_add_number(object, "baseline_links", path->record.links);
 	json_add_known_number(object, "bandwidth", path->current.bandwidth);
 	describe_figure(object, "capacity", &path_bandwidth(path)->capacity);
+	describe_path_measurements(object, node, path);
 	json_add_bool(object, "accepted", path->record.accepted);
 	if (path->expected.wanted) {
 		json_add_number(object, "expected_links", path->expected.wanted);
@@ -279,13 +282,14 @@ json_object *describe_node_without(const struct node *node, unsigned int omitted
 	if (!(omitted & OMIT_PATHS)) {
 		array = json_add_array(object, "paths");
 		vec_for_each(path, &node->paths)
-			json_append(array, describe_path(path));
+			json_append(array, describe_path(node, path));
 	}
 	array = json_add_array(object, "domains");
 	vec_for_each(device, &node->devices)
 		if (device_heads_domain(device))
 			json_append(array, describe_domain(node, device));
 	describe_rack(object, node);
+	describe_verification(object, node);
 	describe_findings(object, node);
 	array = json_add_array(object, "problems");
 	vec_for_each(problem, &node->problems)

@@ -26,6 +26,13 @@ void describe_gpu_bandwidth(json_object *object, const struct gpu_bandwidth *gpu
 json_object *describe_domain(const struct node *node, const struct device *head);
 json_object *describe_cost(const struct node *node, const struct event *problem);
 
+/* These add nothing until a verification has been recorded. */
+void describe_verification(json_object *node_object, const struct node *node);
+void describe_gpu_measurements(json_object *object, const struct node *node,
+			       const struct device *gpu);
+void describe_path_measurements(json_object *object, const struct node *node,
+				const struct path *path);
+
 void describe_announcements(const struct node *node, json_object *description);
 
 /* The node as a site profile. The caller frees it. */

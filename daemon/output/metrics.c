@@ -201,6 +201,7 @@ char *metrics_render(const struct node *node, const struct daemon_status *status
 	fabrics_call(put_link_metrics, &out, node);
 	put_paths(&out, node);
 	metrics_put_bandwidth(&out, node);
+	metrics_put_verification(&out, node);
 	metrics_put_announcements(&out, node);
 	return output_close(&out);
 }

@@ -183,6 +183,10 @@ void print_object(const struct view *view, json_object *object)
 	json_object_object_foreach(object, key, value) {
 		if (is_omitted(object, key, value))
 			continue;
+		if (ends_with(key, "measured")) {
+			print_measurements(OBJECT_COLON, label_of(key), value);
+			continue;
+		}
 		print_field(OBJECT_COLON, label_of(key),
 			    gl_streq(key, "health") ? style_of(json_object_get_string(value)) :
 						      PLAIN,

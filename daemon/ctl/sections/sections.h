@@ -11,6 +11,16 @@ void print_domains(const struct view *view, const char *prefix);
 void print_doubt(const struct view *view);
 void print_silences(json_object *silences);
 
+/* verification.c. A copy is one of a record's pairs, or a measurement in the description. */
+void print_verification(const struct view *view);
+void print_measurements(unsigned int colon, const char *label, json_object *copies);
+bool copy_has_host(json_object *copy);
+/* "peers 45.1 to 47.2 GB/s (bound 64), host 55 GB/s (bound 63)"; empty if none was measured */
+const char *copies_text(json_object *copies);
+/* "the whole node under all_reduce_perf". @command is empty for the built-in load. */
+const char *run_text(bool whole_node, const char *command);
+enum style result_style(json_object *object);
+
 /* findings.c. A finding has a style and a title as a problem does. */
 void print_finding(const struct view *view, json_object *finding, unsigned int max_problems);
 void print_problem(json_object *problem);

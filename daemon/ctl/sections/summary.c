@@ -129,6 +129,7 @@ void print_summary(const struct view *view)
 	print_field(COLON, "Links", PLAIN, links_text(view));
 	print_domains(view, "");
 	call_fabrics(print_domains, view);
+	print_verification(view);
 	print_field(COLON, "Baseline", has_value(node, "baseline", "unverified") ? WARN : PLAIN,
 		    baseline_text(node));
 	print_doubt(view);
