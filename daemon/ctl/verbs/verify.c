@@ -149,7 +149,7 @@ static int run(char **operands)
 	if (common.json)
 		print_json(record);
 	else
-		print_verification(&view, record);
+		print_record(&view, record);
 	if (advice && !common.json)
 		print_paragraph(0, PLAIN, advice);
 	if (has_value(record, "result", "fail"))

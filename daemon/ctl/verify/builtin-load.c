@@ -149,7 +149,7 @@ static void show_progress(const struct builtin *builtin)
 {
 	size_t rounds = count_rounds(builtin), done;
 
-	if (!builtin->round) {
+	if (!builtin->round || !rounds) {
 		progress_show(text("Preparing the GPUs: %zu of %zu",
 				   length_of(member(builtin->load, "gpus")),
 				   length_of(member(builtin->plan, "gpus"))));

@@ -196,7 +196,7 @@ static void print_open_problems(json_object *problems)
 				     json_get_string(problem, "subject")));
 }
 
-void print_verification(const struct view *view, json_object *record)
+void print_record(const struct view *view, json_object *record)
 {
 	print_verdict(record);
 	/* Without a load, or without the daemon's judgement, the reason is all there is to say. */

@@ -5,7 +5,7 @@
 #include "ctl/client/view.h"
 
 /* print.c */
-void print_verification(const struct view *view, json_object *record);
+void print_record(const struct view *view, json_object *record);
 /* pairs.c */
 void print_pairs(const struct view *view, json_object *record);
 /* "GPU3" for a GPU's id. Anything else stays as it is. */
