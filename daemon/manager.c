@@ -105,6 +105,7 @@ static void run_judge(struct manager *manager)
 		store_save(manager->store);
 	bandwidth_update(node);
 	history_follow(manager->history);
+	bus_follow_verifications(manager->bus);
 	gap_log_update(&manager->gap_log, node);
 	bus_emit_changes(manager->bus);
 	if (!has_events && node->health != health)
@@ -282,7 +283,8 @@ static const char *source_name(void *manager)
 	return source_kind_name(source_current(((struct manager *)manager)->source));
 }
 
-static const struct bus_ops bus_ops = { source_name, apply, reload, release, holds_drivers };
+static const struct bus_ops bus_ops = { source_name,   apply,	reload,	     release,
+					holds_drivers, recount, poll_sources };
 
 static int on_sighup(sd_event_source *source, const struct signalfd_siginfo *info, void *manager)
 {

@@ -246,6 +246,7 @@ void bus_free(struct bus *bus)
 	vec_for_each(call, &bus->release_calls)
 		sd_bus_message_unref(call);
 	vec_release(&bus->release_calls);
+	bus_drop_verifications(bus);
 	bus_keeper_stop(&bus->keeper);
 	for (size_t i = 0; i < ARRAY_SIZE(bus->exported); i++)
 		vec_free_items(&bus->exported[i].snapshots);

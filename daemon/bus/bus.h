@@ -17,6 +17,9 @@ struct bus_ops {
 	/* Closes the drivers for @usec. 0 opens them again. */
 	void (*release)(void *userdata, u64 usec);
 	bool (*holds_drivers)(void *userdata);
+	/* As in struct history_ops */
+	void (*recount)(void *userdata);
+	void (*poll)(void *userdata);
 };
 
 /* Call bus_set_store() before the loop runs. */
@@ -29,6 +32,9 @@ void bus_free(struct bus *bus);
 void bus_emit_store_id(struct bus *bus);
 /* Signals the objects and properties that differ from the last call. */
 void bus_emit_changes(struct bus *bus);
+
+/* Call after each round of the judge, with the bandwidths up to date. */
+void bus_follow_verifications(struct bus *bus);
 
 /* Replies to the callers of Release(), once the drivers are closed or the timeout has passed. */
 void bus_answer_releases(struct bus *bus);

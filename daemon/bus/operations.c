@@ -34,6 +34,30 @@ int bus_read_subject(sd_bus_message *call, const struct node *node, char subject
 				 text);
 }
 
+int bus_read_gpus(sd_bus_message *call, const struct node *node, struct vec *gpus,
+		  sd_bus_error *error)
+{
+	int ret = sd_bus_message_enter_container(call, 'a', "s");
+
+	for (unsigned int n = 0; ret >= 0 && !sd_bus_message_at_end(call, false); n++) {
+		char subject[SUBJECT_SIZE];
+		struct device *device;
+
+		if (n == GL_MAX_DEVICES)
+			return sd_bus_error_setf(error, SD_BUS_ERROR_INVALID_ARGS,
+						 "At most %u GPUs can be named.", GL_MAX_DEVICES);
+		ret = bus_read_subject(call, node, subject, error);
+		if (ret < 0)
+			return ret;
+		device = node_find_device(node, subject);
+		if (!device || device->record.kind != GPULINK_KIND_GPU)
+			return sd_bus_error_setf(error, SD_BUS_ERROR_INVALID_ARGS,
+						 "'%s' is not a GPU.", subject);
+		vec_append(gpus, device);
+	}
+	return ret;
+}
+
 static void read_clocks(struct node *node)
 {
 	node_set_clocks(node, clock_ns(CLOCK_BOOTTIME), clock_ns(CLOCK_REALTIME));

@@ -14,30 +14,6 @@ static bool vec_has(const struct vec *vec, const void *wanted)
 	return false;
 }
 
-static int read_gpus(sd_bus_message *call, const struct node *node, struct vec *gpus,
-		     sd_bus_error *error)
-{
-	int ret = sd_bus_message_enter_container(call, 'a', "s");
-
-	for (unsigned int n = 0; ret >= 0 && !sd_bus_message_at_end(call, false); n++) {
-		char subject[SUBJECT_SIZE];
-		struct device *device;
-
-		if (n == GL_MAX_DEVICES)
-			return sd_bus_error_setf(error, SD_BUS_ERROR_INVALID_ARGS,
-						 "At most %u GPUs can be named.", GL_MAX_DEVICES);
-		ret = bus_read_subject(call, node, subject, error);
-		if (ret < 0)
-			return ret;
-		device = node_find_device(node, subject);
-		if (!device || device->record.kind != GPULINK_KIND_GPU)
-			return sd_bus_error_setf(error, SD_BUS_ERROR_INVALID_ARGS,
-						 "'%s' is not a GPU.", subject);
-		vec_append(gpus, device);
-	}
-	return ret;
-}
-
 static int too_few(sd_bus_error *error, u32 count, u32 usable, const struct device *unusable)
 {
 	_cleanup_(freep) char *why = unusable ? format_string(" (%s is %s)", unusable->record.id,
@@ -59,7 +35,7 @@ int bus_method_place(sd_bus_message *call, void *bus, sd_bus_error *error)
 	int ret = sd_bus_message_read(call, "u", &count);
 
 	if (ret >= 0)
-		ret = read_gpus(call, node, &among, error);
+		ret = bus_read_gpus(call, node, &among, error);
 	if (ret < 0)
 		return ret;
 	if (!count)

@@ -26,6 +26,7 @@ struct bus {
 
 	struct vec release_calls; /* waiting for the probe to exit */
 	s64 release_deadline_ns;
+	struct vec verifiers;
 };
 
 extern const struct object_class manager_class, device_class, link_class, path_class;
@@ -49,6 +50,11 @@ int bus_method_describe_boards(sd_bus_message *call, void *bus, sd_bus_error *er
 int bus_method_list_board_history(sd_bus_message *call, void *bus, sd_bus_error *error);
 int bus_method_begin_job(sd_bus_message *call, void *bus, sd_bus_error *error);
 int bus_method_end_job(sd_bus_message *call, void *bus, sd_bus_error *error);
+int bus_method_begin_verification(sd_bus_message *call, void *bus, sd_bus_error *error);
+int bus_method_end_verification(sd_bus_message *call, void *bus, sd_bus_error *error);
+int bus_method_list_verifications(sd_bus_message *call, void *bus, sd_bus_error *error);
+
+void bus_drop_verifications(struct bus *bus);
 
 /* Admits root, and the user that the daemon runs as, which matters on a session bus. */
 int bus_authorize(sd_bus_message *call, sd_bus_error *error);
@@ -68,3 +74,6 @@ void bus_finish_with_days(const struct vec *records, void *call);
 /* Reads the next argument as a subject; fails with NoSuchSubject. */
 int bus_read_subject(sd_bus_message *call, const struct node *node, char subject[SUBJECT_SIZE],
 		     sd_bus_error *error);
+/* Reads the next argument as a list of GPUs, and appends the devices. */
+int bus_read_gpus(sd_bus_message *call, const struct node *node, struct vec *gpus,
+		  sd_bus_error *error);

@@ -47,11 +47,21 @@ static bool is_behind(const struct node *node, const struct device *device, s64 
 	return false;
 }
 
+bool device_is_unsampled(const struct node *node, const struct device *device, s64 asked_ns)
+{
+	return is_behind(node, device, asked_ns, false);
+}
+
+bool device_counts_lag(const struct node *node, const struct device *device)
+{
+	return is_behind(node, device, 0, true);
+}
+
 const struct device *find_unsampled(const struct node *node, s64 asked_ns)
 {
 	const struct device *device;
 
-	return vec_find(device, &node->devices, is_behind(node, device, asked_ns, false));
+	return vec_find(device, &node->devices, device_is_unsampled(node, device, asked_ns));
 }
 
 const struct device *find_lagging(const struct node *node, s64 asked_ns)

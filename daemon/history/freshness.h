@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* Whether the counters are fresh enough for a job's mark. */
+/* Whether the counters are fresh enough for a job's mark or a verification. */
 #pragma once
 
 #include "model/node.h"
@@ -7,7 +7,12 @@
 /* Drops are left out, since gpulink counts those itself. */
 bool has_hardware_counter(const u64 counters[GL_COUNTERS]);
 
-/* A device that is being read, but has not been since @asked_ns; or NULL. */
+/* It is being read, but has not been since @asked_ns. */
+bool device_is_unsampled(const struct node *node, const struct device *device, s64 asked_ns);
+/* It has counters that even a sample leaves as they were. */
+bool device_counts_lag(const struct node *node, const struct device *device);
+
+/* A device that is unsampled, or NULL. */
 const struct device *find_unsampled(const struct node *node, s64 asked_ns);
-/* The same, or one with counters that even a sample leaves as they were. */
+/* The same, or one whose counts lag. */
 const struct device *find_lagging(const struct node *node, s64 asked_ns);

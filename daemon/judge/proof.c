@@ -4,6 +4,13 @@
 #include "judge/verdict-reputation.h"
 #include "model/label.h"
 
+bool proof_has_failed(const struct node *node, const char *subject, enum disproof disproof)
+{
+	struct reputation_part part = reputation_part_find(node, subject);
+
+	return part.reputation && part.reputation->disproofs & BIT(disproof);
+}
+
 void proof_fail(struct node *node, const char *subject, enum disproof disproof, const char *message)
 {
 	struct reputation_part part = reputation_part_find(node, subject);

@@ -6,6 +6,10 @@
 
 /* The stable reason code of its verify-failed problem. */
 const char *disproof_code(enum disproof disproof);
+bool disproof_is_critical(enum disproof disproof);
+
+/* Whether the subject has failed a verification in this way, and has not been forgiven. */
+bool proof_has_failed(const struct node *node, const char *subject, enum disproof disproof);
 
 /* Latches a verify-failed problem, unless the subject has one that is as bad. */
 void proof_fail(struct node *node, const char *subject, enum disproof disproof,

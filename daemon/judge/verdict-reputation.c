@@ -44,6 +44,11 @@ const char *disproof_code(enum disproof disproof)
 	return disproofs[disproof].reason.code;
 }
 
+bool disproof_is_critical(enum disproof disproof)
+{
+	return disproofs[disproof].reason.fault == FAULT_VERIFY_CRITICAL;
+}
+
 static struct reputation_part part_of_device(struct device *device)
 {
 	return (struct reputation_part){ device->record.id, &device->counters.reputation,

@@ -15,6 +15,7 @@
  * "load busy" and "load noisy" pass the rest of the minute like that, and the counters grow.
  * "begin JOB" and "end JOB" sample and mark; "explain SINCE_USEC UNTIL_USEC [JOB]" asks, and
  * "limit BYTES" sets the size of the history.
+ * "trial [GPU...]" begins a verification, and "verdict LOAD" or "user-verdict LOAD" ends it.
  * "step S" sets the wall clock. "stop" saves first; the end of the input is a crash.
  */
 #include <err.h>
@@ -40,6 +41,7 @@
 #include "model/silence.h"
 #include "source/probe-child.h"
 #include "store/file.h"
+#include "verify/trial.h"
 #include "portable/amdgpu/amdgpu.h"
 #include "portable/sysfs/pci.h"
 #include "model/event-json.h"
@@ -61,6 +63,7 @@ static struct gap_log gap_log;
 static struct machine machine;
 static json_object *events;
 static struct node node;
+static struct trial *trial;
 static sqlite3 *db;
 static bool ready;
 static s64 port_read_ns;
@@ -184,6 +187,8 @@ static void run_judge(void)
 	if (has_events)
 		bandwidth_update(&node);
 	warp_history_follow();
+	if (trial)
+		trial_follow(trial, &node);
 	gap_log_update(&gap_log, &node);
 }
 
@@ -281,7 +286,8 @@ static void sample_each(void)
 		gl_roster_sample_now(&roster, device->record.id, now_ns);
 }
 
-static void mark(const char *job, bool ends, json_object *reply)
+/* Returns when it was asked for. */
+static s64 take_reading(void)
 {
 	s64 asked_ns = now_ns;
 
@@ -290,10 +296,36 @@ static void mark(const char *job, bool ends, json_object *reply)
 		run_until(now_ns + 50 * NSEC_PER_MSEC);
 	while (find_unsampled(&node, asked_ns) && now_ns < asked_ns + TIMEOUT_NS);
 	run_judge();
-	warp_history_mark(job, ends, asked_ns, reply);
+	return asked_ns;
 }
 
-static void obey(const char *verb, const char *argument, json_object *reply)
+/* @ids are separated by spaces. */
+static void begin_trial(char *ids, json_object *reply)
+{
+	_cleanup_(vec_release) struct vec gpus = {};
+	s64 asked_ns = take_reading();
+
+	while (ids && ids[0])
+		vec_append(&gpus, strsep(&ids, " "));
+	bandwidth_update(&node);
+	trial_free(trial);
+	trial = trial_begin(&node, &gpus, asked_ns);
+	json_add(reply, "plan", trial_plan(trial, &node));
+}
+
+static void end_trial(const char *text, bool may_record, json_object *reply)
+{
+	_cleanup_(json_putp) json_object *load = json_tokener_parse(text);
+	s64 asked_ns = take_reading();
+
+	bandwidth_update(&node);
+	json_add(reply, "record", trial_end(trial, &node, load, asked_ns, may_record));
+	trial_free(trial);
+	trial = NULL;
+	run_judge();
+}
+
+static void obey(const char *verb, char *argument, json_object *reply)
 {
 	if (gl_streq(verb, "run")) {
 		run_until(now_ns + atoll(argument) * NSEC_PER_MSEC);
@@ -307,7 +339,11 @@ static void obey(const char *verb, const char *argument, json_object *reply)
 			run_judge();
 		idle(now_ns + MINUTE_NS - (now_ns + wall_offset_ns) % MINUTE_NS);
 	} else if (gl_streq(verb, "begin") || gl_streq(verb, "end")) {
-		mark(argument, gl_streq(verb, "end"), reply);
+		warp_history_mark(argument, gl_streq(verb, "end"), take_reading(), reply);
+	} else if (gl_streq(verb, "trial")) {
+		begin_trial(argument, reply);
+	} else if (gl_streq(verb, "verdict") || gl_streq(verb, "user-verdict")) {
+		end_trial(argument, gl_streq(verb, "verdict"), reply);
 	} else if (gl_streq(verb, "explain")) {
 		run_judge();
 		warp_history_explain(argument, db, reply);
@@ -378,7 +414,8 @@ int main(int argc, char **argv)
 	struct command_line command_line = {};
 	struct config config;
 	sd_event *loop;
-	char line[512];
+	char *line = NULL;
+	size_t room = 0;
 	struct store_file file = { .lock_fd = -1 };
 	struct node_record stored;
 	char store_id[GL_TEXT_SIZE];
@@ -416,7 +453,7 @@ int main(int argc, char **argv)
 	scan();
 	node_end_listing(&node, GL_PORTABLE_READER_MASK | nic_source.readers);
 
-	while (fgets(line, sizeof(line), stdin)) {
+	while (getline(&line, &room, stdin) > 0) {
 		_cleanup_(json_putp) json_object *reply = json_new();
 		char *argument = line;
 		const char *verb = strsep(&argument, " \n");

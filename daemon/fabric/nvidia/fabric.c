@@ -9,6 +9,8 @@ static const struct reader_traits reader = {
 	.lists_dead_ports = true,
 	.holds_driver = true,
 	.min_interval_ns = NSEC_PER_SEC, /* each query is a call into the GPU's firmware */
+	.runtime = "cuda",
+	.least_copy_percent = 65, /* 82 to 92 are published */
 };
 
 static const struct gap_traits gaps[] = {

@@ -1,0 +1,189 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Names the parts that made a trial fail: causes first, so that their effects add no names. */
+#include "model/label.h"
+#include "verify/private.h"
+
+static struct blame *blame_new(struct trial *trial, const char *subject, const char *reason)
+{
+	struct blame *blame = new0(struct blame);
+
+	gl_set_string(blame->subject, subject);
+	gl_set_string(blame->reason, reason);
+	vec_append(&trial->blames, blame);
+	return blame;
+}
+
+static void blame_outcome(struct trial *trial, const struct node *node, const char *subject,
+			  const char *what, const struct outcome *outcome)
+{
+	struct blame *blame = blame_new(trial, subject, disproof_code(outcome->disproof));
+
+	outcome_sentence(outcome, what, blame->why);
+	blame->critical = disproof_is_critical(outcome->disproof);
+	blame->latches = true;
+	blame->disproof = outcome->disproof;
+	scope_fail_subject(trial, node, subject, blame->why);
+}
+
+/* Whether @subject is blamed for something at least as bad as @outcome. */
+static bool answers_for(const struct trial *trial, const char *subject,
+			const struct outcome *outcome)
+{
+	const struct blame *blame;
+
+	return vec_find(blame, &trial->blames,
+			gl_streq(blame->subject, subject) &&
+				(blame->critical || !disproof_is_critical(outcome->disproof)));
+}
+
+static void blame_problem(struct trial *trial, const struct node *node, const struct event *problem)
+{
+	struct blame *blame = blame_new(trial, problem->subject, problem->reason);
+
+	gl_set_string(blame->why, problem->message);
+	blame->critical = event_severity(problem) == HEALTH_CRITICAL;
+	blame->latches = problem->sequence > trial->begun_sequence &&
+			 !(event_kinds[problem->kind].flags & FAULT_IS_LATCHED) &&
+			 !problem_find(node, problem->kind, problem->subject);
+	blame->disproof = blame->critical ? DISPROOF_DROPPED : DISPROOF_ERRORS;
+}
+
+static void blame_link(struct trial *trial, const struct node *node, const struct link *link,
+		       const struct outcome *outcome)
+{
+	const struct device *peer = link_peer(link);
+	char what[LABEL_SIZE + sizeof("Link ")];
+
+	if (answers_for(trial, link->owner->id, outcome) ||
+	    answers_for(trial, link->record.device, outcome) ||
+	    (peer && answers_for(trial, peer->record.id, outcome)))
+		return;
+	snprintf(what, sizeof(what), "Link %s", LINK_LABEL(link));
+	blame_outcome(trial, node, link->owner->id, what, outcome);
+}
+
+/* Whether a link that the copy uses at the GPU @id has failed in a way that explains it. */
+static bool has_failed_link(const struct trial *trial, const struct node *node,
+			    const struct copy *copy, const char *id)
+{
+	const struct device *gpu = node_find_device(node, id);
+	const struct link *link;
+
+	if (!gpu)
+		return false;
+	vec_for_each(link, &gpu->links) {
+		const struct entrant *entrant = entrant_find(&trial->links, link->id);
+
+		if (entrant && entrant->outcome.result == RESULT_FAIL && copy_crosses(copy, link) &&
+		    (!disproof_is_critical(copy->outcome.disproof) || link->health == LINK_FAILED ||
+		     answers_for(trial, link->owner->id, &copy->outcome)))
+			return true;
+	}
+	return answers_for(trial, id, &copy->outcome);
+}
+
+static bool is_explained(const struct trial *trial, const struct node *node,
+			 const struct copy *copy)
+{
+	const struct blame *blame;
+
+	if (copy->route == ROUTE_FORWARDED &&
+	    vec_find(blame, &trial->blames,
+		     blame->critical || !disproof_is_critical(copy->outcome.disproof)))
+		return true;
+	return has_failed_link(trial, node, copy, copy->from) ||
+	       has_failed_link(trial, node, copy, copy->to);
+}
+
+/* The GPU is to blame if it has several peers, and every copy to them or from them fails alike. */
+static bool fails_with_all(const struct trial *trial, const struct copy *copy, bool sends)
+{
+	const char *id = sends ? copy->from : copy->to;
+	const struct copy *other;
+	unsigned int count = 0;
+
+	vec_for_each(other, &trial->copies) {
+		if (!gl_streq(sends ? other->from : other->to, id) ||
+		    copy_has_own_links(other) != copy_has_own_links(copy) ||
+		    other->route == ROUTE_HOST || other->outcome.result == RESULT_SKIPPED)
+			continue;
+		if (!other->outcome.disproved || other->outcome.disproof != copy->outcome.disproof)
+			return false;
+		count++;
+	}
+	return count > 1;
+}
+
+static const char *gpu_to_blame(const struct trial *trial, const struct copy *copy)
+{
+	if (copy->route == ROUTE_HOST)
+		return copy->from[0] ? copy->from : copy->to;
+	if (fails_with_all(trial, copy, true))
+		return copy->from;
+	return fails_with_all(trial, copy, false) ? copy->to : NULL;
+}
+
+/* The pair's link if it has exactly one, or else the pair. */
+static const char *pair_to_blame(const struct node *node, const struct copy *copy)
+{
+	const struct path *path = node_find_pair(node, copy->from, copy->to);
+	const struct link *link;
+
+	if (!path)
+		return copy->from;
+	if (copy->route != ROUTE_DIRECT || copy->outcome.disproof == DISPROOF_NO_PEER_ACCESS ||
+	    vec_count(link, &path->ends[0]->links, link->peer == path->ends[1]) != 1)
+		return path->id;
+	return vec_find(link, &path->ends[0]->links, link->peer == path->ends[1])->owner->id;
+}
+
+static void blame_copy(struct trial *trial, const struct node *node, const struct copy *copy,
+		       const char *subject)
+{
+	char what[MESSAGE_SIZE];
+
+	if (!subject || answers_for(trial, subject, &copy->outcome) ||
+	    is_explained(trial, node, copy))
+		return;
+	blame_outcome(trial, node, subject, copy_name(node, copy, what), &copy->outcome);
+}
+
+static void blame_copies(struct trial *trial, const struct node *node)
+{
+	const struct copy *copy;
+
+	vec_for_each(copy, &trial->copies)
+		if (copy->outcome.disproved && copy->route != ROUTE_FORWARDED)
+			blame_copy(trial, node, copy, gpu_to_blame(trial, copy));
+	vec_for_each(copy, &trial->copies)
+		if (copy->outcome.disproved && copy->route != ROUTE_FORWARDED)
+			blame_copy(trial, node, copy, pair_to_blame(node, copy));
+	vec_for_each(copy, &trial->copies)
+		if (copy->outcome.disproved && copy->route == ROUTE_FORWARDED)
+			blame_copy(trial, node, copy, pair_to_blame(node, copy));
+}
+
+void blame_parts(struct trial *trial, const struct node *node)
+{
+	const struct entrant *entrant;
+	const struct event *problem;
+	/* The judge has named the cause of the links that went down with it. */
+	bool drops_explained =
+		vec_find(problem, &trial->problems, event_severity(problem) == HEALTH_CRITICAL);
+
+	vec_for_each(problem, &trial->problems)
+		blame_problem(trial, node, problem);
+	vec_for_each(entrant, &trial->links) {
+		const struct link *link = node_find_link(node, entrant->id);
+
+		if (link && entrant->outcome.disproved &&
+		    !(drops_explained && entrant->outcome.disproof == DISPROOF_DROPPED))
+			blame_link(trial, node, link, &entrant->outcome);
+	}
+	vec_for_each(entrant, &trial->devices)
+		if (entrant->outcome.disproved &&
+		    !answers_for(trial, entrant->id, &entrant->outcome))
+			blame_outcome(trial, node, entrant->id, SUBJECT_LABEL(node, entrant->id),
+				      &entrant->outcome);
+	blame_copies(trial, node);
+}
