@@ -196,6 +196,16 @@ static bool is_never_seen(const struct device *device, const struct event *probl
 	return problem->kind == FAULT_DEVICE_LOST && !device;
 }
 
+/* The part may work at its full rate now, so the figures do not show the harm. */
+static const char *risk_of(const struct event *problem)
+{
+	if (problem->kind == FAULT_REPEATED_OUTAGES)
+		return "It is likely to fail again, and to end the job that uses it";
+	if (problem->kind == FAULT_VERIFY_CRITICAL)
+		return "Jobs that use it may fail, hang or get wrong results";
+	return "Jobs that use it may be slower than the topology promises";
+}
+
 struct cost problem_cost(const struct node *node, const struct event *problem)
 {
 	const struct device *device = node_find_device(node, problem->subject);
@@ -215,6 +225,8 @@ struct cost problem_cost(const struct node *node, const struct event *problem)
 		append(&cost, "New jobs cannot rely on the fabric");
 	else
 		append(&cost, NOTHING_KNOWN);
+	if (event_needs_proof(problem))
+		gl_set_string(cost.summary, risk_of(problem));
 	append(&cost, ".");
 	return cost;
 }

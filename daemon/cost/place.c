@@ -5,6 +5,7 @@
  */
 #include "cost/bandwidth.h"
 #include "cost/place.h"
+#include "judge/judge.h"
 
 /* In pairs examined. Choosing 11 of 20 without pruning takes at most 11 * C(21, 11). */
 #define WORK_LIMIT 4000000
@@ -12,6 +13,7 @@
 /* In order of priority. */
 enum criterion {
 	CRITICAL_GPUS,
+	UNRELIABLE, /* pairs and GPUs with a link that may end the job, though it is up now */
 	PAIRS_OFF_FABRIC,
 	FAULTS,
 	HOPS,
@@ -113,6 +115,8 @@ static void score_problem(const struct search *search, const struct node *node,
 	score->of[FAULTS]++;
 	if (gpu && event_severity(problem) == HEALTH_CRITICAL)
 		score->of[CRITICAL_GPUS] = 1;
+	if (path && event_needs_proof(problem) && event_severity(problem) == HEALTH_CRITICAL)
+		score->of[UNRELIABLE] = 1;
 }
 
 static void score_nic_problem(const struct search *search, const struct node *node,
@@ -150,8 +154,11 @@ static void score_candidates(const struct search *search, const struct node *nod
 			continue;
 		score = penalty_of(search, candidates, link->device,
 				   cable ? link->peer : link->device);
-		if (score)
-			score->of[FAULTS]++;
+		if (!score)
+			continue;
+		score->of[FAULTS]++;
+		if (link_reputation_health(node, link) == HEALTH_CRITICAL)
+			score->of[UNRELIABLE] = 1;
 	}
 }
 

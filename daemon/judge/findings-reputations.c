@@ -71,6 +71,10 @@ static void join(const struct folding *folding, struct finding *finding, struct 
 	if (event_severity(symptom->problem) > event_severity(lead)) {
 		swap(problems->items[0], problems->items[problems->count - 1]);
 		finding_explain(finding, action, "%s", symptom->problem->message);
+		if (finding->suspect != SUSPECT_BRIDGE) {
+			gl_set_string(finding->subject, symptom->problem->subject);
+			finding_locate(folding, finding, symptom->device);
+		}
 	} else if (is_critical(symptom) && !event_needs_proof(lead)) {
 		finding->action = action;
 	}

@@ -12,7 +12,8 @@ static bool has_problem(const struct node *node, enum event_kind fault, const st
 
 enum health link_reputation_health(const struct node *node, const struct link *link)
 {
-	if (reputation_is_clean(&link->owner->counters.reputation))
+	if (reputation_is_clean(&link->counters.reputation) &&
+	    reputation_is_clean(&link->owner->counters.reputation))
 		return HEALTH_OK;
 	if (has_problem(node, FAULT_REPEATED_OUTAGES, link) ||
 	    has_problem(node, FAULT_VERIFY_CRITICAL, link))

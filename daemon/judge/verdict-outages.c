@@ -88,12 +88,18 @@ static const char *find_culprit(const struct folding *folding, const struct symp
 	if (!suspect || finding->suspect == SUSPECT_DRIVER ||
 	    (is_critical(lead) && !is_outage(lead)))
 		return NULL;
-	/* In a rack, a GPU that only asks for recovery has usually lost a peer on another tray. */
-	if (lead->secondary && !lead->link && folding->node->rack.inside)
+	/* A bystander. In a rack, so is a GPU that only asks for recovery. */
+	if (is_remote(lead) || (lead->secondary && !lead->link && folding->node->rack.inside))
 		return NULL;
 	if (symptom->of_device && share_board(folding->node, suspect, symptom->device))
 		return symptom->problem->subject;
 	return finding->subject;
+}
+
+static struct reputation_part culprit_of(const struct folding *folding,
+					 const struct symptom *symptom)
+{
+	return reputation_part_find(folding->node, find_culprit(folding, symptom) ?: "");
 }
 
 static void count_new(const struct folding *folding, const struct symptom *symptom)
@@ -101,18 +107,19 @@ static void count_new(const struct folding *folding, const struct symptom *sympt
 	struct node *node = folding->node;
 	const struct event *problem = symptom->problem;
 	struct reputation_part own = reputation_part_find(node, problem->subject);
-	struct reputation_part culprit =
-		reputation_part_find(node, find_culprit(folding, symptom) ?: "");
+	struct reputation_part culprit = culprit_of(folding, symptom);
+	enum outage_state state = own.reputation->outage_state;
+	bool is_new;
 
 	if (!culprit.reputation || is_silenced(node, problem->subject, problem->incident) ||
 	    is_silenced(node, culprit.id, 0))
 		return;
 	/* A board that began as a bystander may turn out to be the cause. */
-	if (own.device && own.device == culprit.device && !symptom->secondary &&
-	    own.reputation->outage_state != OUTAGE_COUNTED)
-		count(node, &culprit);
-	else if (!culprit.reputation->outage_state &&
-		 (own.reputation->outage_state != OUTAGE_NOT_COUNTED))
+	if (own.device && own.device == culprit.device && !symptom->secondary)
+		is_new = state != OUTAGE_COUNTED;
+	else
+		is_new = state != OUTAGE_NOT_COUNTED && !culprit.reputation->outage_state;
+	if (is_new)
 		count(node, &culprit);
 }
 
@@ -126,34 +133,41 @@ static bool is_blamed(const struct folding *folding, const struct reputation_par
 {
 	const struct symptom *symptom;
 
-	return vec_find(
-		symptom, &folding->symptoms,
-		is_outage(symptom) &&
-			reputation_part_find(folding->node, find_culprit(folding, symptom) ?: "")
-					.reputation == part->reputation);
+	return vec_find(symptom, &folding->symptoms,
+			is_outage(symptom) &&
+				culprit_of(folding, symptom).reputation == part->reputation);
 }
 
-static void follow(const struct folding *folding, const struct symptom *symptom)
+static bool is_counted_in_error(const struct folding *folding, const struct reputation_part *part)
+{
+	return part->reputation->outage_state == OUTAGE_COUNTED &&
+	       !part->reputation->well_since_ns && !is_blamed(folding, part);
+}
+
+static void reconsider(const struct folding *folding, const struct symptom *symptom)
 {
 	struct node *node = folding->node;
 	struct reputation_part own = reputation_part_find(node, symptom->problem->subject);
-	struct reputation_part culprit =
-		reputation_part_find(node, find_culprit(folding, symptom) ?: "");
 	struct reputation_part near = reputation_part_find(node, symptom->device->record.id);
 	const struct symptom *lead = find_lead(folding, symptom->finding);
 
-	/* Unloading the driver is an answer to an outage, and not its cause. */
-	if (!is_critical(lead) || is_outage(lead) || !lead->device) {
-		if (own.reputation->outage_state == OUTAGE_COUNTED && !is_blamed(folding, &own))
-			take_back(node, &own);
-		/* A switch that takes several links of each GPU may have reached this GPU first. */
-		if (!own.device && !near.reputation->well_since_ns &&
-		    near.reputation->outage_state == OUTAGE_COUNTED && !is_blamed(folding, &near) &&
-		    symptom->finding->suspect != SUSPECT_LINK)
-			take_back(node, &near);
-	}
-	keep_out(node, &own);
-	keep_out(node, &culprit);
+	/* Unloading a driver is an answer to an outage, and not its cause. */
+	if (lead->device && is_critical(lead) && !is_outage(lead))
+		return;
+	if (is_counted_in_error(folding, &own))
+		take_back(node, &own);
+	/* A switch that takes several links of each GPU may have reached this GPU first. */
+	if (symptom->finding->suspect != SUSPECT_LINK && is_counted_in_error(folding, &near))
+		take_back(node, &near);
+}
+
+static void prolong(const struct folding *folding, const struct symptom *symptom)
+{
+	struct reputation_part own = reputation_part_find(folding->node, symptom->problem->subject);
+	struct reputation_part culprit = culprit_of(folding, symptom);
+
+	keep_out(folding->node, &own);
+	keep_out(folding->node, &culprit);
 }
 
 static bool is_cut_off(const struct node *node, const struct device *device)
@@ -238,9 +252,12 @@ void count_outages(const struct folding *folding, u64 first_sequence)
 	vec_for_each(symptom, &folding->symptoms)
 		if (is_outage(symptom) && symptom->problem->sequence >= first_sequence)
 			count_new(folding, symptom);
+	vec_for_each(symptom, &folding->symptoms)
+		if (is_outage(symptom))
+			reconsider(folding, symptom);
 	reputation_parts_call(folding->node, note_recovery);
 	vec_for_each(symptom, &folding->symptoms)
 		if (is_outage(symptom))
-			follow(folding, symptom);
+			prolong(folding, symptom);
 	reputation_parts_call(folding->node, judge_count);
 }

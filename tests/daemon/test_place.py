@@ -3,6 +3,7 @@
 
 import itertools
 import random
+import time
 
 import pytest
 from jeepney import DBusErrorResponse
@@ -27,7 +28,15 @@ class BruteForce:
         }
         problems = described["problems"]
         self.critical = {each["subject"] for each in problems if each["severity"] == "critical"}
-        # Each as the GPUs that a job must have to meet it.
+        # These two have each fault as the GPUs that a job must have to meet it.
+        self.unreliable = {
+            frozenset({end.split("/")[0] for end in ends} & gpus.keys())
+            for each in problems
+            if each["kind"] in ("repeated-outages", "verify-failed")
+            and each["severity"] == "critical"
+            and each["subject"] not in gpus
+            and (ends := [*each["subject"].split("-"), each["details"].get("peer", "")])
+        }
         self.faults = [set(each["subject"].split("-")) for each in problems] + [
             {id.split("/")[0], link["peer"].split("/")[0]} & gpus.keys()
             for id, link in described["links"].items()
@@ -46,6 +55,7 @@ class BruteForce:
         members = set(chosen)
         return (
             len(self.critical & members),
+            sum(fault <= members for fault in self.unreliable),
             hops.count(0),
             sum(fault <= members for fault in self.faults),
             sum(hops),
@@ -133,6 +143,32 @@ def test_place_avoids_a_gpu_whose_nic_has_a_problem(daemon, fault):
         node.remove(nic.function)
     daemon.wait_for(daemon.problems)
     assert daemon.call("Place", "uas", 4, []) == gpus[4:]
+    daemon.wait_for(lambda: agree(daemon, random.Random(0)))
+
+
+def test_place_shuns_a_link_that_keeps_dying_more_than_two_warnings(daemon):
+    node = daemon.watch(platforms.mi300x())
+    gpus = node.addresses
+
+    def kinds():
+        return {each["kind"] for each in daemon.describe()["problems"]}
+
+    # The link has to work for a second between two outages.
+    def fail_again():
+        if kinds() & {"repeated-outages"}:
+            return True
+        node.drop_cable(0, 1)
+        daemon.wait_for(lambda: "link-down" in kinds())
+        node.mend_cable(0, 1)
+        daemon.wait_for(lambda: "link-down" not in kinds())
+        time.sleep(1.1)
+        return False
+
+    assert any(fail_again() for _ in range(4))
+    node.set_pcie_link(2, width=8)
+    node.add_ras_errors(2, uncorrectable=1)
+    daemon.wait_for(lambda: kinds() == {"repeated-outages", "link-degraded", "device-errors"})
+    assert daemon.call("Place", "uas", 2, gpus[:3]) == [gpus[0], gpus[2]]
     daemon.wait_for(lambda: agree(daemon, random.Random(0)))
 
 

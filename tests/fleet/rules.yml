@@ -27,6 +27,10 @@ tests:
         values: 1 stale
       - series: gpulink_problem{instance="b", kind="device-isolated", subject="0000:05:00.0", severity="critical", reason="no-links", silenced="false"}
         values: 1 stale
+      - series: gpulink_problem{instance="c", kind="repeated-outages", subject="0000:05:00.0/xgmi1", severity="critical", reason="repeated-outages", silenced="false"}
+        values: 1 stale
+      - series: gpulink_problem{instance="c", kind="verify-failed", subject="0000:05:00.0/xgmi2", severity="warning", reason="slow", silenced="false"}
+        values: 1 stale
       - { series: 'gpulink_problem{instance="a", kind="link-down", silenced="true"}', values: 1 1 }
       - { series: 'gpulink_problem{instance="a", kind="path-weight-increased", silenced="true"}', values: 1 1 }
       - { series: 'gpulink_problem{instance="a", kind="link-flapping", silenced="true"}', values: 1 1 }
@@ -90,6 +94,14 @@ tests:
             exp_annotations:
               summary: "b: device-isolated on 0000:05:00.0 (no-links)"
               runbook_url: file:///usr/share/doc/gpulink/runbook.md#device-isolated
+          - exp_labels: { instance: c, kind: repeated-outages, subject: "0000:05:00.0/xgmi1", severity: critical, reason: repeated-outages, silenced: "false" }
+            exp_annotations:
+              summary: "c: repeated-outages on 0000:05:00.0/xgmi1 (repeated-outages)"
+              runbook_url: file:///usr/share/doc/gpulink/runbook.md#repeated-outages
+          - exp_labels: { instance: c, kind: verify-failed, subject: "0000:05:00.0/xgmi2", severity: warning, reason: slow, silenced: "false" }
+            exp_annotations:
+              summary: "c: verify-failed on 0000:05:00.0/xgmi2 (slow)"
+              runbook_url: file:///usr/share/doc/gpulink/runbook.md#verify-failed
 
   - name: a node that stays unknown is blind, and one that trains is not
     interval: 1m

@@ -6,6 +6,8 @@ import pytest
 from sim import platforms
 
 HOUR, DAY = 3600, 86400
+# Drops that are seconds apart are also repeated outages.
+ONLY_FLAPPING = "[Thresholds]\nOutages=0\n"
 
 
 def flap(warp, node, times, apart=30):
@@ -24,7 +26,7 @@ def one_drop(node):
 
 
 def start_flapping(warp):
-    node = warp.watch(platforms.mi300x())
+    node = warp.watch(platforms.mi300x(), ONLY_FLAPPING)
     link = node.link_ids(0, 1)[0]
     flap(warp, node, 20)
     warp.expect(*one_drop(node) * 3, ("link-flapping", link))
@@ -63,7 +65,7 @@ def test_a_flapping_link_that_stays_down_is_down(warp):
 
 
 def test_drops_far_apart_are_no_flapping(warp):
-    node = warp.watch(platforms.mi300x())
+    node = warp.watch(platforms.mi300x(), ONLY_FLAPPING)
     flap(warp, node, 6, apart=HOUR)
     warp.expect(*one_drop(node) * 6)
 

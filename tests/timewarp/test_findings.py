@@ -388,7 +388,7 @@ def flap_links(warp, links):
     ],
 )
 def test_links_that_flap_and_then_stay_down_are_one_finding(warp, platform, gpus, numbers, suspect):
-    node = warp.watch(platform())
+    node = warp.watch(platform(), "[Thresholds]\nOutages=0\n")
     links = list(itertools.product(gpus, numbers))
     flap_links(warp, links)
     flapping = found(warp)

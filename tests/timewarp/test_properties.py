@@ -15,8 +15,8 @@ RECOVERY = {
     "device-lost": "device-restored",
     "device-isolated": "device-restored",
 }
-# Flapping would stand in for repeats, and has tests of its own.
-CONFIG = "[Thresholds]\nFlapDrops=0\n"
+# Repeats would be flapping and repeated outages, which have tests of their own.
+CONFIG = "[Thresholds]\nFlapDrops=0\nOutages=0\n"
 
 
 class Truth:
