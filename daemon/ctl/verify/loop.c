@@ -97,8 +97,8 @@ bool loop_watch_daemon(struct loop *loop)
 bool loop_step(struct loop *loop, u64 deadline_usec)
 {
 	u64 now = now_usec(CLOCK_MONOTONIC);
-	int ret = sd_event_run(loop->event,
-			       min(deadline_usec - min(now, deadline_usec), USEC_PER_SEC));
+	u64 left_usec = deadline_usec - min(now, deadline_usec);
+	int ret = sd_event_run(loop->event, min(left_usec, USEC_PER_SEC));
 
 	if (ret < 0)
 		interrupt(loop, text("the event loop failed: %s", strerror(-ret)));

@@ -5,6 +5,7 @@
 #include "ctl/verify/print.h"
 
 #define MAX_NAMES 3
+#define MAX_PROBLEMS 5
 
 static const struct part_list {
 	const char *key, *noun;
@@ -186,14 +187,18 @@ static const char *recorded_text(json_object *record)
 
 static void print_open_problems(json_object *problems)
 {
-	json_object *problem;
+	size_t count = length_of(problems);
 
-	if (!length_of(problems))
-		return;
-	print_heading("Still open, since verify does not close them (see 'gpulinkctl status'):");
-	json_for_each(problem, problems)
+	if (count)
+		print_heading("Open problems, which 'gpulinkctl status' explains:");
+	for (size_t i = 0; i < count && i < MAX_PROBLEMS; i++) {
+		json_object *problem = json_object_array_get_idx(problems, i);
+
 		print_item(text_join(json_get_string(problem, "kind"), " ",
 				     json_get_string(problem, "subject")));
+	}
+	if (count > MAX_PROBLEMS)
+		print_item(text("and %zu more", count - MAX_PROBLEMS));
 }
 
 void print_record(const struct view *view, json_object *record)

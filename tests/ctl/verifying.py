@@ -1,0 +1,87 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+"""Runs gpulinkctl verify beside a test, and finds what it leaves behind."""
+
+import contextlib
+import json
+import pathlib
+import re
+import signal
+import subprocess
+import tempfile
+import uuid
+
+from daemon import processes
+from daemon.harness import wait_for
+
+
+class Verify:
+    """Each of its processes inherits a tag in its environment."""
+
+    def __init__(self, ctl, words, *more, wrapper=(), environment=None, **options):
+        self._tag = uuid.uuid4().hex
+        self._stdout, self._stderr = (tempfile.TemporaryFile() for _ in range(2))
+        self.hung_after = ctl.hung_after
+        usual = {"stdin": subprocess.DEVNULL, "stdout": self._stdout, "stderr": self._stderr}
+        self.process = subprocess.Popen(
+            [*wrapper, *ctl.command(f"verify {words}", *more)],
+            env=ctl.environment | {"TAG": self._tag} | (environment or {}),
+            start_new_session=True,
+            **usual | options,
+        )
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        processes.send(self.processes(), signal.SIGKILL)
+        self.process.wait()
+        self._stdout.close()
+        self._stderr.close()
+
+    def processes(self):
+        """The name of each, by pid."""
+        found = {}
+        for folder in pathlib.Path("/proc").glob("[0-9]*"):
+            with contextlib.suppress(OSError):
+                if self._tag.encode() in (folder / "environ").read_bytes():
+                    found[int(folder.name)] = (folder / "comm").read_text().strip()
+        return found
+
+    def wait_for(self, condition, what="the condition"):
+        def check():
+            assert self.process.poll() is None, self.stdout + self.stderr
+            return condition()
+
+        return wait_for(check, what)
+
+    def wait_for_process(self, name, count=1):
+        self.wait_for(lambda: list(self.processes().values()).count(name) >= count, name)
+        return next(pid for pid, each in self.processes().items() if each == name)
+
+    @staticmethod
+    def _read(file):
+        return pathlib.Path(f"/proc/self/fd/{file.fileno()}").read_text()
+
+    @property
+    def stdout(self):
+        return self._read(self._stdout)
+
+    @property
+    def stderr(self):
+        return self._read(self._stderr)
+
+    def finish(self, status):
+        """Returns its standard output."""
+        assert self.process.wait(self.hung_after) == status, self.stdout + self.stderr
+        assert not re.search("Sanitizer|runtime error", self.stderr), self.stderr
+        assert self.processes() == {}
+        return self.stdout
+
+    def record(self, status):
+        return json.loads(self.finish(status))
+
+
+def assert_no_mark(daemon):
+    daemon.settle()
+    assert daemon.call("ListVerifications") == []
+    assert (daemon.problems(), daemon.get("Health")) == ([], "ok")
