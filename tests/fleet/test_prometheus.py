@@ -6,6 +6,7 @@ import re
 
 import pytest
 
+from daemon.verifying import measure
 from sim import kmsg, platforms
 from sim.captures import capture
 
@@ -128,6 +129,7 @@ def test_every_dashboard_query_returns_data_and_a_domain_is_seen_to_shrink(stack
 
     _, tray = watching("tray", platforms.gb200_tray())
     amd_daemon, amd = watching("amd", platforms.mi300x())
+    measure(amd_daemon)
     _, roce = watching("roce", platforms.pcie_with_nics("Ethernet"))
     watching("usual", platforms.pcie_only())
     short = platforms.pcie_only()

@@ -169,7 +169,8 @@ json_object *report_gather(const struct scope *scope, u64 since_usec)
 	json_add_array(report, "lacking");
 	add_server(report, server);
 	add_events(report, scope, events, since_usec);
-	if (!report_add_parts(report, scope))
+	if (!report_add_parts(report, scope) ||
+	    !report_add_verifications(report, scope, since_usec))
 		return NULL;
 	if (!scope_is_node(scope))
 		note_nic_labels(report);

@@ -322,6 +322,10 @@ void report_print(json_object *report, const struct scope *scope, json_object *c
 	print_title("Growth");
 	json_for_each(item, member(report, "growth"))
 		print_growth(item);
+	if (length_of(member(report, "verifications")))
+		print_title("Verifications");
+	json_for_each(item, member(report, "verifications"))
+		report_print_verification(item, scope_is_node(scope));
 	if (scope_is_node(scope)) {
 		print_title("Topology");
 		print_matrices(scope->view, changes, (struct matrix_choice){});

@@ -34,5 +34,11 @@ void report_add_log(json_object *report, const struct scope *scope, u64 since_us
 void report_add_journal(json_object *report, const struct scope *scope, u64 since_usec,
 			const char *sysroot);
 
+/* verifications.c. False if the call fails. */
+bool report_add_verifications(json_object *report, const struct scope *scope, u64 since_usec);
+
+/* print-verifications.c */
+void report_print_verification(json_object *record, bool of_node);
+
 /* print.c. @changes is the answer of ListChanges(). */
 void report_print(json_object *report, const struct scope *scope, json_object *changes);
