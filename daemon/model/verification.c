@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include <limits.h>
+
 #include <gpulink/names.h>
 
 #include "base/json-util.h"
@@ -173,14 +175,14 @@ static unsigned int count_latest_measurements(const struct vec *list, unsigned i
 /* The last failure is kept because it goes back to the vendor with the board. */
 static void drop_least_needed(struct vec *list)
 {
-	struct verification *least = NULL;
-	unsigned int fewest = 0;
+	struct verification *least = list->items[0];
+	unsigned int fewest = UINT_MAX;
 
 	for (unsigned int i = 0; i + 1 < list->count; i++) {
 		unsigned int measurements = count_latest_measurements(list, i);
 
 		if (is_last(list, i, is_whole_pass) || is_last(list, i, is_failure) ||
-		    (least && measurements >= fewest))
+		    measurements >= fewest)
 			continue;
 		least = list->items[i];
 		fewest = measurements;
