@@ -274,8 +274,10 @@ const char *verification_outdated_by(const struct node *node,
 	}
 	if (!verification->whole_node)
 		return NULL;
+	/* A run of the whole node leaves out a card that is not expected to have a driver. */
 	node_for_each_kind(device, node, GPULINK_KIND_GPU)
-		if (!device->excluded && !find_device(verification, device->record.id))
+		if (!device->excluded && device->state != GPULINK_DEVICE_STATE_UNBOUND &&
+		    !find_device(verification, device->record.id))
 			return device->record.id;
 	return NULL;
 }

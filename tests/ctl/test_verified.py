@@ -53,6 +53,9 @@ def test_a_report_has_what_the_records_say_of_its_subject(daemon, ctl):
     assert "Verifications" not in ctl("report")
     passed = measure(daemon, (0, 1))
     failed = measure(daemon, speeds={(2, 3): 5 * GB, (3, 2): 5 * GB})
+    assert "peers 5 to 46 GB/s (bound 64), host 55 GB/s (bound 63); 2 failed" in flowing(
+        ctl("status")
+    )
     assert ctl.json("report")["verifications"] == [failed, passed]
     since = f"@{failed['begun_usec'] / 1e6:.6f}"
     assert ctl.json("report --since", since)["verifications"] == [failed]

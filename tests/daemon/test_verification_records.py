@@ -177,6 +177,17 @@ def test_a_pass_does_not_vouch_for_an_added_gpu(daemon):
     assert (last["result"], last["outdated_by"]) == ("outdated", node.addresses[7])
 
 
+def test_a_gpu_that_is_accepted_without_a_driver_outdates_a_pass_only_once_it_has_one(daemon):
+    node = platforms.pcie_only()
+    node.unbind(3)
+    watch(daemon, node)
+    daemon.call("AcceptBaseline", "s", "")
+    assert fail_command(daemon)["whole_node"]
+    assert "outdated_by" not in daemon.describe()["verification"]
+    node.bind(3)
+    daemon.wait_for(lambda: daemon.describe()["verification"].get("outdated_by"))
+
+
 @pytest.mark.parametrize("late", [False, True])
 def test_a_cloned_store_proves_nothing(daemon, late):
     node = watch(daemon, platforms.mi300x())

@@ -93,6 +93,7 @@ static void print_copy_results(json_object *copies, bool all)
 void report_print_verification(json_object *record, bool of_node)
 {
 	json_object *load = member(record, "load"), *item;
+	const char *why = json_get_string(record, "why");
 
 	putchar('\n');
 	print_paragraph(
@@ -100,7 +101,8 @@ void report_print_verification(json_object *record, bool of_node)
 		text("%s %s, %s", moment_text(number_of(record, "ended_usec")),
 		     json_get_string(record, "result"),
 		     run_text(flag_of(record, "whole_node"), json_get_string(load, "command"))));
-	print_field(COLON, "Why", PLAIN, json_get_string(record, "why"));
+	if (!has_value(load, "message", why) && !json_find(member(record, "failed"), "why", why))
+		print_field(COLON, "Why", PLAIN, why);
 	json_for_each(item, member(record, "failed"))
 		print_field(COLON, "Blamed", BAD,
 			    text("%s: %s",

@@ -64,7 +64,7 @@ static void print_measured(const struct view *view, u64 last_usec)
 {
 	_cleanup_(json_putp) json_object *copies = must(json_object_new_array());
 	struct range times = {};
-	bool failed = false;
+	unsigned int failed = 0;
 	const char *line;
 	json_object *copy;
 
@@ -72,9 +72,9 @@ static void print_measured(const struct view *view, u64 last_usec)
 	gather(copies, view->devices, "host_measured");
 	json_for_each(copy, copies) {
 		widen(&times, number_of(copy, "usec"));
-		failed |= flag_of(copy, "failed");
+		failed += flag_of(copy, "failed");
 	}
-	line = copies_text(copies);
+	line = text_join(copies_text(copies), "; ", failed ? text("%u failed", failed) : "");
 	if (times.least && times.least != last_usec)
 		line = text("%s; %s %s", line,
 			    times.least == times.most ? "from" : "the oldest from",
