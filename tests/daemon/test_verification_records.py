@@ -228,6 +228,19 @@ def test_a_store_that_comes_back_gets_the_records_that_it_missed(daemon, trouble
     assert records(daemon) == [meanwhile, before]
 
 
+@pytest.mark.full
+def test_the_store_that_replaces_a_damaged_one_gets_the_records_in_memory(daemon):
+    watch(daemon, platforms.mi300x())
+    measure(daemon)
+    daemon.stop()
+    (daemon.state_dir / "gpulink.db").write_text("damaged")
+    with out_of_reach(daemon):
+        daemon.settle()
+        meanwhile = fail_command(daemon)
+    wait_for_storage(daemon, "ok")
+    assert records(daemon) == stored(daemon) == [meanwhile]
+
+
 def test_a_record_is_not_doubled_when_another_daemon_has_written_meanwhile(daemon):
     watch(daemon, platforms.mi300x())
     before = measure(daemon)
