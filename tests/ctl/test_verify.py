@@ -107,7 +107,7 @@ def test_a_link_that_carried_nothing_is_named_with_its_place(node, ctl):
         assert verify.stderr == ""
     assert output.startswith("its output\nFAIL: 1 part is to blame\n")
     assert any(
-        f"{link} (GPU{gpu}/{link.split('/')[1]}, {node.gpus[gpu].location})" in output
+        f"GPU{gpu}/{link.split('/')[1]} ({node.gpus[gpu].location})" in output and link in output
         for gpu, link in zip((1, 4), node.link_ids(1, 4), strict=True)
     ), output
 
@@ -306,12 +306,11 @@ def test_a_pass_whose_file_is_missing_does_not_exit_with_0(node, ctl, tmp_path):
         assert "PASS" in finish_load(verify, 3) and "Cannot write" in verify.stderr
 
 
-@pytest.mark.parametrize("language", ["C", "C.UTF-8"])
-def test_a_commands_name_stays_text(node, ctl, language):
+def test_a_commands_name_stays_text(node, ctl):
     name = b'a\x1b[2J"%s\n\xff\xc2\x9b\xef\xbf\xbf\xe2\x80\xae'
-    record = ctl.json("verify --", name, status=3, LANG=language)
-    assert record["devices"] and record["why"].startswith('a?[2J"%s ?')
-    output = ctl("verify --", name, status=3, LANG=language)
+    record = ctl.json("verify --", name, status=3)
+    assert record["devices"] and record["why"].startswith('a?[2J"%s??')
+    output = ctl("verify --", name, status=3)
     assert output.isascii() and flowing(output).isprintable()
 
 

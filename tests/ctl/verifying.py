@@ -3,11 +3,11 @@
 
 import contextlib
 import json
+import os
 import pathlib
 import re
 import signal
 import subprocess
-import tempfile
 import uuid
 
 from daemon import processes
@@ -19,7 +19,7 @@ class Verify:
 
     def __init__(self, ctl, words, *more, wrapper=(), environment=None, **options):
         self._tag = uuid.uuid4().hex
-        self._stdout, self._stderr = (tempfile.TemporaryFile() for _ in range(2))
+        self._stdout, self._stderr = os.memfd_create("stdout"), os.memfd_create("stderr")
         self.hung_after = ctl.hung_after
         usual = {"stdin": subprocess.DEVNULL, "stdout": self._stdout, "stderr": self._stderr}
         self.process = subprocess.Popen(
@@ -35,8 +35,8 @@ class Verify:
     def __exit__(self, *_):
         processes.send(self.processes(), signal.SIGKILL)
         self.process.wait()
-        self._stdout.close()
-        self._stderr.close()
+        os.close(self._stdout)
+        os.close(self._stderr)
 
     def processes(self):
         """The name of each, by pid."""
@@ -59,8 +59,8 @@ class Verify:
         return next(pid for pid, each in self.processes().items() if each == name)
 
     @staticmethod
-    def _read(file):
-        return pathlib.Path(f"/proc/self/fd/{file.fileno()}").read_text()
+    def _read(fd):
+        return pathlib.Path(f"/proc/self/fd/{fd}").read_text()
 
     @property
     def stdout(self):

@@ -10,10 +10,9 @@
 /* Without the arguments, which may hold secrets. The bus takes only UTF-8. */
 static const char *program_name(const char *path)
 {
-	char *name = text_clean(text("%.*s", NAME_MAX, basename(path)[0] ? basename(path) : path));
+	char *name = text("%.*s", NAME_MAX, basename(path)[0] ? basename(path) : path);
 
-	if (!locale_is_utf8())
-		gl_make_printable(name);
+	gl_make_printable(name);
 	return name;
 }
 

@@ -16,8 +16,3 @@ json_object *load_new(char **argv);
 void load_set_outcome(json_object *load, const char *outcome, const char *message);
 /* Ends the processes, and takes the outcome from an interruption or from how they ended. */
 void load_finish(json_object *load, struct loop *loop, struct runner *runner, const char *name);
-
-static inline bool locale_is_utf8(void)
-{
-	return gl_streq(text_clean("█"), "█");
-}

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The measured bandwidths, as a shaded matrix. */
 #include "ctl/format/table.h"
-#include "ctl/verify/load.h"
 #include "ctl/verify/print.h"
 
 #define HOST "host"
@@ -43,9 +42,10 @@ static bool are_alike(json_object *a, json_object *b)
 	       has_value(a, "to", HOST) == has_value(b, "to", HOST) && bound(a) == bound(b);
 }
 
+/* Cleaning replaces what the locale cannot show. */
 static const char *glyph(const struct shade *shade)
 {
-	return locale_is_utf8() ? shade->block : shade->ascii;
+	return gl_streq(text_clean(shade->block), shade->block) ? shade->block : shade->ascii;
 }
 
 /* Against like pairs, since a healthy pair's share of its bound differs between platforms. */

@@ -11,7 +11,6 @@ static const struct part_list {
 	const char *key, *noun;
 } part_lists[] = { { "devices", "device" }, { "links", "link" }, { "pairs", "pair" } };
 
-/* The pairs of a load that stopped early count as not proven; those it may skip do not count. */
 static const char *passed_text(json_object *record)
 {
 	const char *line = "";
@@ -67,13 +66,13 @@ static void print_blamed(const struct view *view, json_object *failed)
 		json_object *part = json_object_array_get_idx(failed, i);
 		const char *id = json_get_string(part, "subject"), *name = short_name(view, id);
 		const char *why = json_get_string(part, "why");
+		const char *place = json_get_string(part, "location");
 
 		if (!i)
 			putchar('\n');
-		print_paragraph(
-			2, BAD,
-			place_text(subject_name(id), text_join(gl_streq(name, id) ? "" : name, ", ",
-							       json_get_string(part, "location"))));
+		if (!gl_streq(name, id) && !strstr(why, id))
+			place = text_join(id, ", ", place);
+		print_paragraph(2, BAD, place_text(subject_name(name), place));
 		if (i + 1 == length_of(failed) ||
 		    !has_value(json_object_array_get_idx(failed, i + 1), "why", why))
 			print_paragraph(4, PLAIN, why);
