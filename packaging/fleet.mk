@@ -31,6 +31,7 @@ install-fleet:
 	$(call install_filled,755,packaging/slurm/slurm-healthcheck.in,$(FLEET_HOOKS)/slurm-healthcheck)
 	$(call install_filled,755,packaging/slurm/slurm-prolog.in,$(FLEET_HOOKS)/slurm-prolog)
 	$(call install_filled,755,packaging/slurm/slurm-epilog.in,$(FLEET_HOOKS)/slurm-epilog)
+	$(call install_filled,755,packaging/slurm/slurm-verify.in,$(FLEET_HOOKS)/slurm-verify)
 	$(foreach page,$(FLEET_PAGES), \
 		$(call install_filled,644,docs/man/$(notdir $(page)),$(DESTDIR)$(MANDIR)/$(page)) &&) :
 	install -D -m 644 -t $(DESTDIR)$(DOCDIR) docs/*.md
@@ -39,5 +40,5 @@ install-fleet:
 
 uninstall-fleet:
 	$(RM) -r $(addprefix $(FLEET_DATA)/,prometheus alertmanager grafana kubernetes slurm) $(DESTDIR)$(DOCDIR)
-	$(RM) $(addprefix $(FLEET_HOOKS)/slurm-,common.sh healthcheck prolog epilog)
+	$(RM) $(addprefix $(FLEET_HOOKS)/slurm-,common.sh healthcheck prolog epilog verify)
 	$(RM) $(addprefix $(DESTDIR)$(MANDIR)/,$(FLEET_PAGES))

@@ -107,11 +107,12 @@ static void check_siblings(struct copy **siblings, unsigned int count)
 		check_copy(siblings[i], usual, 2 * measured > count);
 }
 
-static void check_all(const struct trial *trial)
+void check_copies(struct trial *trial, json_object *load)
 {
 	_cleanup_(vec_release) struct vec sorted = {};
 	struct copy *copy, **copies;
 
+	take_reports(trial, load);
 	vec_for_each(copy, &trial->copies)
 		vec_append(&sorted, copy);
 	vec_sort(&sorted, order_by_kind);
@@ -124,7 +125,7 @@ static void check_all(const struct trial *trial)
 }
 
 /* A link that counts no traffic has only the copies to speak for it. */
-static void doubt_unmeasured(const struct trial *trial, const struct node *node)
+void check_unmeasured(const struct trial *trial, const struct node *node)
 {
 	const struct copy *copy;
 	struct entrant *entrant;
@@ -144,11 +145,4 @@ static void doubt_unmeasured(const struct trial *trial, const struct node *node)
 			      copy->outcome.result == RESULT_PASS && copy_crosses(copy, link)))
 			doubt(&entrant->outcome, "No copy over it passed");
 	}
-}
-
-void check_copies(struct trial *trial, const struct node *node, json_object *load)
-{
-	take_reports(trial, load);
-	check_all(trial);
-	doubt_unmeasured(trial, node);
 }

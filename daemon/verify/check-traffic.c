@@ -171,6 +171,17 @@ static bool mostly_works(const struct vec *mesh, const struct device *gpu, u64 u
 	return 2 * vec_count(flow, mesh, flow->link->device == gpu && lags(flow, usual)) < all;
 }
 
+/* If a copy was slow or did not run, that is why its link carried less. */
+static bool was_offered_load(const struct trial *trial, const struct link *link)
+{
+	const struct copy *copy;
+
+	if (!trial->built_in)
+		return trial->load_done;
+	return !vec_find(copy, &trial->copies,
+			 copy_crosses(copy, link) && copy->outcome.result != RESULT_PASS);
+}
+
 /* Rings and trees leave out more than a fifth of a mesh. */
 static void check_mesh(const struct trial *trial, const struct vec *mesh)
 {
@@ -181,7 +192,7 @@ static void check_mesh(const struct trial *trial, const struct vec *mesh)
 	vec_for_each(flow, mesh)
 		if (lags(flow, usual))
 			judge_lagging(flow, usual,
-				      trial->load_done && few &&
+				      few && was_offered_load(trial, flow->link) &&
 					      mostly_works(mesh, flow->link->device, usual) &&
 					      mostly_works(mesh, flow->link->peer, usual));
 }

@@ -124,8 +124,9 @@ void check_states(struct trial *trial, const struct node *node, bool last);
 void check_freshness(struct trial *trial, const struct node *node, s64 asked_ns);
 void check_rates(struct trial *trial, const struct node *node);
 void check_errors(struct trial *trial, const struct node *node);
+void check_copies(struct trial *trial, json_object *load);
 void check_traffic(struct trial *trial, const struct node *node);
-void check_copies(struct trial *trial, const struct node *node, json_object *load);
+void check_unmeasured(const struct trial *trial, const struct node *node);
 void blame_parts(struct trial *trial, const struct node *node);
 void apply_result(const struct trial *trial, struct node *node);
 json_object *trial_record(const struct trial *trial, const struct node *node, json_object *load,

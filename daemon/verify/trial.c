@@ -70,9 +70,11 @@ json_object *trial_end(struct trial *trial, struct node *node, json_object *load
 	check_freshness(trial, node, asked_ns);
 	check_rates(trial, node);
 	check_errors(trial, node);
+	if (trial->built_in)
+		check_copies(trial, load);
 	check_traffic(trial, node);
 	if (trial->built_in)
-		check_copies(trial, node, load);
+		check_unmeasured(trial, node);
 	blame_parts(trial, node);
 	sum_up(trial, node, load);
 

@@ -91,6 +91,7 @@ def test_the_installed_files_name_their_own_prefix(tmp_path):
         *PAGES,
         "slurm-prolog",
         "slurm-epilog",
+        "slurm-verify",
         "gpulink.rules.yml",
         "gpulink.alertmanager.yml",
     }

@@ -85,7 +85,7 @@ def test_one_gpu_cannot_load_its_links_to_the_switches(warp):
     assert verdict(Trial(warp, platforms.hgx_h200()).built_in(0)) == ("incomplete",)
 
 
-@pytest.mark.parametrize("factor", [0, 0.85])
+@pytest.mark.parametrize("factor", [0, 0.2, 0.85])
 def test_a_slow_cable_of_a_mesh_is_named(warp, factor):
     trial = Trial(warp, platforms.mi300x())
     ends = trial.node.link_ids(1, 6)
@@ -93,7 +93,7 @@ def test_a_slow_cable_of_a_mesh_is_named(warp, factor):
     record = trial.built_in()
     assert verdict(record) == ("fail", (ends[0], "slow" if factor else "no-share"))
     assert with_result(record, "links", "fail") == sorted(ends)
-    assert record["failed"][0]["location"] == "OAM 1"
+    assert record["failed"][0]["location"] == warp.describe()["devices"][trial.node.addresses[1]]["location"]
 
 
 @pytest.mark.parametrize("name", ["hgx_h200", "gb200_tray", "rubin_tray"])

@@ -277,11 +277,7 @@ def test_only_root_changes_the_problems(warp):
 
 def use_network(nics):
     for nic in nics:
-        nic.count(transmit_bytes=20 * 10**9, receive_bytes=20 * 10**9)
-
-
-def port_of(nic):
-    return f"{nic.function.address}/port1"
+        nic.count(port_xmit_data=5 * 10**9, port_rcv_data=5 * 10**9)
 
 
 def test_ports_are_held_to_traffic_once_the_load_uses_the_network(warp):
@@ -291,11 +287,11 @@ def test_ports_are_held_to_traffic_once_the_load_uses_the_network(warp):
     assert verdict(trial.command(meanwhile=lambda: use_network(node.nics))) == ("pass",)
     assert verdict(trial.command(meanwhile=lambda: use_network(node.nics[:2]))) == ("incomplete",)
     record = trial.command(meanwhile=lambda: use_network(node.nics[1:]))
-    assert verdict(record) == ("fail", (port_of(node.nics[0]), "no-share"))
+    assert verdict(record) == ("fail", (node.nics[0].link_id, "no-share"))
 
     # Only a load on the network can clear it.
     assert verdict(trial.command()) == ("pass",)
-    assert warp.problems() == [("verify-failed", port_of(node.nics[0]), "no-share")]
+    assert warp.problems() == [("verify-failed", node.nics[0].link_id, "no-share")]
     trial.command(meanwhile=lambda: use_network(node.nics))
     assert warp.problems() == []
 
@@ -304,4 +300,4 @@ def test_a_port_that_is_down_fails_whatever_the_load(warp):
     trial = Trial(warp, platforms.hgx_h200_nics())
     trial.node.nics[3].drop()
     warp.run(3)
-    assert verdict(trial.command()) == ("fail", (port_of(trial.node.nics[3]), "port-down"))
+    assert verdict(trial.command()) == ("fail", (trial.node.nics[3].link_id, "port-down"))

@@ -4,7 +4,7 @@
 import itertools
 import json
 
-from sim.copies import HOST, Copies
+from sim.copies import HOST, Copies, runtime_of
 
 
 class Trial:
@@ -48,7 +48,7 @@ class Trial:
     def send(self, pairs=None, gigabytes=20):
         """A collective gives each pair the same to carry, however fast its links are."""
         for pair in itertools.permutations(self.node.gpus, 2) if pairs is None else pairs:
-            if self.copies.has_peer_access(*pair):
+            if runtime_of(self.node.gpu(pair[0])) and self.copies.has_peer_access(*pair):
                 self.copies.carry(*pair, gigabytes * 1e9)
         self.copies.count()
         self.warp.run(0.5)
