@@ -93,7 +93,10 @@ def test_a_slow_cable_of_a_mesh_is_named(warp, factor):
     record = trial.built_in()
     assert verdict(record) == ("fail", (ends[0], "slow" if factor else "no-share"))
     assert with_result(record, "links", "fail") == sorted(ends)
-    assert record["failed"][0]["location"] == warp.describe()["devices"][trial.node.addresses[1]]["location"]
+    assert (
+        record["failed"][0]["location"]
+        == warp.describe()["devices"][trial.node.addresses[1]]["location"]
+    )
 
 
 @pytest.mark.parametrize("name", ["hgx_h200", "gb200_tray", "rubin_tray"])
@@ -152,7 +155,9 @@ def test_only_a_host_knows_what_its_pcie_tree_promises(warp, hosting, result):
     assert trial.built_in()["result"] == result
 
 
-@pytest.mark.parametrize(("outcome", "reason"), [("corrupt", "corrupt-data"), ("hung", "copy-failed")])
+@pytest.mark.parametrize(
+    ("outcome", "reason"), [("corrupt", "corrupt-data"), ("hung", "copy-failed")]
+)
 def test_a_bad_copy_is_critical_until_the_built_in_load_passes(warp, outcome, reason):
     trial = Trial(warp, platforms.mi300x())
     link, addresses = trial.node.link_ids(1, 6)[0], trial.node.addresses
