@@ -187,14 +187,17 @@ static bool device_works(const struct device *device)
 
 static bool works(const struct reputation_part *part)
 {
-	if (part->device)
-		return device_works(part->device);
-	if (part->path)
-		return part->path->current.hops && device_works(part->path->ends[0]) &&
-		       device_works(part->path->ends[1]);
-	return part->link->evidence <= NOT_REPORTED && !link_reads_broken(part->link) &&
-	       part->link->device->judged && part->link->health != LINK_TRAINING &&
-	       part->link->health != LINK_FAILED;
+	const struct link *link = part->link;
+	const struct path *path = part->path;
+
+	if (link)
+		return link->evidence <= NOT_REPORTED && !link_reads_broken(link) &&
+		       link->device->judged && link->health != LINK_TRAINING &&
+		       link->health != LINK_FAILED;
+	if (path)
+		return path->current.hops && device_works(path->ends[0]) &&
+		       device_works(path->ends[1]);
+	return part->device && device_works(part->device);
 }
 
 static void end_outage(struct node *node, const struct reputation_part *part)
