@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 # The tests of the programs themselves. The others test what is around them.
-SANITIZED_FOLDERS = {"announce", "ctl", "daemon", "fuzz", "timewarp", "unit"}
+SANITIZED_FOLDERS = {"announce", "ctl", "daemon", "fuzz", "load", "timewarp", "unit"}
 MEMORY = "/dev/shm"
 
 

@@ -202,7 +202,7 @@ class Copies:
         a, b = self.end(source), self.end(destination)
         if HOST in (a, b):
             hops = _host_route(b, False) if a == HOST else _host_route(a, True)
-        elif staged:
+        elif staged or type(a) is not type(b):
             hops = _host_route(a, True) + _host_route(b, False)
         else:
             hops = _xgmi_route(a, b) if isinstance(a, AmdGpu) else _nvlink_route(a, b)
