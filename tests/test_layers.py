@@ -44,6 +44,8 @@ def test_calls_down_the_layers_pass(tmp_path):
         ("fabric/one", "fabric/two"),
         ("fabric/one", "store"),
         ("ctl/verbs", "judge"),
+        ("load", "model"),
+        ("fabric/one/load", "judge"),
     ],
 )
 def test_an_upward_or_sideways_call_fails_even_with_no_include(tmp_path, caller, callee):

@@ -17,25 +17,27 @@ enum {
 	HIP_ABI_STREAM_NON_BLOCKING = 1,
 };
 
+typedef void hip_stream, hip_event;
+
 /* Each returns an error. */
-#define HIP_FUNCTIONS(F)                                             \
-	F(hipRuntimeGetVersion, int *)                               \
-	F(hipGetDeviceCount, int *)                                  \
-	F(hipDeviceGetPCIBusId, char *, int, int)                    \
-	F(hipDeviceGetAttribute, int *, u32, int)                    \
-	F(hipDeviceCanAccessPeer, int *, int, int)                   \
-	F(hipSetDevice, int)                                         \
-	F(hipDeviceEnablePeerAccess, int, u32)                       \
-	F(hipMemGetInfo, size_t *, size_t *)                         \
-	F(hipMalloc, void **, size_t)                                \
-	F(hipHostMalloc, void **, size_t, u32)                       \
-	F(hipStreamCreateWithFlags, void **, u32)                    \
-	F(hipEventCreate, void **)                                   \
-	F(hipMemcpyAsync, void *, const void *, size_t, u32, void *) \
-	F(hipMemsetAsync, void *, int, size_t, void *)               \
-	F(hipEventRecord, void *, void *)                            \
-	F(hipEventQuery, void *)                                     \
-	F(hipEventElapsedTime, float *, void *, void *)
+#define HIP_FUNCTIONS(F)                                                   \
+	F(hipRuntimeGetVersion, int *)                                     \
+	F(hipGetDeviceCount, int *)                                        \
+	F(hipDeviceGetPCIBusId, char *, int, int)                          \
+	F(hipDeviceGetAttribute, int *, u32, int)                          \
+	F(hipDeviceCanAccessPeer, int *, int, int)                         \
+	F(hipSetDevice, int)                                               \
+	F(hipDeviceEnablePeerAccess, int, u32)                             \
+	F(hipMemGetInfo, size_t *, size_t *)                               \
+	F(hipMalloc, void **, size_t)                                      \
+	F(hipHostMalloc, void **, size_t, u32)                             \
+	F(hipStreamCreateWithFlags, hip_stream **, u32)                    \
+	F(hipEventCreate, hip_event **)                                    \
+	F(hipMemcpyAsync, void *, const void *, size_t, u32, hip_stream *) \
+	F(hipMemsetAsync, void *, int, size_t, hip_stream *)               \
+	F(hipEventRecord, hip_event *, hip_stream *)                       \
+	F(hipEventQuery, hip_event *)                                      \
+	F(hipEventElapsedTime, float *, hip_event *, hip_event *)
 
 /* Each returns a string. */
 #define HIP_TEXT_FUNCTIONS(F) F(hipGetErrorName, u32)

@@ -23,6 +23,8 @@ enum {
 	CUDA_ABI_STREAM_NON_BLOCKING = 1,
 };
 
+typedef void cuda_context, cuda_stream, cuda_event;
+
 struct cuda_uuid {
 	u8 bytes[16];
 };
@@ -31,27 +33,27 @@ struct cuda_uuid {
  * Each returns an error. The names are those that the library exports, where one without its _v2 is
  * an older function. cuEventElapsedTime_v2 is left alone, since only CUDA 12.8 brought it.
  */
-#define CUDA_FUNCTIONS(F)                              \
-	F(cuGetErrorName, u32, const char **)          \
-	F(cuInit, u32)                                 \
-	F(cuDriverGetVersion, int *)                   \
-	F(cuDeviceGetCount, int *)                     \
-	F(cuDeviceGet, int *, int)                     \
-	F(cuDeviceGetPCIBusId, char *, int, int)       \
-	F(cuDeviceGetUuid_v2, struct cuda_uuid *, int) \
-	F(cuDeviceGetAttribute, int *, u32, int)       \
-	F(cuDeviceCanAccessPeer, int *, int, int)      \
-	F(cuDevicePrimaryCtxRetain, void **, int)      \
-	F(cuCtxSetCurrent, void *)                     \
-	F(cuCtxEnablePeerAccess, void *, u32)          \
-	F(cuCtxDisablePeerAccess, void *)              \
-	F(cuMemGetInfo_v2, size_t *, size_t *)         \
-	F(cuMemAlloc_v2, u64 *, size_t)                \
-	F(cuMemHostAlloc, void **, size_t, u32)        \
-	F(cuStreamCreate, void **, u32)                \
-	F(cuEventCreate, void **, u32)                 \
-	F(cuMemcpyAsync, u64, u64, size_t, void *)     \
-	F(cuMemsetD8Async, u64, u8, size_t, void *)    \
-	F(cuEventRecord, void *, void *)               \
-	F(cuEventQuery, void *)                        \
-	F(cuEventElapsedTime, float *, void *, void *)
+#define CUDA_FUNCTIONS(F)                                  \
+	F(cuGetErrorName, u32, const char **)              \
+	F(cuInit, u32)                                     \
+	F(cuDriverGetVersion, int *)                       \
+	F(cuDeviceGetCount, int *)                         \
+	F(cuDeviceGet, int *, int)                         \
+	F(cuDeviceGetPCIBusId, char *, int, int)           \
+	F(cuDeviceGetUuid_v2, struct cuda_uuid *, int)     \
+	F(cuDeviceGetAttribute, int *, u32, int)           \
+	F(cuDeviceCanAccessPeer, int *, int, int)          \
+	F(cuDevicePrimaryCtxRetain, cuda_context **, int)  \
+	F(cuCtxSetCurrent, cuda_context *)                 \
+	F(cuCtxEnablePeerAccess, cuda_context *, u32)      \
+	F(cuCtxDisablePeerAccess, cuda_context *)          \
+	F(cuMemGetInfo_v2, size_t *, size_t *)             \
+	F(cuMemAlloc_v2, u64 *, size_t)                    \
+	F(cuMemHostAlloc, void **, size_t, u32)            \
+	F(cuStreamCreate, cuda_stream **, u32)             \
+	F(cuEventCreate, cuda_event **, u32)               \
+	F(cuMemcpyAsync, u64, u64, size_t, cuda_stream *)  \
+	F(cuMemsetD8Async, u64, u8, size_t, cuda_stream *) \
+	F(cuEventRecord, cuda_event *, cuda_stream *)      \
+	F(cuEventQuery, cuda_event *)                      \
+	F(cuEventElapsedTime, float *, cuda_event *, cuda_event *)

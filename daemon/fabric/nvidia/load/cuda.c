@@ -5,8 +5,9 @@
 #include "fabric/nvidia/load/cuda-abi.h"
 #include "load/runtime.h"
 
-#define DECLARE(name, ...) static int (*name)(__VA_ARGS__); /* NOLINT(bugprone-macro-parentheses) \
-							     */
+#define DECLARE(name, ...)                                                     \
+	static int (*name)(__VA_ARGS__); /* NOLINT(bugprone-macro-parentheses) \
+					  */
 CUDA_FUNCTIONS(DECLARE)
 
 /* By the ordinal, which is what the load calls a device. */
