@@ -55,7 +55,8 @@ bench:
 	@$(RUN_PYTHON) -m bench $(BENCH)
 
 test-hardware: all
-	@$(RUN_PYTHON) tests/hardware/compare.py
+	@$(RUN_PYTHON) tests/hardware/compare.py; compared=$$?; \
+		$(RUN_PYTHON) tests/hardware/bandwidth.py && exit $$compared
 
 # The object stands for the source and its headers, so only what has changed is checked again.
 $(BUILD)/obj/%.tidy: %.c $(BUILD)/obj/%.o .clang-tidy

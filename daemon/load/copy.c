@@ -24,11 +24,6 @@ static struct gpu *worker(const struct copy *copy)
 	return copy->from ?: copy->to;
 }
 
-static bool is_between_gpus(const struct copy *copy)
-{
-	return copy->from && copy->to;
-}
-
 static __printf(3, 4) void conclude(struct copy *copy, enum outcome outcome, const char *format,
 				    ...)
 {
@@ -58,18 +53,11 @@ static bool enable_access(struct copy *copy, struct gpu *gpu, const struct gpu *
 			 runtime->title, gpu->id, peer->id);
 		return false;
 	}
+	if (!error && gpu->peer && gpu->peer != peer && runtime->disable_access)
+		error = runtime->disable_access(gpu->peer->device);
+	gpu->peer = peer;
 	return succeeds(copy, gpu, "enabling peer access",
 			error ?: runtime->enable_access(peer->device));
-}
-
-static bool disable_access(struct copy *copy, struct gpu *gpu, const struct gpu *peer)
-{
-	const struct runtime *runtime = gpu->runtime;
-
-	task_allow(SETUP_SECONDS);
-	return !runtime->disable_access ||
-	       succeeds(copy, gpu, "disabling peer access",
-			runtime->enter(gpu->device) ?: runtime->disable_access(peer->device));
 }
 
 static bool upload(struct copy *copy, struct gpu *gpu)
@@ -194,11 +182,8 @@ void copy_check(void *argument)
 	if (copy->to && !download(copy, copy->to))
 		return;
 	wrong = pattern_count_wrong((copy->to ?: copy->from)->host_buffer, copy->size, copy->seed);
-	if (is_between_gpus(copy)) {
-		suspect = wrong ? end_that_corrupts_alone(copy) : NULL;
-		if (disable_access(copy, copy->from, copy->to))
-			disable_access(copy, copy->to, copy->from);
-	}
+	if (wrong && copy->from && copy->to)
+		suspect = end_that_corrupts_alone(copy);
 
 	if (suspect)
 		conclude(copy, OUTCOME_CORRUPT,

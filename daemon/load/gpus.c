@@ -21,7 +21,6 @@
 struct opening {
 	struct gpu *gpu;
 	const struct vec *devices;
-	size_t buffer_size;
 	struct task *task;
 };
 
@@ -94,7 +93,7 @@ static void read_memory(void *argument)
 		gpu->error =
 			gpu->runtime->enter(device) ?: gpu->runtime->get_memory(device, &memory);
 		if (device == gpu->device)
-			gpu->memory = memory;
+			gpu->total_memory = memory.total;
 		if (!memory.shared && memory.free < memory.total)
 			gpu->taken = max(gpu->taken, memory.total - memory.free);
 	}
@@ -133,10 +132,10 @@ static void equip(void *argument)
 
 	if (!runtime->has_multicast || runtime->has_multicast(gpu->device, &gpu->multicast))
 		gpu->multicast = -1;
-	gpu->error = allocate(gpu, opening->buffer_size) ?: stream_open(gpu, opening->buffer_size);
+	gpu->error = allocate(gpu, gpu->buffer_size) ?: stream_open(gpu, gpu->buffer_size);
 }
 
-static void check_error(const struct gpu *gpu, size_t buffer_size)
+static void check_error(const struct gpu *gpu)
 {
 	const struct runtime *runtime = gpu->runtime;
 
@@ -144,7 +143,7 @@ static void check_error(const struct gpu *gpu, size_t buffer_size)
 		return;
 	if (gpu->host_refused)
 		give_up("Too little memory: the host cannot pin %zu MiB for %s (%s). Free some, or raise this job's limit.",
-			buffer_size / MIB, gpu->id, runtime->error_name(gpu->error));
+			gpu->buffer_size / MIB, gpu->id, runtime->error_name(gpu->error));
 	if (gpu->error == runtime->out_of_memory)
 		give_up("Too little memory is free on %s (%s). Stop what uses it.", gpu->id,
 			runtime->error_name(gpu->error));
@@ -162,7 +161,6 @@ static void on_each_gpu(const struct plan *plan, void (*work)(void *opening))
 		opening = new0(struct opening);
 		opening->gpu = gpu;
 		opening->devices = runtime_devices(gpu->runtime);
-		opening->buffer_size = plan->buffer_size;
 		opening->task = task_start(work, opening, SETUP_SECONDS);
 		vec_append(&openings, opening);
 	}
@@ -170,7 +168,7 @@ static void on_each_gpu(const struct plan *plan, void (*work)(void *opening))
 		if (!task_finish(opening->task))
 			give_up("%s did not answer within %u s. Look for the driver's errors in the kernel log.",
 				opening->gpu->id, SETUP_SECONDS);
-		check_error(opening->gpu, plan->buffer_size);
+		check_error(opening->gpu);
 	}
 	vec_free_items(&openings);
 }
@@ -186,14 +184,13 @@ void gpus_open(struct plan *plan)
 		gpu->device = find_device(gpu, runtime_devices(gpu->runtime));
 
 	on_each_gpu(plan, read_memory);
-	plan->buffer_size = LARGEST_BUFFER;
 	vec_for_each(gpu, &plan->gpus) {
-		size_t share = max(gpu->memory.total / BUFFER_SHARE / MIB, (size_t)1) * MIB;
+		size_t share = max(gpu->total_memory / BUFFER_SHARE / MIB, (size_t)1) * MIB;
 
-		if (gpu->taken > min(OWN_MEMORY, gpu->memory.total / 4) && !plan->force)
+		if (gpu->taken > min(OWN_MEMORY, gpu->total_memory / 4) && !plan->force)
 			give_up("%s is in use: %zu MiB of its memory are taken. " USE_FORCE,
 				gpu->id, gpu->taken / MIB);
-		plan->buffer_size = min(plan->buffer_size, share);
+		gpu->buffer_size = min(share, LARGEST_BUFFER);
 	}
 
 	on_each_gpu(plan, equip);

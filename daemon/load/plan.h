@@ -13,11 +13,12 @@ struct gpu {
 	bool busy;
 
 	int device;
-	struct gpu_memory memory;
+	size_t total_memory, buffer_size;
 	size_t taken; /* the most that is in use on any of its partitions */
 	/* One of each is enough, since a GPU has at most one copy in a round. */
 	void *buffer, *host_buffer, *stream, *start, *end;
-	int multicast; /* negative if unknown */
+	const struct gpu *peer; /* the last that it was given access to */
+	int multicast;		/* negative if unknown */
 	int error;
 	bool host_refused; /* the error is that of pinning the host buffer */
 };
@@ -32,7 +33,6 @@ struct plan {
 	struct vec rounds; /* each a struct vec of struct route */
 	u64 round_usec;
 	bool force;
-	size_t buffer_size;
 };
 
 static inline const char *end_name(const struct gpu *end)

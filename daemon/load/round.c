@@ -74,6 +74,11 @@ static u32 next_seed(void)
 	return seed;
 }
 
+static size_t buffer_size(const struct gpu *end)
+{
+	return end ? end->buffer_size : 0;
+}
+
 void round_run(const struct plan *plan, unsigned int number)
 {
 	const struct vec *routes = plan->rounds.items[number];
@@ -90,7 +95,7 @@ void round_run(const struct plan *plan, unsigned int number)
 		entry->working = entry->result = (struct copy){
 			.from = route->from,
 			.to = route->to,
-			.size = plan->buffer_size,
+			.size = lesser_known(buffer_size(route->from), buffer_size(route->to)),
 			.seconds = (double)plan->round_usec / USEC_PER_SEC,
 			.seed = next_seed(),
 		};

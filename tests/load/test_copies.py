@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 """What gpulink-load measures. The rates are by the simulated timer, which no load disturbs."""
 
+from pathlib import Path
+
 import pytest
 from pytest import approx
 
@@ -8,7 +10,7 @@ from load.program import every_copy, plan, run, run_plan
 from sim import platforms
 from sim.captures import capture
 from sim.copies import GB, HOST, runtime_of
-from sim.runtimes import Runtimes
+from sim.runtimes import MEMORY, Runtimes
 
 QUICK = "mi300x", "gb200_tray", "both_vendors"
 PLATFORMS = [
@@ -181,3 +183,28 @@ def test_a_partitioned_gpu_is_one_gpu():
         result = run(runtimes, [(2, 5), (0, 7)])
     assert [line["gpu"] for line in result.having("gpu")] == node.addresses
     assert result.rate(2, 5) == approx(result.rate(0, 7) / 2, rel=1e-3)
+
+
+def test_a_small_gpu_shrinks_only_its_own_copies():
+    with Runtimes(platforms.mi100()) as runtimes:
+        for gpu in 0, 1, 2:
+            runtimes.set_memory(gpu, 3 * MEMORY)
+            runtimes.corrupt(gpu)
+        result = run(runtimes, [(0, 1), (2, 3)])
+    assert " of 3145728 bytes" in result.copy(0, 1)["message"]
+    assert " of 1048576 bytes" in result.copy(2, 3)["message"]
+
+
+def test_a_host_buffer_is_on_the_numa_node_of_its_gpu():
+    """Node 0 is the only one that the machine of the test is sure to have."""
+    status = Path("/proc/self/status").read_text()
+    if not Path("/proc/self/numa_maps").exists() or "Seccomp:\t2" in status:
+        pytest.skip("this kernel has no NUMA, or this container may forbid choosing a node")
+    node = platforms.a100_mesh()
+    document = plan(node)
+    for gpu in document["gpus"]:
+        del gpu["numa_node"]
+    document["gpus"][2]["numa_node"] = 0
+    with Runtimes(node) as runtimes:
+        run_plan(runtimes, document)
+    assert [runtimes.pinned[gpu] for gpu in node.gpus] == [set(), set(), {0}, set()]

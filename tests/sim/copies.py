@@ -6,6 +6,7 @@ node.link_ids(a, b)[0] or node.pcie_link_ids(gpu)[0].
 """
 
 import collections
+import math
 from typing import NamedTuple
 
 from .amd import fabric as xgmi
@@ -190,7 +191,7 @@ class Copies:
 
     def _working(self, hop):
         def factor(lane):
-            return min((self._factors.get(each, 1) for each in lane.ids), default=1)
+            return math.prod(self._factors.get(each, 1) for each in lane.ids)
 
         lanes = [lane._replace(rate=lane.rate * factor(lane)) for lane in hop]
         lanes = [lane for lane in lanes if lane.rate]

@@ -122,9 +122,12 @@ class Runtimes(Copies):
         """Another process has that share of it."""
         self.taken[self.node.gpu(gpu), partition] = share
 
+    def set_memory(self, gpu, size):
+        self.memory[self.node.gpu(gpu)] = size
+
     def exhaust_memory(self, gpu):
         """Too little is free for a buffer, and nobody else has any."""
-        self.memory[self.node.gpu(gpu)] = 1 << 19
+        self.set_memory(gpu, 1 << 19)
 
     def refuse_pinning(self):
         self.can_pin = False

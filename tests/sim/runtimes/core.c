@@ -449,6 +449,15 @@ int query(struct event *event)
 	return OK;
 }
 
+int synchronize(struct event *event)
+{
+	int error;
+
+	while ((error = query(event)) == NOT_READY)
+		usleep(100);
+	return error;
+}
+
 int elapsed(float *milliseconds, struct event *from, struct event *to)
 {
 	int error = check_event(from) ?: check_event(to);

@@ -58,6 +58,7 @@ int queue_copy(void *to, const void *from, size_t size, struct stream *stream);
 int queue_fill(void *to, int byte, size_t size, struct stream *stream);
 int record(struct event *event, struct stream *stream);
 int query(struct event *event);
+int synchronize(struct event *event);
 int elapsed(float *milliseconds, struct event *from, struct event *to);
 
 #pragma GCC visibility pop

@@ -3,8 +3,6 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
 #include "core.h"
 
@@ -81,14 +79,6 @@ int cuDeviceGetPCIBusId(char *text, int size, int device)
 	if (!error)
 		snprintf(text, size, "%s", devices[device].address);
 	return error;
-}
-
-int cuDeviceGetByPCIBusId(int *device, const char *text)
-{
-	for (*device = 0; *device < device_count; ++*device)
-		if (!strcasecmp(devices[*device].address, text))
-			break;
-	return check_device(*device);
 }
 
 int cuDeviceGetUuid_v2(unsigned char *uuid, int device)
@@ -183,11 +173,6 @@ int cuMemHostAlloc(void **address, size_t size, unsigned int flags)
 	return check_context(current) ?: allocate_pinned(current - devices, address, size);
 }
 
-int cuMemAllocHost_v2(void **address, size_t size)
-{
-	return cuMemHostAlloc(address, size, 0);
-}
-
 int cuStreamCreate(struct stream **stream, unsigned int flags)
 {
 	if (flags > 1)
@@ -210,11 +195,6 @@ int cuMemcpyHtoDAsync_v2(address_t to, const void *from, size_t size, struct str
 	return check_context(current) ?: queue_copy(pointer(to), from, size, stream);
 }
 
-int cuMemcpyDtoHAsync_v2(void *to, address_t from, size_t size, struct stream *stream)
-{
-	return check_context(current) ?: queue_copy(to, pointer(from), size, stream);
-}
-
 int cuMemsetD8Async(address_t to, unsigned char byte, size_t size, struct stream *stream)
 {
 	return check_context(current) ?: queue_fill(pointer(to), byte, size, stream);
@@ -232,11 +212,7 @@ int cuEventQuery(struct event *event)
 
 int cuEventSynchronize(struct event *event)
 {
-	int error;
-
-	while ((error = query(event)) == NOT_READY)
-		usleep(100);
-	return error;
+	return synchronize(event);
 }
 
 int cuEventElapsedTime(float *milliseconds, struct event *from, struct event *to)

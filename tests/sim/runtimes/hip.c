@@ -114,6 +114,11 @@ int hipStreamCreateWithFlags(struct stream **stream, unsigned int flags)
 	return flags > 1 ? INVALID_VALUE : ready() ?: create_stream(current, stream);
 }
 
+int hipEventCreateWithFlags(struct event **event, unsigned int flags)
+{
+	return ready() ?: create_event(current, event, !(flags & 2));
+}
+
 int hipEventCreate(struct event **event)
 {
 	return ready() ?: create_event(current, event, true);
@@ -123,6 +128,11 @@ int hipMemcpyAsync(void *to, const void *from, size_t size, unsigned int kind,
 		   struct stream *stream)
 {
 	return kind > 4 ? INVALID_VALUE : queue_copy(to, from, size, stream);
+}
+
+int hipMemcpyHtoDAsync(void *to, const void *from, size_t size, struct stream *stream)
+{
+	return queue_copy(to, from, size, stream);
 }
 
 int hipMemsetAsync(void *to, int byte, size_t size, struct stream *stream)
@@ -138,6 +148,11 @@ int hipEventRecord(struct event *event, struct stream *stream)
 int hipEventQuery(struct event *event)
 {
 	return query(event);
+}
+
+int hipEventSynchronize(struct event *event)
+{
+	return synchronize(event);
 }
 
 int hipEventElapsedTime(float *milliseconds, struct event *from, struct event *to)
