@@ -2,15 +2,12 @@
 """verify with the operator's own command: its result, its file, and the command's processes."""
 
 import contextlib
-import fcntl
 import itertools
 import json
 import os
-import pty
 import signal
 import stat
 import subprocess
-import termios
 
 import pytest
 
@@ -18,13 +15,12 @@ from daemon.harness import wait_for
 from sim import platforms
 
 from .test_command_line import complete
-from .tool import Ctl, Running, flowing, widest, without_colour
-from .verifying import Verify, assert_no_mark
+from .tool import Ctl, flowing, widest, without_colour
+from .verifying import AS_ROOT, Verify, assert_no_mark, on_terminal
 
 KILOBYTES = 100 * 2**20
 # A child, an orphan in a session of its own, and the shell
 FAMILY = "sleep 600 & (setsid sleep 600 &); wait"
-AS_ROOT = pytest.mark.skipif(os.geteuid() != 0, reason="only root's results are recorded")
 
 
 @pytest.fixture
@@ -312,21 +308,6 @@ def test_a_commands_name_stays_text(node, ctl):
     assert record["devices"] and record["why"].startswith('a?[2J"%s??')
     output = ctl("verify --", name, status=3)
     assert output.isascii() and flowing(output).isprintable()
-
-
-@contextlib.contextmanager
-def on_terminal(ctl, words, *more, **options):
-    """As the job of a terminal, which stops background jobs that read or write."""
-    ours, theirs = pty.openpty()
-    modes = termios.tcgetattr(theirs)
-    modes[3] |= termios.TOSTOP * ("wrapper" not in options)
-    termios.tcsetattr(theirs, termios.TCSANOW, modes)
-    options |= dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
-    options["preexec_fn"] = lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0)
-    with Verify(ctl, words, *more, **options) as verify:
-        os.close(theirs)
-        yield verify, Running(verify.process, ours)
-    os.close(ours)
 
 
 def test_a_command_may_use_the_terminal_and_ctrl_c_is_incomplete(daemon, node, ctl):

@@ -2,16 +2,25 @@
 """Runs gpulinkctl verify beside a test, and finds what it leaves behind."""
 
 import contextlib
+import fcntl
 import json
 import os
 import pathlib
+import pty
 import re
 import signal
 import subprocess
+import termios
 import uuid
+
+import pytest
 
 from daemon import processes
 from daemon.harness import wait_for
+
+from .tool import Running
+
+AS_ROOT = pytest.mark.skipif(os.geteuid() != 0, reason="only root's results are recorded")
 
 
 class Verify:
@@ -79,6 +88,21 @@ class Verify:
 
     def record(self, status):
         return json.loads(self.finish(status))
+
+
+@contextlib.contextmanager
+def on_terminal(ctl, words, *more, **options):
+    """As the job of a terminal, which stops background jobs that read or write."""
+    ours, theirs = pty.openpty()
+    modes = termios.tcgetattr(theirs)
+    modes[3] |= termios.TOSTOP * ("wrapper" not in options)
+    termios.tcsetattr(theirs, termios.TCSANOW, modes)
+    options |= dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
+    options["preexec_fn"] = lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0)
+    with Verify(ctl, words, *more, **options) as verify:
+        os.close(theirs)
+        yield verify, Running(verify.process, ours)
+    os.close(ours)
 
 
 def assert_no_mark(daemon):

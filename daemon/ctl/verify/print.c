@@ -202,11 +202,14 @@ static void print_open_problems(json_object *problems)
 
 void print_record(const struct view *view, json_object *record)
 {
+	json_object *load = member(record, "load");
+
 	print_verdict(record);
-	/* Without a load, or without the daemon's judgement, the reason is all there is to say. */
+	/* Without a whole load, or without the daemon's judgement, the reason is all there is to
+	 * say. */
 	if (!has_value(record, "result", "fail") &&
-	    (!length_of(member(record, "devices")) ||
-	     has_value(member(record, "load"), "outcome", "not-run")))
+	    (!length_of(member(record, "devices")) || has_value(load, "outcome", "not-run") ||
+	     has_value(load, "outcome", "interrupted")))
 		return;
 	print_blamed(view, member(record, "failed"));
 	print_unproven(view, record);
