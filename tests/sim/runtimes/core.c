@@ -49,11 +49,11 @@ struct operation {
 };
 
 struct stream {
-	int device;
 	struct operation *operations;
 	size_t queued, timed, done, room;
 	size_t forgotten;	/* how many came before the first of them */
 	double clock, ready_at; /* by its own timer, and by the wall clock */
+	int device;
 	bool never_ends, loses_gpu;
 };
 
@@ -417,11 +417,12 @@ static void complete(struct stream *stream, size_t until)
 		return;
 	/* The program may have written to its own memory. */
 	for (size_t i = stream->done; i < until; i++) {
-		struct buffer *ends[] = { stream->operations[i].from, stream->operations[i].to };
+		struct buffer *from = stream->operations[i].from, *to = stream->operations[i].to;
 
-		for (int end = 0; end < 2; end++)
-			if (ends[end] && ends[end]->device == HOST)
-				ends[end]->content = ++last_content;
+		if (from && from->device == HOST)
+			from->content = ++last_content;
+		if (to->device == HOST)
+			to->content = ++last_content;
 	}
 	for (; stream->done < until; stream->done++)
 		carry_out(&stream->operations[stream->done]);
@@ -440,8 +441,10 @@ int query(struct event *event)
 	if (error || !event->stream)
 		return error;
 	stream = event->stream;
-	if (stream->loses_gpu)
-		return devices[stream->device].error = LAUNCH_FAILED;
+	if (stream->loses_gpu) {
+		devices[stream->device].error = LAUNCH_FAILED;
+		return LAUNCH_FAILED;
+	}
 	if (stream->never_ends || now() < event->ready_at)
 		return NOT_READY;
 	if (event->after > stream->forgotten)

@@ -29,12 +29,12 @@ enum {
 #define MAX_DEVICES 64
 
 struct device {
-	char address[32], uuid[33];
 	size_t total;
 	_Atomic size_t free;
 	int integrated, coherent, multicast, most_peers;
-	bool peers[MAX_DEVICES];
 	_Atomic int error; /* which every later call repeats */
+	bool peers[MAX_DEVICES];
+	char address[32], uuid[33];
 };
 
 struct stream;
