@@ -81,14 +81,15 @@ def test_a_round_copies_for_its_time_and_the_links_have_counted_it_at_the_exit()
     node = platforms.both_vendors()
     with Runtimes(node) as runtimes:
         running = []
-        runtimes.when_loaded(node.link_ids(4, 5)[0], lambda: running.append(len(runtimes.sessions)))
+        link = node.nvidia.link_ids(0, 1)[0]
+        runtimes.when_loaded(link, lambda: running.append(len(runtimes.sessions)))
         result = run(runtimes, [(0, 1), (4, 5)], round_usec=200_000)
         with runtimes.lock:
             sent = [
                 sum(1024 * port.peer.received_kb for port in node.gpu(0).ports_to(node.gpu(1))),
                 sum(port.counts["receive_bytes"] for port in node.gpu(5).ports),
             ]
-    assert set(running) == {1}
+    assert set(running) == {2}, "both runtimes are still loaded"
     for pair, counted in zip([(0, 1), (4, 5)], sent, strict=True):
         assert counted == approx(result.copy(*pair)["bytes"], rel=1e-4)
         # Half of the last quarter goes the other way, and each part ends with a whole batch.
