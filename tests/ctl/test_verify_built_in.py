@@ -17,6 +17,7 @@ from sim import platforms
 from sim.runtimes import HOST, Runtimes
 from sim.verdict import problems, watch
 
+from .test_failures import POISON, poisoned, stand_in
 from .tool import Ctl, flowing, widest, without_colour
 from .verifying import AS_ROOT, Verify, assert_no_mark, on_terminal
 
@@ -79,6 +80,12 @@ def test_a_slow_pair_is_shaded_and_marked_in_plain_ascii(runtimes, ctl):
     assert output.startswith("FAIL: 1 part is to blame") and output.isascii()
     assert marked(output) == {("GPU1", "GPU2"): "28.0:!"} and "! failed" in output
     assert cells(output)["GPU2", "GPU1"] == "46.6#" and len(cells(output)) == 25
+
+
+def test_pairs_that_differ_by_design_are_not_shaded_as_slow(start, ctl):
+    start(platforms.mi250x())
+    shown = set(cells(ctl(BRIEF)).values()) - {"X"}
+    assert {"142█", "38.0█", "36.0█"} < shown and {cell[-1] for cell in shown} == {"█"}
 
 
 def test_a_narrow_pcie_link_shows_in_the_hosts_row_and_column(runtimes, ctl):
@@ -212,6 +219,24 @@ def test_a_restart_of_the_daemon_leaves_nothing_behind(daemon, runtimes, ctl):
             record = verify.record(3)
     assert "gpulinkd stopped or restarted" in record["why"] and record["pairs"] == []
     assert_no_mark(daemon)
+
+
+def test_no_text_of_a_record_reaches_the_terminal_as_it_is(daemon, runtimes, ctl):
+    runtimes.corrupt(0, 1)
+    real = ctl.json("verify --duration 500ms --gpus GPU0,GPU1", status=2)
+    record = poisoned(real) | {"result": "fail", "pairs": real["pairs"]}
+    record["links"].append({"id": POISON, "result": "incomplete", "why": POISON})
+    replies = {
+        "DescribeWithout": ("s", daemon.call("Describe")),
+        "BeginVerification": ("s", "{}"),
+        "EndVerification": ("s", json.dumps(record)),
+    }
+    daemon.stop()
+    with stand_in(daemon.bus_address, replies):
+        output, as_json = (ctl(f"verify {option} -- true", status=2) for option in ("", "--json"))
+    assert json.loads(as_json) == record and marked(output) and "Not proven" in output
+    assert not re.search("[\0-\x08\x0b-\x1f\x7f-\x9f]|^injected", output + as_json, re.M)
+    assert "\u202e" not in output
 
 
 @AS_ROOT

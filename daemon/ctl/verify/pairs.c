@@ -48,17 +48,26 @@ static const char *glyph(const struct shade *shade)
 	return gl_streq(text_clean(shade->block), shade->block) ? shade->block : shade->ascii;
 }
 
+static int compare_measured(const void *a, const void *b)
+{
+	return ORDER(measured(*(json_object *const *)a), measured(*(json_object *const *)b));
+}
+
 /* Against like pairs, since a healthy pair's share of its bound differs between platforms. */
 static const char *shade_of(const struct grid *grid, json_object *pair)
 {
+	_cleanup_(vec_release) struct vec alike = {};
 	const struct shade *shade = shades;
 	json_object *other;
-	u64 best = 0;
+	u64 median;
 
+	vec_append(&alike, pair);
 	json_for_each(other, grid->pairs)
-		if (are_alike(pair, other))
-			best = max(best, measured(other));
-	while (measured(pair) < best / 100 * shade->percent)
+		if (other != pair && measured(other) && are_alike(pair, other))
+			vec_append(&alike, other);
+	vec_sort(&alike, compare_measured);
+	median = measured(alike.items[alike.count / 2]);
+	while (measured(pair) < median / 100 * shade->percent)
 		shade++;
 	return glyph(shade);
 }
@@ -138,11 +147,11 @@ static void print_legend(const struct grid *grid)
 	const char *marks = "";
 
 	putchar('\n');
-	print_paragraph(0, PLAIN,
-			text("Of the fastest like pair: %s %u%% or more, %s %u%%, %s %u%%, %s less",
-			     glyph(&shades[0]), shades[0].percent, glyph(&shades[1]),
-			     shades[1].percent, glyph(&shades[2]), shades[2].percent,
-			     glyph(&shades[3])));
+	print_paragraph(
+		0, PLAIN,
+		text("Of the median of like pairs: %s %u%% or more, %s %u%%, %s %u%%, %s less",
+		     glyph(&shades[0]), shades[0].percent, glyph(&shades[1]), shades[1].percent,
+		     glyph(&shades[2]), shades[2].percent, glyph(&shades[3])));
 	marks = text_join(marks, ", ", grid->failed ? "! failed" : "");
 	marks = text_join(marks, ", ", grid->unproven ? "? not proven" : "");
 	marks = text_join(marks, ", ", grid->skipped ? "n/a no peer access, by design" : "");
