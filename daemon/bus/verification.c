@@ -10,8 +10,6 @@
 
 /* For root, and again for all others together, so that they cannot crowd root out. */
 #define MAX_TRIALS 8
-/* Twice what the copies of the largest node take. */
-#define MAX_LOAD_BYTES (4 << 20)
 
 /* An idle GPU without links is read only every 10 s. */
 #define READING_TIMEOUT_NS (15 * NSEC_PER_SEC)
@@ -192,9 +190,10 @@ int bus_method_end_verification(sd_bus_message *call, void *bus, sd_bus_error *e
 		return sd_bus_error_set(
 			error, BUS_NAME ".Error.NoSuchVerification",
 			"This connection has no verification to end. gpulinkd may have restarted.");
-	if (strlen(text) > MAX_LOAD_BYTES)
-		return sd_bus_error_set(error, SD_BUS_ERROR_LIMITS_EXCEEDED,
-					"The account of the load is longer than 4 MiB.");
+	if (strlen(text) > trial_load_limit(verifier->trial))
+		return sd_bus_error_setf(error, SD_BUS_ERROR_LIMITS_EXCEEDED,
+					 "The account of the load is longer than %zu bytes.",
+					 trial_load_limit(verifier->trial));
 	load = json_tokener_parse(text);
 	refusal = trial_load_refusal(load);
 	if (refusal)

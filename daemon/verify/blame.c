@@ -3,12 +3,26 @@
 #include "model/label.h"
 #include "verify/private.h"
 
-static struct blame *blame_new(struct trial *trial, const char *subject, const char *reason)
+static struct blame *find_named(const struct trial *trial, const char *subject)
 {
-	struct blame *blame = new0(struct blame);
+	json_object *index = json_object_object_get(trial->named, subject);
+
+	return index ? trial->blames.items[json_object_get_int(index)] : NULL;
+}
+
+static struct blame *blame_new(struct trial *trial, const char *subject, const char *reason,
+			       bool critical)
+{
+	struct blame *blame = new0(struct blame), *earlier = find_named(trial, subject);
 
 	gl_set_string(blame->subject, subject);
 	gl_set_string(blame->reason, reason);
+	blame->critical = critical;
+	blame->named = !earlier || critical > earlier->critical;
+	if (earlier)
+		earlier->named = !blame->named;
+	if (blame->named)
+		json_add_number(trial->named, subject, trial->blames.count);
 	vec_append(&trial->blames, blame);
 	return blame;
 }
@@ -16,36 +30,43 @@ static struct blame *blame_new(struct trial *trial, const char *subject, const c
 static void blame_outcome(struct trial *trial, const struct node *node, const char *subject,
 			  const char *what, const struct outcome *outcome)
 {
-	struct blame *blame = blame_new(trial, subject, disproof_code(outcome->disproof));
+	struct blame *blame =
+		blame_new(trial, subject, disproof_code(outcome->disproof), outcome->critical);
 
 	outcome_sentence(outcome, what, blame->why);
-	blame->critical = disproof_is_critical(outcome->disproof);
 	blame->latches = true;
 	blame->disproof = outcome->disproof;
-	scope_fail_subject(trial, node, subject, blame->why);
+	scope_fail_subject(trial, node, subject, blame->critical, blame->why);
 }
 
 /* Whether @subject is blamed for something at least as bad as @outcome. */
 static bool answers_for(const struct trial *trial, const char *subject,
 			const struct outcome *outcome)
 {
-	const struct blame *blame;
+	const struct blame *blame = find_named(trial, subject);
 
-	return vec_find(blame, &trial->blames,
-			gl_streq(blame->subject, subject) &&
-				(blame->critical || !disproof_is_critical(outcome->disproof)));
+	return blame && blame->critical >= outcome->critical;
 }
 
 static void blame_problem(struct trial *trial, const struct node *node, const struct event *problem)
 {
-	struct blame *blame = blame_new(trial, problem->subject, problem->reason);
+	bool critical = event_severity(problem) == HEALTH_CRITICAL;
+	bool ended = !problem_find(node, problem->kind, problem->subject);
+	struct blame *blame;
 
+	/* Nothing can be held against the node as a whole, so a failure would leave no trace. */
+	if (ended && !problem->subject[0]) {
+		doubt(&trial->node, "It had a problem during the load: %s", problem->message);
+		return;
+	}
+	blame = blame_new(trial, problem->subject, problem->reason, critical);
 	gl_set_string(blame->why, problem->message);
-	blame->critical = event_severity(problem) == HEALTH_CRITICAL;
-	blame->latches = problem->sequence > trial->begun_sequence &&
-			 !(event_kinds[problem->kind].flags & FAULT_IS_LATCHED) &&
-			 !problem_find(node, problem->kind, problem->subject);
-	blame->disproof = blame->critical ? DISPROOF_DROPPED : DISPROOF_ERRORS;
+	blame->latches = ended;
+	if (critical)
+		blame->disproof = DISPROOF_DROPPED;
+	else
+		blame->disproof =
+			problem->kind == FAULT_LINK_DEGRADED ? DISPROOF_SLOW : DISPROOF_ERRORS;
 }
 
 static void blame_link(struct trial *trial, const struct node *node, const struct link *link,
@@ -66,16 +87,17 @@ static void blame_link(struct trial *trial, const struct node *node, const struc
 static bool has_failed_link(const struct trial *trial, const struct node *node,
 			    const struct copy *copy, const char *id)
 {
-	const struct device *gpu = node_find_device(node, id);
-	const struct link *link;
+	const struct entrant *gpu = entrant_find(&trial->devices, id), *entrant;
 
 	if (!gpu)
 		return false;
-	vec_for_each(link, &gpu->links) {
-		const struct entrant *entrant = entrant_find(&trial->links, link->id);
+	vec_for_each(entrant, &gpu->links) {
+		const struct link *link = entrant->outcome.result == RESULT_FAIL ?
+						  node_find_link(node, entrant->id) :
+						  NULL;
 
-		if (entrant && entrant->outcome.result == RESULT_FAIL && copy_crosses(copy, link) &&
-		    (!disproof_is_critical(copy->outcome.disproof) || link->health == LINK_FAILED ||
+		if (link && copy_crosses(copy, link) &&
+		    (!copy->outcome.critical || link->health == LINK_FAILED ||
 		     answers_for(trial, link->owner->id, &copy->outcome)))
 			return true;
 	}
@@ -88,8 +110,7 @@ static bool is_explained(const struct trial *trial, const struct node *node,
 	const struct blame *blame;
 
 	if (copy->route == ROUTE_FORWARDED &&
-	    vec_find(blame, &trial->blames,
-		     blame->critical || !disproof_is_critical(copy->outcome.disproof)))
+	    vec_find(blame, &trial->blames, blame->critical >= copy->outcome.critical))
 		return true;
 	return has_failed_link(trial, node, copy, copy->from) ||
 	       has_failed_link(trial, node, copy, copy->to);
@@ -99,10 +120,11 @@ static bool is_explained(const struct trial *trial, const struct node *node,
 static bool fails_with_all(const struct trial *trial, const struct copy *copy, bool sends)
 {
 	const char *id = sends ? copy->from : copy->to;
+	const struct entrant *gpu = entrant_find(&trial->devices, id);
 	const struct copy *other;
 	unsigned int count = 0;
 
-	vec_for_each(other, &trial->copies) {
+	vec_for_each(other, &gpu->copies) {
 		if (!gl_streq(sends ? other->from : other->to, id) ||
 		    copy_has_own_links(other) != copy_has_own_links(copy) ||
 		    other->route == ROUTE_HOST || other->outcome.result == RESULT_SKIPPED)

@@ -28,8 +28,11 @@ static void take_reports(struct trial *trial, json_object *load)
 		json_object *report = load_item(load, "copies", i);
 		_cleanup_(freep) char *ends = format_string(
 			"%s %s", json_get_string(report, "from"), json_get_string(report, "to"));
+		json_object *earlier = json_object_object_get(by_ends, ends);
 
-		json_object_object_add(by_ends, ends, json_object_get(report));
+		/* A copy that went wrong is not made good by another try. */
+		if (!earlier || gl_streq(json_get_string(earlier, "outcome"), "done"))
+			json_object_object_add(by_ends, ends, json_object_get(report));
 	}
 	vec_for_each(copy, &trial->copies) {
 		_cleanup_(freep) char *ends =
@@ -43,8 +46,10 @@ static void take_reports(struct trial *trial, json_object *load)
 
 static int compare_kinds(const struct copy *a, const struct copy *b)
 {
-	const u64 x[] = { a->route, a->product, a->distance, a->expected, !a->from[0] };
-	const u64 y[] = { b->route, b->product, b->distance, b->expected, !b->from[0] };
+	const u64 x[] = { a->route,    a->products[0], a->products[1],
+			  a->distance, a->expected,    !a->from[0] };
+	const u64 y[] = { b->route,    b->products[0], b->products[1],
+			  b->distance, b->expected,    !b->from[0] };
 
 	return memcmp(x, y, sizeof(x));
 }
@@ -86,7 +91,8 @@ static void check_copy(struct copy *copy, u64 usual, bool siblings_have_access)
 			    "The pair has no links and no peer access");
 	/* The runtime's error may be the software's fault. A lost GPU has its own problem. */
 	else if (reported(copy, "failed"))
-		doubt(&copy->outcome, "It ended with an error: %s", message);
+		doubt(&copy->outcome, "It ended with an error%s%s", message[0] ? ": " : "",
+		      message);
 	else if (!copy->measured)
 		doubt(&copy->outcome, "It did not run");
 	else
@@ -133,8 +139,7 @@ void check_unmeasured(const struct trial *trial, const struct node *node)
 	vec_for_each(entrant, &trial->devices) {
 		const struct device *gpu = node_find_device(node, entrant->id);
 
-		if (gpu && gpu->record.kind == GPULINK_KIND_GPU &&
-		    !vec_find(copy, &trial->copies, copy_involves(copy, entrant->id)))
+		if (gpu && gpu->record.kind == GPULINK_KIND_GPU && !entrant->copies.count)
 			doubt(&entrant->outcome, "The built-in load cannot drive this GPU");
 	}
 	vec_for_each(entrant, &trial->links) {

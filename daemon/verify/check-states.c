@@ -23,25 +23,64 @@ static bool counts_against(const struct trial *trial, const struct node *node,
 	       scope_has_subject(trial, node, problem->subject);
 }
 
+static struct event *find_like(const struct vec *problems, const struct event *problem)
+{
+	struct event *known;
+
+	return vec_find(known, problems,
+			known->kind == problem->kind && gl_streq(known->subject, problem->subject));
+}
+
+/* A cause may show only after its first effects, and may end before them. */
+static void note_problem(struct trial *trial, const struct node *node, struct event *problem,
+			 bool follows)
+{
+	struct event *known = find_like(&trial->problems, problem);
+
+	if (known && follows) {
+		vec_remove(&trial->problems, known);
+		vec_append(&trial->effects, known);
+	} else if (!known && !find_like(&trial->effects, problem)) {
+		vec_append(follows ? &trial->effects : &trial->problems, event_ref(problem));
+		scope_fail_subject(trial, node, problem->subject,
+				   event_severity(problem) == HEALTH_CRITICAL, problem->message);
+	}
+}
+
 static void note_problems(struct trial *trial, const struct node *node)
 {
-	struct event *problem, *known;
 	const struct finding *finding;
+	struct event *problem;
 
+	trial->noted_sequence = node->record.last_sequence;
 	vec_for_each(finding, &node->findings) {
-		bool leads = true;
+		const struct event *lead = NULL;
 
 		vec_for_each(problem, &finding->problems) {
 			if (!counts_against(trial, node, problem))
 				continue;
-			scope_fail_subject(trial, node, problem->subject, problem->message);
-			if (leads && !vec_find(known, &trial->problems,
-					       known->kind == problem->kind &&
-						       gl_streq(known->subject, problem->subject)))
-				vec_append(&trial->problems, event_ref(problem));
-			leads = false;
+			note_problem(trial, node, problem,
+				     lead && event_severity(lead) >= event_severity(problem));
+			lead = lead ?: problem;
 		}
 	}
+}
+
+/* A store that is merged late adds its totals and its events, which are not the load's. */
+static void check_store(struct trial *trial, const struct node *node)
+{
+	struct entrant *entrant;
+
+	if (gl_streq(trial->store_id, node->record.store_id))
+		return;
+	gl_set_string(trial->store_id, node->record.store_id);
+	trial->begun_sequence = node->record.last_sequence;
+	trial->noted_sequence = 0;
+	doubt(&trial->node, "Its store changed during the load, and with it the counters' totals");
+	vec_for_each(entrant, &trial->devices)
+		gl_counters_clear(entrant->first);
+	vec_for_each(entrant, &trial->links)
+		gl_counters_clear(entrant->first);
 }
 
 static void check_device(struct entrant *entrant, const struct node *node,
@@ -57,6 +96,8 @@ static void check_device(struct entrant *entrant, const struct node *node,
 		return;
 	else if (device_is_released(node, device))
 		doubt(outcome, "It is released, so its links are not watched");
+	else if (device->state == GPULINK_DEVICE_STATE_PASSTHROUGH && !device->judged)
+		doubt(outcome, "It is passed to a guest, so its links cannot be seen");
 	else if (device_in_mig_mode(device))
 		doubt(outcome, "It is in MIG mode, which allows no copies between GPUs");
 	else if (device_is_unassigned(device))
@@ -88,13 +129,15 @@ static void check_link(struct entrant *entrant, const struct link *link, bool wa
 		doubt(&entrant->outcome, "It is no longer known");
 		return;
 	}
-	if (link->health == LINK_FAILED || link->missing)
+	if ((link->health == LINK_FAILED || link->missing) &&
+	    entrant->outcome.result != RESULT_FAIL)
 		outcome_disprove(&entrant->outcome, DISPROOF_DROPPED, "It was down");
 	if (link->health == LINK_TRAINING || link->health == LINK_UNKNOWN ||
 	    link->health == LINK_UNUSED) {
-		if (!waking)
-			doubt(&entrant->outcome, "It was not seen up throughout: it was %s",
-			      link_health_name(link->health));
+		if (link_excuse(link) == EXCUSE_BANDWIDTH_MODE)
+			doubt(&entrant->outcome, "It is switched off by the GPU's bandwidth mode");
+		else if (!waking)
+			doubt(&entrant->outcome, "It was not seen up throughout the load");
 		return;
 	}
 
@@ -115,7 +158,9 @@ void check_states(struct trial *trial, const struct node *node, bool last)
 
 	if (why)
 		doubt(&trial->node, "It cannot be judged: %s", why);
-	note_problems(trial, node);
+	check_store(trial, node);
+	if (last || trial->noted_sequence != node->record.last_sequence)
+		note_problems(trial, node);
 	vec_for_each(entrant, &trial->devices)
 		check_device(entrant, node, node_find_device(node, entrant->id),
 			     waking && entrant->woke);
@@ -138,8 +183,7 @@ void check_freshness(struct trial *trial, const struct node *node, s64 asked_ns)
 static void check_pcie_rate(const struct trial *trial, struct entrant *entrant,
 			    const struct link *link)
 {
-	/* A GPU may leave its link slow for the copies to its peers. Those to the host are timed.
-	 */
+	/* A GPU may leave its link slow for copies to its peers. Those to the host are timed. */
 	s64 excused_ns = trial->built_in && entrant->seen_at_rate ? INT64_MAX : entrant->fast_ns;
 
 	if (link->seen.width && link->seen.width < link->baseline.width)
@@ -160,6 +204,9 @@ void check_rates(struct trial *trial, const struct node *node)
 	vec_for_each(entrant, &trial->links) {
 		const struct link *link = node_find_link(node, entrant->id);
 
+		/* A switch's PCIe link serves only to manage it. */
+		if (link && device_traits(link->device)->passive)
+			continue;
 		if (link && link_traits(link)->uplink)
 			check_pcie_rate(trial, entrant, link);
 		else if (link && link->below_baseline_since_ns)

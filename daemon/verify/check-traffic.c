@@ -79,7 +79,7 @@ static void check_share(const struct flow *flow, unsigned int way, u64 usual)
 	if (usual < ENOUGH_BYTES || (double)flow->bytes[way] >= BUNDLE_SHARE * (double)usual)
 		return;
 	if (device_in_bandwidth_mode(flow->link->device))
-		doubt(&flow->entrant->outcome, "The GPU's bandwidth mode leaves it idle");
+		doubt(&flow->entrant->outcome, "It is left idle by the GPU's bandwidth mode");
 	else
 		outcome_disprove(&flow->entrant->outcome, DISPROOF_NO_SHARE,
 				 "It %s %.1f GB, and its siblings %.1f GB each",
@@ -108,22 +108,29 @@ static void check_bundle(const struct trial *trial, const struct vec *bundle)
 	}
 }
 
+/* A link that was accepted as slow carries less than its siblings. */
+static bool have_one_rate(const struct link *a, const struct link *b)
+{
+	return a->baseline.bandwidth == b->baseline.bandwidth;
+}
+
 static bool in_one_bundle(const struct link *a, const struct link *b)
 {
 	return a->device == b->device && a->record.type == b->record.type &&
-	       a->record.peer_kind == b->record.peer_kind &&
+	       a->record.peer_kind == b->record.peer_kind && have_one_rate(a, b) &&
 	       (a->record.peer_kind != GPULINK_KIND_GPU ||
 		gl_streq(a->record.peer_device, b->record.peer_device));
 }
 
 static bool in_one_mesh(const struct link *a, const struct link *b)
 {
-	return gl_streq(gpu_bandwidth(a->device)->domain_id, gpu_bandwidth(b->device)->domain_id);
+	return gl_streq(gpu_bandwidth(a->device)->domain_id, gpu_bandwidth(b->device)->domain_id) &&
+	       have_one_rate(a, b);
 }
 
 static bool are_like_ports(const struct link *a, const struct link *b)
 {
-	return a->record.type == b->record.type && a->baseline.bandwidth == b->baseline.bandwidth;
+	return a->record.type == b->record.type && have_one_rate(a, b);
 }
 
 /* Moves to @group the first of @flows, and those that are like it. */
@@ -206,14 +213,12 @@ static void check_rails(const struct trial *trial, const struct vec *rails, unsi
 	bool few = 4 * low <= rails->count && busy % gpus != 0;
 
 	vec_for_each(flow, rails) {
-		flow->entrant->loaded = both_ways(flow) >= ENOUGH_BYTES;
 		if (!flow->counted)
 			doubt(&flow->entrant->outcome, "It does not count its traffic");
 		else if (lags(flow, usual))
 			judge_lagging(flow, usual, trial->load_done && few);
 		else if (!flow->entrant->loaded)
-			doubt(&flow->entrant->outcome,
-			      "The network was in use, but this port hardly");
+			doubt_load(flow);
 	}
 }
 
@@ -261,10 +266,13 @@ void check_traffic(struct trial *trial, const struct node *node)
 			continue;
 		flow = flow_new(entrant, link);
 		vec_append(&flows, flow);
-		if (!link_traits(link)->leaves_node)
+		if (!link_traits(link)->leaves_node) {
 			vec_append(&links, flow);
-		else if (is_rail(trial, node, link))
-			vec_append(&rails, flow);
+		} else if (!trial->built_in) {
+			entrant->loaded = both_ways(flow) >= ENOUGH_BYTES;
+			if (is_rail(trial, node, link))
+				vec_append(&rails, flow);
+		}
 		if (flow->counted && link->peer && link->peer->record.kind == GPULINK_KIND_GPU)
 			vec_append(&cables, flow);
 	}

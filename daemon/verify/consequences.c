@@ -3,30 +3,45 @@
 #include "cost/bandwidth.h"
 #include "verify/private.h"
 
-/* A command's counters cannot overrule what only the built-in load can find. */
+/* What only the built-in load can disprove. A command need not use a GPU's PCIe link at all. */
 static bool is_beyond_counters(const struct node *node, const char *subject)
 {
 	const struct link *link = node_find_link(node, subject);
 
-	return proof_has_failed(node, subject, DISPROOF_CORRUPT) ||
-	       proof_has_failed(node, subject, DISPROOF_COPY_FAILED) ||
+	if (find_nic(node, subject))
+		return false;
+	if (proof_has_failed(node, subject, DISPROOF_CORRUPT) ||
+	    proof_has_failed(node, subject, DISPROOF_COPY_FAILED) ||
+	    proof_has_failed(node, subject, DISPROOF_NO_PEER_ACCESS))
+		return true;
+	if (!link || !link_traits(link)->uplink)
+		return proof_has_failed(node, subject, DISPROOF_SLOW);
+	return proof_has_failed(node, subject, DISPROOF_ERRORS);
+}
+
+/* What shows only beside the part's siblings, or in a GPU's copies with all others. */
+static bool needs_whole_node(const struct node *node, const char *subject)
+{
+	return proof_has_failed(node, subject, DISPROOF_SLOW) ||
+	       proof_has_failed(node, subject, DISPROOF_NO_SHARE) ||
 	       proof_has_failed(node, subject, DISPROOF_NO_PEER_ACCESS) ||
-	       (proof_has_failed(node, subject, DISPROOF_SLOW) &&
-		!(link && link_traits(link)->uplink));
+	       (node_find_device(node, subject) && is_beyond_counters(node, subject));
 }
 
 static void prove(const struct trial *trial, struct node *node, const char *subject)
 {
-	if (trial->built_in || !is_beyond_counters(node, subject))
+	if ((trial->built_in || !is_beyond_counters(node, subject)) &&
+	    (trial->whole_node || !needs_whole_node(node, subject)))
 		proof_pass(node, subject);
 }
 
-/* A port that the load did not use has only been seen up, as it is between any two outages. */
-static bool is_idle_port(const struct trial *trial, const struct link *link)
+/* A link that the load did not use has only been seen up, as it is between any two outages. */
+static bool is_idle(const struct trial *trial, const struct link *link)
 {
 	const struct entrant *entrant = entrant_find(&trial->links, link->id);
 
-	return link_traits(link)->leaves_node && entrant && !entrant->loaded;
+	return !link_traits(link)->uplink && (link_traits(link)->leaves_node || !trial->built_in) &&
+	       entrant && !entrant->loaded;
 }
 
 static bool has_peer_outside(const struct trial *trial, const struct node *node,
@@ -53,7 +68,7 @@ static bool is_covered(const struct trial *trial, const struct node *node,
 	if (device->record.kind == GPULINK_KIND_GPU)
 		return !has_peer_outside(trial, node, device);
 	if (device->record.kind == GPULINK_KIND_NIC)
-		return !vec_find(link, &device->links, is_idle_port(trial, link));
+		return !vec_find(link, &device->links, is_idle(trial, link));
 	return trial->whole_node;
 }
 
@@ -68,7 +83,7 @@ static void apply_pass(const struct trial *trial, struct node *node)
 	vec_for_each(entrant, &trial->links) {
 		const struct link *link = node_find_link(node, entrant->id);
 
-		if (!is_idle_port(trial, link) &&
+		if (!is_idle(trial, link) &&
 		    (!link_traits(link)->uplink || link->device->record.kind != GPULINK_KIND_NIC ||
 		     is_covered(trial, node, link->device)))
 			prove(trial, node, link->owner->id);

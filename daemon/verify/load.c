@@ -4,6 +4,11 @@
 
 #include "verify/private.h"
 
+#define LOAD_BYTES (32UL << 10)
+#define LOAD_BYTES_PER_COPY 512
+/* Twice what the copies of the largest node take. */
+#define MAX_LOAD_BYTES (4UL << 20)
+
 static bool is_absent_or(json_object *load, const char *key, json_type type)
 {
 	json_object *value;
@@ -16,6 +21,12 @@ bool load_ended(json_object *load, const char *outcome)
 	return gl_streq(json_get_string(load, "outcome"), outcome);
 }
 
+/* Parsed, a text can take 300 times its length. So it may be only as long as the plan needs. */
+size_t trial_load_limit(const struct trial *trial)
+{
+	return min(LOAD_BYTES + (size_t)trial->copies.count * LOAD_BYTES_PER_COPY, MAX_LOAD_BYTES);
+}
+
 const char *trial_load_refusal(json_object *load)
 {
 	if (!json_object_is_type(load, json_type_object))
@@ -26,6 +37,8 @@ const char *trial_load_refusal(json_object *load)
 	if (!is_absent_or(load, "command", json_type_string) ||
 	    !is_absent_or(load, "message", json_type_string))
 		return "The load's command and message must be strings.";
+	if (json_object_object_get(load, "command") && !json_get_string(load, "command")[0])
+		return "The load's command is empty.";
 	if (!is_absent_or(load, "runtimes", json_type_array) ||
 	    !is_absent_or(load, "gpus", json_type_array) ||
 	    !is_absent_or(load, "copies", json_type_array))

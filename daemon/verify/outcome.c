@@ -21,16 +21,28 @@ void outcome_set(struct outcome *outcome, enum result result, const char *format
 	worsen(outcome, result, why);
 }
 
+/* A fault that drains the node must not hide behind one that only warns. */
+static bool fail(struct outcome *outcome, bool critical, const char *why)
+{
+	if (critical && !outcome->critical)
+		outcome->result = RESULT_PASS;
+	if (!worsen(outcome, RESULT_FAIL, why))
+		return false;
+	outcome->critical = critical;
+	return true;
+}
+
+void outcome_fail(struct outcome *outcome, bool critical, const char *why)
+{
+	fail(outcome, critical, why);
+}
+
 void outcome_disprove(struct outcome *outcome, enum disproof disproof, const char *format, ...)
 {
 	char why[MESSAGE_SIZE];
 
-	/* A fault that drains the node must not hide behind one that only warns. */
-	if (outcome->disproved && disproof_is_critical(disproof) &&
-	    !disproof_is_critical(outcome->disproof))
-		outcome->result = RESULT_PASS;
 	FORMAT_ARGUMENTS(why, format);
-	if (!worsen(outcome, RESULT_FAIL, why))
+	if (!fail(outcome, disproof_is_critical(disproof), why))
 		return;
 	outcome->disproved = true;
 	outcome->disproof = disproof;

@@ -31,15 +31,20 @@ static void set_bounds(struct copy *copy, const struct figure *figure, u32 least
 static void add_both_ways(struct trial *trial, struct copy copy, const char *from, const char *to)
 {
 	for (unsigned int way = 0; way < 2; way++) {
-		gl_set_string(copy.from, way ? to : from);
-		gl_set_string(copy.to, way ? from : to);
-		vec_append(&trial->copies, memcpy(new0(struct copy), &copy, sizeof(copy)));
+		struct copy *added = memcpy(new0(struct copy), &copy, sizeof(copy));
+
+		gl_set_string(added->from, way ? to : from);
+		gl_set_string(added->to, way ? from : to);
+		vec_append(&trial->copies, added);
+		vec_append(&entrant_find(&trial->devices, to)->copies, added);
+		if (from[0])
+			vec_append(&entrant_find(&trial->devices, from)->copies, added);
 	}
 }
 
 static void add_host_copies(struct trial *trial, const struct node *node, const struct device *gpu)
 {
-	struct copy copy = { .route = ROUTE_HOST, .product = gpu->record.product };
+	struct copy copy = { .route = ROUTE_HOST, .products = { gpu->record.product } };
 
 	/* A guest does not see the links above its GPUs, which may be narrower. */
 	set_bounds(&copy, &gpu_bandwidth(gpu)->wiring.host.capacity,
@@ -60,7 +65,9 @@ static enum route route_of(const struct path *path)
 static void add_pair_copies(struct trial *trial, const struct path *path)
 {
 	const struct device *a = path->ends[0], *b = path->ends[1];
-	struct copy copy = { .route = route_of(path), .product = a->record.product };
+	struct copy copy = { .route = route_of(path),
+			     .products = { min(a->record.product, b->record.product),
+					   max(a->record.product, b->record.product) } };
 	bool promised = copy_has_own_links(&copy) && !device_in_bandwidth_mode(a) &&
 			!device_in_bandwidth_mode(b);
 

@@ -16,6 +16,7 @@ enum result {
 struct outcome {
 	enum result result;
 	char *why;	/* the first reason for that result; NULL for a pass */
+	bool critical;	/* of a failure */
 	bool disproved; /* the trial found the fault itself, and not in a problem */
 	enum disproof disproof;
 };
@@ -31,6 +32,7 @@ struct entrant {
 	char board[GL_TEXT_SIZE];
 	s64 restarted_ns;
 	bool woke; /* it was suspended at first, so it has to resume and its links to train */
+	struct vec links, copies; /* those of the trial that are its own */
 
 	/* Of a link */
 	bool seen_at_rate, seen_below_rate;
@@ -49,8 +51,8 @@ enum route {
 struct copy {
 	char from[GL_ID_SIZE], to[GL_ID_SIZE];
 	enum route route;
-	u32 product, distance;
-	u64 expected, least; /* bytes a second; 0 if the topology promises nothing */
+	u32 products[2], distance; /* the lower product first */
+	u64 expected, least;	   /* bytes a second; 0 if the topology promises nothing */
 	u64 measured;
 	json_object *report;
 	struct outcome outcome;
@@ -62,6 +64,7 @@ struct blame {
 	char why[MESSAGE_SIZE];
 	char reason[GL_TEXT_SIZE];
 	bool critical;
+	bool named;   /* in the record, which has only the worst reason of each part */
 	bool latches; /* with @disproof, since no open problem would keep the node from being ok */
 	enum disproof disproof;
 };
@@ -69,11 +72,14 @@ struct blame {
 struct trial {
 	bool whole_node;
 	s64 begun_ns;
-	u64 begun_sequence;
-	struct vec devices, links; /* entrants, by id */
+	u64 begun_sequence, noted_sequence;
+	char store_id[GL_TEXT_SIZE];
+	struct vec devices, links; /* entrants */
 	struct vec copies;
 	struct vec problems; /* that it has seen, less those that follow from others */
+	struct vec effects;  /* those that follow */
 	struct vec blames;
+	json_object *named;  /* for each subject, the index of the blame that names it */
 	struct outcome node; /* of what belongs to no part, and at the end of the whole trial */
 
 	/* Known at the end */
@@ -85,6 +91,7 @@ __printf(3, 4) void outcome_set(struct outcome *outcome, enum result result, con
 				...);
 __printf(3, 4) void outcome_disprove(struct outcome *outcome, enum disproof disproof,
 				     const char *format, ...);
+void outcome_fail(struct outcome *outcome, bool critical, const char *why);
 #define doubt(outcome, ...) outcome_set(outcome, RESULT_INCOMPLETE, __VA_ARGS__)
 
 /* The reason, as a sentence that names the part @what. */
@@ -101,7 +108,9 @@ bool scope_has_gpu(const struct trial *trial, const struct device *device);
 bool scope_has_subject(const struct trial *trial, const struct node *node, const char *subject);
 /* Fails the device or the link that @subject is, with each other end or copy of that link. */
 void scope_fail_subject(struct trial *trial, const struct node *node, const char *subject,
-			const char *why);
+			bool critical, const char *why);
+/* Doubts the trial if a part has turned up that it would have covered. */
+void scope_check_newcomers(struct trial *trial, const struct node *node);
 
 /* copy.c */
 const char *copy_end_name(const char *id);

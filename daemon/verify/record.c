@@ -141,7 +141,8 @@ static void add_parts(json_object *record, const struct trial *trial, const stru
 
 	array = json_add_array(record, "failed");
 	vec_for_each(blame, &trial->blames)
-		add_blame(json_append(array, json_new()), node, blame);
+		if (blame->named)
+			add_blame(json_append(array, json_new()), node, blame);
 	array = json_add_array(record, "devices");
 	vec_for_each(entrant, &trial->devices)
 		add_device(json_append(array, json_new()), node, entrant, load);

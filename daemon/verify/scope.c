@@ -2,6 +2,7 @@
 /* Which devices and links a trial covers. */
 #include "judge/excuse.h"
 #include "judge/judge.h"
+#include "model/label.h"
 #include "verify/private.h"
 
 static struct entrant *enter(struct vec *entrants, const char *id, const struct counters *counters)
@@ -75,7 +76,10 @@ static bool is_on_trial(const struct trial *trial, const struct link *link)
 	const struct link *far = link_far_gpu_end(link) ?: link;
 
 	if (!(link->record.expected || far->record.expected) || link_is_accepted_as_down(link) ||
-	    link_is_accepted_as_down(far) || link_excuse(link) || leads_out_of_scope(trial, link))
+	    link_is_accepted_as_down(far) || leads_out_of_scope(trial, link))
+		return false;
+	/* Any other excuse leaves the link's GPU unproven, which says it once for all its links. */
+	if (link_excuse(link) && link_excuse(link) != EXCUSE_BANDWIDTH_MODE)
 		return false;
 	/* A switch's port only mirrors the GPU's, and a route to a CPU is no port at all. */
 	if (link_is_fabric(link))
@@ -85,8 +89,8 @@ static bool is_on_trial(const struct trial *trial, const struct link *link)
 
 void scope_choose(struct trial *trial, const struct node *node, const struct vec *gpus)
 {
-	const struct entrant *entrant;
 	const struct device *device;
+	struct entrant *entrant;
 	const struct link *link;
 
 	trial->whole_node = true;
@@ -109,7 +113,27 @@ void scope_choose(struct trial *trial, const struct node *node, const struct vec
 		device = node_find_device(node, entrant->id);
 		vec_for_each(link, &device->links)
 			if (is_on_trial(trial, link))
-				enter(&trial->links, link->id, &link->counters);
+				vec_append(&entrant->links,
+					   enter(&trial->links, link->id, &link->counters));
+	}
+}
+
+void scope_check_newcomers(struct trial *trial, const struct node *node)
+{
+	const struct device *device;
+	const struct link *link;
+
+	vec_for_each(device, &node->devices) {
+		struct entrant *entrant = entrant_find(&trial->devices, device->record.id);
+
+		if (!entrant && trial->whole_node && device->record.kind != GPULINK_KIND_CPU &&
+		    is_in_service(device))
+			doubt(&trial->node, "It gained %s during the load", DEVICE_LABEL(device));
+		if (entrant && (link = vec_find(link, &device->links,
+						is_on_trial(trial, link) &&
+							!entrant_find(&entrant->links, link->id))))
+			doubt(&entrant->outcome, "It gained the link %s during the load",
+			      link->record.name);
 	}
 }
 
@@ -140,19 +164,19 @@ bool scope_has_subject(const struct trial *trial, const struct node *node, const
 }
 
 void scope_fail_subject(struct trial *trial, const struct node *node, const char *subject,
-			const char *why)
+			bool critical, const char *why)
 {
 	const struct link *failed = node_find_link(node, subject);
 	struct entrant *entrant = entrant_find(&trial->devices, subject);
 
 	if (entrant)
-		outcome_set(&entrant->outcome, RESULT_FAIL, "%s", why);
+		outcome_fail(&entrant->outcome, critical, why);
 	if (!failed)
 		return;
 	vec_for_each(entrant, &trial->links) {
 		const struct link *link = node_find_link(node, entrant->id);
 
 		if (link && link->owner == failed->owner)
-			outcome_set(&entrant->outcome, RESULT_FAIL, "%s", why);
+			outcome_fail(&entrant->outcome, critical, why);
 	}
 }

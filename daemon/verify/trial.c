@@ -9,6 +9,8 @@ struct trial *trial_begin(const struct node *node, const struct vec *gpus, s64 a
 
 	trial->begun_ns = node->time.now_ns;
 	trial->begun_sequence = node->record.last_sequence;
+	gl_set_string(trial->store_id, node->record.store_id);
+	trial->named = json_new();
 	scope_choose(trial, node, gpus);
 	plan_copies(trial, node);
 	check_states(trial, node, false);
@@ -21,14 +23,15 @@ void trial_follow(struct trial *trial, const struct node *node)
 	check_states(trial, node, false);
 }
 
-static void take_worse(struct trial *trial, const struct outcome *outcome, const char *what)
+/* Only a part that is blamed fails the trial. */
+static void take_doubt(struct trial *trial, const struct outcome *outcome, const char *what)
 {
 	char why[MESSAGE_SIZE];
 
 	if (outcome->result < RESULT_INCOMPLETE)
 		return;
 	outcome_sentence(outcome, what, why);
-	outcome_set(&trial->node, outcome->result, "%s", why);
+	doubt(&trial->node, "%s", why);
 }
 
 static void sum_up(struct trial *trial, const struct node *node, json_object *load)
@@ -41,20 +44,21 @@ static void sum_up(struct trial *trial, const struct node *node, json_object *lo
 
 	trial->node = (struct outcome){};
 	vec_for_each(blame, &trial->blames)
-		outcome_set(&trial->node, RESULT_FAIL, "%s", blame->why);
+		if (blame->named)
+			outcome_fail(&trial->node, false, blame->why);
 	if (!trial->load_done)
 		doubt(&trial->node, "%s",
 		      load_text(load, "message", text)[0] ? text :
 							    "The load did not run to its end");
-	take_worse(trial, &unjudged, "The node");
+	take_doubt(trial, &unjudged, "The node");
 	free(unjudged.why);
 
 	vec_for_each(entrant, &trial->devices)
-		take_worse(trial, &entrant->outcome, SUBJECT_LABEL(node, entrant->id));
+		take_doubt(trial, &entrant->outcome, SUBJECT_LABEL(node, entrant->id));
 	vec_for_each(copy, &trial->copies)
-		take_worse(trial, &copy->outcome, copy_name(node, copy, text));
+		take_doubt(trial, &copy->outcome, copy_name(node, copy, text));
 	vec_for_each(entrant, &trial->links)
-		take_worse(trial, &entrant->outcome, SUBJECT_LABEL(node, entrant->id));
+		take_doubt(trial, &entrant->outcome, SUBJECT_LABEL(node, entrant->id));
 }
 
 json_object *trial_end(struct trial *trial, struct node *node, json_object *load, s64 asked_ns,
@@ -67,6 +71,7 @@ json_object *trial_end(struct trial *trial, struct node *node, json_object *load
 	trial->built_in = !json_object_object_get(load, "command");
 	trial->load_done = load_ended(load, "done");
 	check_states(trial, node, true);
+	scope_check_newcomers(trial, node);
 	check_freshness(trial, node, asked_ns);
 	check_rates(trial, node);
 	check_errors(trial, node);
@@ -91,8 +96,11 @@ static void release_entrants(struct vec *entrants)
 {
 	struct entrant *entrant;
 
-	vec_for_each(entrant, entrants)
+	vec_for_each(entrant, entrants) {
 		free(entrant->outcome.why);
+		vec_release(&entrant->links);
+		vec_release(&entrant->copies);
+	}
 	vec_free_items(entrants);
 }
 
@@ -108,7 +116,9 @@ void trial_free(struct trial *trial)
 		free(copy->outcome.why);
 	vec_free_items(&trial->copies);
 	events_release(&trial->problems);
+	events_release(&trial->effects);
 	vec_free_items(&trial->blames);
+	json_object_put(trial->named);
 	free(trial->node.why);
 	free(trial);
 }

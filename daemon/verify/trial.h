@@ -24,5 +24,7 @@ void trial_free(struct trial *trial);
 /* The GPUs, and the rounds of copies for the built-in load. */
 json_object *trial_plan(const struct trial *trial, const struct node *node);
 
+/* The most bytes that the account of its load may have. */
+size_t trial_load_limit(const struct trial *trial);
 /* Why @load does not describe a load, or NULL. */
 const char *trial_load_refusal(json_object *load);
