@@ -7,7 +7,7 @@ import pytest
 
 from sim import platforms, rails
 
-from .trial import Trial, verdict, with_result
+from .trial import Trial, use_network, verdict, with_result
 
 COUNTED = [
     "mi300a", "mi300x", "mi355x", "dgx2", "a100_mesh", "hgx_a100", "h100_pcie_bridged", "hgx_h200",
@@ -273,11 +273,6 @@ def test_only_root_changes_the_problems(warp):
     trial.copies.slow_link(link, 1)
     assert trial.command(root=False)["result"] == "pass"
     assert warp.problems() == [("verify-failed", link, "no-share")]
-
-
-def use_network(nics):
-    for nic in nics:
-        nic.count(port_xmit_data=5 * 10**9, port_rcv_data=5 * 10**9)
 
 
 def test_ports_are_held_to_traffic_once_the_load_uses_the_network(warp):

@@ -60,6 +60,11 @@ class Trial:
         return self.end(command="all_reduce_perf", **options)
 
 
+def use_network(nics):
+    for nic in nics:
+        nic.count(port_xmit_data=5 * 10**9, port_rcv_data=5 * 10**9)
+
+
 def verdict(record):
     """The result, and each part that is blamed with its reason."""
     return record["result"], *((part["subject"], part["reason"]) for part in record["failed"])
