@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 """verify with the real gpulink-load, on stand-ins for the vendors' libraries."""
 
-import contextlib
 import json
 import os
 import re
@@ -15,7 +14,7 @@ from daemon import processes
 from daemon.harness import BUILD, CHECKOUT, Daemon
 from sim import platforms
 from sim.runtimes import HOST, Runtimes
-from sim.verdict import problems, watch
+from sim.verdict import problems
 
 from .test_failures import POISON, poisoned, stand_in
 from .tool import Ctl, flowing, widest, without_colour
@@ -24,18 +23,6 @@ from .verifying import AS_ROOT, Verify, assert_no_mark, on_terminal
 # Long enough for each link to carry what proves it
 BRIEF = "verify --duration 2s"
 ENDLESS = "--duration 1d"
-
-
-@pytest.fixture
-def start(daemon, ctl):
-    with contextlib.ExitStack() as stack:
-
-        def start(node):
-            runtimes = stack.enter_context(Runtimes(watch(daemon, node)))
-            ctl.environment |= runtimes.environment
-            return runtimes
-
-        yield start
 
 
 @pytest.fixture

@@ -14,6 +14,7 @@ from ctl.test_failures import stand_in
 from ctl.tool import Ctl
 from daemon.harness import BUILD
 from sim import platforms, rails
+from sim.runtimes import Runtimes
 from timewarp.conftest import warp  # noqa: F401
 
 from .tools import DOCS, running_daemon, wait_for_health, watch_until_ok
@@ -46,11 +47,11 @@ class Reader:
     def run_until(self, text):
         """Stops before the next command that contains `text`."""
         while text not in self.remaining[0][0]:
-            self._run_next()
+            self.run_next()
 
     def run_to_the_end(self):
         while self.remaining:
-            self._run_next()
+            self.run_next()
 
     def watch(self, text, cause):
         """For a command that never ends: it prints one line before `cause`, and one after."""
@@ -62,7 +63,7 @@ class Reader:
         cause()
         assert_matches(output + self._execute(next_line), expected, command)
 
-    def _run_next(self):
+    def run_next(self):
         command, expected = self.remaining.pop(0)
         assert_matches(self._execute(command), expected, command)
 
@@ -77,12 +78,13 @@ class Reader:
 
 
 @contextlib.contextmanager
-def shell_for(daemon):
+def shell_for(daemon, **variables):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     environment = os.environ | {
         "DBUS_SYSTEM_BUS_ADDRESS": daemon.bus_address,
         "PATH": f"{BUILD}:{os.environ['PATH']}",
         "COLUMNS": "80",
+        **variables,
     }
     options = {"env": environment, "text": True, "bufsize": 1, "start_new_session": True}
     command = ["bash", "-o", "pipefail"]
@@ -117,11 +119,15 @@ def test_the_cookbook(daemon, read):
     page.run_to_the_end()
 
 
-def test_accepting_a_node(daemon, read, stack, tmp_path):
-    watch_until_ok(daemon, platforms.mi300x())
-    page = read("accept-a-node.md")
-    page.run_until("gpulinkctl events")
+@pytest.mark.full
+def test_accepting_a_node(daemon, stack, tmp_path):
+    runtimes = stack.enter_context(Runtimes(watch_until_ok(daemon, platforms.mi300x())))
+    shell = stack.enter_context(shell_for(daemon, **runtimes.environment))
+    page = Reader(shell, "accept-a-node.md")
+    page.run_until("gpulinkctl verify")
     page.run_until("gpulinkctl check")
+    assert json.loads((daemon.directory / "accepted.json").read_text())["result"] == "pass"
+    page.run_next()
 
     without_bridges = stack.enter_context(running_daemon(tmp_path / "other"))
     watch_until_ok(without_bridges, platforms.a100_pcie())

@@ -14,6 +14,7 @@ import pytest
 
 from daemon.harness import wait_for
 from sim import platforms
+from sim.runtimes import Runtimes
 
 from .hooks import install_hooks, logged, write_script
 from .tools import HOUR_USEC, free_ports, run, server, wait_for_health, watch_until_ok
@@ -63,7 +64,7 @@ class Slurm:
 
         # Slurm gives a hook almost no environment, and scontrol has to find this cluster.
         hooks = install_hooks(directory / "prefix", daemon)
-        for hook in "slurm-healthcheck", "slurm-prolog", "slurm-epilog":
+        for hook in "slurm-healthcheck", "slurm-prolog", "slurm-epilog", "slurm-verify":
             script = f'#!/bin/sh\nSLURM_CONF={config} exec {hooks / hook} "$@"\n'
             write_script(directory / hook, script)
 
@@ -107,10 +108,10 @@ class Slurm:
         wait_for(reached, f"the state {state}", timeout=90)
         return self.node()[1]
 
-    def hook(self, name, *arguments):
+    def hook(self, name, *arguments, **variables):
         """Runs it now, with the environment that Slurm would give it."""
         command = [self.directory / name, *arguments]
-        environment = {"SLURMD_NODENAME": "gpu1"}
+        environment = {"SLURMD_NODENAME": "gpu1", "PATH": os.defpath, **variables}
         return subprocess.run(command, env=environment, capture_output=True, text=True)
 
     def job(self, id):
@@ -159,6 +160,78 @@ def drop(daemon, node):
 def mend(daemon, node):
     node.mend_cable(0, 1)
     daemon.wait_for(lambda: not daemon.problems())
+
+
+def wait_until_well_for_a_second(daemon, link):
+    """Only then has its outage ended."""
+    up = daemon.link(link)["sampled_usec"]
+    daemon.wait_for(lambda: daemon.link(link)["sampled_usec"] > up + 2_500_000)
+
+
+def verify(slurm, runtimes, *arguments):
+    """Returns the exit status, and all that it has said."""
+    result = slurm.hook("slurm-verify", "--duration", "2s", *arguments, **runtimes.environment)
+    return result.returncode, result.stdout + result.stderr
+
+
+def test_a_link_that_dies_three_times_stays_drained_until_a_pass(stack, tmp_path, daemon, node):
+    slurm = Slurm(stack, tmp_path / "slurm", daemon, interval=1)
+    link = node.link_ids(0, 1)[0]
+    for _ in range(2):
+        drop(daemon, node)
+        slurm.wait_for("IDLE+DRAIN")
+        mend(daemon, node)
+        slurm.wait_for("IDLE")
+        wait_until_well_for_a_second(daemon, link)
+    drop(daemon, node)
+    slurm.wait_for("IDLE+DRAIN")
+    with daemon.stopped():
+        node.mend_cable(0, 1)
+        node.reboot()
+    daemon.wait_for(lambda: daemon.link(link)["state"] == "up")
+    state, reason = slurm.after_a_check()
+    assert state == "IDLE+DRAIN" and f"repeated-outages {link}" in reason
+
+    runtimes = stack.enter_context(Runtimes(node))
+    assert verify(slurm, runtimes, "--", "true")[0] == 3
+    runtimes.slow_link(link, 0.5)
+    status, said = verify(slurm, runtimes)
+    assert status == 2 and link in said
+    assert slurm.after_a_check()[0] == "IDLE+DRAIN"
+
+    runtimes.slow_link(link, 1)
+    assert verify(slurm, runtimes)[0] == 0
+    assert slurm.after_a_check() == ("IDLE", "")
+
+
+def test_without_resuming_by_itself_a_node_returns_only_by_a_pass(stack, slurm, daemon, node):
+    runtimes = stack.enter_context(Runtimes(node))
+    assert verify(slurm, runtimes) == (3, "gpu1 is not drained.\n")
+    slurm.update("State=DRAIN", "Reason=fans")
+    assert verify(slurm, runtimes) == (3, "gpu1 is drained for another reason: fans\n")
+    slurm.update("State=UNDRAIN")
+
+    slurm.run("sbatch", "--output=/dev/null", f"--wrap={UNTIL_GO}")
+    wait_for(lambda: slurm.job("1"), "the job", timeout=90)
+    drop(daemon, node)
+    reason = slurm.after_a_check("--no-resume", "--fail-on", "warning")[1]
+    mend(daemon, node)
+    assert verify(slurm, runtimes) == (3, "gpu1 still runs jobs.\n")
+    (slurm.directory / "go").touch()
+    slurm.wait_for("IDLE+DRAIN")
+    assert slurm.after_a_check("--no-resume") == ("IDLE+DRAIN", reason)
+    for option in "--help", "--gpus=GPU0,GPU1":
+        assert verify(slurm, runtimes, option)[0] == 3
+
+    node.add_ras_errors(3, correctable=5000)
+    wait_for_health(daemon, "warning")
+    status, said = verify(slurm, runtimes)
+    assert status == 3 and said.startswith("PASS") and "stays drained" in said
+    assert slurm.node() == ("IDLE+DRAIN", reason)
+
+    daemon.call("Acknowledge", "s", "")
+    assert verify(slurm, runtimes)[0] == 0
+    assert slurm.node() == ("IDLE", "")
 
 
 def test_what_an_administrator_has_done_is_left_alone(slurm, daemon, node):
