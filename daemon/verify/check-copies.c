@@ -123,7 +123,8 @@ void check_copies(struct trial *trial, json_object *load)
 		vec_append(&sorted, copy);
 	vec_sort(&sorted, order_by_kind);
 	copies = (struct copy **)sorted.items;
-	for (unsigned int first = 0, end = 0; first < sorted.count; first = end) {
+	for (unsigned int first = 0, end; first < sorted.count; first = end) {
+		end = first + 1;
 		while (end < sorted.count && !compare_kinds(copies[first], copies[end]))
 			end++;
 		check_siblings(copies + first, end - first);

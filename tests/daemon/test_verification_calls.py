@@ -230,6 +230,15 @@ def test_only_root_has_the_hardware_read(shared_daemon, connect):
     assert sampled() > before
 
 
+@pytest.mark.full
+def test_samples_that_do_not_come_in_time_prove_nothing(shared_daemon, connect):
+    shared_daemon.interval = "1min"
+    shared_daemon.watch(platforms.mi300a())
+    user = connect(shared_daemon, NOBODY)
+    ask(user, BEGIN)
+    assert "could not be read in time" in ask(user, end_call())["why"]
+
+
 def test_a_store_that_comes_late_brings_neither_traffic_nor_errors(daemon, connect):
     node = watch(daemon, platforms.mi300a())
     run_command(daemon)

@@ -117,6 +117,25 @@ def test_a_gpu_that_turns_up_during_the_load_is_unproven(warp):
     assert node.gpu(5).address in record["why"]
 
 
+def test_a_board_that_is_replaced_during_the_load_is_unproven(warp):
+    trial = Trial(warp, platforms.mi300x())
+    trial.begin()
+    copies = trial.measure()
+    trial.node.replace_gpu(2)
+    warp.run(3)
+    record = trial.end(copies=copies)
+    assert verdict(record) == ("incomplete",)
+    assert "board was replaced" in record["why"]
+
+
+def test_a_counter_that_has_stopped_leaves_its_link_unproven(warp):
+    node = rails.hgx(rails.IB)
+    node.nics[0].count(symbol_error=0xFFFF)
+    record = Trial(warp, node).command()
+    assert verdict(record) == ("incomplete",)
+    assert "stopped at its maximum" in record["why"]
+
+
 def test_a_later_report_does_not_undo_a_corrupt_copy(warp):
     trial = Trial(warp, platforms.mi300x())
     trial.begin()
