@@ -78,6 +78,9 @@ struct link *link_far_gpu_end(const struct link *link);
 /* Whether either end of the cable reads as broken. */
 bool link_reads_broken(const struct link *link);
 
+/* The copy of a shared PCIe link that owns it while all its devices work. */
+const struct link *uplink_first_copy(const struct node *node, const struct link *link);
+
 /* The worst severity among the cable's problems that need proof. */
 enum health link_reputation_health(const struct node *node, const struct link *link);
 

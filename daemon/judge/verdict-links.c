@@ -91,6 +91,24 @@ static struct link *uplink_owner(const struct node *node, struct link *link)
 	return owner;
 }
 
+const struct link *uplink_first_copy(const struct node *node, const struct link *link)
+{
+	const struct link *first = NULL;
+	const struct device *device;
+
+	vec_for_each(device, &node->devices) {
+		const struct link *copy;
+
+		if (vec_find(copy, &device->links,
+			     link_traits(copy)->uplink && gl_streq(copy->record.peer_device,
+								   link->record.peer_device)) &&
+		    (!first || device_traits(device)->uplink_rank >
+				       device_traits(first->device)->uplink_rank))
+			first = copy;
+	}
+	return first ?: link;
+}
+
 static bool is_about_cable(const struct event *problem, const void *subject)
 {
 	return problem->kind != FAULT_LINK_ERRORS && !event_needs_proof(problem) &&

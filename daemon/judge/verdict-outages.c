@@ -1,15 +1,30 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * Counts the outages of each cable and board. An outage begins with a critical problem, and is
+ * Counts the outages of each cable and board. An outage begins with a problem, and is
  * counted against the part that its finding blames. It lasts until the part is seen working,
  * whatever restarts or reopens meanwhile.
  */
 #include "judge/symptom.h"
-#include "judge/verdict-reputation.h"
+#include "judge/verdict-tally.h"
 #include "model/silence.h"
 
-/* A part that fails again sooner than this has not recovered. */
+/* Early in an outage, a part that fails again sooner than this has not recovered. */
 #define MIN_WELL_NS (1 * NSEC_PER_SEC)
+
+static bool has_training_link(const struct device *device)
+{
+	const struct link *link;
+
+	return vec_find(link, &device->links, link->health == LINK_TRAINING);
+}
+
+/* Without live link state, only the routes show a dead cable, and raise no more than a warning. */
+static bool shows_hidden_cable(const struct symptom *symptom)
+{
+	return symptom->path && is_of_cable(symptom) && !has_reason(symptom, REASON_LINK_UNLIKE) &&
+	       finding_lead(symptom->finding) == symptom->problem &&
+	       !has_training_link(symptom->device) && !has_training_link(symptom->peer);
+}
 
 /* Not the work of an operator, of a service or of the driver's policy. */
 static bool is_outage(const struct symptom *symptom)
@@ -27,7 +42,7 @@ static bool is_outage(const struct symptom *symptom)
 	case FAULT_PATH_LOST:
 		return symptom->path && !has_reason(symptom, REASON_P2P_REFUSED);
 	default:
-		return false;
+		return shows_hidden_cable(symptom);
 	}
 }
 
@@ -41,9 +56,20 @@ static void set_state(struct node *node, const struct reputation_part *part,
 	reputation_changed(node, part);
 }
 
+static bool last_began_within(const struct node *node, const struct reputation *reputation,
+			      s64 span_ns)
+{
+	return reputation->outages &&
+	       outage_is_within(node, reputation->outage_usec[reputation->outages - 1], span_ns);
+}
+
 static void count(struct node *node, const struct reputation_part *part)
 {
-	if (part->reputation->condemned || !node->config->outages)
+	if (is_held(node, part) || !node->config->outages)
+		return;
+	/* A switch that starts takes its ports down and up several times. */
+	if (part->link && link_traits(part->link)->leaves_node &&
+	    last_began_within(node, part->reputation, node->config->flap_gap_ns))
 		return;
 	reputation_add_outage(part->reputation, node->time.wall_usec);
 	set_state(node, part, OUTAGE_COUNTED);
@@ -54,12 +80,10 @@ static void take_back(struct node *node, const struct reputation_part *part)
 {
 	struct reputation *reputation = part->reputation;
 
-	if (reputation->outage_state != OUTAGE_COUNTED || !reputation->outages ||
-	    reputation->outage_usec[reputation->outages - 1] + INCIDENT_NS / NSEC_PER_USEC <
-		    node->time.wall_usec)
+	if (!last_began_within(node, reputation, INCIDENT_NS))
 		return;
 	reputation_remove_outage(reputation, reputation->outages - 1);
-	reputation->condemned = false;
+	tally_reopen(node, part);
 	set_state(node, part, OUTAGE_NOT_COUNTED);
 }
 
@@ -85,6 +109,10 @@ static const char *find_culprit(const struct folding *folding, const struct symp
 			return symptom->problem->subject;
 		return symptom == lead && is_outage(lead) ? finding->subject : NULL;
 	}
+	if (finding->suspect == SUSPECT_SWITCH && node_find_link(folding->node, finding->subject))
+		return uplink_first_copy(folding->node,
+					 node_find_link(folding->node, finding->subject))
+			->id;
 	if (!suspect || finding->suspect == SUSPECT_DRIVER ||
 	    (is_critical(lead) && !is_outage(lead)))
 		return NULL;
@@ -177,12 +205,9 @@ static bool is_cut_off(const struct node *node, const struct device *device)
 
 static bool device_works(const struct device *device)
 {
-	const struct link *link;
-
 	return device->present && device->evidence != SEEN_BROKEN && !device->training &&
 	       !device->joining && !device->isolated &&
-	       device->state != GPULINK_DEVICE_STATE_UNBOUND &&
-	       !vec_find(link, &device->links, link->health == LINK_TRAINING);
+	       device->state != GPULINK_DEVICE_STATE_UNBOUND && !has_training_link(device);
 }
 
 static bool works(const struct reputation_part *part)
@@ -202,9 +227,12 @@ static bool works(const struct reputation_part *part)
 
 static void end_outage(struct node *node, const struct reputation_part *part)
 {
-	s64 since_ns = part->reputation->well_since_ns;
+	const struct reputation *reputation = part->reputation;
+	s64 since_ns = reputation->well_since_ns;
 
-	if (since_ns && node->time.now_ns - since_ns >= MIN_WELL_NS)
+	if (since_ns && (node->time.now_ns - since_ns >= MIN_WELL_NS ||
+			 (reputation->outage_state == OUTAGE_COUNTED &&
+			  !last_began_within(node, reputation, INCIDENT_NS))))
 		set_state(node, part, OUTAGE_NONE);
 }
 
@@ -220,30 +248,8 @@ static void note_recovery(struct node *node, const struct reputation_part *part)
 	else if (reputation->outage_state)
 		reputation->well_since_ns =
 			works(part) ? reputation->well_since_ns ?: node->time.now_ns : 0;
-}
-
-/* An outage that seems to lie ahead is kept, since the clock may not have been set yet. */
-static void judge_count(struct node *node, const struct reputation_part *part)
-{
-	s64 window_usec = node->config->outage_window_ns / NSEC_PER_USEC;
-	struct reputation *reputation = part->reputation;
-	unsigned int recent = 0;
-
-	if (reputation->condemned)
-		return;
-	for (unsigned int i = reputation->outages; i--;) {
-		s64 age_usec = (s64)(node->time.wall_usec - reputation->outage_usec[i]);
-
-		recent += llabs(age_usec) <= window_usec;
-		if (age_usec <= window_usec)
-			continue;
-		reputation_remove_outage(reputation, i);
-		reputation_changed(node, part);
-	}
-	if (!node->config->outages || recent < node->config->outages)
-		return;
-	reputation->condemned = true;
-	reputation_changed(node, part);
+	else if (!reputation->began_well && !reputation->outages)
+		reputation->began_well = works(part);
 }
 
 void count_outages(const struct folding *folding, u64 first_sequence)
@@ -253,14 +259,14 @@ void count_outages(const struct folding *folding, u64 first_sequence)
 	reputations_join_cables(folding->node);
 	reputation_parts_call(folding->node, end_outage);
 	vec_for_each(symptom, &folding->symptoms)
-		if (is_outage(symptom) && symptom->problem->sequence >= first_sequence)
-			count_new(folding, symptom);
-	vec_for_each(symptom, &folding->symptoms)
 		if (is_outage(symptom))
 			reconsider(folding, symptom);
+	vec_for_each(symptom, &folding->symptoms)
+		if (is_outage(symptom) && symptom->problem->sequence >= first_sequence)
+			count_new(folding, symptom);
 	reputation_parts_call(folding->node, note_recovery);
 	vec_for_each(symptom, &folding->symptoms)
 		if (is_outage(symptom))
 			prolong(folding, symptom);
-	reputation_parts_call(folding->node, judge_count);
+	judge_tallies(folding->node);
 }

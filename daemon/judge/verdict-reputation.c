@@ -5,7 +5,7 @@
  */
 #include "judge/judge.h"
 #include "judge/proof.h"
-#include "judge/verdict-reputation.h"
+#include "judge/verdict-tally.h"
 #include "model/label.h"
 
 #define REPLACE_DEVICE "Drain the node and have the device replaced, then run 'gpulinkctl verify'."
@@ -49,18 +49,18 @@ bool disproof_is_critical(enum disproof disproof)
 	return disproofs[disproof].reason.fault == FAULT_VERIFY_CRITICAL;
 }
 
-static struct reputation_part part_of_device(struct device *device)
+struct reputation_part part_of_device(struct device *device)
 {
 	return (struct reputation_part){ device->record.id, &device->counters.reputation,
 					 .device = device };
 }
 
-static struct reputation_part part_of_link(struct link *link)
+struct reputation_part part_of_link(struct link *link)
 {
 	return (struct reputation_part){ link->id, &link->counters.reputation, .link = link };
 }
 
-static struct reputation_part part_of_path(struct path *path)
+struct reputation_part part_of_path(struct path *path)
 {
 	return (struct reputation_part){ path->id, &path->reputation, .path = path };
 }
@@ -139,6 +139,7 @@ static void forgive_one(struct node *node, const struct reputation_part *part, c
 {
 	if (reputation_is_clean(part->reputation))
 		return;
+	tally_restart(node, part);
 	reputation_clear(part->reputation);
 	reputation_changed(node, part);
 	for (enum event_kind fault = 0; fault < N_EVENT_KINDS; fault++)
@@ -223,34 +224,32 @@ void reputation_raise_disproof(struct node *node, const struct reputation_part *
 
 static void raise_outages(struct node *node, const struct reputation_part *part)
 {
-	const struct reputation *reputation = part->reputation;
+	struct outage_tally tally = tally_outages(node, part);
 	const struct link *link = part->link;
 	bool has_peer = link && link->peer_id[0];
+	char how[64] = "has failed repeatedly, on different links";
 
+	if (tally.outages && tally.outages == part->reputation->outages)
+		snprintf(how, sizeof(how), "has failed %u time%s", tally.outages,
+			 tally.outages == 1 ? "" : "s");
 	problem_open(
 		node,
 		(struct reason){ FAULT_REPEATED_OUTAGES, "repeated-outages", replace_action(part) },
 		part->id,
-		DETAILS(part_peer_detail(part), NUMBER_DETAIL("outages", reputation->outages),
-			NUMBER_DETAIL("first_usec", reputation->outage_usec[0])),
-		"%s%s%s%s has failed %u time%s, and cannot be relied on",
-		part->device ? "" : "Link ", SUBJECT_LABEL(node, part->id), has_peer ? " to " : "",
-		has_peer ? PEER_LABEL(link) : "", reputation->outages,
-		reputation->outages == 1 ? "" : "s");
+		DETAILS(part_peer_detail(part), NUMBER_DETAIL("outages", tally.outages),
+			NUMBER_DETAIL("first_usec", tally.first_usec)),
+		"%s%s%s%s %s, and cannot be relied on", part->device ? "" : "Link ",
+		SUBJECT_LABEL(node, part->id), has_peer ? " to " : "",
+		has_peer ? PEER_LABEL(link) : "", how);
 }
 
 static void raise_problems(struct node *node, const struct reputation_part *part)
 {
-	if (reputation_is_clean(part->reputation))
+	if (reputation_is_clean(part->reputation) || is_excluded(part))
 		return;
-	if (!is_excluded(part)) {
-		if (part->reputation->condemned)
-			raise_outages(node, part);
-		reputation_raise_disproof(node, part, NULL);
-	} else if (part->reputation->disproofs) {
-		part->reputation->disproofs = 0;
-		reputation_changed(node, part);
-	}
+	if (part->reputation->condemned && !problem_find(node, FAULT_REPEATED_OUTAGES, part->id))
+		raise_outages(node, part);
+	reputation_raise_disproof(node, part, NULL);
 }
 
 static bool has_lost_ground(const struct event *problem, const void *node)

@@ -13,6 +13,9 @@ struct reputation_part {
 	struct path *path;
 };
 
+struct reputation_part part_of_device(struct device *device);
+struct reputation_part part_of_link(struct link *link);
+struct reputation_part part_of_path(struct path *path);
 /* A link is taken at the end that holds its cable's problems. */
 struct reputation_part reputation_part_find(const struct node *node, const char *subject);
 void reputation_parts_call(struct node *node,

@@ -20,6 +20,7 @@ void reputation_clear(struct reputation *reputation)
 	*reputation = (struct reputation){
 		.outage_state = reputation->outage_state,
 		.well_since_ns = reputation->well_since_ns,
+		.began_well = reputation->began_well,
 	};
 }
 
@@ -28,7 +29,7 @@ void reputation_merge(struct reputation *stored, const struct reputation *live)
 	u64 last_usec = stored->outages ? stored->outage_usec[stored->outages - 1] : 0;
 
 	/* The first outage that the live node saw may be the one that the store left open. */
-	for (unsigned int i = stored->outage_state != OUTAGE_NONE; i < live->outages; i++)
+	for (unsigned int i = stored->outage_state && !live->began_well; i < live->outages; i++)
 		if (live->outage_usec[i] > last_usec)
 			reputation_add_outage(stored, live->outage_usec[i]);
 	stored->outage_state = stored->outage_state ?: live->outage_state;

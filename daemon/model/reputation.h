@@ -29,7 +29,9 @@ struct reputation {
 	u32 condemned; /* it has had too many outages */
 	u32 disproofs; /* a bit for each enum disproof */
 
-	s64 well_since_ns; /* during an outage: since when it has worked again; not stored */
+	/* Not stored */
+	s64 well_since_ns; /* during an outage: since when it has worked again */
+	bool began_well;   /* it was seen working before its first outage */
 };
 
 static inline bool reputation_is_clean(const struct reputation *reputation)

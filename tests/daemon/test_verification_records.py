@@ -3,6 +3,7 @@
 
 import json
 import signal
+import time
 
 import pytest
 
@@ -226,6 +227,38 @@ def test_a_store_that_comes_back_gets_the_records_that_it_missed(daemon, trouble
     assert records(daemon) == [meanwhile, before]
     restart(daemon)
     assert records(daemon) == [meanwhile, before]
+
+
+def kinds(daemon):
+    return {each["kind"] for each in daemon.describe()["problems"]}
+
+
+def cable_fails(daemon, node, *ends):
+    node.drop_cable(*ends)
+    daemon.wait_for(lambda: "link-down" in kinds(daemon))
+    node.mend_cable(*ends)
+    daemon.wait_for(lambda: "link-down" not in kinds(daemon))
+    # The link has to work for a second between two outages.
+    time.sleep(1.3)
+
+
+@pytest.mark.parametrize(
+    "before", [2, *(pytest.param(count, marks=pytest.mark.full) for count in (0, 3))]
+)
+def test_outages_add_up_with_those_of_a_store_that_is_read_late(daemon, before):
+    node = watch(daemon, platforms.mi300x())
+    for _ in range(before):
+        cable_fails(daemon, node, 0, 1)
+    daemon.stop()
+    with out_of_reach(daemon):
+        daemon.settle()
+        for _ in range(3 - before):
+            cable_fails(daemon, node, 0, 1)
+    wait_for_storage(daemon, "ok")
+    daemon.wait_for(lambda: kinds(daemon) == {"repeated-outages"})
+    restart(daemon)
+    (problem,) = daemon.describe()["problems"]
+    assert (problem["subject"], problem["details"]["outages"]) == (node.link_ids(0, 1)[0], 3)
 
 
 @pytest.mark.full

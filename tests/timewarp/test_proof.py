@@ -29,7 +29,7 @@ def test_a_failure_outlasts_reboots_and_the_quiet_time(warp):
     assert "distrust" in finding["action"] and "wrong results" in finding["cost"]
 
 
-@pytest.mark.parametrize("how", ["pass", "ack", "near-board", "far-board", "exclusion"])
+@pytest.mark.parametrize("how", ["pass", "ack", "near-board", "far-board"])
 def test_what_ends_a_failure(warp, how):
     trial = Trial(warp, platforms.mi300x())
     node = trial.node
@@ -38,16 +38,22 @@ def test_what_ends_a_failure(warp, how):
         trial.built_in()
     elif how == "ack":
         warp.ask("acknowledge", link)
-    elif how == "exclusion":
-        for config in f"[Daemon]\nExclude={node.addresses[1]}\n", "":
-            with warp.stopped():
-                (warp.directory / "config").write_text(config)
     else:
         with warp.rebooted():
             node.replace_gpu(int(how == "far-board"))
     with warp.stopped(crash=True):
         pass
     assert warp.problems() == []
+
+
+def test_excluding_a_device_for_a_while_only_hides_a_failure(warp):
+    link = corrupt_cable(Trial(warp, platforms.mi300x()))
+    exclusion = f"[Daemon]\nExclude={warp.node.addresses[1]}\n"
+    for config, expected in (exclusion, []), ("", [("verify-failed", link, "corrupt-data")]):
+        with warp.stopped():
+            (warp.directory / "config").write_text(config)
+        warp.run()
+        assert warp.problems() == expected
 
 
 def test_a_worse_failure_replaces_a_lesser_one_but_not_the_reverse(warp):

@@ -126,10 +126,134 @@ def test_a_burst_is_one_outage(warp):
     assert ever_condemned(warp)
 
 
-def test_either_end_counts_for_the_cable_and_other_cables_do_not(warp):
+def test_a_moment_of_work_between_long_outages_separates_them(warp):
     node = warp.watch(platforms.mi300x())
-    for peer in 2, 3, 4:
-        cable_fails(warp, 1, ends=(0, peer))
+    for _ in range(3):
+        assert warp.check().startswith("OK")
+        play(warp, lambda: node.drop_cable(0, 1))
+        warp.wait(HOUR)
+        play(warp, lambda: node.mend_cable(0, 1), seconds=0.5)
+    assert condemned(warp) == [node.link_ids(0, 1)[0]]
+
+
+@pytest.mark.parametrize(
+    ("platform", "outcome"),
+    [("mi210", "more-hops"), ("mi100", "weight-0"), ("mi250x", "fewer-links")],
+)
+def test_a_cable_that_shows_only_in_the_routes_of_a_boot(warp, platform, outcome):
+    node = warp.watch(getattr(platforms, platform)())
+
+    def boot(*dead_cables):
+        for dead in dead_cables:
+            with warp.rebooted(dead=dead, outcome=outcome):
+                pass
+            warp.run(3)
+            warp.wait(HOUR)
+            warp.run(6)
+
+    boot((0, 1), (0, 1), (0, 1), None, (0, 1), None)
+    assert warp.check().startswith("OK")
+    boot((0, 1), None)
+    assert condemned(warp) == [node.path_id(0, 1)]
+
+
+def links_fail(warp, *links):
+    node = warp.node
+    for link in links:
+        play(warp, lambda at=link: node.drop_link(*at), lambda at=link: node.mend_link(*at))
+        warp.wait(HOUR)
+
+
+@pytest.mark.parametrize(
+    ("platform", "suspect"),
+    [
+        ("hgx_h200", lambda node: node.addresses[1]),
+        ("gb200_tray", lambda node: node.addresses[1]),
+        ("a100_mesh", lambda node: node.addresses[1]),
+        ("h100_pcie_bridged", lambda node: node.path_id(0, 1)),
+    ],
+)
+def test_outages_of_different_links_add_up_for_what_they_share(warp, platform, suspect):
+    node = warp.watch(getattr(platforms, platform)())
+    links_fail(warp, (1, 0), (1, 6))
+    assert warp.check().startswith("OK")
+    links_fail(warp, (1, 9))
+    with warp.rebooted(crash=True):
+        pass
+    warp.wait(60 * DAY)
+    assert ever_condemned(warp) == condemned(warp) == [suspect(node)]
+    assert warp.ask("describe")["node"]["problems"][0]["details"]["outages"] == 3
+
+    warp.ask("acknowledge", suspect(node))
+    links_fail(warp, (1, 0), (1, 6))
+    assert not condemned(warp)
+    links_fail(warp, (1, 9))
+    warp.ask("acknowledge", suspect(node))
+    warp.run()
+    assert not condemned(warp)
+
+
+def test_links_of_different_boards_do_not_add_up_nor_those_that_fail_together(warp):
+    node = warp.watch(platforms.a100_mesh())
+    for ends in (0, 1), (2, 3), (0, 1), (2, 3):
+        for change in node.drop_cable, node.mend_cable:
+            play(warp, lambda c=change, e=ends: [c(*e, index) for index in range(3)])
+        warp.wait(HOUR)
+    assert not ever_condemned(warp)
+
+
+@pytest.mark.parametrize(("gpus", "latches"), [((3,), True), (range(4), False)])
+def test_after_two_of_its_links_only_a_gpus_own_outage_is_its_third(warp, gpus, latches):
+    node = warp.watch(platforms.gb200_tray())
+    links_fail(warp, (3, 0), (3, 1))
+    drop_one_by_one(warp, list(itertools.product(reversed(gpus), range(4, 10))))
+    warp.wait(HOUR)
+    assert condemned(warp) == gpu_3(node) * latches
+
+
+def port_fails(warp, nic, times=1, apart=HOUR):
+    for _ in range(times):
+        play(warp, nic.drop, nic.mend)
+        warp.wait(apart)
+
+
+def test_a_port_that_bounces_while_its_switch_starts_has_one_outage(warp):
+    node = warp.watch(platforms.hgx_h200_nics())
+    port_fails(warp, node.nics[0], 3, apart=90)
+    warp.wait(HOUR)
+    port_fails(warp, node.nics[0])
+    assert not ever_condemned(warp)
+    port_fails(warp, node.nics[0])
+    assert ever_condemned(warp)
+
+
+def test_switches_that_restart_in_turn_are_held_against_no_port(warp):
+    node = warp.watch(platforms.hgx_h200_nics())
+    for nic in node.nics[:4] * 3:
+        port_fails(warp, nic)
+    port_fails(warp, node.nics[0], 2)
+    assert not ever_condemned(warp)
+    port_fails(warp, node.nics[0])
+    assert ever_condemned(warp) == [f"{node.nics[0].address}/rdma1"]
+
+
+def test_a_pcie_switch_is_condemned_whichever_device_goes_first(warp):
+    node = warp.watch(platforms.pcie_only())
+    for first in 0, 1, 1:
+        assert warp.check().startswith("OK")
+        play(warp, lambda n=first: node.remove(n), lambda n=first: node.remove(1 - n))
+        warp.wait(HOUR)
+        with warp.rebooted():
+            pass
+        warp.run(3)
+        warp.wait(HOUR)
+    assert condemned(warp) == [node.pcie_link_ids(0)[1]]
+    warp.ask("acknowledge", node.pcie_link_ids(1)[1])
+    assert warp.check().startswith("OK")
+
+
+def test_either_end_counts_for_the_cable(warp):
+    node = warp.watch(platforms.mi300x())
     for ends in (0, 1), (1, 0), (0, 1):
         assert not ever_condemned(warp)
         play(warp, lambda ends=ends: node.drop_cable(*ends, one_end=True))
@@ -253,7 +377,9 @@ def test_a_gpu_with_fatal_errors_is_condemned_and_its_bystanders_are_not(warp):
 def test_a_wider_cause_takes_the_third_outage_back_but_not_the_others(warp):
     node = warp.watch(platforms.mi300x())
     cable_fails(warp, 2)
-    play(warp, lambda: node.drop_cable(0, 1), lambda: node.isolate(1), lambda: node.reconnect(1))
+    play(warp, lambda: node.drop_cable(0, 1))
+    lose_all(warp)
+    play(warp, lambda: node.mend_cable(0, 1))
     warp.wait(HOUR)
     assert warp.check().startswith("OK")
     cable_fails(warp, 1)
@@ -389,3 +515,14 @@ def test_a_boot_with_a_clock_that_is_behind_changes_no_age(warp, later, latches)
     warp.wait(later)
     cable_fails(warp, 1)
     assert bool(ever_condemned(warp)) == latches
+
+
+def test_a_clock_that_is_behind_takes_no_old_outage_back(warp):
+    node = warp.watch(platforms.mi300x())
+    cable_fails(warp, 2)
+    play(warp, lambda: node.drop_cable(0, 1))
+    with warp.rebooted():
+        node.drop_cable(0, 1)
+        warp.wall_clock -= 400 * DAY
+    lose_all(warp)
+    assert condemned(warp) == [node.link_ids(0, 1)[0]]
