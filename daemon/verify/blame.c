@@ -163,11 +163,15 @@ static void blame_copy(struct trial *trial, const struct node *node, const struc
 		       const char *subject)
 {
 	char what[MESSAGE_SIZE];
+	size_t length;
 
 	if (!subject || answers_for(trial, subject, &copy->outcome) ||
 	    is_explained(trial, node, copy))
 		return;
-	blame_outcome(trial, node, subject, copy_name(node, copy, what), &copy->outcome);
+	length = strlen(copy_name(node, copy, what));
+	if (node_find_link(node, subject))
+		snprintf(what + length, sizeof(what) - length, " over %s", subject);
+	blame_outcome(trial, node, subject, what, &copy->outcome);
 }
 
 static void blame_copies(struct trial *trial, const struct node *node)

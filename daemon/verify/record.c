@@ -130,6 +130,24 @@ static void add_pair(json_object *object, const struct copy *copy)
 	add_outcome(object, &copy->outcome);
 }
 
+/* A pass says less of ports that carried nothing. */
+static void add_network(json_object *record, const struct trial *trial, const struct node *node)
+{
+	const struct entrant *entrant;
+	bool any = false, loaded = false;
+
+	vec_for_each(entrant, &trial->links) {
+		const struct link *link = node_find_link(node, entrant->id);
+
+		if (link && link_traits(link)->leaves_node) {
+			any = true;
+			loaded |= entrant->loaded;
+		}
+	}
+	if (any)
+		json_add_bool(record, "network_loaded", loaded);
+}
+
 static void add_parts(json_object *record, const struct trial *trial, const struct node *node,
 		      json_object *load)
 {
@@ -183,6 +201,7 @@ json_object *trial_record(const struct trial *trial, const struct node *node, js
 	json_add_bool(record, "whole_node", trial->whole_node);
 	json_add_bool(record, "recorded", recorded);
 	add_load(record, load);
+	add_network(record, trial, node);
 	add_parts(record, trial, node, load);
 	return record;
 }

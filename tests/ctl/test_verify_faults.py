@@ -32,6 +32,12 @@ def test_the_published_matrix_of_mi300x_passes(start, ctl):
     assert measured == pytest.approx(published, rel=0.002)
 
 
+@pytest.mark.full
+def test_a_pass_says_that_the_network_was_not_loaded(start, ctl):
+    start(platforms.hgx_h200_nics())
+    assert "Network: not loaded" in ctl(BRIEF)
+
+
 def slow_link(runtimes, node):
     runtimes.slow_link(node.link_ids(1, 2)[0], 0.5)
     return node.link_ids(1, 2)[0]

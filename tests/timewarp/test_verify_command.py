@@ -284,8 +284,11 @@ def test_ports_are_held_to_traffic_once_the_load_uses_the_network(warp):
     record = trial.command(meanwhile=lambda: use_network(node.nics[1:]))
     assert verdict(record) == ("fail", (node.nics[0].link_id, "no-share"))
 
+    assert record["network_loaded"]
+
     # Only a load on the network can clear it.
-    assert verdict(trial.command()) == ("pass",)
+    record = trial.command()
+    assert (verdict(record), record["network_loaded"]) == (("pass",), False)
     assert warp.problems() == [("verify-failed", node.nics[0].link_id, "no-share")]
     trial.command(meanwhile=lambda: use_network(node.nics))
     assert warp.problems() == []

@@ -217,6 +217,9 @@ void print_record(const struct view *view, json_object *record)
 	putchar('\n');
 	print_field(COLON, "Passed", PLAIN, passed_text(record));
 	print_field(COLON, "Load", PLAIN, load_text(record));
+	if (member(record, "network_loaded") && !flag_of(record, "network_loaded"))
+		print_field(COLON, "Network", PLAIN,
+			    "not loaded; its ports were judged only by state, rate and errors");
 	print_field(COLON, "Multicast", PLAIN, multicast_text(view, record));
 	print_field(COLON, "Recorded", PLAIN, recorded_text(record));
 	print_open_problems(member(record, "open_problems"));
