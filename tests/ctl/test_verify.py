@@ -253,7 +253,10 @@ def test_a_command_starts_clean(node, ctl):
         signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
     with Verify(ctl, "-- grep ^Sig[BI] /proc/self/status", preexec_fn=spoil) as verify:
-        assert verify.finish(3).split()[:4] == ["SigBlk:", "0" * 16, "SigIgn:", "0" * 16]
+        _, blocked, _, ignored = verify.finish(3).split()[:4]
+    # glibc's posix_spawn(), as in make, leaves its own two signals ignored, and none may set them.
+    glibcs_own = 0b11 << 31
+    assert (int(blocked, 16), int(ignored, 16) & ~glibcs_own) == (0, 0)
     with (
         open(os.devnull) as stray,
         Verify(ctl, "-- sh -c", "ls /proc/$$/fd; :", pass_fds=[stray.fileno()]) as verify,

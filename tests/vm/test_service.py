@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 """The installed service: how it starts, what it tells the outside, and who may do what."""
 
+import itertools
 import json
 
 import pytest
@@ -102,6 +103,31 @@ def test_a_job_is_exact_through_the_module_and_outlasts_a_restart(guest, product
     assert [(each["subject"], each["growth"]) for each in explanation["suspects"]] == [
         (node.addresses[2], {"xgmi_correctable": 60})
     ]
+
+
+def test_anyone_may_verify_through_the_module_and_only_root_is_recorded(guest, product, node):
+    def verify(user):
+        running = f"/tmp/load-of-{user}"
+        load = f"touch {running}; while [ -e {running} ]; do sleep 0.1; done"
+        command = ["gpulinkctl", "verify", "-o", f"{running}.json", "--", "sh", "-c", load]
+        with guest.spawn(command, user=user) as process:
+            guest.wait_for(lambda: guest.exists(running))
+            with node.batch():
+                for a, b in itertools.permutations(range(8), 2):
+                    node.send(a, b, 2**21)
+            guest.run(["rm", running])
+            process.wait()
+        record = json.loads(guest.read(f"{running}.json"))
+        return record["result"], record.get("why"), record["recorded"]
+
+    assert product.property("Source") == "kernel"
+    assert verify(guest.user) == ("pass", None, False)
+    assert verify(None) == ("pass", None, True)
+    assert len(product.call("ListVerifications", user=guest.user)[0]) == 1
+
+    # The installed load program is found, and the guest has no runtime.
+    result = guest.run(["gpulinkctl", "verify"], check=False)
+    assert result.returncode == 3 and "libamdhip64.so" in result.stdout
 
 
 def test_the_watchdog_is_fed(guest, product, node):
