@@ -33,7 +33,10 @@ static struct finding *find_finding(const struct folding *folding, const struct 
 
 		if (!finding)
 			continue;
-		if (symptom->of_device) {
+		if (!symptom->device) {
+			if (finding->suspect == SUSPECT_BASEBOARD)
+				return finding;
+		} else if (symptom->of_device) {
 			if (blames_device(folding->node, finding, symptom->device))
 				return finding;
 		} else if (finding->suspect == SUSPECT_LINK || finding->suspect == SUSPECT_BRIDGE) {
@@ -50,7 +53,9 @@ static void add_finding(struct folding *folding, struct symptom *lead)
 {
 	struct finding *finding;
 
-	if (lead->of_device) {
+	if (!lead->device) {
+		finding = finding_new(folding, SUSPECT_BASEBOARD, lead);
+	} else if (lead->of_device) {
 		finding = finding_of_device(folding, lead->device, lead);
 	} else {
 		finding = finding_new(folding, SUSPECT_LINK, lead);
@@ -71,7 +76,7 @@ static void join(const struct folding *folding, struct finding *finding, struct 
 	if (event_severity(symptom->problem) > event_severity(lead)) {
 		swap(problems->items[0], problems->items[problems->count - 1]);
 		finding_explain(finding, action, "%s", symptom->problem->message);
-		if (finding->suspect != SUSPECT_BRIDGE) {
+		if (symptom->device && finding->suspect != SUSPECT_BRIDGE) {
 			gl_set_string(finding->subject, symptom->problem->subject);
 			finding_locate(folding, finding, symptom->device);
 		}

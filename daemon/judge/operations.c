@@ -113,5 +113,7 @@ void operation_acknowledge(struct node *node, const char *subject)
 	vec_for_each(path, &node->paths)
 		if (subject_within(path->id, subject))
 			forgive(node, path->id);
+	if (!subject[0])
+		forgive(node, "");
 	node->save_soon = true;
 }

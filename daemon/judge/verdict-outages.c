@@ -94,6 +94,13 @@ static const struct symptom *find_lead(const struct folding *folding, const stru
 	return vec_find(lead, &folding->symptoms, lead->problem == finding_lead(finding));
 }
 
+/* A fatal error of all GPUs usually comes from one of them, or from a job. */
+static bool is_baseboard_outage(const struct symptom *lead)
+{
+	return is_outage(lead) && !is_driver_error(lead) &&
+	       lead->device->record.kind != GPULINK_KIND_NIC;
+}
+
 /* The part whose outage @symptom shows, or NULL if that is nothing that has a reputation. */
 static const char *find_culprit(const struct folding *folding, const struct symptom *symptom)
 {
@@ -104,6 +111,8 @@ static const char *find_culprit(const struct folding *folding, const struct symp
 	/* Old warnings on its neighbours do not explain why a link has died. */
 	if (!is_critical(lead) && !began_together(lead, symptom))
 		return symptom->path ? NULL : symptom->problem->subject;
+	if (finding->suspect == SUSPECT_BASEBOARD)
+		return is_baseboard_outage(lead) ? "" : NULL;
 	if (finding->suspect == SUSPECT_LINK || finding->suspect == SUSPECT_BRIDGE) {
 		if (is_kind(symptom, FAULT_LINK_DOWN))
 			return symptom->problem->subject;
@@ -127,7 +136,9 @@ static const char *find_culprit(const struct folding *folding, const struct symp
 static struct reputation_part culprit_of(const struct folding *folding,
 					 const struct symptom *symptom)
 {
-	return reputation_part_find(folding->node, find_culprit(folding, symptom) ?: "");
+	const char *culprit = find_culprit(folding, symptom);
+
+	return culprit ? reputation_part_find(folding->node, culprit) : (struct reputation_part){};
 }
 
 static void count_new(const struct folding *folding, const struct symptom *symptom)
@@ -145,6 +156,8 @@ static void count_new(const struct folding *folding, const struct symptom *sympt
 	/* A board that began as a bystander may turn out to be the cause. */
 	if (own.device && own.device == culprit.device && !symptom->secondary)
 		is_new = state != OUTAGE_COUNTED;
+	else if (!culprit.id[0])
+		is_new = !culprit.reputation->outage_state;
 	else
 		is_new = state != OUTAGE_NOT_COUNTED && !culprit.reputation->outage_state;
 	if (is_new)
@@ -177,6 +190,7 @@ static void reconsider(const struct folding *folding, const struct symptom *symp
 	struct node *node = folding->node;
 	struct reputation_part own = reputation_part_find(node, symptom->problem->subject);
 	struct reputation_part near = reputation_part_find(node, symptom->device->record.id);
+	struct reputation_part baseboard = part_of_baseboard(node);
 	const struct symptom *lead = find_lead(folding, symptom->finding);
 
 	/* Unloading a driver is an answer to an outage, and not its cause. */
@@ -187,6 +201,10 @@ static void reconsider(const struct folding *folding, const struct symptom *symp
 	/* A switch that takes several links of each GPU may have reached this GPU first. */
 	if (symptom->finding->suspect != SUSPECT_LINK && is_counted_in_error(folding, &near))
 		take_back(node, &near);
+	/* The GPUs return one by one, so that a narrower suspect does not clear the baseboard. */
+	if (!symptom->finding->subject[0] && symptom->finding->suspect != SUSPECT_BASEBOARD &&
+	    is_counted_in_error(folding, &baseboard))
+		take_back(node, &baseboard);
 }
 
 static void prolong(const struct folding *folding, const struct symptom *symptom)
@@ -210,10 +228,11 @@ static bool device_works(const struct device *device)
 	       device->state != GPULINK_DEVICE_STATE_UNBOUND && !has_training_link(device);
 }
 
-static bool works(const struct reputation_part *part)
+static bool works(const struct node *node, const struct reputation_part *part)
 {
 	const struct link *link = part->link;
 	const struct path *path = part->path;
+	const struct device *gpu;
 
 	if (link)
 		return link->evidence <= NOT_REPORTED && !link_reads_broken(link) &&
@@ -222,7 +241,11 @@ static bool works(const struct reputation_part *part)
 	if (path)
 		return path->current.hops && device_works(path->ends[0]) &&
 		       device_works(path->ends[1]);
-	return part->device && device_works(part->device);
+	if (part->device)
+		return device_works(part->device);
+	return !vec_find(gpu, &node->devices,
+			 gpu->record.kind == GPULINK_KIND_GPU && gpu->expected.driver &&
+				 !gpu->excluded && !device_works(gpu));
 }
 
 static void end_outage(struct node *node, const struct reputation_part *part)
@@ -247,9 +270,9 @@ static void note_recovery(struct node *node, const struct reputation_part *part)
 		keep_out(node, part);
 	else if (reputation->outage_state)
 		reputation->well_since_ns =
-			works(part) ? reputation->well_since_ns ?: node->time.now_ns : 0;
+			works(node, part) ? reputation->well_since_ns ?: node->time.now_ns : 0;
 	else if (!reputation->began_well && !reputation->outages)
-		reputation->began_well = works(part);
+		reputation->began_well = works(node, part);
 }
 
 void count_outages(const struct folding *folding, u64 first_sequence)

@@ -13,6 +13,8 @@
 	"Drain the node and have the link's cable, bridge or board replaced, then run 'gpulinkctl verify'."
 #define REPLACE_CABLE \
 	"Drain the node and have the port's cable and transceivers replaced, or else the NIC or the switch's port. Then run 'gpulinkctl verify' with a load on the network."
+#define REPLACE_BASEBOARD \
+	"Drain the node and have the baseboard replaced, or its power and cables repaired. Then run 'gpulinkctl verify'."
 #define RESEAT \
 	"Power-cycle the node and run 'gpulinkctl verify' on it while it is idle. If it fails again, have the part reseated, then replaced."
 #define SERVICE "Drain the node and have the part serviced, then run 'gpulinkctl verify'."
@@ -65,12 +67,19 @@ struct reputation_part part_of_path(struct path *path)
 	return (struct reputation_part){ path->id, &path->reputation, .path = path };
 }
 
+struct reputation_part part_of_baseboard(const struct node *node)
+{
+	return (struct reputation_part){ "", .reputation = (struct reputation *)&node->baseboard };
+}
+
 struct reputation_part reputation_part_find(const struct node *node, const char *subject)
 {
 	struct device *device = node_find_device(node, subject);
 	struct link *link = node_find_link(node, subject);
 	struct path *path = node_find_path(node, subject);
 
+	if (!subject[0])
+		return part_of_baseboard(node);
 	if (device)
 		return part_of_device(device);
 	if (link)
@@ -87,11 +96,12 @@ static bool holds_reputation(const struct link *link)
 void reputation_parts_call(struct node *node,
 			   void (*call)(struct node *node, const struct reputation_part *part))
 {
-	struct reputation_part part;
+	struct reputation_part part = part_of_baseboard(node);
 	struct device *device;
 	struct link *link;
 	struct path *path;
 
+	call(node, &part);
 	vec_for_each(device, &node->devices) {
 		part = part_of_device(device);
 		call(node, &part);
@@ -134,6 +144,8 @@ void reputations_join_cables(struct node *node)
 	}
 }
 
+#define PART_NAME(node, part) ((part)->id[0] ? SUBJECT_LABEL(node, (part)->id) : "The baseboard")
+
 static void forgive_one(struct node *node, const struct reputation_part *part, const char *reason,
 			const char *why)
 {
@@ -145,7 +157,7 @@ static void forgive_one(struct node *node, const struct reputation_part *part, c
 	for (enum event_kind fault = 0; fault < N_EVENT_KINDS; fault++)
 		if (event_kinds[fault].flags & FAULT_NEEDS_PROOF)
 			problem_close(node, fault, part->id, CLOSED_BECAUSE(reason), "%s %s",
-				      SUBJECT_LABEL(node, part->id), why);
+				      PART_NAME(node, part), why);
 }
 
 void reputation_forgive(struct node *node, const struct reputation_part *part, const char *reason,
@@ -166,6 +178,8 @@ void reputation_forgive(struct node *node, const struct reputation_part *part, c
 
 static const char *replace_action(const struct reputation_part *part)
 {
+	if (!part->id[0])
+		return REPLACE_BASEBOARD;
 	if (part->link && link_traits(part->link)->leaves_node)
 		return REPLACE_CABLE;
 	return part->device ? REPLACE_DEVICE : REPLACE_LINK;
@@ -201,7 +215,7 @@ static bool is_excluded(const struct reputation_part *part)
 
 	if (part->path)
 		return part->path->ends[0]->excluded || part->path->ends[1]->excluded;
-	return near->excluded || device_is_outside_fabric(near) || (far && far->excluded);
+	return near && (near->excluded || device_is_outside_fabric(near) || (far && far->excluded));
 }
 
 void reputation_raise_disproof(struct node *node, const struct reputation_part *part,
@@ -238,9 +252,9 @@ static void raise_outages(struct node *node, const struct reputation_part *part)
 		part->id,
 		DETAILS(part_peer_detail(part), NUMBER_DETAIL("outages", tally.outages),
 			NUMBER_DETAIL("first_usec", tally.first_usec)),
-		"%s%s%s%s %s, and cannot be relied on", part->device ? "" : "Link ",
-		SUBJECT_LABEL(node, part->id), has_peer ? " to " : "",
-		has_peer ? PEER_LABEL(link) : "", how);
+		"%s%s%s%s %s, and cannot be relied on", link || part->path ? "Link " : "",
+		PART_NAME(node, part), has_peer ? " to " : "", has_peer ? PEER_LABEL(link) : "",
+		how);
 }
 
 static void raise_problems(struct node *node, const struct reputation_part *part)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* A device, a cable or a path, as something that has a reputation. */
+/* A device, a cable, a path or the baseboard, as something that has a reputation. */
 #pragma once
 
 #include "model/node.h"
@@ -7,7 +7,7 @@
 struct reputation_part {
 	const char *id;
 	struct reputation *reputation; /* NULL if there is no such part */
-	/* One of these is set */
+	/* One of these is set, except for the baseboard */
 	struct device *device;
 	struct link *link;
 	struct path *path;
@@ -16,7 +16,8 @@ struct reputation_part {
 struct reputation_part part_of_device(struct device *device);
 struct reputation_part part_of_link(struct link *link);
 struct reputation_part part_of_path(struct path *path);
-/* A link is taken at the end that holds its cable's problems. */
+struct reputation_part part_of_baseboard(const struct node *node);
+/* A link is taken at the end that holds its cable's problems, and the node as its baseboard. */
 struct reputation_part reputation_part_find(const struct node *node, const char *subject);
 void reputation_parts_call(struct node *node,
 			   void (*call)(struct node *node, const struct reputation_part *part));

@@ -48,6 +48,7 @@ void node_follow_clock_step(struct node *node, s64 boottime_ns, s64 realtime_ns)
 	}
 	vec_for_each(path, &node->paths)
 		shift_outages(&path->reputation, step);
+	shift_outages(&node->baseboard, step);
 	vec_for_each(absent, &node->absent_counters)
 		shift_outages(&absent->counters.reputation, step);
 	/* Never extend a silence from an earlier boot: the step may only correct the clock. */

@@ -71,8 +71,8 @@ static void forget_flaps(const struct node *node, struct link *link)
 		far->record.flaps = 0;
 }
 
-/* A new board at either end clears a link or a path. */
-static void clear_reputations_around(const struct node *node, const struct device *device)
+/* A new board at either end clears a link or a path. A new baseboard shows only by its boards. */
+static void clear_reputations_around(struct node *node, const struct device *device)
 {
 	const char *id = device->record.id;
 	struct link *link;
@@ -85,6 +85,8 @@ static void clear_reputations_around(const struct node *node, const struct devic
 	vec_for_each(path, &node->paths)
 		if (subject_involves(path->id, id))
 			reputation_clear(&path->reputation);
+	if (device->record.kind != GPULINK_KIND_NIC)
+		reputation_clear(&node->baseboard);
 }
 
 /* The PCIe links' counters stay with the slot: most of those links are not on the board. */

@@ -82,6 +82,7 @@ struct node {
 	struct vec silences;
 	struct vec verifications; /* oldest first */
 	struct announcements announcements;
+	struct reputation baseboard; /* which has no identity, and whose subject is the node */
 
 	enum hosting hosting;
 	struct rack rack;

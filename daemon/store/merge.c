@@ -248,6 +248,7 @@ static void swap_records(struct node *a, struct node *b)
 	swap(a->stays, b->stays);
 	swap(a->silences, b->silences);
 	swap(a->verifications, b->verifications);
+	swap(a->baseboard, b->baseboard);
 }
 
 void store_merge(struct node *node, struct node *stored, struct unsaved *unsaved,
@@ -280,6 +281,7 @@ void store_merge(struct node *node, struct node *stored, struct unsaved *unsaved
 		node_apply_feeds(node);
 	stays_merge(node, live);
 	verifications_merge(node, live);
+	reputation_merge(&node->baseboard, &live->baseboard);
 
 	merge_events(node, live, &unsaved->events, unsignalled);
 	node->rewrite = true;

@@ -26,7 +26,8 @@ struct peer_record {
 	char board[GL_TEXT_SIZE], link[GL_NAME_SIZE], peer[SUBJECT_SIZE];
 };
 
-/* In these two, @board and @subject are as in a counter's record. @subject may be a path. */
+/* In these two, @board and @subject are as in a counter's record. @subject may be a path or the
+ * node. */
 struct reputation_record {
 	char board[GL_TEXT_SIZE], subject[SUBJECT_SIZE];
 	u32 outage_state, condemned, disproofs;
@@ -291,6 +292,8 @@ static struct reputation *find_reputation(struct node *node, const char *board, 
 
 	if (counters)
 		return &counters->reputation;
+	if (!subject[0])
+		return &node->baseboard;
 	return path ? &path->reputation : NULL;
 }
 
@@ -616,6 +619,7 @@ void tables_collect(struct node *node, bool all, struct vec *rows)
 	/* Absent counters and silences are saved only in a rewrite, which any change forces. */
 	vec_for_each(path, &node->paths)
 		add_reputation(rows, "", path->id, &path->reputation);
+	add_reputation(rows, "", "", &node->baseboard);
 	vec_for_each(absent, &node->absent_counters)
 		add_absent(rows, absent);
 	vec_for_each(silence, &node->silences)

@@ -91,6 +91,8 @@ static void apply_pass(const struct trial *trial, struct node *node)
 	vec_for_each(path, &node->paths)
 		if (scope_has_gpu(trial, path->ends[0]) && scope_has_gpu(trial, path->ends[1]))
 			prove(trial, node, path->id);
+	if (trial->whole_node)
+		prove(trial, node, "");
 }
 
 void apply_result(const struct trial *trial, struct node *node)

@@ -10,6 +10,7 @@ from sim import kmsg, platforms
 from .test_findings import findings, found
 from .test_identity import moved
 from .test_nvidia_messages import watch
+from .trial import Trial
 
 HOUR, DAY = 3600, 86400
 
@@ -298,6 +299,12 @@ def lose_all(warp):
     play(warp, lambda: [node.answer_again(n) for n in range(8)])
 
 
+def cut_off_all(warp):
+    node = warp.node
+    play(warp, lambda: node.isolate(0), lambda: [node.isolate(n) for n in range(8)])
+    play(warp, lambda: [node.reconnect(n) for n in range(7)], lambda: node.reconnect(7))
+
+
 def stay_away(warp, leave, come_back):
     play(warp, leave)
     warp.wait(300)
@@ -328,7 +335,12 @@ OUTAGES = {
         nothing,
     ),
     "network": ("hgx_h200_nics", ports_fail, nothing),
-    "baseboard": ("mi300x", lose_all, nothing),
+    "baseboard": ("mi300x", lose_all, lambda node: [""]),
+    "baseboard-links": (
+        "hgx_h200",
+        cut_off_all,
+        lambda node: [""],
+    ),
     "driver": ("mi300x", lambda w: stay_away(w, w.node.unload_driver, w.node.load_driver), nothing),
     "unbind": (
         "mi300x",
@@ -356,6 +368,38 @@ def test_only_the_suspect_is_condemned(warp, name):
         assert "critical" in {event.severity for event in warp.events[first:]}
     assert ever_condemned(warp) == condemned(warp) == suspects(node)
     assert [subject for _, subject in found(warp)] == suspects(node)
+
+
+@pytest.mark.parametrize("end", ["ack", "verify", "new-board"])
+def test_a_baseboard_that_reboots_mend_stays_critical_until_it_is_cleared(warp, end):
+    trial = Trial(warp, platforms.mi300x())
+    node = trial.node
+    for _ in range(3):
+        assert warp.check().startswith("OK")
+        play(warp, lambda: [node.stop_answering(n) for n in range(8)])
+        with warp.stopped():
+            pass
+        warp.run(3)
+        assert found(warp) == [("baseboard", "")]
+        with warp.rebooted():
+            pass
+        warp.wait(HOUR)
+        warp.run(3)
+    (finding,) = findings(warp)
+    assert finding["suspect"] == "baseboard" and "baseboard" in finding["action"]
+    warp.ask("acknowledge", node.addresses[0])
+    assert trial.built_in(0, 1)["result"] == "pass"
+    assert warp.check().startswith("CRITICAL: baseboard: repeated-outages")
+
+    if end == "ack":
+        warp.ask("acknowledge", "")
+    elif end == "verify":
+        trial.built_in()
+    else:
+        with warp.rebooted():
+            node.replace_gpu(2)
+        warp.run(3)
+    assert warp.check().startswith("OK:")
 
 
 def test_a_gpu_with_fatal_errors_is_condemned_and_its_bystanders_are_not(warp):
