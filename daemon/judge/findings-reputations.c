@@ -34,7 +34,7 @@ static struct finding *find_finding(const struct folding *folding, const struct 
 		if (!finding)
 			continue;
 		if (!symptom->device) {
-			if (finding->suspect == SUSPECT_BASEBOARD)
+			if (finding->suspect == SUSPECT_BASEBOARD && !finding->subject[0])
 				return finding;
 		} else if (symptom->of_device) {
 			if (blames_device(folding->node, finding, symptom->device))

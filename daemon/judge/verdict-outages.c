@@ -97,8 +97,7 @@ static const struct symptom *find_lead(const struct folding *folding, const stru
 /* A fatal error of all GPUs usually comes from one of them, or from a job. */
 static bool is_baseboard_outage(const struct symptom *lead)
 {
-	return is_outage(lead) && !is_driver_error(lead) &&
-	       lead->device->record.kind != GPULINK_KIND_NIC;
+	return is_outage(lead) && !is_driver_error(lead) && device_is_on_baseboard(lead->device);
 }
 
 /* The part whose outage @symptom shows, or NULL if that is nothing that has a reputation. */
@@ -111,7 +110,7 @@ static const char *find_culprit(const struct folding *folding, const struct symp
 	/* Old warnings on its neighbours do not explain why a link has died. */
 	if (!is_critical(lead) && !began_together(lead, symptom))
 		return symptom->path ? NULL : symptom->problem->subject;
-	if (finding->suspect == SUSPECT_BASEBOARD)
+	if (finding->suspect == SUSPECT_BASEBOARD && !suspect)
 		return is_baseboard_outage(lead) ? "" : NULL;
 	if (finding->suspect == SUSPECT_LINK || finding->suspect == SUSPECT_BRIDGE) {
 		if (is_kind(symptom, FAULT_LINK_DOWN))

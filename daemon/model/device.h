@@ -126,6 +126,12 @@ static inline bool device_is_outside_fabric(const struct device *device)
 	return device->role != NIC_FABRIC;
 }
 
+static inline bool device_is_on_baseboard(const struct device *device)
+{
+	return device->record.kind == GPULINK_KIND_GPU ||
+	       device->record.kind == GPULINK_KIND_SWITCH;
+}
+
 /* The board's UUID, or else its serial number. May be empty. */
 const char *device_board(const struct device *device);
 const char *device_state_name(const struct device *device);

@@ -85,7 +85,7 @@ static void clear_reputations_around(struct node *node, const struct device *dev
 	vec_for_each(path, &node->paths)
 		if (subject_involves(path->id, id))
 			reputation_clear(&path->reputation);
-	if (device->record.kind != GPULINK_KIND_NIC)
+	if (device_is_on_baseboard(device))
 		reputation_clear(&node->baseboard);
 }
 

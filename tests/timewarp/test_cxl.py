@@ -80,6 +80,15 @@ def test_each_loss_is_one_event(warp, devices):
             warp.expect(("device-restored", device.address))
 
 
+def test_a_device_that_is_lost_three_times_is_condemned_itself(warp, devices):
+    address = devices[0].address
+    for _ in range(3):
+        for change in warp.node.remove, warp.node.add:
+            change(address)
+            warp.run(3)
+    assert warp.problems() == [("repeated-outages", address, "repeated-outages")]
+
+
 def test_a_driver_that_binds_late_is_no_loss_but_an_absence_is(warp, devices):
     memory, _, accelerator = (device.address for device in devices)
     with warp.rebooted(missing=[memory]):
