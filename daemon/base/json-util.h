@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 #pragma once
 
+#include <sys/utsname.h>
+
 #include <json.h>
 
+#include <gpulink/names.h>
 #include <gpulink/report.h>
 
 #include "base/util.h"
@@ -77,6 +80,25 @@ static inline const char *json_get_string(json_object *object, const char *key)
 static inline u64 json_get_number(json_object *object, const char *key)
 {
 	return json_object_get_uint64(json_object_object_get(object, key));
+}
+
+static inline size_t length_of(json_object *array)
+{
+	return json_object_is_type(array, json_type_array) ? json_object_array_length(array) : 0;
+}
+
+#define json_for_each(item, array)                                                               \
+	for (size_t _i_##item = 0; _i_##item < length_of(array) &&                               \
+				   ((item) = json_object_array_get_idx(array, _i_##item), true); \
+	     _i_##item++)
+
+static inline void json_add_hostname(json_object *object)
+{
+	struct utsname host;
+
+	uname(&host);
+	gl_make_printable(host.nodename);
+	json_add_string(object, "hostname", host.nodename);
 }
 
 /* Valid until @object changes or is put. */

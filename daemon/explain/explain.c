@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include <sys/utsname.h>
-
 #include <gpulink/names.h>
 
 #include "base/clock.h"
@@ -183,12 +181,9 @@ static void add_devices(json_object *array, const struct node *node)
 
 void explanation_init(struct explanation *explanation, const struct node *node)
 {
-	struct utsname host = {};
 
 	*explanation = (struct explanation){ .query.answer = answer, .present = json_new() };
-	uname(&host);
-	gl_make_printable(host.nodename);
-	json_add_string(explanation->present, "hostname", host.nodename);
+	json_add_hostname(explanation->present);
 	json_add_number(explanation->present, "now_usec", node->time.wall_usec);
 	json_add_string(explanation->present, "health", health_name(node->health));
 	json_add_known_string(explanation->present, "why_unknown", node->why_unknown);

@@ -46,15 +46,11 @@ static bool find_end(const struct verification *verification, const char *id,
 	return *ret_end || gl_streq(id, MEASURED_HOST);
 }
 
-static size_t list_length(json_object *list)
-{
-	return json_object_is_type(list, json_type_array) ? json_object_array_length(list) : 0;
-}
-
 static void read_devices(struct verification *verification, json_object *devices)
 {
-	for (size_t i = 0; i < list_length(devices); i++) {
-		json_object *object = json_object_array_get_idx(devices, i);
+	json_object *object;
+
+	json_for_each(object, devices) {
 		struct verified_device *device = new0(struct verified_device);
 
 		gl_set_string(device->id, json_get_string(object, "id"));
@@ -67,10 +63,10 @@ static void read_devices(struct verification *verification, json_object *devices
 
 static void read_measurements(struct verification *verification, json_object *pairs)
 {
-	verification->measurements =
-		must(calloc(list_length(pairs) + 1, sizeof(struct measurement)));
-	for (size_t i = 0; i < list_length(pairs); i++) {
-		json_object *pair = json_object_array_get_idx(pairs, i);
+	json_object *pair;
+
+	verification->measurements = must(calloc(length_of(pairs) + 1, sizeof(struct measurement)));
+	json_for_each(pair, pairs) {
 		const char *from = json_get_string(pair, "from"), *to = json_get_string(pair, "to");
 		struct measurement measurement = {
 			.bytes_per_second = json_get_number(pair, "bytes_per_second"),

@@ -3,8 +3,6 @@
 #include "judge/judge.h"
 #include "verify/private.h"
 
-#define GB(bytes) ((double)(bytes) / 1e9)
-
 /*
  * The share of its siblings' bandwidth that a copy must reach. A forwarded copy's route is not
  * known, and each link on it is measured by another copy.

@@ -18,8 +18,6 @@
 /* In a larger bundle, the loss of one link hides in the scatter of measured bandwidths. */
 #define MAX_UNCOUNTED_BUNDLE 8
 
-#define GB(bytes) ((double)(bytes) / 1e9)
-
 enum {
 	SENT,
 	RECEIVED,

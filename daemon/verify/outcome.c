@@ -22,7 +22,7 @@ void outcome_set(struct outcome *outcome, enum result result, const char *format
 }
 
 /* A fault that drains the node must not hide behind one that only warns. */
-static bool fail(struct outcome *outcome, bool critical, const char *why)
+bool outcome_fail(struct outcome *outcome, bool critical, const char *why)
 {
 	if (critical && !outcome->critical)
 		outcome->result = RESULT_PASS;
@@ -32,17 +32,12 @@ static bool fail(struct outcome *outcome, bool critical, const char *why)
 	return true;
 }
 
-void outcome_fail(struct outcome *outcome, bool critical, const char *why)
-{
-	fail(outcome, critical, why);
-}
-
 void outcome_disprove(struct outcome *outcome, enum disproof disproof, const char *format, ...)
 {
 	char why[MESSAGE_SIZE];
 
 	FORMAT_ARGUMENTS(why, format);
-	if (!fail(outcome, disproof_is_critical(disproof), why))
+	if (!outcome_fail(outcome, disproof_is_critical(disproof), why))
 		return;
 	outcome->disproved = true;
 	outcome->disproof = disproof;

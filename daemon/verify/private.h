@@ -5,6 +5,8 @@
 #include "model/problems.h"
 #include "verify/trial.h"
 
+#define GB(bytes) ((double)(bytes) / 1e9)
+
 /* From best to worst. */
 enum result {
 	RESULT_PASS,
@@ -91,7 +93,7 @@ __printf(3, 4) void outcome_set(struct outcome *outcome, enum result result, con
 				...);
 __printf(3, 4) void outcome_disprove(struct outcome *outcome, enum disproof disproof,
 				     const char *format, ...);
-void outcome_fail(struct outcome *outcome, bool critical, const char *why);
+bool outcome_fail(struct outcome *outcome, bool critical, const char *why);
 #define doubt(outcome, ...) outcome_set(outcome, RESULT_INCOMPLETE, __VA_ARGS__)
 
 /* The reason, as a sentence that names the part @what. */

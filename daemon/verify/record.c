@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The record of a trial that has ended, as docs/verify.md describes it. */
-#include <sys/utsname.h>
-
 #include <gpulink/names.h>
 
 #include "config/sysroot.h"
@@ -187,12 +185,9 @@ json_object *trial_record(const struct trial *trial, const struct node *node, js
 {
 	json_object *record = json_new();
 	char kernel[GL_TEXT_SIZE];
-	struct utsname host;
 
-	uname(&host);
-	gl_make_printable(host.nodename);
 	add_outcome(record, &trial->node);
-	json_add_string(record, "hostname", host.nodename);
+	json_add_hostname(record);
 	json_add_string(record, "version", VERSION);
 	if (machine_read_line(node->config->sysroot, machine_files[MACHINE_KERNEL], kernel))
 		json_add_string(record, "kernel", kernel);

@@ -37,16 +37,6 @@ static inline const char *id_of(json_object *object)
 	return json_get_string(object, "id");
 }
 
-static inline size_t length_of(json_object *array)
-{
-	return json_object_is_type(array, json_type_array) ? json_object_array_length(array) : 0;
-}
-
-#define json_for_each(item, array)                                                               \
-	for (size_t _i_##item = 0; _i_##item < length_of(array) &&                               \
-				   ((item) = json_object_array_get_idx(array, _i_##item), true); \
-	     _i_##item++)
-
 /* Adds a reference to @value, unless that is NULL. */
 void json_share(json_object *object, const char *key, json_object *value);
 /* The same for each of the given keys that @from has. */

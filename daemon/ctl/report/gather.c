@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include <sys/utsname.h>
-
 #include "ctl/report/report.h"
 #include "ctl/sections/sections.h"
 #include "ctl/sections/unwatched.h"
@@ -154,14 +152,12 @@ json_object *report_gather(const struct scope *scope, u64 since_usec)
 	_cleanup_(json_putp) json_object *coverage = events ? client_coverage() : NULL;
 	_cleanup_(json_putp) json_object *server = coverage ? client_server() : NULL;
 	json_object *node = scope->view->node;
-	struct utsname host = {};
 
 	if (!server)
 		return NULL;
-	uname(&host);
 	json_add_string(report, "subject", scope->id);
 	json_add_array(report, "findings");
-	json_add_string(report, "hostname", host.nodename);
+	json_add_hostname(report);
 	json_add_number(report, "usec", now_usec(CLOCK_REALTIME));
 	json_share_keys(report, node,
 			KEYS("version", "kernel", "health", "why_unknown", "source", "baseline",

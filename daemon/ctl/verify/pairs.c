@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The measured bandwidths, as a shaded matrix. */
 #include "ctl/format/table.h"
+#include "ctl/sections/sections.h"
 #include "ctl/verify/print.h"
 
 #define HOST "host"
@@ -167,7 +168,7 @@ static const char *bounds_text(json_object *pairs, bool with_host)
 	json_object *pair;
 
 	json_for_each(pair, pairs) {
-		if ((has_value(pair, "from", HOST) || has_value(pair, "to", HOST)) != with_host)
+		if (copy_has_host(pair) != with_host)
 			continue;
 		least = lesser_known(least, bound(pair));
 		most = max(most, bound(pair));

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <sys/utsname.h>
 
-#include <gpulink/names.h>
-
 #include "ctl/format/output.h"
 #include "ctl/verify/load.h"
 #include "ctl/verify/progress.h"
@@ -27,11 +25,10 @@ static json_object *unjudged_record(const struct session *session, const char *w
 	struct utsname system = {};
 
 	uname(&system);
-	gl_make_printable(system.nodename);
 	load_set_outcome(unused, "not-run", why);
 	json_add_string(record, "result", "incomplete");
 	json_add_string(record, "why", why);
-	json_add_string(record, "hostname", system.nodename);
+	json_add_hostname(record);
 	json_add_string(record, "version", VERSION);
 	json_add_string(record, "kernel", system.release);
 	json_add_number(record, "begun_usec", session->begun_usec);
