@@ -13,8 +13,8 @@
 
 /* An idle GPU without links is read only every 10 s. */
 #define READING_TIMEOUT_NS (15 * NSEC_PER_SEC)
-/* Counters are read once a second, so a sample may repeat those of the second before it. */
-#define COUNTER_PERIOD_NS (1100 * NSEC_PER_MSEC)
+/* A round of reads begins a little after it is due. */
+#define READING_SLACK_NS (100 * NSEC_PER_MSEC)
 #define READING_POLL_USEC (20 * USEC_PER_MSEC)
 
 struct verifier {
@@ -108,7 +108,7 @@ static int await_reading(struct verifier *verifier, sd_bus_message *call)
 	if (verifier->is_root)
 		bus->ops->recount(bus->userdata);
 	else
-		verifier->asked_ns += COUNTER_PERIOD_NS;
+		verifier->asked_ns += counters_period_ns(bus->node) + READING_SLACK_NS;
 	sd_event_source_set_time_relative(verifier->poll, READING_POLL_USEC);
 	sd_event_source_set_enabled(verifier->poll, SD_EVENT_ONESHOT);
 	return 1;

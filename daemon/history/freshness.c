@@ -57,6 +57,35 @@ bool device_counts_lag(const struct node *node, const struct device *device)
 	return is_behind(node, device, 0, true);
 }
 
+static s64 own_counters_period_ns(const struct device *device)
+{
+	const struct feed *feed = device_vendor_feed(device);
+
+	if (!feed || device_is_outside_fabric(device) || device->excluded)
+		return 0;
+	return reader_traits(feed->report.info.reader)->counters_period_ns;
+}
+
+s64 counters_period_ns(const struct node *node)
+{
+	const struct device *device;
+	s64 period_ns = 0;
+
+	vec_for_each(device, &node->devices)
+		period_ns = max(period_ns, own_counters_period_ns(device));
+	return period_ns + NSEC_PER_SEC;
+}
+
+bool device_counts_seldom(const struct device *device)
+{
+	const struct feed *feed = device_vendor_feed(device);
+
+	for (unsigned int i = 0; own_counters_period_ns(device) && i < feed->report.n_gaps; i++)
+		if (gap_traits(&feed->report.gaps[i])->slowed)
+			return true;
+	return false;
+}
+
 const struct device *find_unsampled(const struct node *node, s64 asked_ns)
 {
 	const struct device *device;

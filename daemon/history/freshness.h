@@ -12,6 +12,11 @@ bool device_is_unsampled(const struct node *node, const struct device *device, s
 /* It has counters that even a sample leaves as they were. */
 bool device_counts_lag(const struct node *node, const struct device *device);
 
+/* Without a recount, a sample may repeat counters that are this old. */
+s64 counters_period_ns(const struct node *node);
+/* It is slow to read, so that they may be older still. */
+bool device_counts_seldom(const struct device *device);
+
 /* A device that is unsampled, or NULL. */
 const struct device *find_unsampled(const struct node *node, s64 asked_ns);
 /* The same, or one whose counts lag. */

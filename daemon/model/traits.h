@@ -46,6 +46,8 @@ struct reader_traits {
 	u32 hidden_link_type;	 /* of the ports that it does not list while a GPU is in no hive */
 	u32 finds_kind; /* it lists the devices of this kind, in place of the PCIe reader */
 	s64 min_interval_ns;
+	s64 counters_period_ns; /* if some of its counters are read less than once a second */
+	const char *whole_mode; /* the partition mode of a GPU that is not divided */
 	const char *runtime;	/* with which the built-in load drives its GPUs */
 	u32 least_copy_percent; /* of the links' rate, that a copy between healthy GPUs reaches */
 };

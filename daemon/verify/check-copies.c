@@ -59,7 +59,13 @@ static int order_by_kind(const void *a, const void *b)
 
 static void check_bandwidth(struct copy *copy, u64 usual)
 {
-	if ((double)copy->measured < least_shares[copy->route] * (double)usual)
+	bool lags = (double)copy->measured < least_shares[copy->route] * (double)usual;
+
+	if (copy->divided && (lags || copy->measured < copy->least))
+		doubt(&copy->outcome,
+		      "It ran at %.1f GB/s, which may be all that one partition can copy. Verify the GPUs undivided",
+		      GB(copy->measured));
+	else if (lags)
 		outcome_disprove(&copy->outcome, DISPROOF_SLOW,
 				 "It ran at %.1f GB/s, and its siblings at %.1f",
 				 GB(copy->measured), GB(usual));

@@ -88,6 +88,9 @@ static void check_coverage(const struct trial *trial, struct entrant *entrant,
 		      coverage.detail);
 	if (!trial->built_in && device_counts_lag(node, device))
 		doubt(&entrant->outcome, "Some of its counters cannot be read on demand");
+	if (!trial->recounted && device_counts_seldom(device))
+		doubt(&entrant->outcome,
+		      "Its counters are seldom read, and only root can have them read at once");
 }
 
 /* Links drop and count errors in a reset. That leaves the device unproven, but blames no link. */

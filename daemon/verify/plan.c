@@ -18,6 +18,13 @@ static bool can_work(const struct device *gpu)
 	return device_is_placeable(gpu) && !device_in_mig_mode(gpu) && !device_is_unassigned(gpu);
 }
 
+static bool is_divided(const struct device *gpu)
+{
+	const char *whole = vendor_reader_traits(gpu->record.vendor)->whole_mode;
+
+	return whole && gpu->info.partition_mode[0] && !gl_streq(gpu->info.partition_mode, whole);
+}
+
 static void set_bounds(struct copy *copy, const struct figure *figure, u32 least_percent)
 {
 	u64 signalling = figure->bytes[AT_BASELINE][RATE_SIGNALLING];
@@ -46,6 +53,7 @@ static void add_host_copies(struct trial *trial, const struct node *node, const 
 {
 	struct copy copy = { .route = ROUTE_HOST, .products = { gpu->record.product } };
 
+	copy.divided = is_divided(gpu);
 	/* A guest does not see the links above its GPUs, which may be narrower. */
 	set_bounds(&copy, &gpu_bandwidth(gpu)->wiring.host.capacity,
 		   node->hosting == HOSTING_GUEST ? 0 : LEAST_HOST_PERCENT);
@@ -71,6 +79,7 @@ static void add_pair_copies(struct trial *trial, const struct path *path)
 	bool promised = copy_has_own_links(&copy) && !device_in_bandwidth_mode(a) &&
 			!device_in_bandwidth_mode(b);
 
+	copy.divided = is_divided(a) || is_divided(b);
 	if (copy.route == ROUTE_OUTSIDE)
 		copy.distance = device_pcie_distance(a, b);
 	set_bounds(&copy, &path_bandwidth(path)->capacity,

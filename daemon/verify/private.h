@@ -56,6 +56,7 @@ struct copy {
 	u32 products[2], distance; /* the lower product first */
 	u64 expected, least;	   /* bytes a second; 0 if the topology promises nothing */
 	u64 measured;
+	bool divided; /* an end is one partition of a GPU, which may be too small to fill a link */
 	json_object *report;
 	struct outcome outcome;
 };
@@ -86,6 +87,7 @@ struct trial {
 
 	/* Known at the end */
 	bool built_in, load_done;
+	bool recounted; /* its readings were taken on demand, as root's are */
 };
 
 /* Each keeps an earlier outcome that is as bad. */

@@ -70,6 +70,7 @@ json_object *trial_end(struct trial *trial, struct node *node, json_object *load
 
 	trial->built_in = !json_object_object_get(load, "command");
 	trial->load_done = load_ended(load, "done");
+	trial->recounted = may_record;
 	check_states(trial, node, true);
 	scope_check_newcomers(trial, node);
 	check_freshness(trial, node, asked_ns);

@@ -5,6 +5,7 @@ import contextlib
 import json
 import os
 import subprocess
+import time
 
 import jeepney
 import pytest
@@ -228,6 +229,18 @@ def test_only_root_has_the_hardware_read(shared_daemon, connect):
     before = sampled()
     ask(connect(daemon), BEGIN)
     assert sampled() > before
+
+
+@pytest.mark.full
+def test_other_users_wait_until_each_counter_of_a_nic_has_been_read(shared_daemon, connect):
+    """Those of ethtool are read every 10 s."""
+    watch(shared_daemon, platforms.pcie_with_nics())
+    user = connect(shared_daemon, NOBODY)
+    asked = time.time()
+    ask(user, BEGIN)
+    ended = time.time()
+    record = ask(user, end_call())
+    assert record["begun_usec"] / 1e6 >= asked + 10 and record["ended_usec"] / 1e6 >= ended + 10
 
 
 @pytest.mark.full

@@ -372,3 +372,28 @@ def test_a_port_that_was_slow_is_proven_by_its_traffic(warp):
     assert warp.problems() == [("verify-failed", nics[0].link_id, "slow")]
     assert trial.command(meanwhile=lambda: use_network(nics))["result"] == "pass"
     assert warp.problems() == []
+
+
+@pytest.mark.parametrize("divided", [range(8), [3]])
+def test_a_partition_that_cannot_fill_its_links_is_unproven_and_not_blamed(warp, divided):
+    node = platforms.mi300x()
+    for gpu in divided:
+        node.repartition("CPX", gpu)
+    trial = Trial(warp, node)
+    assert verdict(trial.built_in()) == ("pass",)
+    for pair in itertools.permutations(range(8), 2):
+        if set(pair) & set(divided):
+            trial.copies.set_rate(*pair, 25e9)
+    record = trial.built_in()
+    assert (verdict(record), warp.problems()) == (("incomplete",), [])
+    assert "partition" in record["why"]
+
+
+def test_only_root_can_prove_a_nic_whose_counters_are_seldom_read(warp):
+    trial = Trial(warp, platforms.hgx_h200_nics())
+    assert verdict(trial.command(root=False)) == ("pass",)
+    warp.ask("slow", 5)
+    warp.run(15)
+    record = trial.command(root=False)
+    assert verdict(record) == ("incomplete",) and "root" in record["why"]
+    assert verdict(trial.command()) == ("pass",)

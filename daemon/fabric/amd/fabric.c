@@ -11,6 +11,7 @@ static const struct reader_traits reader = {
 	.lists_cpu_routes = true,
 	.virtual_counts_lag = true,
 	.hidden_link_type = GPULINK_LINK_TYPE_XGMI,
+	.whole_mode = "SPX",
 	.runtime = "hip",
 	.least_copy_percent = 50, /* 70 to 78 are published, and AMD passes an MI300X at 53 */
 };

@@ -1,9 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The cluster's network, as the node's NICs show it. */
 #include "fabric/nic/nic.h"
+#include "fabric/nic/reader/nic.h"
 
-static const struct reader_traits rdma = { .knows_cabling = true, .finds_kind = GPULINK_KIND_NIC };
-static const struct reader_traits ethernet = { .reads_by_name = true };
+static const struct reader_traits rdma = {
+	.knows_cabling = true,
+	.finds_kind = GPULINK_KIND_NIC,
+	.counters_period_ns = ETHTOOL_PERIOD_NS,
+};
+static const struct reader_traits ethernet = {
+	.reads_by_name = true,
+	.counters_period_ns = ETHTOOL_PERIOD_NS,
+};
 
 static const struct gap_traits gaps[] = {
 	{ "port_state", .explains = OF_LINKS },

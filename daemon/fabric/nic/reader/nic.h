@@ -8,6 +8,9 @@
 #include "base/util.h"
 #include "probe/probe.h"
 
+/* ethtool requests hold the RTNL lock, which blocks all network configuration. */
+#define ETHTOOL_PERIOD_NS (10 * NSEC_PER_SEC)
+
 #define RDMA_CLASS "class/infiniband"
 #define NET_CLASS "class/net"
 

@@ -27,9 +27,6 @@
 #define COUNTER_BUDGET_NS (250 * NSEC_PER_MSEC)
 #define RECOUNT_BUDGET_NS (1 * NSEC_PER_SEC)
 
-/* ethtool requests hold the RTNL lock, which blocks all network configuration. */
-#define ETHTOOL_PERIOD_NS (10 * NSEC_PER_SEC)
-
 bool port_note_result(const struct port *port, struct backoff *backoff, int error)
 {
 	u64 shortest_ns = backoff->worked ? TRANSIENT_MIN_NS : REFUSAL_MIN_NS;
