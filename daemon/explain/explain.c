@@ -181,7 +181,6 @@ static void add_devices(json_object *array, const struct node *node)
 
 void explanation_init(struct explanation *explanation, const struct node *node)
 {
-
 	*explanation = (struct explanation){ .query.answer = answer, .present = json_new() };
 	json_add_hostname(explanation->present);
 	json_add_number(explanation->present, "now_usec", node->time.wall_usec);
